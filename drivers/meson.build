@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# Stands in for DPDK's drivers/meson.build, so that net/rdmapmd builds here as it does there.
+
+sdk_args = ['-DALLOW_INTERNAL_API']
+dpdk_source = get_option('dpdk_source')
+if not cc.has_header('ethdev_driver.h', dependencies: libdpdk)
+    sdk_dir = meson.project_build_root() / 'dpdk-sdk'
+    sdk_fetch = run_command(files('../devtools/dpdk-sdk'), libdpdk.version(), sdk_dir,
+            dpdk_source == '' ? [] : meson.project_source_root() / dpdk_source, check: false)
+    if sdk_fetch.returncode() != 0
+        error(sdk_fetch.stderr().strip())
+    endif
+    sdk_args += '-isystem' + sdk_dir
+endif
+dpdk_sdk_dep = declare_dependency(
+        compile_args: sdk_args,
+        dependencies: [dpdk_dep, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir)])
+
+driver_dep = dpdk_dep
+driver_libs = []
+if not fs.exists('net/rdmapmd/meson.build')
+    subdir_done()
+endif
+
+# What a DPDK driver's meson.build may read and set.
+is_linux = host_machine.system() == 'linux'
+arch_subdir = {'x86_64': 'x86', 'aarch64': 'arm', 'ppc64': 'ppc'}.get(
+        host_machine.cpu_family(), host_machine.cpu_family())
+build = true
+reason = ''
+sources = []
+headers = []
+deps = []
+ext_deps = []
+cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd']
+subdir('net/rdmapmd')
+if not build
+    error('cannot build the driver: ' + reason)
+endif
+
+driver_sources = sources
+driver_headers = headers
+driver_inc = include_directories('net/rdmapmd')
+# All that is needed to compile a file of the driver, or one that includes its headers.
+driver_compile_dep = declare_dependency(
+        compile_args: cflags,
+        include_directories: driver_inc,
+        dependencies: [dpdk_sdk_dep, verbs_dep, mlx5_dep, ext_deps])
+driver_static = static_library('rdmapmd_objects', sources,
+        c_args: '-fno-semantic-interposition',
+        dependencies: driver_compile_dep,
+        pic: true)
+driver_objects = driver_static.extract_all_objects(recursive: false)
+# For unit tests: the driver's internal functions.
+driver_internal_dep = declare_dependency(
+        link_with: driver_static,
+        dependencies: driver_compile_dep)
+
+pmdinfo = custom_target('pmdinfo',
+        input: driver_objects,
+        output: 'rte_net_rdmapmd.pmd.c',
+        command: [python, files('../devtools/pmdinfo.py'), '@OUTPUT@', '@INPUT@'])
+version_map = meson.current_source_dir() / 'net/rdmapmd/version.map'
+driver_lib = shared_library('rte_net_rdmapmd', pmdinfo,
+        objects: driver_objects,
+        dependencies: driver_compile_dep,
+        link_args: '-Wl,--version-script=' + version_map,
+        link_depends: version_map)
+
+# Meson builds a target where it is declared; users find the driver where DPDK would put it.
+driver_dir = meson.current_build_dir() / 'net/rdmapmd'
+driver_path = driver_dir / 'librte_net_rdmapmd.so'
+run_command('ln', '-sf', '../../librte_net_rdmapmd.so', driver_path, check: true)
+driver_libs = [driver_lib]
+
+# For programs: the public header, and the driver loaded without -d.
+driver_dep = declare_dependency(
+        include_directories: driver_inc,
+        link_with: driver_lib,
+        link_args: ['-Wl,--push-state,--no-as-needed,' + driver_lib.full_path() + ',--pop-state'],
+        dependencies: dpdk_dep)
