@@ -2,6 +2,7 @@
 
 # Each folder sets `sources`, `deps` (dependency objects) and, if it needs them, `cflags`.
 apps = {}
+app_targets = []
 foreach app: ['sim', 'doctor', 'perf']
     if not fs.exists(app / 'meson.build')
         continue
@@ -14,4 +15,9 @@ foreach app: ['sim', 'doctor', 'perf']
             c_args: cflags,
             dependencies: deps,
             install: true)}
+    app_targets += apps[app]
 endforeach
+app_targets += get_variable('sim_libs', [])
+if app_targets.length() > 0
+    alias_target('apps', app_targets)
+endif

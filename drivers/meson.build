@@ -47,14 +47,16 @@ driver_compile_dep = declare_dependency(
         compile_args: cflags,
         include_directories: driver_inc,
         dependencies: [dpdk_sdk_dep, verbs_dep, mlx5_dep, ext_deps])
+coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
 driver_static = static_library('rdmapmd_objects', sources,
-        c_args: '-fno-semantic-interposition',
+        c_args: ['-fno-semantic-interposition', coverage],
         dependencies: driver_compile_dep,
         pic: true)
 driver_objects = driver_static.extract_all_objects(recursive: false)
 # For unit tests: the driver's internal functions.
 driver_internal_dep = declare_dependency(
         link_with: driver_static,
+        link_args: coverage,
         dependencies: driver_compile_dep)
 
 pmdinfo = custom_target('pmdinfo',
@@ -65,7 +67,7 @@ version_map = meson.current_source_dir() / 'net/rdmapmd/version.map'
 driver_lib = shared_library('rte_net_rdmapmd', pmdinfo,
         objects: driver_objects,
         dependencies: driver_compile_dep,
-        link_args: '-Wl,--version-script=' + version_map,
+        link_args: ['-Wl,--version-script=' + version_map, coverage],
         link_depends: version_map)
 
 # Meson builds a target where it is declared; users find the driver where DPDK would put it.

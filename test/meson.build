@@ -4,10 +4,7 @@
 #   test('name', sim, args: ['--', program], env: test_env, depends: test_depends)
 #   test('name', python, args: pytest_args + files('test_x.py'), env: test_env, ...)
 sim = apps.get('sim', disabler())
-test_depends = driver_libs + get_variable('sim_libs', [])
-foreach name, app: apps
-    test_depends += app
-endforeach
+test_depends = driver_libs + app_targets
 pytest_args = ['-m', 'pytest', '-q', '-ra', '-p', 'no:cacheprovider']
 
 test_env = environment({

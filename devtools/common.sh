@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# shellcheck shell=bash
+#
+# Sourced by the scripts beside it. Changes to the top of the checkout.
+
+set -euo pipefail
+script=$(realpath "$0")
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# The distribution's Python has the modules that its packages brought; one first on PATH may not.
+python=/usr/bin/python3
+[[ -x $python ]] || python=python3
+export PYTHONDONTWRITEBYTECODE=1
+PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# Print the comment at the top of the running script.
+usage() {
+	sed -n '4,/^$/s/^# \?//p' "$script"
+}
+
+# quietly COMMAND...: show the command's output only if it fails.
+quietly() {
+	local output
+	output=$("$@" 2>&1) || {
+		echo "$output" >&2
+		return 1
+	}
+}
+
+# configure DIR [MESON_OPTION...]
+configure() {
+	local dir=$1
+	shift
+	if [[ ! -f $dir/build.ninja ]]; then
+		quietly meson setup "$dir" "$@"
+	elif (($#)); then
+		quietly meson configure "$dir" "$@"
+	fi
+}
