@@ -60,8 +60,9 @@ dpdk_dep = declare_dependency(
 
 subdir('drivers')
 if get_option('apps')
+    jansson_dep = dependency('jansson')
     subdir('app')
-    if fs.exists('bench/meson.build')
+    if is_variable('sim_control_dep')
         subdir('bench')
     endif
     cmocka_dep = dependency('cmocka', required: get_option('tests'))

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The engine behind devtools/bench. A job drives several subjects (a driver with its settings,
+ * each on its own port of the stepped model) through one workload, in turns.
+ */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rte_ethdev.h>
+#include <rte_mbuf.h>
+
+#include "rdmapmd_sim.h"
+
+#define RING_SIZE 1024
+#define MAX_SUBJECTS 8
+#define MAX_QUEUES 8
+#define MAX_BURST 256
+#define MAX_SIZES 12
+#define MAX_FRAME 9018
+#define TSO_SEGMENT 1460
+#define VLAN_ID 7
+
+enum mode { MODE_RX, MODE_TX, MODE_FORWARD, MODE_EMPTY };
+
+/* bench/rows.py says what each field means. */
+struct workload {
+	enum mode mode;
+	int sizes[MAX_SIZES];
+	int size_count;
+	int burst;
+	int rx_queues;
+	int tx_queues;
+	int segments;
+	int mtu;
+	int pools;
+	int pool_cache;
+	int buffer_size;
+	int held;
+	int fast_free;
+	int checksum;
+	int vlan;
+	int tso;
+};
+
+/* The mbufs that a job's subjects share, so that memory layout favours none of them. */
+struct traffic {
+	const struct workload *load;
+	struct rte_mempool **pools;
+	unsigned int next_pool;
+	struct rte_mbuf **held;
+	unsigned int oldest_held;
+};
+
+struct subject {
+	/* "net_mlx5", "rdmapmd" or "floor". */
+	const char *driver;
+	const char *settings;
+	int simd;
+	unsigned int sim_port;
+
+	bool is_floor;
+	struct rte_device *device;
+	uint16_t port;
+	struct traffic *traffic;
+	/* For each Rx queue, a frame of each size that RSS sends there. */
+	uint8_t frames[MAX_QUEUES][MAX_SIZES][MAX_FRAME];
+	unsigned int next_size;
+
+	/* Totals of the last loop_run(). */
+	uint64_t packets;
+	uint64_t cycles;
+	uint64_t wire_frames;
+	uint64_t wire_bytes;
+	/* Why the subject left the job; empty while it is sound. */
+	char error[160];
+};
+
+/* traffic.c */
+int traffic_create(struct traffic *traffic, const struct workload *load, unsigned int subjects);
+void traffic_destroy(struct traffic *traffic);
+/* Writes the Ethernet, IPv4 and UDP or TCP headers of a frame, without checksums. */
+void traffic_write_headers(const struct workload *load, void *frame, int size, uint16_t flow);
+void traffic_write_rx_frame(const struct workload *load, uint8_t *frame, int size, uint16_t flow);
+struct rte_mbuf *traffic_tx_packet(struct traffic *traffic, int size);
+/* Trades each packet for the one that has been held longest, which no cache still holds. */
+void traffic_age(struct traffic *traffic, struct rte_mbuf **packets, unsigned int count);
+
+/* subject.c */
+bool subject_open(struct subject *subject);
+void subject_close(struct subject *subject);
+/* Records the first error. Returns false. */
+bool subject_fail(struct subject *subject, const char *format, ...) __rte_format_printf(2, 3);
+
+/* loop.c */
+void loop_calibrate(void);
+/*
+ * Clears the subject's totals, then moves at least that many packets and checks that every one
+ * arrived. The model runs between the burst calls, and only those calls are timed.
+ */
+bool loop_run(struct subject *subject, unsigned int packets);
+
+/* floor.c: what any driver must do, and no more. */
+uint16_t floor_rx(struct rte_mempool *pool, struct rte_mbuf **packets, uint16_t count, int size);
+uint16_t floor_tx(struct rte_mbuf **packets, uint16_t count);
+
+#endif

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Pools and packets. None of this is timed. */
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <rte_ip.h>
+#include <rte_malloc.h>
+#include <rte_tcp.h>
+#include <rte_udp.h>
+
+#include "bench.h"
+
+#define L2_LENGTH sizeof(struct rte_ether_hdr)
+#define L3_LENGTH sizeof(struct rte_ipv4_hdr)
+
+static void
+free_chunk(struct rte_mempool_memhdr *chunk __rte_unused, void *memory)
+{
+	rte_free(memory);
+}
+
+/*
+ * Packs the mbufs as they would be on hugepages. Left to itself under --no-huge, DPDK puts one
+ * on each 4 KiB page, where they all compete for one cache set.
+ */
+static struct rte_mempool *
+create_pool(const struct workload *load, unsigned int index, unsigned int mbufs)
+{
+	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = load->buffer_size};
+	size_t page = getpagesize(), length;
+	char name[RTE_MEMPOOL_NAMESIZE];
+	struct rte_mempool *pool;
+	char *memory;
+
+	snprintf(name, sizeof(name), "bench%u", index);
+	pool = rte_mempool_create_empty(name, mbufs, sizeof(struct rte_mbuf) + load->buffer_size,
+					load->pool_cache, sizeof(layout), SOCKET_ID_ANY,
+					RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	if (pool == NULL)
+		return NULL;
+	rte_pktmbuf_pool_init(pool, &layout);
+	length = (size_t)(mbufs + 1) * (pool->header_size + pool->elt_size + pool->trailer_size);
+	/* A spare page keeps the pools apart. */
+	memory = rte_malloc(NULL, length + page, page);
+	if (memory == NULL || rte_mempool_populate_iova(pool, memory, (uintptr_t)memory, length,
+							free_chunk, memory) <= 0) {
+		rte_free(memory);
+		rte_mempool_free(pool);
+		return NULL;
+	}
+	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
+	return pool;
+}
+
+int
+traffic_create(struct traffic *traffic, const struct workload *load, unsigned int subjects)
+{
+	unsigned int rx_rings = subjects * load->rx_queues * RING_SIZE;
+	unsigned int tx_rings = subjects * load->tx_queues * RING_SIZE;
+	unsigned int in_hand = MAX_BURST * load->segments;
+	unsigned int share = (tx_rings + in_hand) / load->pools + 2 * load->pool_cache + 32;
+
+	*traffic = (struct traffic){.load = load};
+	traffic->pools = calloc(load->pools, sizeof(*traffic->pools));
+	traffic->held = calloc(load->held + 1, sizeof(*traffic->held));
+	if (traffic->pools == NULL || traffic->held == NULL)
+		return -ENOMEM;
+	for (int i = 0; i < load->pools; i++) {
+		/* The first pool also fills the Rx rings. */
+		unsigned int extra = i == 0 ? 2 * rx_rings + load->held : 0;
+
+		traffic->pools[i] = create_pool(load, i, share + extra);
+		if (traffic->pools[i] == NULL)
+			return -ENOMEM;
+	}
+	for (int i = 0; i < load->held; i++) {
+		traffic->held[i] = traffic_tx_packet(traffic, load->sizes[0]);
+		if (traffic->held[i] == NULL)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void
+traffic_destroy(struct traffic *traffic)
+{
+	for (int i = 0; traffic->pools != NULL && i < traffic->load->pools; i++)
+		rte_mempool_free(traffic->pools[i]);
+	free(traffic->pools);
+	free(traffic->held);
+}
+
+void
+traffic_write_headers(const struct workload *load, void *frame, int size, uint16_t flow)
+{
+	struct rte_ether_hdr *ethernet = frame;
+	struct rte_ipv4_hdr *ip = (void *)(ethernet + 1);
+
+	*ethernet = (struct rte_ether_hdr){
+		.dst_addr = {{2, 0, 0, 0, 0, 1}},
+		.src_addr = {{2, 0, 0, 0, 0, 2}},
+		.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4),
+	};
+	*ip = (struct rte_ipv4_hdr){
+		.version_ihl = RTE_IPV4_VHL_DEF,
+		.total_length = rte_cpu_to_be_16(size - L2_LENGTH),
+		.time_to_live = 64,
+		.next_proto_id = load->tso ? IPPROTO_TCP : IPPROTO_UDP,
+		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198, 18, 0, 0) + flow),
+		.dst_addr = RTE_BE32(RTE_IPV4(198, 19, 0, 1)),
+	};
+	if (load->tso)
+		*(struct rte_tcp_hdr *)(ip + 1) = (struct rte_tcp_hdr){
+			.src_port = RTE_BE16(9),
+			.dst_port = RTE_BE16(9),
+			.data_off = sizeof(struct rte_tcp_hdr) << 2,
+			.tcp_flags = RTE_TCP_ACK_FLAG,
+		};
+	else
+		*(struct rte_udp_hdr *)(ip + 1) = (struct rte_udp_hdr){
+			.src_port = RTE_BE16(9),
+			.dst_port = RTE_BE16(9),
+			.dgram_len = rte_cpu_to_be_16(size - L2_LENGTH - L3_LENGTH),
+		};
+}
+
+/* With the vlan workload the frame is a tag longer than size, which is what the mbuf will hold. */
+void
+traffic_write_rx_frame(const struct workload *load, uint8_t *frame, int size, uint16_t flow)
+{
+	const rte_be16_t tag[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), RTE_BE16(VLAN_ID)};
+	const size_t addresses = 2 * RTE_ETHER_ADDR_LEN;
+	struct rte_ipv4_hdr *ip = (void *)(frame + L2_LENGTH);
+
+	memset(frame, 0, size);
+	traffic_write_headers(load, frame, size, flow);
+	/* The checksum functions read the headers through other types. */
+	rte_compiler_barrier();
+	((struct rte_udp_hdr *)(ip + 1))->dgram_cksum = rte_ipv4_udptcp_cksum(ip, ip + 1);
+	ip->hdr_checksum = rte_ipv4_cksum(ip);
+	if (load->vlan) {
+		memmove(frame + addresses + sizeof(tag), frame + addresses, size - addresses);
+		memcpy(frame + addresses, tag, sizeof(tag));
+	}
+}
+
+static void
+request_offloads(const struct workload *load, struct rte_mbuf *packet)
+{
+	packet->l2_len = L2_LENGTH;
+	packet->l3_len = L3_LENGTH;
+	if (load->checksum)
+		packet->ol_flags |=
+			RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
+	if (load->vlan) {
+		packet->ol_flags |= RTE_MBUF_F_TX_VLAN;
+		packet->vlan_tci = VLAN_ID;
+	}
+	if (load->tso) {
+		packet->ol_flags |=
+			RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_TCP_SEG;
+		packet->l4_len = sizeof(struct rte_tcp_hdr);
+		packet->tso_segsz = TSO_SEGMENT;
+	}
+}
+
+struct rte_mbuf *
+traffic_tx_packet(struct traffic *traffic, int size)
+{
+	const struct workload *load = traffic->load;
+	struct rte_mempool *pool = traffic->pools[traffic->next_pool++ % load->pools];
+	struct rte_mbuf *packet = NULL;
+	int left = size;
+
+	/* From the last segment to the first. */
+	for (int i = load->segments; i > 0; i--) {
+		struct rte_mbuf *segment = rte_pktmbuf_alloc(pool);
+
+		if (segment == NULL) {
+			rte_pktmbuf_free(packet);
+			return NULL;
+		}
+		segment->data_len = left / i;
+		segment->next = packet;
+		left -= segment->data_len;
+		packet = segment;
+	}
+	if (packet == NULL)
+		return NULL;
+	packet->nb_segs = load->segments;
+	packet->pkt_len = size;
+	traffic_write_headers(load, rte_pktmbuf_mtod(packet, void *), size, 0);
+	request_offloads(load, packet);
+	return packet;
+}
+
+void
+traffic_age(struct traffic *traffic, struct rte_mbuf **packets, unsigned int count)
+{
+	for (unsigned int i = 0; traffic->load->held != 0 && i < count; i++) {
+		struct rte_mbuf **slot = &traffic->held[traffic->oldest_held];
+		struct rte_mbuf *oldest = *slot;
+
+		*slot = packets[i];
+		packets[i] = oldest;
+		traffic->oldest_held = (traffic->oldest_held + 1) % traffic->load->held;
+	}
+}
