@@ -24,7 +24,12 @@
 #define TSO_SEGMENT 1460
 #define VLAN_ID 7
 
-enum mode { MODE_RX, MODE_TX, MODE_FORWARD, MODE_EMPTY };
+enum mode {
+	MODE_RX,
+	MODE_TX,
+	MODE_FORWARD,
+	MODE_EMPTY
+};
 
 /* bench/rows.py says what each field means. */
 struct workload {

@@ -51,7 +51,9 @@ def describe_machine(build: Path) -> Result:
     return {
         "cpu": cpu[1] if cpu else os.uname().machine,
         "cores": len(os.sched_getaffinity(0)),
-        "dpdk": subprocess.check_output(["pkg-config", "--modversion", "libdpdk"], text=True).strip(),
+        "dpdk": subprocess.check_output(
+            ["pkg-config", "--modversion", "libdpdk"], text=True
+        ).strip(),
         "compiler": f"{compiler['id']} {compiler['version']}",
     }
 

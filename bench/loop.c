@@ -111,7 +111,8 @@ measured_empty(const struct lane *lane, struct rte_mbuf **packets, unsigned int 
 {
 	unsigned int polls = 0;
 
-	while (polls < count && rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst) == 0)
+	while (polls < count &&
+	       rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst) == 0)
 		polls++;
 	return polls;
 }

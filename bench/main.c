@@ -42,13 +42,14 @@ parse_workload(json_t *json, struct workload *load)
 	const char *mode;
 	json_t *sizes;
 
-	if (json_unpack_ex(json, &error, JSON_STRICT, "{ss so si si si si si si si si si sb sb sb sb}",
-			   "mode", &mode, "sizes", &sizes, "burst", &load->burst, "rx_queues",
-			   &load->rx_queues, "tx_queues", &load->tx_queues, "segments",
-			   &load->segments, "mtu", &load->mtu, "pools", &load->pools, "pool_cache",
-			   &load->pool_cache, "buffer_size", &load->buffer_size, "held", &load->held,
-			   "fast_free", &load->fast_free, "checksum", &load->checksum, "vlan",
-			   &load->vlan, "tso", &load->tso) != 0)
+	if (json_unpack_ex(json, &error, JSON_STRICT,
+			   "{ss so si si si si si si si si si sb sb sb sb}", "mode", &mode, "sizes",
+			   &sizes, "burst", &load->burst, "rx_queues", &load->rx_queues,
+			   "tx_queues", &load->tx_queues, "segments", &load->segments, "mtu",
+			   &load->mtu, "pools", &load->pools, "pool_cache", &load->pool_cache,
+			   "buffer_size", &load->buffer_size, "held", &load->held, "fast_free",
+			   &load->fast_free, "checksum", &load->checksum, "vlan", &load->vlan,
+			   "tso", &load->tso) != 0)
 		rte_exit(EXIT_FAILURE, "bad workload: %s\n", error.text);
 	for (load->mode = 0; strcmp(mode, modes[load->mode]) != 0; load->mode++)
 		if (load->mode == MODE_EMPTY)
@@ -56,7 +57,8 @@ parse_workload(json_t *json, struct workload *load)
 	load->size_count = json_array_size(sizes);
 	if (load->size_count < 1 || load->size_count > MAX_SIZES || load->burst > MAX_BURST ||
 	    load->rx_queues > MAX_QUEUES || load->pools < 1)
-		rte_exit(EXIT_FAILURE, "bad workload: sizes, burst, queues or pools out of range\n");
+		rte_exit(EXIT_FAILURE,
+			 "bad workload: sizes, burst, queues or pools out of range\n");
 	for (int i = 0; i < load->size_count; i++) {
 		load->sizes[i] = json_integer_value(json_array_get(sizes, i));
 		if (load->sizes[i] < 60 || load->sizes[i] > MAX_FRAME - RTE_VLAN_HLEN)
@@ -123,8 +125,8 @@ open_subject(struct subject *subject)
 	}
 	return json_pack("{sf sI sI ss ss s[] s{}}", "start_seconds",
 			 (double)cycles / rte_get_tsc_hz(), "start_commands", (json_int_t)commands,
-			 "memory", bytes, "rx_mode", rx_mode.info, "tx_mode", tx_mode.info, "cycles",
-			 "counts");
+			 "memory", bytes, "rx_mode", rx_mode.info, "tx_mode", tx_mode.info,
+			 "cycles", "counts");
 }
 
 static void
@@ -132,8 +134,9 @@ add_count(json_t *result, const char *name, uint64_t amount)
 {
 	json_t *counts = json_object_get(result, "counts");
 
-	json_object_set_new(counts, name,
-			    json_integer(json_integer_value(json_object_get(counts, name)) + amount));
+	json_object_set_new(
+		counts, name,
+		json_integer(json_integer_value(json_object_get(counts, name)) + amount));
 }
 
 static void

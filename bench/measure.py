@@ -165,7 +165,11 @@ def startup(build: Path, repeats: int) -> Result:
     shapes = [(1, 1)] * (repeats + 1) + [(2, 2), (4, 2), (2, 4)]
     jobs = [
         # Forwarding pairs the queues up, so the uneven shapes only receive.
-        Job("startup", replace(FORWARD, mode="forward" if rx == 1 else "rx", rx_queues=rx, tx_queues=tx), (Subject(driver),))
+        Job(
+            "startup",
+            replace(FORWARD, mode="forward" if rx == 1 else "rx", rx_queues=rx, tx_queues=tx),
+            (Subject(driver),),
+        )
         for rx, tx in shapes
         for driver in DRIVERS
     ]

@@ -47,7 +47,8 @@ probe(struct subject *subject)
 			 comma, subject->settings);
 	}
 	if (!succeeds(subject, "probe", rte_dev_probe(devargs)) ||
-	    !succeeds(subject, "find the port", rte_eth_dev_get_port_by_name(name, &subject->port)) ||
+	    !succeeds(subject, "find the port",
+		      rte_eth_dev_get_port_by_name(name, &subject->port)) ||
 	    !succeeds(subject, "query the port", rte_eth_dev_info_get(subject->port, &info)))
 		return false;
 	subject->device = info.device;
@@ -68,7 +69,8 @@ port_configuration(const struct workload *load)
 		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_SCATTER;
 	if (load->checksum) {
 		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_CHECKSUM;
-		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
+		conf.txmode.offloads |=
+			RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM;
 	}
 	if (load->vlan) {
 		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
@@ -110,7 +112,8 @@ queue_of_flow(struct subject *subject, uint16_t flow)
 {
 	const struct workload *load = subject->traffic->load;
 	uint8_t data[RTE_ETHER_MIN_LEN + RTE_VLAN_HLEN];
-	struct rdmapmd_sim_frame frame = {data, RTE_ETHER_MIN_LEN + (load->vlan ? RTE_VLAN_HLEN : 0)};
+	struct rdmapmd_sim_frame frame = {data,
+					  RTE_ETHER_MIN_LEN + (load->vlan ? RTE_VLAN_HLEN : 0)};
 	struct rte_mbuf *packets[32];
 
 	traffic_write_rx_frame(load, data, RTE_ETHER_MIN_LEN, flow);
@@ -139,7 +142,8 @@ write_frames(struct subject *subject)
 			return subject_fail(subject, "a frame reached no queue");
 		missing &= ~RTE_BIT32(queue);
 		for (int i = 0; i < load->size_count; i++)
-			traffic_write_rx_frame(load, subject->frames[queue][i], load->sizes[i], flow);
+			traffic_write_rx_frame(load, subject->frames[queue][i], load->sizes[i],
+					       flow);
 	}
 	return missing == 0 || subject_fail(subject, "RSS leaves a queue unused");
 }
