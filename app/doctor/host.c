@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Checks that hold for the whole process, whichever port it uses. */
+
+#include <glob.h>
+#include <linux/capability.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "doctor.h"
+
+/* Below this, the pools and rings of even a small application do not fit. */
+#define SMALLEST_USEFUL_LIMIT (UINT64_C(64) << 20)
+
+const struct remedy net_raw_remedy = {
+	"Run as root, or grant it: setcap cap_net_raw,cap_ipc_lock+ep PROGRAM",
+	"--cap-add NET_RAW, without rootless mode or user-namespace remapping",
+	"Add NET_RAW to securityContext.capabilities.add, and do not set hostUsers: false",
+};
+
+const struct remedy memlock_remedy = {
+	"Raise the limit (ulimit -l unlimited; LimitMEMLOCK= for systemd) or grant CAP_IPC_LOCK",
+	"--ulimit memlock=-1 or --cap-add IPC_LOCK",
+	"Add IPC_LOCK to securityContext.capabilities.add",
+};
+
+bool
+holds_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	return syscall(SYS_capget, &header, data) == 0 &&
+	       (data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+}
+
+void
+check_no_port(json_t *host, const char *iface)
+{
+	static const struct remedy no_device = {
+		"With a ConnectX NIC: modprobe mlx5_ib. Without one, use the NIC model: "
+		"rdmapmd-sim -- rdmapmd-doctor",
+		"--network host --device /dev/infiniband",
+		"Request an RDMA resource from the SR-IOV or shared RDMA device plugin",
+	};
+	static const struct remedy no_interface = {
+		"Run rdmapmd-doctor without IFACE to list the ports",
+		"--network host, or move the interface into the container",
+		"Attach it as a secondary network (Multus), or set hostNetwork: true",
+	};
+	static const struct remedy not_rdma = {
+		"If it is a ConnectX port: modprobe mlx5_ib. Run rdmapmd-doctor without IFACE to "
+		"list the ports",
+	};
+	static struct port ports[MAX_PORTS];
+	bool any_device = survey_ports(ports, NULL) != 0;
+
+	if (!any_device)
+		found(host, "RDMA device", STATUS_FAIL, &no_device, "there is no RDMA device");
+	if (iface != NULL && if_nametoindex(iface) == 0)
+		found(host, "interface", STATUS_FAIL, &no_interface,
+		      "there is no interface %s in this network namespace", iface);
+	else if (iface != NULL && any_device)
+		found(host, "interface", STATUS_FAIL, &not_rdma, "%s belongs to no RDMA device",
+		      iface);
+}
+
+static void
+check_memlock(json_t *host, bool will_register)
+{
+	const char *name = "locked memory";
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (limit.rlim_cur == RLIM_INFINITY)
+		found(host, name, STATUS_OK, NULL, "unlimited");
+	else if (holds_capability(CAP_IPC_LOCK))
+		found(host, name, STATUS_OK, NULL, "CAP_IPC_LOCK lifts the limit");
+	else if (limit.rlim_cur >= SMALLEST_USEFUL_LIMIT || will_register)
+		found(host, name, STATUS_WARN, &memlock_remedy,
+		      "the limit is %s, and all pools and rings must fit in it",
+		      size_text(limit.rlim_cur).text);
+	else
+		found(host, name, STATUS_FAIL, &memlock_remedy,
+		      "the limit is %s, too little for a typical mbuf pool",
+		      size_text(limit.rlim_cur).text);
+}
+
+static void
+check_hugepages(json_t *host)
+{
+	static const struct remedy remedy = {
+		"Reserve some (dpdk-hugepages.py --setup 1G), or give the program --no-huge",
+		"Reserve them on the host, then -v /dev/hugepages:/dev/hugepages",
+		"Request hugepages-2Mi, and mount an emptyDir with medium: HugePages",
+	};
+	uint64_t bytes = 0;
+	glob_t sizes = {0};
+	char pages[32];
+
+	glob("/sys/kernel/mm/hugepages/hugepages-*kB", 0, NULL, &sizes);
+	for (size_t i = 0; i < sizes.gl_pathc; i++) {
+		uint64_t kib = strtoull(strrchr(sizes.gl_pathv[i], '-') + 1, NULL, 10);
+
+		if (read_line(pages, sizeof(pages), "%s/free_hugepages", sizes.gl_pathv[i]))
+			bytes += strtoull(pages, NULL, 10) * kib * 1024;
+	}
+	globfree(&sizes);
+	if (bytes != 0)
+		found(host, "hugepages", STATUS_OK, NULL, "%s free", size_text(bytes).text);
+	else
+		found(host, "hugepages", STATUS_WARN, &remedy,
+		      "none are free; --no-huge works, but is slower and has no secondary processes");
+}
+
+void
+check_host(json_t *host, bool will_register)
+{
+	if (holds_capability(CAP_NET_RAW))
+		found(host, "CAP_NET_RAW", STATUS_OK, NULL, "held");
+	else
+		found(host, "CAP_NET_RAW", STATUS_FAIL, &net_raw_remedy,
+		      "not held; raw packet queues and steering rules need it");
+	check_memlock(host, will_register);
+	check_hugepages(host);
+}

@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include <rte_version.h>
+
+#include "doctor.h"
+
+#define EXIT_USAGE 2
+
+static const char usage[] =
+	"Usage: rdmapmd-doctor [--json] [--register SIZE] [--self-test] [IFACE]\n"
+	"\n"
+	"Says whether this machine is ready for rdmapmd and, if not, what to do.\n"
+	"\n"
+	"  IFACE            check this interface only (default: every RDMA port)\n"
+	"  --register SIZE  try to register that much memory, such as 512M or 2G\n"
+	"  --self-test      loop frames back on IFACE through each burst variant and offload\n"
+	"  --json           print the report as JSON\n"
+	"\n"
+	"Exit status: 0 if IFACE, or without it some port, is ready; 1 if not; 2 for bad usage.\n";
+
+struct options {
+	const char *iface;
+	uint64_t register_bytes;
+	bool self_test;
+	bool json;
+};
+
+/* Bytes, or K, M, G or T with an optional B or iB: all are powers of 1024. Returns 0 if bad. */
+static uint64_t
+parse_size(const char *text)
+{
+	static const char units[] = "kmgt";
+	unsigned int shift = 0;
+	const char *unit;
+	uint64_t number;
+	char *end;
+
+	errno = 0;
+	number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (errno != 0 || !isdigit((unsigned char)text[0]))
+		return 0;
+	unit = *end != '\0' ? strchr(units, tolower((unsigned char)*end)) : NULL;
+	if (unit != NULL) {
+		shift = 10 * (unit - units + 1);
+		end += strcasecmp(end + 1, "ib") == 0 ? 2 : 1;
+	}
+	if ((*end != '\0' && strcasecmp(end, "b") != 0) || number > (uint64_t)INT64_MAX >> shift)
+		return 0;
+	return number << shift;
+}
+
+static _Noreturn void
+misuse(const char *message, const char *argument)
+{
+	fprintf(stderr, "rdmapmd-doctor: %s%s\n", message, argument);
+	exit(EXIT_USAGE);
+}
+
+static struct options
+parse_options(int argc, char **argv)
+{
+	static const struct option known[] = {
+		{"help", no_argument, NULL, 'h'},
+		{"json", no_argument, NULL, 'j'},
+		{"register", required_argument, NULL, 'r'},
+		{"self-test", no_argument, NULL, 's'},
+		{0},
+	};
+	struct options options = {0};
+	int option;
+
+	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
+		switch (option) {
+		case 'h':
+			fputs(usage, stdout);
+			exit(EXIT_SUCCESS);
+		case 'j':
+			options.json = true;
+			break;
+		case 'r':
+			options.register_bytes = parse_size(optarg);
+			if (options.register_bytes == 0)
+				misuse("--register takes a size such as 512M or 2G, not ", optarg);
+			break;
+		case 's':
+			options.self_test = true;
+			break;
+		default:
+			misuse("see --help", "");
+		}
+	}
+	if (argc - optind > 1)
+		misuse("name one interface only, not also ", argv[optind + 1]);
+	options.iface = argv[optind];
+	if (options.self_test && options.iface == NULL)
+		misuse("--self-test needs an interface", "");
+	return options;
+}
+
+static json_t *
+describe_host(void)
+{
+	struct utsname system = {0};
+
+	uname(&system);
+	return json_pack("{ss ss so s[]}", "rdmapmd", RDMAPMD_VERSION, "dpdk", rte_version(),
+			 "kernel", json_sprintf("Linux %s %s", system.release, system.machine),
+			 "checks");
+}
+
+int
+main(int argc, char **argv)
+{
+	static struct port ports[MAX_PORTS];
+	struct options options = parse_options(argc, argv);
+	unsigned int count = survey_ports(ports, options.iface);
+	json_t *host = describe_host(), *results = json_array();
+	json_t *report = json_pack("{sb so so}", "ready", false, "host", host, "ports", results);
+	bool ready = false;
+
+	if (count == 0)
+		check_no_port(host, options.iface);
+	check_host(host, options.register_bytes != 0);
+	for (unsigned int i = 0; i < count; i++) {
+		json_t *port = check_port(&ports[i], options.register_bytes);
+		bool port_ready = !has_failure(host) && !has_failure(port);
+
+		json_object_set_new(port, "ready", json_boolean(port_ready));
+		json_array_append_new(results, port);
+		ready |= port_ready;
+	}
+	if (options.self_test && ready) {
+		json_t *subject = json_pack("{s[]}", "checks");
+
+		self_test(subject, options.iface);
+		ready = !has_failure(subject);
+		json_object_set_new(report, "self_test", subject);
+	}
+	json_object_set_new(report, "ready", json_boolean(ready));
+	if (options.json) {
+		json_dumpf(report, stdout, JSON_INDENT(2));
+		putchar('\n');
+	} else {
+		print_report(report);
+	}
+	json_decref(report);
+	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+}

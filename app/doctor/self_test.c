@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * --self-test: runs the driver through each burst variant and offload. The port is shared, with
+ * a random address of its own, so the kernel keeps all its traffic and no setting changes.
+ */
+
+#include <getopt.h>
+#include <sched.h>
+
+#include <rte_bus_vdev.h>
+#include <rte_cpuflags.h>
+#include <rte_eal.h>
+#include <rte_string_fns.h>
+#include <rte_vect.h>
+
+#include "doctor.h"
+#include "self_test.h"
+
+#define VDEV "net_rdmapmd0"
+
+#define RX(offload) RTE_ETH_RX_OFFLOAD_##offload
+#define TX(offload) RTE_ETH_TX_OFFLOAD_##offload
+#define TSO (TX(IPV4_CKSUM) | TX(TCP_CKSUM) | TX(TCP_TSO) | TX(MULTI_SEGS))
+
+static const struct trial trials[] = {
+	{"defaults", ""},
+	{"fast free", "", 0, TX(MBUF_FAST_FREE)},
+	{"no compression", ",rxq_cqe_comp_en=0"},
+	{"no eMPW", ",txq_mpw_en=0"},
+	{"inline", ",txqs_min_inline=0"},
+	{"striding", ",mprq_en=1,rxqs_min_mprq=1"},
+	{"segments", "", RX(SCATTER), TX(MULTI_SEGS)},
+	{"RSS", "", RX(RSS_HASH)},
+	{"UDP checksums", "", RX(CHECKSUM), TX(IPV4_CKSUM) | TX(UDP_CKSUM)},
+	{"TCP checksums", "", RX(CHECKSUM), TX(IPV4_CKSUM) | TX(TCP_CKSUM)},
+	{"VLAN", "", RX(VLAN_STRIP), TX(VLAN_INSERT)},
+	{"keep CRC", "", RX(KEEP_CRC)},
+	{"timestamps", "", RX(TIMESTAMP)},
+	{"TSO", "", 0, TSO},
+	{"VXLAN checksums", "", 0, TX(OUTER_IPV4_CKSUM) | TX(IPV4_CKSUM) | TX(UDP_CKSUM), TUNNEL_VXLAN},
+	{"VXLAN TSO", "", 0, TSO | TX(OUTER_IPV4_CKSUM) | TX(VXLAN_TNL_TSO), TUNNEL_VXLAN},
+	{"GRE TSO", "", 0, TSO | TX(OUTER_IPV4_CKSUM) | TX(GRE_TNL_TSO), TUNNEL_GRE},
+};
+
+struct variant {
+	const char *name;
+	const char *devargs;
+	uint16_t simd;
+	bool available;
+};
+
+static const struct remedy report_it = {
+	"Please report this output to the rdmapmd project, with the driver's messages above it"};
+
+static bool
+succeeds(struct loopback *loop, const char *step, int result)
+{
+	return result >= 0 || loopback_fail(loop, "cannot %s: %s", step, rte_strerror(-result));
+}
+
+static struct rte_mempool *
+create_pool(const char *name, unsigned int mbufs, unsigned int buffer)
+{
+	return rte_pktmbuf_pool_create(name, mbufs, 32, 0, RTE_PKTMBUF_HEADROOM + buffer,
+				       SOCKET_ID_ANY);
+}
+
+static bool
+start_port(struct loopback *loop, struct rte_mempool *rx_pool)
+{
+	struct rte_eth_conf conf = {
+		.rxmode = {.mtu = loop->mtu, .offloads = loop->trial->rx_offloads},
+		.txmode.offloads = loop->trial->tx_offloads,
+		.lpbk_mode = 1,
+	};
+	int result;
+
+	if (loop->rx_queues > 1) {
+		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		conf.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP;
+	}
+	result = rte_eth_dev_configure(loop->port, loop->rx_queues, 1, &conf);
+	/* A scattered frame uses several descriptors. */
+	for (uint16_t queue = 0; result == 0 && queue < loop->rx_queues; queue++)
+		result = rte_eth_rx_queue_setup(
+			loop->port, queue,
+			conf.rxmode.offloads & RX(SCATTER) ? 4 * TEST_RING_SIZE : TEST_RING_SIZE,
+			SOCKET_ID_ANY, NULL, rx_pool);
+	if (result == 0)
+		result = rte_eth_tx_queue_setup(loop->port, 0, TEST_RING_SIZE, SOCKET_ID_ANY, NULL);
+	return succeeds(loop, "configure the port", result) &&
+	       succeeds(loop, "start the port", rte_eth_dev_start(loop->port));
+}
+
+static void
+test_started_port(json_t *subject, const char *name, struct loopback *loop)
+{
+	struct rte_eth_burst_mode rx = {0}, tx = {0};
+
+	rte_eth_rx_burst_mode_get(loop->port, 0, &rx);
+	rte_eth_tx_burst_mode_get(loop->port, 0, &tx);
+	if (loopback_run(loop))
+		found(subject, name, STATUS_OK, NULL, "%u frames (Rx %s; Tx %s)",
+		      loop->frames_checked, rx.info, tx.info);
+	else
+		found(subject, name, STATUS_FAIL, &report_it, "%s (Rx %s; Tx %s)", loop->error,
+		      rx.info, tx.info);
+}
+
+/* Closes the port, before its pools go. Returns false if it could not start. */
+static bool
+test_port(json_t *subject, const char *name, struct loopback *loop)
+{
+	unsigned int buffer = RTE_MAX(loop->mtu + 64, RTE_MBUF_DEFAULT_DATAROOM);
+	bool scatter = loop->trial->rx_offloads & RX(SCATTER), started;
+	struct rte_mempool *rx_pool = create_pool("rx", (scatter ? 6 : 4) * TEST_RING_SIZE,
+						  scatter ? buffer / 4 : buffer);
+
+	loop->rx_queues = loop->trial->rx_offloads & RX(RSS_HASH) ? 2 : 1;
+	loop->tx_pool = create_pool("tx", 3 * TEST_RING_SIZE, RTE_MBUF_DEFAULT_DATAROOM);
+	started = succeeds(loop, "create the pools", rx_pool && loop->tx_pool ? 0 : -ENOMEM) &&
+		  start_port(loop, rx_pool);
+	if (started)
+		test_started_port(subject, name, loop);
+	rte_eth_dev_stop(loop->port);
+	rte_eth_dev_close(loop->port);
+	rte_mempool_free(rx_pool);
+	rte_mempool_free(loop->tx_pool);
+	return started;
+}
+
+/* Returns false if no frame came back at all, which no other trial would change. */
+static bool
+run_trial(json_t *subject, const char *iface, const struct variant *variant,
+	  const struct trial *trial)
+{
+	char name[64], address[RTE_ETHER_ADDR_FMT_SIZE], devargs[256];
+	struct loopback loop = {.trial = trial};
+	struct rte_eth_dev_info info;
+	bool reported = false;
+
+	snprintf(name, sizeof(name), "%s, %s", variant->name, trial->name);
+	rte_eth_random_addr(loop.address.addr_bytes);
+	rte_ether_format_addr(address, sizeof(address), &loop.address);
+	snprintf(devargs, sizeof(devargs), "iface=%s,mac=%s%s%s", iface, address, variant->devargs,
+		 trial->devargs);
+	rte_vect_set_max_simd_bitwidth(variant->simd);
+	if (!succeeds(&loop, "open the port", rte_vdev_init(VDEV, devargs)))
+		return found(subject, name, STATUS_FAIL, &report_it, "%s", loop.error);
+	if (succeeds(&loop, "find the port", rte_eth_dev_get_port_by_name(VDEV, &loop.port)) &&
+	    succeeds(&loop, "query the port", rte_eth_dev_info_get(loop.port, &info)) &&
+	    succeeds(&loop, "read the MTU", rte_eth_dev_get_mtu(loop.port, &loop.mtu))) {
+		if ((trial->rx_offloads & ~info.rx_offload_capa) != 0 ||
+		    (trial->tx_offloads & ~info.tx_offload_capa) != 0)
+			reported = found(subject, name, STATUS_WARN, NULL,
+					 "skipped: the port lacks this offload");
+		else
+			reported = test_port(subject, name, &loop);
+	}
+	if (!reported)
+		found(subject, name, STATUS_FAIL, &report_it, "%s", loop.error);
+	rte_vdev_uninit(VDEV);
+	return trial != &trials[0] || loop.frames_checked != 0;
+}
+
+static bool
+start_eal(void)
+{
+	char line[1024] = "rdmapmd-doctor --no-huge -m 128 --no-pci --no-shconf --no-telemetry "
+			  "--log-level=*:warning --lcores=0@(";
+	const char *separator = "";
+	char *arguments[16];
+	cpu_set_t cpus;
+
+	/* Stay on the CPUs that we were given, but be pinned to none of them. */
+	CPU_ZERO(&cpus);
+	sched_getaffinity(0, sizeof(cpus), &cpus);
+	for (int cpu = 0, taken = 0; cpu < CPU_SETSIZE && taken < 64; cpu++)
+		if (CPU_ISSET(cpu, &cpus)) {
+			sprintf(strchr(line, '\0'), "%s%d", separator, cpu);
+			separator = ",";
+			taken++;
+		}
+	memcpy(strchr(line, '\0'), ")", 2);
+	optind = 0;
+	return rte_eal_init(rte_strsplit(line, sizeof(line), arguments, RTE_DIM(arguments), ' '),
+			    arguments) >= 0;
+}
+
+void
+self_test(json_t *subject, const char *iface)
+{
+	const struct variant variants[] = {
+		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED, true},
+#ifdef RTE_ARCH_X86
+		{"AVX2", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
+		{"AVX-512", "", RTE_VECT_SIMD_512, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) > 0},
+#endif
+	};
+	bool going = true;
+
+	if (!start_eal()) {
+		found(subject, "EAL", STATUS_FAIL, &report_it, "cannot start: %s",
+		      rte_strerror(rte_errno));
+		return;
+	}
+	for (size_t v = 0; v < RTE_DIM(variants); v++)
+		for (size_t t = 0; going && variants[v].available && t < RTE_DIM(trials); t++)
+			going = run_trial(subject, iface, &variants[v], &trials[t]);
+	rte_eal_cleanup();
+}

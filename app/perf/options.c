@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <ctype.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "perf.h"
+
+const char *const mode_names[] = {"send", "receive", "forward", "round-trip"};
+
+static const char usage[] =
+	"Usage: rdmapmd-perf EAL_OPTION... -- --mode MODE[,MODE...] [OPTION...]\n"
+	"\n"
+	"Measures packet rates on every port that EAL finds. Each port takes the next mode, and\n"
+	"the last mode stands for the rest.\n"
+	"\n"
+	"  send        send UDP packets\n"
+	"  receive     count what arrives\n"
+	"  forward     pass packets between two ports, or back out of a single one\n"
+	"  round-trip  send packets to a peer that forwards them back, and time them\n"
+	"\n"
+	"  --size N|imix      frame size without CRC, 60 to 9600 (default: 60)\n"
+	"  --flows N          distinct source addresses (default: one for each queue)\n"
+	"  --queues N         queue pairs on each port (default: 1)\n"
+	"  --pools N          mempools to send from in turn (default: 1)\n"
+	"  --burst N          packets in a burst (default: 32; round-trip: 1)\n"
+	"  --descriptors N    ring size (default: 1024)\n"
+	"  --rate N           packets a second on each port, such as 1.5M (default: no limit)\n"
+	"  --duration SECONDS stop after this time (default: at Ctrl-C)\n"
+	"  --count N          stop after this many packets on each port\n"
+	"  --destination MAC  where packets are addressed (default: 02:00:00:00:00:00)\n"
+	"  --check            check sequence numbers and payloads; give it to both ends\n"
+	"  --json FILE        write the summary as JSON\n"
+	"\n"
+	"Exit status: 0; 1 on an error, or if --check finds a fault; 2 for bad usage.\n";
+
+static const struct option known[] = {
+	{"burst", required_argument, NULL, 'b'},
+	{"check", no_argument, NULL, 'k'},
+	{"count", required_argument, NULL, 'c'},
+	{"descriptors", required_argument, NULL, 'n'},
+	{"destination", required_argument, NULL, 'a'},
+	{"duration", required_argument, NULL, 'd'},
+	{"flows", required_argument, NULL, 'f'},
+	{"help", no_argument, NULL, 'h'},
+	{"json", required_argument, NULL, 'j'},
+	{"mode", required_argument, NULL, 'm'},
+	{"pools", required_argument, NULL, 'p'},
+	{"queues", required_argument, NULL, 'q'},
+	{"rate", required_argument, NULL, 'r'},
+	{"size", required_argument, NULL, 's'},
+	{0},
+};
+
+static _Noreturn __rte_format_printf(1, 2) void misuse(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fputs("rdmapmd-perf: ", stderr);
+	vfprintf(stderr, format, arguments);
+	fputs(". See --help.\n", stderr);
+	va_end(arguments);
+	exit(EXIT_USAGE);
+}
+
+/* A number with an optional k, M or G, which are powers of 1000. */
+static double
+parse_number(const char *name, double least, double most)
+{
+	static const char suffixes[] = "kmg";
+	static const double factors[] = {1e3, 1e6, 1e9};
+	char *end;
+	double value = strtod(optarg, &end);
+	const char *suffix = *end != '\0' ? strchr(suffixes, tolower((unsigned char)*end)) : NULL;
+
+	if (suffix != NULL) {
+		value *= factors[suffix - suffixes];
+		end++;
+	}
+	if (*end != '\0' || !(value >= least && value <= most))
+		misuse("--%s takes a number from %g to %g, not '%s'", name, least, most, optarg);
+	return value;
+}
+
+static uint64_t
+parse_whole(const char *name, double least, double most)
+{
+	double value = parse_number(name, least, most);
+	uint64_t whole = value + 0.001;
+
+	if (value - whole > 0.001)
+		misuse("--%s takes a whole number, not '%s'", name, optarg);
+	return whole;
+}
+
+static void
+parse_modes(struct options *options, char *list)
+{
+	options->mode_count = 0;
+	for (char *name; (name = strsep(&list, ",")) != NULL;) {
+		unsigned int mode = 0;
+
+		while (mode < RTE_DIM(mode_names) && strcmp(name, mode_names[mode]) != 0)
+			mode++;
+		if (mode == RTE_DIM(mode_names))
+			misuse("no mode '%s': use send, receive, forward or round-trip", name);
+		if (options->mode_count == RTE_DIM(options->modes))
+			misuse("there are more modes than DPDK has ports");
+		options->modes[options->mode_count++] = mode;
+	}
+}
+
+static void
+apply(struct options *options, int option, const char *name)
+{
+	switch (option) {
+	case 'a':
+		if (rte_ether_unformat_addr(optarg, &options->destination) != 0)
+			misuse("--%s takes a MAC address, not '%s'", name, optarg);
+		break;
+	case 'b':
+		options->burst = parse_whole(name, 1, MAX_BURST);
+		break;
+	case 'c':
+		options->count = parse_whole(name, 1, 1e15);
+		break;
+	case 'd':
+		options->duration = parse_number(name, 0.001, 1e9);
+		break;
+	case 'f':
+		options->flows = parse_whole(name, 1, MAX_FLOWS);
+		break;
+	case 'h':
+		fputs(usage, stdout);
+		exit(EXIT_SUCCESS);
+	case 'j':
+		options->json = optarg;
+		break;
+	case 'k':
+		options->check = true;
+		break;
+	case 'm':
+		parse_modes(options, optarg);
+		break;
+	case 'n':
+		options->descriptors = parse_whole(name, 16, 32768);
+		break;
+	case 'p':
+		options->pools = parse_whole(name, 1, MAX_POOLS);
+		break;
+	case 'q':
+		options->queues = parse_whole(name, 1, MAX_QUEUES);
+		break;
+	case 'r':
+		options->rate = parse_number(name, 1, 1e10);
+		break;
+	case 's':
+		options->size = strcasecmp(optarg, "imix") == 0
+					? IMIX
+					: parse_whole(name, MIN_FRAME, MAX_FRAME);
+		break;
+	default:
+		misuse("EAL's options go before '--', and this program's after it");
+	}
+}
+
+void
+options_parse(struct options *options, int argc, char **argv)
+{
+	int option, index = 0;
+
+	*options = (struct options){
+		.size = MIN_FRAME,
+		.queues = 1,
+		.pools = 1,
+		.descriptors = 1024,
+		.destination = {{2, 0, 0, 0, 0, 0}},
+	};
+	while ((option = getopt_long(argc, argv, "h", known, &index)) != -1)
+		apply(options, option, known[index].name);
+	if (optind < argc)
+		misuse("unexpected argument '%s'", argv[optind]);
+	if (options->mode_count == 0)
+		misuse("--mode is required");
+	if (options->flows == 0)
+		options->flows = options->queues;
+	if (options->flows < options->queues)
+		misuse("%u queues need at least %u flows", options->queues, options->queues);
+}

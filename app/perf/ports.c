@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Sets up ports, pools and lanes. */
+
+#include <stdlib.h>
+
+#include <rte_cycles.h>
+#include <rte_malloc.h>
+
+#include "perf.h"
+
+#define POOL_CACHE 256
+/* A pool's caches take a megabyte, so beyond this many pools they go without. */
+#define MAX_CACHED_POOLS 16
+#define DEFAULT_BURST 32
+
+static bool
+succeeds(const struct port *port, const char *step, int result)
+{
+	if (result < 0)
+		fprintf(stderr, "rdmapmd-perf: port %u: cannot %s: %s\n", port->id, step,
+			rte_strerror(-result));
+	return result >= 0;
+}
+
+/* Forwarding ports pair up in order; one left over sends back out of itself. */
+static bool
+assign_modes(struct run *run)
+{
+	const struct options *options = &run->options;
+	struct port *unpaired = NULL;
+	uint16_t id;
+
+	RTE_ETH_FOREACH_DEV (id) {
+		struct port *port = &run->ports[run->port_count];
+
+		port->id = port->peer = id;
+		port->mode = options->modes[RTE_MIN(run->port_count, options->mode_count - 1)];
+		run->port_count++;
+		if (port->mode == MODE_FORWARD && unpaired != NULL) {
+			port->peer = unpaired->id;
+			unpaired->peer = id;
+			unpaired = NULL;
+		} else if (port->mode == MODE_FORWARD) {
+			unpaired = port;
+		}
+	}
+	if (run->port_count < options->mode_count)
+		fprintf(stderr,
+			"rdmapmd-perf: %u mode(s) but %u port(s). Add one with "
+			"--vdev net_rdmapmdN,iface=IFACE or -a PCI, before '--'.\n",
+			options->mode_count, run->port_count);
+	return run->port_count >= options->mode_count;
+}
+
+/* The port's MTU stays as it is, unless the frames need more. */
+static uint16_t
+mtu_for(const struct run *run, const struct port *port)
+{
+	uint16_t mtu = RTE_ETHER_MTU;
+
+	rte_eth_dev_get_mtu(port->id, &mtu);
+	return RTE_MAX((int)mtu, (int)run->options.size - RTE_ETHER_HDR_LEN);
+}
+
+static bool
+create_pools(struct run *run)
+{
+	const struct options *options = &run->options;
+	unsigned int cache = options->pools <= MAX_CACHED_POOLS ? POOL_CACHE / options->pools : 0;
+	unsigned int lanes = run->port_count * options->queues;
+	unsigned int rings = lanes * (options->descriptors + MAX_BURST);
+	unsigned int buffer = RTE_MBUF_DEFAULT_DATAROOM;
+
+	/* Room for the Ethernet header, two tags and the CRC: every packet fits one mbuf. */
+	for (unsigned int i = 0; i < run->port_count; i++)
+		buffer = RTE_MAX(buffer, mtu_for(run, &run->ports[i]) + 32u);
+	for (unsigned int i = 0; i < options->pools; i++) {
+		/* The first pool also fills the Rx rings. */
+		unsigned int mbufs = rings / options->pools + lanes + 2 * cache * rte_lcore_count() +
+				     (i == 0 ? rings : 0);
+		char name[RTE_MEMPOOL_NAMESIZE];
+
+		snprintf(name, sizeof(name), "perf%u", i);
+		run->pools[i] = rte_pktmbuf_pool_create(name, mbufs, cache, 0,
+							RTE_PKTMBUF_HEADROOM + buffer,
+							rte_eth_dev_socket_id(run->ports[0].id));
+		if (run->pools[i] == NULL) {
+			fprintf(stderr,
+				"rdmapmd-perf: cannot create a pool of %u mbufs: %s. "
+				"Give EAL more memory (hugepages, or -m).\n",
+				mbufs, rte_strerror(rte_errno));
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool
+configure(const struct run *run, struct port *port)
+{
+	const struct options *options = &run->options;
+	struct rte_eth_conf conf = {.rxmode.mtu = mtu_for(run, port)};
+	struct rte_eth_dev_info info;
+	uint16_t old_mtu = 0;
+
+	if (!succeeds(port, "query", rte_eth_dev_info_get(port->id, &info)))
+		return false;
+	if (options->pools == 1)
+		conf.txmode.offloads = info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	if (options->queues > 1 && (info.flow_type_rss_offloads & RTE_ETH_RSS_IP) != 0) {
+		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
+		conf.rx_adv_conf.rss_conf.rss_hf = info.flow_type_rss_offloads & RTE_ETH_RSS_IP;
+	}
+	rte_eth_dev_get_mtu(port->id, &old_mtu);
+	if (!succeeds(port, "configure",
+		      rte_eth_dev_configure(port->id, options->queues, options->queues, &conf)))
+		return false;
+	/* Not every driver applies the MTU that it was configured with. */
+	return conf.rxmode.mtu == old_mtu ||
+	       succeeds(port, "raise the MTU", rte_eth_dev_set_mtu(port->id, conf.rxmode.mtu));
+}
+
+static bool
+start(const struct run *run, struct port *port)
+{
+	const struct options *options = &run->options;
+	int socket = rte_eth_dev_socket_id(port->id), result = 0;
+
+	for (unsigned int queue = 0; result == 0 && queue < options->queues; queue++) {
+		result = rte_eth_rx_queue_setup(port->id, queue, options->descriptors, socket, NULL,
+						run->pools[0]);
+		if (result == 0)
+			result = rte_eth_tx_queue_setup(port->id, queue, options->descriptors, socket,
+							NULL);
+	}
+	if (!succeeds(port, "set up a queue", result) ||
+	    !succeeds(port, "read the address", rte_eth_macaddr_get(port->id, &port->address)))
+		return false;
+	/* Without it the port still hears its own address, so a refusal is only reported. */
+	if (port->mode == MODE_RECEIVE || port->mode == MODE_FORWARD)
+		succeeds(port, "be promiscuous", rte_eth_promiscuous_enable(port->id));
+	port->started = succeeds(port, "start", rte_eth_dev_start(port->id));
+	return port->started;
+}
+
+static bool
+create_lanes(const struct run *run, struct port *port)
+{
+	const struct options *options = &run->options;
+	unsigned int burst = port->mode == MODE_ROUND_TRIP ? 1 : DEFAULT_BURST;
+
+	port->lanes = rte_calloc(NULL, options->queues, sizeof(*port->lanes), RTE_CACHE_LINE_SIZE);
+	if (port->lanes == NULL)
+		return succeeds(port, "allocate its queues' state", -ENOMEM);
+	for (unsigned int queue = 0; queue < options->queues; queue++) {
+		struct lane *lane = &port->lanes[queue];
+
+		lane->run = run;
+		lane->port = port;
+		lane->queue = queue;
+		lane->burst = options->burst != 0 ? options->burst : burst;
+		lane->to_make = options->count == 0 ? UINT64_MAX
+						    : (options->count + queue) / options->queues;
+		if (options->rate != 0)
+			lane->cycles_per_packet = rte_get_tsc_hz() / options->rate * options->queues;
+	}
+	return true;
+}
+
+bool
+ports_open(struct run *run)
+{
+	if (!assign_modes(run) || !create_pools(run))
+		return false;
+	for (struct port *port = run->ports; port < run->ports + run->port_count; port++)
+		if (!create_lanes(run, port) || !configure(run, port) || !start(run, port))
+			return false;
+	return true;
+}
+
+bool
+ports_link_up(const struct run *run)
+{
+	struct rte_eth_link link;
+
+	for (unsigned int i = 0; i < run->port_count; i++)
+		if (rte_eth_link_get_nowait(run->ports[i].id, &link) == 0 && !link.link_status)
+			return false;
+	return true;
+}
+
+void
+ports_close(struct run *run)
+{
+	for (struct port *port = run->ports; port < run->ports + run->port_count; port++) {
+		for (unsigned int queue = 0; port->lanes && queue < run->options.queues; queue++)
+			rte_pktmbuf_free_bulk(port->lanes[queue].unsent,
+					      port->lanes[queue].unsent_count);
+		if (port->started)
+			succeeds(port, "stop", rte_eth_dev_stop(port->id));
+		succeeds(port, "close", rte_eth_dev_close(port->id));
+		rte_free(port->lanes);
+	}
+	for (unsigned int i = 0; i < run->options.pools; i++)
+		rte_mempool_free(run->pools[i]);
+}
