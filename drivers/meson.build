@@ -17,6 +17,9 @@ dpdk_sdk_dep = declare_dependency(
         compile_args: sdk_args,
         dependencies: [dpdk_dep, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir)])
 
+# EAL loads every driver in this directory.
+plugin_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: libdpdk).strip('"')
+
 driver_dep = dpdk_dep
 driver_libs = []
 if not fs.exists('net/rdmapmd/meson.build')
@@ -68,7 +71,16 @@ driver_lib = shared_library('rte_net_rdmapmd', pmdinfo,
         objects: driver_objects,
         dependencies: driver_compile_dep,
         link_args: ['-Wl,--version-script=' + version_map, coverage],
-        link_depends: version_map)
+        link_depends: version_map,
+        install: true,
+        install_dir: plugin_dir)
+
+install_headers(driver_headers)
+import('pkgconfig').generate(
+        name: 'rdmapmd',
+        description: 'DPDK poll-mode driver for mlx5 NICs, on libibverbs',
+        requires: 'libdpdk = ' + libdpdk.version(),
+        libraries: ['-L' + plugin_dir, '-Wl,-rpath,' + plugin_dir, '-lrte_net_rdmapmd'])
 
 # Meson builds a target where it is declared; users find the driver where DPDK would put it.
 driver_dir = meson.current_build_dir() / 'net/rdmapmd'

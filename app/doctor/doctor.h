@@ -28,7 +28,11 @@ struct port {
 };
 
 /* findings.c */
-enum status { STATUS_OK, STATUS_WARN, STATUS_FAIL };
+enum status {
+	STATUS_OK,
+	STATUS_WARN,
+	STATUS_FAIL
+};
 
 struct remedy {
 	const char *host;

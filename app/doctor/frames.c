@@ -38,7 +38,8 @@ frame_layout(const struct frame_spec *spec)
 static uint8_t *
 write_ip(uint8_t *at, const uint8_t *end, const struct frame_spec *spec, uint8_t protocol)
 {
-	struct rte_ether_hdr ethernet = {spec->address, spec->address, RTE_BE16(RTE_ETHER_TYPE_IPV4)};
+	struct rte_ether_hdr ethernet = {spec->address, spec->address,
+					 RTE_BE16(RTE_ETHER_TYPE_IPV4)};
 	struct rte_ipv4_hdr ip = {
 		.version_ihl = RTE_IPV4_VHL_DEF,
 		.total_length = rte_cpu_to_be_16(end - at - sizeof(ethernet)),

@@ -113,7 +113,8 @@ check_hugepages(json_t *host)
 		found(host, "hugepages", STATUS_OK, NULL, "%s free", size_text(bytes).text);
 	else
 		found(host, "hugepages", STATUS_WARN, &remedy,
-		      "none are free; --no-huge works, but is slower and has no secondary processes");
+		      "none are free; --no-huge works, but is slower and has no secondary "
+		      "processes");
 }
 
 void

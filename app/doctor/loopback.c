@@ -146,13 +146,15 @@ has_timestamp(const struct rte_mbuf *packet)
 	uint64_t flag;
 	int offset;
 
-	return rte_mbuf_dyn_rx_timestamp_register(&offset, &flag) == 0 && (packet->ol_flags & flag) &&
+	return rte_mbuf_dyn_rx_timestamp_register(&offset, &flag) == 0 &&
+	       (packet->ol_flags & flag) &&
 	       *RTE_MBUF_DYNFIELD(packet, offset, const rte_mbuf_timestamp_t *) != 0;
 }
 
 /* Returns what is wrong with the packet, or NULL. */
 static const char *
-find_fault(const struct loopback *loop, const struct frame_spec *spec, const struct rte_mbuf *packet)
+find_fault(const struct loopback *loop, const struct frame_spec *spec,
+	   const struct rte_mbuf *packet)
 {
 	const uint64_t good = RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	uint64_t offloads = loop->trial->rx_offloads;
@@ -166,7 +168,8 @@ find_fault(const struct loopback *loop, const struct frame_spec *spec, const str
 	if (memcmp(data, expected, length) != 0)
 		return "different bytes";
 	if ((offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM) &&
-	    (packet->ol_flags & (RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK)) != good)
+	    (packet->ol_flags & (RTE_MBUF_F_RX_IP_CKSUM_MASK | RTE_MBUF_F_RX_L4_CKSUM_MASK)) !=
+		    good)
 		return "checksums not marked good";
 	if ((offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP) &&
 	    (!(packet->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) || packet->vlan_tci != TEST_VLAN))
@@ -175,8 +178,9 @@ find_fault(const struct loopback *loop, const struct frame_spec *spec, const str
 		return "the wrong RSS hash";
 	if ((offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP) && !has_timestamp(packet))
 		return "no timestamp";
-	if (spec->tunnel == TUNNEL_NONE && (packet->packet_type & RTE_PTYPE_L4_MASK) !=
-						   (spec->tcp ? RTE_PTYPE_L4_TCP : RTE_PTYPE_L4_UDP))
+	if (spec->tunnel == TUNNEL_NONE &&
+	    (packet->packet_type & RTE_PTYPE_L4_MASK) !=
+		    (spec->tcp ? RTE_PTYPE_L4_TCP : RTE_PTYPE_L4_UDP))
 		return "the wrong packet type";
 	return NULL;
 }

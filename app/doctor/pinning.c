@@ -100,7 +100,8 @@ check_registration(json_t *subject, struct ibv_pd *pd, uint64_t bytes)
 		most = largest_registration(pd, most);
 	json_object_set_new(subject, "registrable_bytes", json_integer(most));
 	if (most == bytes)
-		found(subject, name, STATUS_OK, NULL, "%s can be registered", size_text(bytes).text);
+		found(subject, name, STATUS_OK, NULL, "%s can be registered",
+		      size_text(bytes).text);
 	else
 		found(subject, name, STATUS_FAIL, error != 0 ? &memlock_remedy : &no_memory,
 		      "%s cannot be registered (%s); %s can", size_text(bytes).text,

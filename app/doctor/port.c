@@ -173,8 +173,8 @@ check_link(json_t *subject, const struct port *port, enum ibv_port_state state)
 static bool
 check_link_layer(json_t *subject, const struct port *port, struct ibv_context *context)
 {
-	static const struct remedy infiniband = {
-		"Switch it to Ethernet: mstconfig -d PCI set LINK_TYPE_P1=ETH (or P2), then reboot"};
+	static const struct remedy infiniband = {"Switch it to Ethernet: mstconfig -d PCI set "
+						 "LINK_TYPE_P1=ETH (or P2), then reboot"};
 	struct ibv_port_attr attributes;
 	int error = ibv_query_port(context, port->number, &attributes);
 
@@ -247,8 +247,8 @@ json_t *
 check_port(const struct port *port, uint64_t register_bytes)
 {
 	json_t *subject = json_pack("{ss si ss* ss* s[]}", "ibdev", port->ibdev, "port",
-				    port->number, "iface", port->iface[0] ? port->iface : NULL, "pci",
-				    port->pci[0] ? port->pci : NULL, "checks");
+				    port->number, "iface", port->iface[0] ? port->iface : NULL,
+				    "pci", port->pci[0] ? port->pci : NULL, "checks");
 	struct ibv_context *context = check_node(subject, port) ? open_device(subject, port) : NULL;
 
 	if (context != NULL) {

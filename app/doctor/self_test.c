@@ -8,8 +8,8 @@
 #include <getopt.h>
 #include <sched.h>
 
-#include <rte_bus_vdev.h>
 #include <rte_cpuflags.h>
+#include <rte_dev.h>
 #include <rte_eal.h>
 #include <rte_string_fns.h>
 #include <rte_vect.h>
@@ -38,7 +38,8 @@ static const struct trial trials[] = {
 	{"keep CRC", "", RX(KEEP_CRC)},
 	{"timestamps", "", RX(TIMESTAMP)},
 	{"TSO", "", 0, TSO},
-	{"VXLAN checksums", "", 0, TX(OUTER_IPV4_CKSUM) | TX(IPV4_CKSUM) | TX(UDP_CKSUM), TUNNEL_VXLAN},
+	{"VXLAN checksums", "", 0, TX(OUTER_IPV4_CKSUM) | TX(IPV4_CKSUM) | TX(UDP_CKSUM),
+	 TUNNEL_VXLAN},
 	{"VXLAN TSO", "", 0, TSO | TX(OUTER_IPV4_CKSUM) | TX(VXLAN_TNL_TSO), TUNNEL_VXLAN},
 	{"GRE TSO", "", 0, TSO | TX(OUTER_IPV4_CKSUM) | TX(GRE_TNL_TSO), TUNNEL_GRE},
 };
@@ -146,7 +147,7 @@ run_trial(json_t *subject, const char *iface, const struct variant *variant,
 	snprintf(devargs, sizeof(devargs), "iface=%s,mac=%s%s%s", iface, address, variant->devargs,
 		 trial->devargs);
 	rte_vect_set_max_simd_bitwidth(variant->simd);
-	if (!succeeds(&loop, "open the port", rte_vdev_init(VDEV, devargs)))
+	if (!succeeds(&loop, "open the port", rte_eal_hotplug_add("vdev", VDEV, devargs)))
 		return found(subject, name, STATUS_FAIL, &report_it, "%s", loop.error);
 	if (succeeds(&loop, "find the port", rte_eth_dev_get_port_by_name(VDEV, &loop.port)) &&
 	    succeeds(&loop, "query the port", rte_eth_dev_info_get(loop.port, &info)) &&
@@ -160,7 +161,7 @@ run_trial(json_t *subject, const char *iface, const struct variant *variant,
 	}
 	if (!reported)
 		found(subject, name, STATUS_FAIL, &report_it, "%s", loop.error);
-	rte_vdev_uninit(VDEV);
+	rte_eal_hotplug_remove("vdev", VDEV);
 	return trial != &trials[0] || loop.frames_checked != 0;
 }
 
@@ -195,7 +196,8 @@ self_test(json_t *subject, const char *iface)
 		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED, true},
 #ifdef RTE_ARCH_X86
 		{"AVX2", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
-		{"AVX-512", "", RTE_VECT_SIMD_512, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) > 0},
+		{"AVX-512", "", RTE_VECT_SIMD_512,
+		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) > 0},
 #endif
 	};
 	bool going = true;

@@ -12,7 +12,11 @@
 /* The longest packet built, which is one for TSO. */
 #define MAX_PACKET 4096
 
-enum tunnel { TUNNEL_NONE, TUNNEL_VXLAN, TUNNEL_GRE };
+enum tunnel {
+	TUNNEL_NONE,
+	TUNNEL_VXLAN,
+	TUNNEL_GRE
+};
 
 /* One configuration of the port. Its offloads say what is asked of each packet, and checked. */
 struct trial {

@@ -109,8 +109,8 @@ find_iface(struct port *port, const char *wanted)
 	free_listing(&ifaces);
 	/* A software device has no PCI function, only the interface that it runs over. */
 	if (port->iface[0] == '\0')
-		read_line(port->iface, sizeof(port->iface), "%s/class/infiniband/%s/parent", sysfs(),
-			  port->ibdev);
+		read_line(port->iface, sizeof(port->iface), "%s/class/infiniband/%s/parent",
+			  sysfs(), port->ibdev);
 }
 
 static void

@@ -41,7 +41,8 @@ static unsigned int
 receive(struct lane *lane, struct rte_mbuf **packets)
 {
 	/* Some drivers return nothing to a burst below their vector width. */
-	uint16_t burst = lane->port->mode == MODE_ROUND_TRIP ? RTE_MAX(lane->burst, 32) : lane->burst;
+	uint16_t burst =
+		lane->port->mode == MODE_ROUND_TRIP ? RTE_MAX(lane->burst, 32) : lane->burst;
 	uint64_t start = rte_rdtsc(), now;
 	uint16_t count = rte_eth_rx_burst(lane->port->id, lane->queue, packets, burst);
 
@@ -60,14 +61,11 @@ receive(struct lane *lane, struct rte_mbuf **packets)
 static bool
 awaits_reply(struct lane *lane, uint64_t now)
 {
-	uint64_t back = 0;
+	unsigned int queues = lane->run->options.queues;
+	/* RSS may bring a reply to any queue, so take this lane's share of them all. */
+	uint64_t back =
+		(port_totals(lane->run, lane->port).counters[RECOGNIZED] + queues - 1) / queues;
 
-	/* RSS may bring a reply to another queue than its request left from. */
-	for (unsigned int queue = 0; queue < lane->run->options.queues; queue++)
-		back += __atomic_load_n(&lane->port->lanes[queue].counters[RECOGNIZED],
-					__ATOMIC_RELAXED);
-	/* This lane's share of the replies. */
-	back = (back + lane->run->options.queues - 1) / lane->run->options.queues;
 	if (back + lane->written_off >= lane->made)
 		return false;
 	if (now - lane->last_sent_at < rte_get_tsc_hz() * REPLY_TIMEOUT_MS / MS_PER_S)
@@ -82,7 +80,8 @@ packets_due(struct lane *lane, uint64_t now)
 	uint64_t due = lane->to_make;
 
 	if (lane->cycles_per_packet != 0)
-		due = RTE_MIN(due, (uint64_t)((now - lane->run->start) / lane->cycles_per_packet) + 1);
+		due = RTE_MIN(due,
+			      (uint64_t)((now - lane->run->start) / lane->cycles_per_packet) + 1);
 	else if (lane->port->mode == MODE_ROUND_TRIP && awaits_reply(lane, now))
 		return 0;
 	return due > lane->made ? RTE_MIN(due - lane->made, lane->burst) : 0;

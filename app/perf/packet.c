@@ -45,7 +45,8 @@ packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now)
 {
 	const struct options *options = &lane->run->options;
 	struct test_packet *frame = rte_pktmbuf_mtod(packet, struct test_packet *);
-	unsigned int size = options->size != IMIX ? options->size : imix[lane->made % RTE_DIM(imix)];
+	unsigned int size =
+		options->size != IMIX ? options->size : imix[lane->made % RTE_DIM(imix)];
 	unsigned int own_flows = (options->flows - lane->queue - 1) / options->queues + 1;
 	unsigned int flow = lane->queue + options->queues * (lane->made % own_flows);
 	struct rte_ipv4_hdr ip = {
@@ -59,7 +60,8 @@ packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now)
 
 	ip.hdr_checksum = rte_ipv4_cksum(&ip);
 	*frame = (struct test_packet){
-		.ethernet = {options->destination, lane->port->address, RTE_BE16(RTE_ETHER_TYPE_IPV4)},
+		.ethernet = {options->destination, lane->port->address,
+			     RTE_BE16(RTE_ETHER_TYPE_IPV4)},
 		.ip = ip,
 		.udp = {RTE_BE16(PORT), RTE_BE16(PORT),
 			rte_cpu_to_be_16(size - offsetof(struct test_packet, udp))},
@@ -106,7 +108,8 @@ packet_examine(struct lane *lane, const struct rte_mbuf *packet, uint64_t now)
 			lane_count(lane, CORRUPT, 1);
 			return;
 		}
-		check_sequence(lane, rte_le_to_cpu_16(frame->flow), rte_le_to_cpu_32(frame->sequence));
+		check_sequence(lane, rte_le_to_cpu_16(frame->flow),
+			       rte_le_to_cpu_32(frame->sequence));
 	}
 	if (lane->port->mode == MODE_ROUND_TRIP && rte_le_to_cpu_64(frame->sent_at) <= now)
 		latency_add(&lane->latency, now - rte_le_to_cpu_64(frame->sent_at));

@@ -21,7 +21,12 @@
 
 #define EXIT_USAGE 2
 
-enum mode { MODE_SEND, MODE_RECEIVE, MODE_FORWARD, MODE_ROUND_TRIP };
+enum mode {
+	MODE_SEND,
+	MODE_RECEIVE,
+	MODE_FORWARD,
+	MODE_ROUND_TRIP
+};
 
 extern const char *const mode_names[];
 
@@ -114,7 +119,11 @@ struct lane {
 	struct latency latency;
 } __rte_cache_aligned;
 
-enum phase { PHASE_RUN, PHASE_DRAIN, PHASE_END };
+enum phase {
+	PHASE_RUN,
+	PHASE_DRAIN,
+	PHASE_END
+};
 
 struct run {
 	struct options options;
@@ -137,6 +146,14 @@ bool ports_open(struct run *run);
 void ports_close(struct run *run);
 bool ports_link_up(const struct run *run);
 
+struct totals {
+	uint64_t counters[COUNTER_COUNT];
+	/* As the port counts them: missed, and errors each way. */
+	uint64_t drops;
+};
+
+struct totals port_totals(const struct run *run, const struct port *port);
+
 /* lane.c: one turn of the lane's mode. */
 void lane_poll(struct lane *lane, bool may_send);
 
@@ -147,13 +164,6 @@ void packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now);
 void packet_examine(struct lane *lane, const struct rte_mbuf *packet, uint64_t now);
 
 /* report.c */
-struct totals {
-	uint64_t counters[COUNTER_COUNT];
-	/* As the port counts them: missed, and errors each way. */
-	uint64_t drops;
-};
-
-struct totals port_totals(const struct run *run, const struct port *port);
 /* Prints each port's rates since the previous call. */
 void report_live(const struct run *run, double seconds);
 /* Prints the summary, and writes it to the JSON file if any. Returns the exit status. */

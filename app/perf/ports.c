@@ -77,8 +77,8 @@ create_pools(struct run *run)
 		buffer = RTE_MAX(buffer, mtu_for(run, &run->ports[i]) + 32u);
 	for (unsigned int i = 0; i < options->pools; i++) {
 		/* The first pool also fills the Rx rings. */
-		unsigned int mbufs = rings / options->pools + lanes + 2 * cache * rte_lcore_count() +
-				     (i == 0 ? rings : 0);
+		unsigned int mbufs = rings / options->pools + lanes +
+				     2 * cache * rte_lcore_count() + (i == 0 ? rings : 0);
 		char name[RTE_MEMPOOL_NAMESIZE];
 
 		snprintf(name, sizeof(name), "perf%u", i);
@@ -131,8 +131,8 @@ start(const struct run *run, struct port *port)
 		result = rte_eth_rx_queue_setup(port->id, queue, options->descriptors, socket, NULL,
 						run->pools[0]);
 		if (result == 0)
-			result = rte_eth_tx_queue_setup(port->id, queue, options->descriptors, socket,
-							NULL);
+			result = rte_eth_tx_queue_setup(port->id, queue, options->descriptors,
+							socket, NULL);
 	}
 	if (!succeeds(port, "set up a queue", result) ||
 	    !succeeds(port, "read the address", rte_eth_macaddr_get(port->id, &port->address)))
@@ -163,7 +163,8 @@ create_lanes(const struct run *run, struct port *port)
 		lane->to_make = options->count == 0 ? UINT64_MAX
 						    : (options->count + queue) / options->queues;
 		if (options->rate != 0)
-			lane->cycles_per_packet = rte_get_tsc_hz() / options->rate * options->queues;
+			lane->cycles_per_packet =
+				rte_get_tsc_hz() / options->rate * options->queues;
 	}
 	return true;
 }
@@ -188,6 +189,18 @@ ports_link_up(const struct run *run)
 		if (rte_eth_link_get_nowait(run->ports[i].id, &link) == 0 && !link.link_status)
 			return false;
 	return true;
+}
+
+struct totals
+port_totals(const struct run *run, const struct port *port)
+{
+	struct totals totals = {0};
+
+	for (unsigned int queue = 0; queue < run->options.queues; queue++)
+		for (int i = 0; i < COUNTER_COUNT; i++)
+			totals.counters[i] +=
+				__atomic_load_n(&port->lanes[queue].counters[i], __ATOMIC_RELAXED);
+	return totals;
 }
 
 void

@@ -22,18 +22,6 @@ struct rates {
 	double rx_mpps, rx_gbps, tx_mpps, tx_gbps, cycles_per_packet;
 };
 
-struct totals
-port_totals(const struct run *run, const struct port *port)
-{
-	struct totals totals = {0};
-
-	for (unsigned int queue = 0; queue < run->options.queues; queue++)
-		for (int i = 0; i < COUNTER_COUNT; i++)
-			totals.counters[i] +=
-				__atomic_load_n(&port->lanes[queue].counters[i], __ATOMIC_RELAXED);
-	return totals;
-}
-
 static struct totals
 totals_with_drops(const struct run *run, const struct port *port)
 {
@@ -136,8 +124,8 @@ report_check(const struct port *port, const struct totals *totals, bool *sound)
 static json_t *
 direction_json(uint64_t packets, uint64_t bytes, double mpps, double gbps)
 {
-	return json_pack("{sI sI sf sf}", "packets", (json_int_t)packets, "bytes", (json_int_t)bytes,
-			 "mpps", mpps, "gbps", gbps);
+	return json_pack("{sI sI sf sf}", "packets", (json_int_t)packets, "bytes",
+			 (json_int_t)bytes, "mpps", mpps, "gbps", gbps);
 }
 
 static json_t *
@@ -158,14 +146,16 @@ report_port(const struct run *run, const struct port *port, double seconds, bool
 	if (run->options.check && port->mode != MODE_SEND &&
 	    (port->mode != MODE_FORWARD || counters[RECOGNIZED] != 0))
 		check = report_check(port, &totals, sound);
-	return json_pack(
-		"{si ss ss so so sI sf so* so*}", "port", port->id, "driver", info.driver_name,
-		"mode", mode_names[port->mode], "rx",
-		direction_json(counters[RX_PACKETS], counters[RX_BYTES], rates.rx_mpps, rates.rx_gbps),
-		"tx",
-		direction_json(counters[TX_PACKETS], counters[TX_BYTES], rates.tx_mpps, rates.tx_gbps),
-		"drops", (json_int_t)totals.drops, "cycles_per_packet", rates.cycles_per_packet,
-		"check", check, "latency_us", report_latency(run, port));
+	return json_pack("{si ss ss so so sI sf so* so*}", "port", port->id, "driver",
+			 info.driver_name, "mode", mode_names[port->mode], "rx",
+			 direction_json(counters[RX_PACKETS], counters[RX_BYTES], rates.rx_mpps,
+					rates.rx_gbps),
+			 "tx",
+			 direction_json(counters[TX_PACKETS], counters[TX_BYTES], rates.tx_mpps,
+					rates.tx_gbps),
+			 "drops", (json_int_t)totals.drops, "cycles_per_packet",
+			 rates.cycles_per_packet, "check", check, "latency_us",
+			 report_latency(run, port));
 }
 
 int
@@ -178,8 +168,9 @@ report_final(const struct run *run, double seconds, FILE *json)
 	putchar('\n');
 	for (unsigned int i = 0; i < run->port_count; i++)
 		json_array_append_new(ports, report_port(run, &run->ports[i], seconds, &sound));
-	if (json != NULL && (json_dumpf(summary, json, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
-			     fputc('\n', json) == EOF || fflush(json) != 0)) {
+	if (json != NULL &&
+	    (json_dumpf(summary, json, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
+	     fputc('\n', json) == EOF || fflush(json) != 0)) {
 		fprintf(stderr, "rdmapmd-perf: cannot write %s: %s\n", run->options.json,
 			strerror(errno));
 		sound = false;
