@@ -6,7 +6,7 @@
  * A port is the model's number for it: N in mlx5_N. Any thread may call any function. The model
  * is invisible to ThreadSanitizer, as a NIC would be: it neither races with nor orders threads.
  *
- * Settings and faults hold for the calling process unless they say "all processes". Calling
+ * Settings hold for the calling process; faults hold for all processes. Calling
  * anything but rdmapmd_sim_present() outside rdmapmd-sim, or naming a port that does not exist,
  * aborts with a message.
  */
@@ -237,21 +237,21 @@ void rdmapmd_sim_fail_command(uint64_t after, int error, bool spare_teardown);
 unsigned int rdmapmd_sim_clear_faults(void);
 
 /*
- * All processes: a stalled port reads no descriptor and writes no completion, flushes included,
+ * A stalled port reads no descriptor and writes no completion, flushes included,
  * and drops what arrives. Commands still work. When the stall ends it sends what is still posted.
  */
 void rdmapmd_sim_set_stalled(unsigned int port, bool stalled);
 
-/* All processes: pulls or plugs the cable. The carrier of simN and the port's events follow. */
+/* Pulls or plugs the cable. The carrier of simN and the port's events follow. */
 void rdmapmd_sim_set_link(unsigned int port, bool up);
 
 /*
- * All processes: every open context of the port gets IBV_EVENT_DEVICE_FATAL, its queues stop for
+ * Every open context of the port gets IBV_EVENT_DEVICE_FATAL, its queues stop for
  * good and its commands fail with EIO. The device can be opened again at once.
  */
 void rdmapmd_sim_fatal(unsigned int port);
 
-/* All processes: as rdmapmd_sim_fatal(), and the verbs device and simN vanish until restored. */
+/* As rdmapmd_sim_fatal(), and the verbs device and simN vanish until restored. */
 void rdmapmd_sim_remove(unsigned int port);
 void rdmapmd_sim_restore(unsigned int port);
 

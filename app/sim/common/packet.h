@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The NIC's packet parser, and the sums that it takes over a frame. */
+#ifndef SIM_PACKET_H
+#define SIM_PACKET_H
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <linux/if_ether.h>
+
+#define VLAN_TAG_SIZE 4
+#define TOEPLITZ_KEY_SIZE 40
+
+/* Offsets into headers. */
+enum {
+	ETH_TYPE = 12,
+	IPV4_LENGTH = 2,
+	IPV4_ID = 4,
+	IPV4_FRAGMENT = 6,
+	IPV4_PROTOCOL = 9,
+	IPV4_CHECKSUM = 10,
+	IPV4_SOURCE = 12,
+	IPV4_SIZE = 20,
+	IPV6_LENGTH = 4,
+	IPV6_NEXT = 6,
+	IPV6_SOURCE = 8,
+	IPV6_SIZE = 40,
+	UDP_LENGTH = 4,
+	UDP_CHECKSUM = 6,
+	UDP_SIZE = 8,
+	TCP_SEQUENCE = 4,
+	TCP_OFFSET = 12,
+	TCP_FLAGS = 13,
+	TCP_CHECKSUM = 16,
+	TCP_SIZE = 20,
+};
+
+/* What a rule can match in one layer of headers, in network byte order. */
+struct layer_fields {
+	uint8_t destination_mac[ETH_ALEN];
+	uint8_t source_mac[ETH_ALEN];
+	uint16_t ether_type; /* After the VLAN tags. */
+	uint16_t vlan;
+	uint8_t has_vlan;
+	uint8_t ip_version;
+	uint8_t protocol;
+	uint8_t traffic_class;
+	uint16_t source_port;
+	uint16_t destination_port;
+	uint32_t flow_label;
+	uint32_t unused;
+	uint8_t source_ip[16];
+	uint8_t destination_ip[16];
+};
+
+#define MATCH_WORDS 18
+
+union match {
+	struct {
+		struct layer_fields outer;
+		struct layer_fields inner;
+		uint32_t vni;
+		uint32_t gre_key;
+		uint16_t gre_protocol;
+	};
+	uint64_t words[MATCH_WORDS];
+};
+
+/* Where one layer's headers lie in the frame. */
+struct layer {
+	uint32_t l3;
+	uint32_t l4;
+	uint32_t end;	    /* Of the IP datagram: padding may follow. */
+	uint8_t ip_version; /* 0: not IP. */
+	uint8_t transport;  /* IPPROTO_TCP or IPPROTO_UDP if that whole header is there, else 0. */
+	bool fragment;
+	bool options;
+	bool truncated; /* The IP header claims more than the frame holds. */
+};
+
+struct packet {
+	const uint8_t *data;
+	uint32_t length;
+	bool tunneled;
+	struct layer outer;
+	struct layer inner;
+	union match fields;
+};
+
+/* With ignore_ip_lengths, as for TSO, every datagram runs to the frame's end. */
+void packet_parse(struct packet *packet, const uint8_t *data, uint32_t length,
+		  bool ignore_ip_lengths);
+
+/* Ones' complement sums, folded. A header or segment whose checksum is right sums to 0xffff. */
+uint16_t checksum_bytes(const uint8_t *data, size_t length);
+uint16_t checksum_ipv4(const uint8_t *frame, const struct layer *layer);
+uint16_t checksum_transport(const uint8_t *frame, const struct layer *layer);
+
+uint32_t ethernet_crc(const uint8_t *data, size_t length);
+
+/* The input is at most 36 bytes long. */
+uint32_t toeplitz(const uint8_t key[TOEPLITZ_KEY_SIZE], const uint8_t *input, size_t length);
+
+static inline uint16_t
+load16(const uint8_t *at)
+{
+	return at[0] << 8 | at[1];
+}
+
+static inline uint32_t
+load32(const uint8_t *at)
+{
+	return (uint32_t)load16(at) << 16 | load16(at + 2);
+}
+
+static inline uint64_t
+load64(const uint8_t *at)
+{
+	return (uint64_t)load32(at) << 32 | load32(at + 4);
+}
+
+static inline void
+store16(uint8_t *at, uint16_t value)
+{
+	at[0] = value >> 8;
+	at[1] = value;
+}
+
+static inline void
+store32(uint8_t *at, uint32_t value)
+{
+	store16(at, value >> 16);
+	store16(at + 2, value);
+}
+
+static inline bool
+is_multicast(const uint8_t *mac)
+{
+	return mac[0] & 1;
+}
+
+static inline bool
+is_broadcast(const uint8_t *mac)
+{
+	return memcmp(mac, "\xff\xff\xff\xff\xff\xff", ETH_ALEN) == 0;
+}
+
+#endif

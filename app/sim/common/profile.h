@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What differs between the modelled NICs. */
+#ifndef SIM_PROFILE_H
+#define SIM_PROFILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct profile {
+	const char *name;
+	const char *board;
+	uint16_t device_id; /* A virtual function's is one more. */
+	uint16_t firmware[3];
+	uint32_t clock_khz;
+	uint8_t min_inline;
+	bool empw;
+	bool striding;
+	bool tunnels; /* VXLAN and GRE offloads, and the software parser. */
+};
+
+enum {
+	PROFILE_CX4,
+	PROFILE_CX5,
+	PROFILE_CX6,
+	PROFILE_COUNT
+};
+
+extern const struct profile profiles[PROFILE_COUNT];
+
+#define VENDOR_MELLANOX 0x15b3
+#define DEVICE_CONNECTX3_PRO 0x1007
+#define PORT_SPEED_MBPS 100000
+#define PORT_MAX_MTU 9978
+
+#endif

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The state that the launcher and every process under it map. One lock guards it, and each
+ * process's own objects too. A process may be killed while it holds that lock.
+ */
+#ifndef SIM_SHARED_H
+#define SIM_SHARED_H
+
+#include <limits.h>
+#include <net/if.h>
+#include <pthread.h>
+#include <sched.h>
+
+#include "inbox.h"
+#include "profile.h"
+#include "rdmapmd_sim.h"
+#include "steering.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+#define MAX_CLIENTS 64
+#define MAX_ADDRESSES 1024
+#define MAX_FLOW_COUNTERS (1 << 16)
+#define MAX_TALLIES 256
+#define UVERBS_MAJOR 231
+#define UVERBS_FIRST_MINOR 192
+#define PCI_ADDRESS_FORMAT "0000:af:00.%u"
+
+enum port_kind {
+	PORT_ETHERNET,
+	PORT_INFINIBAND,
+	PORT_FOREIGN
+};
+enum function_kind {
+	PHYSICAL_FUNCTION,
+	TRUSTED_VF,
+	UNTRUSTED_VF
+};
+enum direction {
+	RX,
+	TX
+};
+enum cast {
+	UNICAST,
+	MULTICAST,
+	BROADCAST,
+	CAST_COUNT
+};
+
+struct config {
+	unsigned int port_count;
+	unsigned int profile;
+	enum function_kind function;
+	bool ioctl_interface;
+	bool hw_counters;
+	bool lossless;
+	bool stepped;
+	unsigned int max_read_delay;
+	unsigned int max_completion_delay;
+	unsigned int min_run;
+	unsigned int max_run;
+	uint64_t seed;
+	cpu_set_t cpus;
+	char sysfs[PATH_MAX / 2];
+};
+
+/* Strikes once, after letting some events pass. */
+struct countdown {
+	bool armed;
+	int value;
+	uint64_t after;
+};
+
+/* What the launcher last learnt of simN. */
+struct interface {
+	int index;
+	char name[IF_NAMESIZE];
+	bool up;
+	bool promiscuous;
+	bool all_multicast;
+	uint32_t mtu;
+	uint8_t mac[ETH_ALEN];
+	unsigned int address_count;
+	uint8_t addresses[MAX_ADDRESSES][ETH_ALEN]; /* Its other unicast and multicast addresses. */
+};
+
+struct volume {
+	uint64_t packets;
+	uint64_t bytes;
+};
+
+struct port {
+	enum port_kind kind;
+	int peer;	/* The port at the cable's other end, or -1 for wireN. */
+	int node_error; /* What opening the device node gives. */
+	bool unplugged;
+	bool link_up;
+	bool stalled;
+	bool removed;
+	bool local_loopback;
+	bool pause[2];
+	uint32_t link_changes;
+	uint32_t generation; /* A context opened in an earlier one is dead. */
+	struct countdown fail[2];
+	struct countdown corrupt;
+	struct rdmapmd_sim_counters counters;
+	struct volume traffic[2][CAST_COUNT];
+	struct interface interface;
+};
+
+/* A process that is connected to the launcher. */
+struct client {
+	uint32_t objects[MAX_PORTS][RDMAPMD_SIM_ANY_OBJECT];
+	uint32_t loopback_qps[MAX_PORTS];
+};
+
+struct flow_counter {
+	bool taken;
+	uint8_t client;
+	struct volume volume;
+};
+
+struct tallies {
+	unsigned int count;
+	struct tally {
+		char name[56];
+		uint64_t count;
+	} entries[MAX_TALLIES];
+};
+
+struct shared {
+	pthread_mutex_t lock;
+	struct config config;
+	uint32_t contexts_opened;
+	unsigned int messages;
+	struct countdown fail_command;
+	bool spare_teardown;
+	struct tallies used;
+	struct tallies violations;
+	struct port ports[MAX_PORTS];
+	struct client clients[MAX_CLIENTS];
+	struct flow_counter flow_counters[MAX_FLOW_COUNTERS];
+	struct steering steering;
+	struct inbox inboxes[MAX_CLIENTS];
+};
+
+extern struct shared *shared;
+
+void shared_lock(void);
+void shared_unlock(void);
+
+static inline const struct profile *
+nic_profile(void)
+{
+	return &profiles[shared->config.profile];
+}
+
+static inline bool
+countdown_strikes(struct countdown *countdown)
+{
+	if (!countdown->armed || countdown->after-- > 0)
+		return false;
+	countdown->armed = false;
+	return true;
+}
+
+/* Finds the count of that name, adding it if it is new. */
+uint64_t *tally(struct tallies *tallies, const char *name);
+uint64_t tally_read(const struct tallies *tallies, const char *name);
+uint64_t tally_total(const struct tallies *tallies);
+
+/* Records, for the report, that a program used a command or a format. The name is a constant. */
+#define WITNESS(name)                                        \
+	do {                                                 \
+		static uint64_t *count_;                     \
+		if (count_ == NULL)                          \
+			count_ = tally(&shared->used, name); \
+		++*count_;                                   \
+	} while (0)
+#define WITNESS_IF(condition, name)    \
+	do {                           \
+		if (condition)         \
+			WITNESS(name); \
+	} while (0)
+
+/* A mistake that fails the run. */
+void violation(const char *name, const char *format, ...) PRINTF(2, 3);
+
+/* Explains something that the NIC has answered as hardware would. */
+void remark(const char *format, ...) PRINTF(1, 2);
+
+#endif

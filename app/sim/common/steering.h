@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The steering rules of all ports and processes. As in the NIC, a port has a series of tables, a
+ * table has a group for each mask, oldest first, and a frame hits at most one group of a table.
+ */
+#ifndef SIM_STEERING_H
+#define SIM_STEERING_H
+
+#include "packet.h"
+
+#define MAX_PORTS 8
+#define MAX_RULES (1 << 17)
+#define MAX_GROUPS 1024
+#define RULE_BUCKETS (1 << 15)
+#define RULE_PRIORITIES 16
+
+/* Table 2p holds the DONT_TRAP rules of priority p, and table 2p + 1 the trapping ones. */
+enum {
+	TABLE_MULTICAST = 2 * RULE_PRIORITIES,
+	TABLE_LEFTOVERS, /* Comes after the kernel's rules. */
+};
+
+enum {
+	HEARS_OWN_UNICAST = 1,
+	HEARS_OWN_MULTICAST = 2
+};
+
+/* The receive side of a QP, named so that any process can deliver to it. */
+struct destination {
+	uint32_t context;
+	uint32_t handle;
+	uint32_t serial;
+	uint8_t client;
+	uint8_t hears_own;
+};
+
+struct rule {
+	union match value;
+	struct destination destination;
+	uint32_t tag;
+	uint32_t counter; /* 0: none. */
+	uint8_t port;
+	uint8_t table;
+	bool has_tag;
+	bool drop;
+
+	/* The table's own. */
+	bool live;
+	uint16_t group;
+	uint32_t next;
+};
+
+struct group {
+	union match mask;
+	uint8_t words[MATCH_WORDS]; /* Those of the mask that are not 0. */
+	uint8_t word_count;
+	uint8_t port;
+	uint8_t table;
+	uint32_t rules; /* 0: the slot is free. */
+	uint64_t birth;
+};
+
+/* The live rules are the truth; the rest is an index that steering_rebuild() can make again. */
+struct steering {
+	uint32_t high_water; /* Rule 0 is never used, so that 0 ends a chain. */
+	uint32_t free;
+	uint64_t births;
+	uint16_t group_count[MAX_PORTS];
+	uint16_t order[MAX_PORTS][MAX_GROUPS];
+	uint32_t buckets[RULE_BUCKETS];
+	struct group groups[MAX_GROUPS];
+	struct rule rules[MAX_RULES];
+};
+
+/* Returns the rule's number, -EEXIST if it cannot merge with its equal, or -ENOSPC. */
+int steering_add(struct steering *steering, const struct rule *rule, const union match *mask);
+void steering_remove(struct steering *steering, uint32_t number);
+void steering_remove_client(struct steering *steering, unsigned int client);
+void steering_remove_port(struct steering *steering, unsigned int port);
+void steering_rebuild(struct steering *steering);
+
+/* The next rule of a group that the fields match; `previous` is NULL for the first. */
+const struct rule *steering_match(const struct steering *steering, uint16_t group,
+				  const union match *fields, const struct rule *previous);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The launcher's ways to give up, and to read a number. */
+#ifndef SIM_UTIL_H
+#define SIM_UTIL_H
+
+#include "shared.h"
+
+/* The launcher's own exit statuses, apart from those that commands commonly use. */
+enum {
+	EXIT_USAGE = 64,
+	EXIT_VIOLATION = 70,
+	EXIT_SETUP = 71,
+	EXIT_CANNOT_RUN = 127,
+	EXIT_SIGNAL_BASE = 128,
+};
+
+_Noreturn void fail(int status, const char *format, ...) PRINTF(2, 3);
+
+/* Decimal or hexadecimal. `what` names the number in the message if it is not in [0, max]. */
+uint64_t parse_number(const char *what, const char *text, uint64_t max);
+
+/* The index of the word in a list that ends with NULL. */
+unsigned int parse_choice(const char *what, const char *text, const char *const *choices);
+
+#endif

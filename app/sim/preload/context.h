@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * An open device node, and its pages. The descriptor is a memory file in which each page lies at
+ * its mmap offset, so a process that is handed the descriptor maps the same doorbells.
+ */
+#ifndef SIM_CONTEXT_H
+#define SIM_CONTEXT_H
+
+#include <sys/types.h>
+
+#include "event.h"
+#include "object.h"
+
+#define REGISTER_SIZE 512
+#define REGISTERS_PER_PAGE 2
+#define STATIC_REGISTERS 16
+#define STATIC_PAGES (STATIC_REGISTERS / REGISTERS_PER_PAGE)
+#define MAX_PAGES 256
+
+struct doorbell_page {
+	struct object object;
+	unsigned int index;
+	uint8_t *memory; /* The model's view; NULL until the program maps the page. */
+	bool rung;	 /* A send register was written since the last step. */
+	bool cq_rung;
+};
+
+struct context {
+	struct object object;
+	int fd;
+	uint32_t id; /* Unique among all processes; 0 until the get-context command. */
+	uint32_t generation;
+	uint32_t link_changes;
+	bool link_up;
+	bool death_announced;
+	bool dynamic_pages;
+	struct event_file events;
+	uint64_t *clock;
+	unsigned int register_users[STATIC_REGISTERS];
+	struct doorbell_page *pages[MAX_PAGES];
+};
+
+/* Returns a descriptor, or -errno. */
+int context_open(unsigned int port, int flags);
+
+/* Checks that the program may map that page. Returns 0 or -errno. */
+int context_map(struct context *context, size_t length, int protection, off_t offset);
+
+struct doorbell_page *doorbell_page_create(struct context *context);
+uint64_t doorbell_page_offset(const struct doorbell_page *page);
+
+void context_post_event(struct context *context, uint64_t element, uint32_t type);
+
+/* Tells the program of link changes and of the device's death, and sets its clock page. */
+void context_update(struct context *context);
+
+uint64_t nic_clock(void);
+
+static inline bool
+context_alive(const struct context *context)
+{
+	return context->generation == context->object.port->generation;
+}
+
+#endif

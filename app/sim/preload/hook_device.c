@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The device nodes /dev/infiniband/uverbsN, and the system calls on an open one. */
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "command.h"
+#include "cq.h"
+#include "hook.h"
+#include "nic.h"
+
+#define NOT_A_NODE INT_MIN
+
+static bool
+parse_node(const char *path, const char *prefix, long *number)
+{
+	size_t length = strlen(prefix);
+	char *end;
+
+	if (strncmp(path, prefix, length) != 0)
+		return false;
+	*number = strtol(path + length, &end, 10);
+	return *end == '\0' && end != path + length;
+}
+
+/* Returns the port behind a path, -errno, or NOT_A_NODE. No real RDMA device is ever reached. */
+static int
+node_port(const char *path)
+{
+	long number;
+
+	if (inside_model || path == NULL)
+		return NOT_A_NODE;
+	/* libibverbs tries this second path when the first one fails. */
+	if (parse_node(path, "/dev/char/231:", &number))
+		number -= UVERBS_FIRST_MINOR;
+	else if (!parse_node(path, "/dev/infiniband/uverbs", &number))
+		return NOT_A_NODE;
+	if (!process_under_launcher())
+		return NOT_A_NODE;
+
+	int error = process_attach();
+
+	if (error != 0)
+		return error;
+	if (number < 0 || number >= shared->config.port_count || shared->ports[number].removed ||
+	    shared->ports[number].node_error == ENOENT)
+		return -ENOENT;
+	return (int)number;
+}
+
+static int
+node_access(int port)
+{
+	return port < 0 ? port : -shared->ports[port].node_error;
+}
+
+static int
+open_node(int port, int flags)
+{
+	int result = node_access(port);
+
+	if (result < 0)
+		return libc_result(result);
+	model_enter();
+	result = nic_start_thread();
+	if (result == 0)
+		result = context_open(port, flags);
+	model_leave();
+	return libc_result(result);
+}
+
+static int
+stat_node(int port, struct stat *status)
+{
+	if (port < 0)
+		return libc_result(port);
+	*status = (struct stat){
+		.st_mode = S_IFCHR | (shared->ports[port].node_error == 0 ? 0666 : 0),
+		.st_nlink = 1,
+		.st_rdev = makedev(UVERBS_MAJOR, UVERBS_FIRST_MINOR + port),
+	};
+	return 0;
+}
+
+/* The last argument of open() is there only if a file may be created. */
+#define OPEN_MODE(flags)                                                             \
+	({                                                                           \
+		va_list rest_;                                                       \
+		va_start(rest_, flags);                                              \
+		mode_t mode_ = ((flags)&O_CREAT) || ((flags)&O_TMPFILE) == O_TMPFILE \
+				       ? va_arg(rest_, mode_t)                       \
+				       : 0;                                          \
+		va_end(rest_);                                                       \
+		mode_;                                                               \
+	})
+
+HOOK(int, open, (const char *path, int flags, ...))
+{
+	int port = node_port(path);
+
+	return port == NOT_A_NODE ? NEXT(open)(path, flags, OPEN_MODE(flags))
+				  : open_node(port, flags);
+}
+
+HOOK(int, openat, (int directory, const char *path, int flags, ...))
+{
+	int port = node_port(path);
+
+	return port == NOT_A_NODE ? NEXT(openat)(directory, path, flags, OPEN_MODE(flags))
+				  : open_node(port, flags);
+}
+
+HOOK(int, __open_2, (const char *path, int flags))
+{
+	int port = node_port(path);
+
+	return port == NOT_A_NODE ? NEXT(__open_2)(path, flags) : open_node(port, flags);
+}
+
+HOOK(int, stat, (const char *path, struct stat *status))
+{
+	int port = node_port(path);
+
+	return port == NOT_A_NODE ? NEXT(stat)(path, status) : stat_node(port, status);
+}
+
+HOOK(int, access, (const char *path, int mode))
+{
+	int port = node_port(path);
+
+	if (port == NOT_A_NODE)
+		return NEXT(access)(path, mode);
+	return port >= 0 && mode == F_OK ? 0 : libc_result(node_access(port));
+}
+
+HOOK(int, faccessat, (int directory, const char *path, int mode, int flags))
+{
+	return node_port(path) == NOT_A_NODE ? NEXT(faccessat)(directory, path, mode, flags)
+					     : hook_access(path, mode);
+}
+
+/* If the descriptor is an open device node, enters the model and returns its context. */
+static struct context *
+enter_context(int fd)
+{
+	if (inside_model || fd_object(fd) == NULL)
+		return NULL;
+	model_enter();
+
+	struct object *object = fd_object(fd);
+
+	if (object != NULL && object->kind == RDMAPMD_SIM_CONTEXT)
+		return (struct context *)object;
+	model_leave();
+	return NULL;
+}
+
+HOOK(int, fstat, (int fd, struct stat *status))
+{
+	struct context *context = enter_context(fd);
+
+	if (context == NULL)
+		return NEXT(fstat)(fd, status);
+
+	int port = (int)object_port_number(&context->object);
+
+	model_leave();
+	return stat_node(port, status);
+}
+
+HOOK(ssize_t, write, (int fd, const void *data, size_t size))
+{
+	struct context *context = enter_context(fd);
+
+	if (context == NULL)
+		return NEXT(write)(fd, data, size);
+
+	int error = uverbs_write(context, data, size);
+
+	model_leave();
+	return error != 0 ? libc_result(error) : (ssize_t)size;
+}
+
+HOOK(int, ioctl, (int fd, unsigned long request, ...))
+{
+	va_list rest;
+
+	va_start(rest, request);
+
+	void *argument = va_arg(rest, void *);
+	struct context *context = enter_context(fd);
+
+	va_end(rest);
+	if (context == NULL)
+		return interface_ioctl(fd, request, argument, NEXT(ioctl));
+
+	int error = request == RDMA_VERBS_IOCTL ? uverbs_ioctl(context, argument) : -ENOTTY;
+
+	model_leave();
+	return libc_result(error);
+}
+
+HOOK(int, close, (int fd))
+{
+	if (inside_model || fd_object(fd) == NULL)
+		return NEXT(close)(fd);
+	model_enter();
+
+	struct object *object = fd_object(fd);
+
+	if (object == NULL || object == &membership_socket)
+		fd_set_object(fd, NULL);
+	else if (object->kind == RDMAPMD_SIM_CHANNEL)
+		channel_close((struct channel *)object);
+	else
+		object_destroy(object);
+	model_leave();
+
+	int result = NEXT(close)(fd);
+
+	if (object == &membership_socket)
+		process_request(REQUEST_SYNC, 0);
+	return result;
+}
+
+HOOK_ALIAS(open64, open);
+HOOK_ALIAS(openat64, openat);
+HOOK_ALIAS(__open64_2, __open_2);
+HOOK_ALIAS(stat64, stat);
+HOOK_ALIAS(fstat64, fstat);

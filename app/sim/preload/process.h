@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The model's place in a process: its lock, its connection, and the descriptors that it watches. */
+#ifndef SIM_PROCESS_H
+#define SIM_PROCESS_H
+
+#include "channel.h"
+
+#define MAX_FD 65536
+
+struct object;
+
+/* Set while this thread runs the model, whose own calls into libc then pass through the hooks. */
+extern __thread bool inside_model __attribute__((tls_model("initial-exec")));
+
+bool process_under_launcher(void);
+bool process_attached(void);
+
+/* Connects to the launcher on first use. Returns 0 or -errno. */
+int process_attach(void);
+
+/* Everything in the model runs between these two, in an attached process. */
+void model_enter(void);
+void model_leave(void);
+
+/* Asks the launcher and waits. Call it outside the model. */
+void process_request(enum request_kind kind, unsigned int port);
+
+/* The object behind a descriptor, or NULL. Reading needs no lock. */
+struct object *fd_object(int fd);
+int fd_set_object(int fd, struct object *object);
+
+bool process_capable(int capability);
+
+#endif

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A send queue at work: from the doorbell to the wire and the completion. */
+
+#include <stdlib.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include "caps.h"
+#include "nic.h"
+#include "offload.h"
+#include "port.h"
+
+#define SUCCESS 0
+#define QUEUE_NUMBER_BITS 24
+
+static uint8_t frame[MAX_SEND_DESCRIPTOR + MAX_TSO_PAYLOAD];
+static struct descriptor descriptor;
+
+static uint8_t
+reject(const struct send_queue *queue, const char *mistake)
+{
+	violation("bad-descriptor", "QP %#x, descriptor %u, opcode %#x: %s",
+		  object_number(queue->owner), queue->done, descriptor.opcode, mistake);
+	return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
+}
+
+static void
+emit(const struct send_queue *queue, uint8_t *data, uint32_t length)
+{
+	if (countdown_strikes(&queue->owner->port->corrupt))
+		data[length - 1] ^= UINT8_MAX;
+	port_transmit(object_port_number(queue->owner), data, length, queue->owner->context->id);
+}
+
+/* Sends the inline header and the pieces as one packet. Returns SUCCESS or a syndrome. */
+static uint8_t
+send_packet(const struct send_queue *queue, const struct piece *pieces, unsigned int count)
+{
+	struct port *port = queue->owner->port;
+	uint32_t length = descriptor.header_size;
+
+	if (countdown_strikes(&port->fail[TX]))
+		return port->fail[TX].value;
+	memcpy(frame, descriptor.header, length);
+	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
+		uint8_t *data = (uint8_t *)piece->inline_data;
+
+		if (data == NULL) {
+			enum reach reach =
+				region_reach(queue->pd, &piece->segment, false, true, &data);
+
+			if (reach != REACH_GRANTED)
+				return reach == REACH_DENIED ? MLX5_CQE_SYNDROME_LOCAL_PROT_ERR
+							     : SUCCESS;
+			port->counters.tx_buffer_reads++;
+		}
+		if (length + piece->segment.length >
+		    descriptor.header_size + (uint32_t)MAX_TSO_PAYLOAD)
+			return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+		memcpy(frame + length, data, piece->segment.length);
+		length += piece->segment.length;
+	}
+	if (length < ETH_HLEN)
+		return reject(queue, "a packet is shorter than an Ethernet header");
+	if (descriptor.opcode == MLX5_OPCODE_TSO) {
+		const char *mistake = offload_segment(queue, frame, length, &descriptor, emit);
+
+		return mistake != NULL ? reject(queue, mistake) : SUCCESS;
+	}
+	offload_checksums(frame, length, &descriptor.offloads);
+	emit(queue, frame, length);
+	return SUCCESS;
+}
+
+static void
+check_unchanged(const struct send_queue *queue, const struct sighting *sighting)
+{
+	uint64_t digest = sighting != NULL && sighting->digest != 0
+				  ? descriptor_digest(&descriptor, queue)
+				  : 0;
+
+	if (digest != 0 && digest != sighting->digest)
+		violation("send-changed",
+			  "QP %#x: descriptor %u or its data changed between its doorbell and its "
+			  "completion",
+			  object_number(queue->owner), queue->done);
+}
+
+static uint8_t
+execute(const struct send_queue *queue)
+{
+	uint8_t syndrome = SUCCESS;
+
+	descriptor_witness(&descriptor);
+	if (descriptor.opcode == OPCODE_EMPW) {
+		for (unsigned int i = 0; i < descriptor.piece_count && syndrome == SUCCESS; i++)
+			syndrome = send_packet(queue, &descriptor.pieces[i], 1);
+	} else if (descriptor.opcode != MLX5_OPCODE_NOP) {
+		syndrome = send_packet(queue, descriptor.pieces, descriptor.piece_count);
+	}
+	return syndrome;
+}
+
+static void
+complete(struct send_queue *queue, uint8_t syndrome)
+{
+	struct cqe *cqe;
+
+	if (syndrome == SUCCESS) {
+		if (descriptor.mode < COMPLETE_ALWAYS)
+			return;
+		cqe = &cq_add(queue->cq, MLX5_CQE_REQ, queue->user_index)->cqe;
+		cqe->timestamp = htobe64(nic_clock());
+	} else {
+		if (descriptor.mode == COMPLETE_ON_FIRST_ERROR && queue->error_reported)
+			return;
+		cqe = cq_add_error(queue->cq, MLX5_CQE_REQ_ERR, queue->user_index, syndrome);
+		queue->state = QUEUE_ERROR;
+		queue->error_reported = true;
+	}
+	cqe->tag = htobe32((uint32_t)descriptor.opcode << QUEUE_NUMBER_BITS |
+			   object_number(queue->owner));
+	cqe->wqe_counter = htobe16(queue->done);
+}
+
+static struct sighting *
+sighting_at(const struct send_queue *queue, uint16_t index)
+{
+	return queue->sightings != NULL ? &queue->sightings[index & (queue->ring.size - 1)] : NULL;
+}
+
+unsigned int
+send_queue_run(struct send_queue *queue)
+{
+	struct rdmapmd_sim_counters *counters = &queue->owner->port->counters;
+	unsigned int handled = 0;
+
+	for (; queue->done != queue->posted && ring_usable(&queue->ring); handled++) {
+		struct sighting *sighting = sighting_at(queue, queue->done);
+
+		if (sighting != NULL && sighting->due > nic.step)
+			return handled + 1;
+
+		const char *mistake = descriptor_read(&descriptor, queue, queue->done);
+
+		if (queue->state == QUEUE_ERROR) {
+			complete(queue, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+		} else if (mistake != NULL) {
+			complete(queue, reject(queue, mistake));
+		} else {
+			check_unchanged(queue, sighting);
+			complete(queue, execute(queue));
+		}
+		counters->tx_descriptors++;
+		counters->tx_descriptor_bytes += (uint64_t)descriptor.blocks * BLOCK_SIZE;
+		queue->done += descriptor.blocks;
+		if (sighting != NULL)
+			*sighting = (struct sighting){0};
+	}
+	return handled;
+}
+
+/* Decides when each new descriptor will be read, and notes what it looks like now. */
+static void
+delay_reads(struct send_queue *queue, uint16_t index)
+{
+	if (queue->sightings == NULL)
+		queue->sightings = calloc(queue->ring.size, sizeof(*queue->sightings));
+	if (queue->sightings == NULL)
+		abort();
+	for (; index != queue->posted; index += descriptor.blocks) {
+		bool sound = descriptor_read(&descriptor, queue, index) == NULL;
+
+		*sighting_at(queue, index) = (struct sighting){
+			.due = nic.step + random_up_to(&nic.delay_random, nic.max_read_delay),
+			.digest = sound ? descriptor_digest(&descriptor, queue) : 0,
+		};
+	}
+}
+
+void
+send_queue_ring(struct send_queue *queue)
+{
+	if (queue->state == QUEUE_RESET || queue->ring.size == 0 || !ring_usable(&queue->ring))
+		return;
+
+	uint16_t record = ring_read_record(&queue->ring, MLX5_SND_DBR);
+	uint16_t first = queue->posted;
+	uint16_t outstanding = record - queue->done;
+
+	if (outstanding > queue->ring.size || outstanding < (uint16_t)(first - queue->done)) {
+		violation("ring-overrun",
+			  "QP %#x: the doorbell record says %u, but the NIC is at %u of a ring of "
+			  "%u blocks",
+			  object_number(queue->owner), record, queue->done, queue->ring.size);
+		return;
+	}
+	queue->posted = record;
+	if (nic.max_read_delay > 0)
+		delay_reads(queue, first);
+}
+
+void
+send_queue_set_state(struct send_queue *queue, enum queue_state state)
+{
+	queue->state = state;
+	/* A flush covers whatever the record announces, with or without a doorbell. */
+	if (state == QUEUE_ERROR)
+		send_queue_ring(queue);
+	if (state != QUEUE_RESET)
+		return;
+	cq_settle(queue->cq);
+	queue->posted = queue->done = 0;
+	queue->error_reported = false;
+	free(queue->sightings);
+	queue->sightings = NULL;
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The ioctl interface: the methods that write() has no form for, and the one that carries write()
+ * commands. For any other method, libibverbs falls back on that one.
+ */
+
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include "command.h"
+#include "flow.h"
+#include "pin.h"
+
+static struct ib_uverbs_attr *
+find_attribute(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	static struct ib_uverbs_attr absent;
+
+	for (unsigned int i = 0; i < header->num_attrs; i++)
+		if (header->attrs[i].attr_id == id)
+			return &header->attrs[i];
+	absent = (struct ib_uverbs_attr){0};
+	return &absent;
+}
+
+/* An input of up to eight bytes stands in place of the pointer. */
+static struct bytes
+input(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	if (attribute->len <= sizeof(attribute->data))
+		return (struct bytes){&attribute->data, attribute->len};
+	return (struct bytes){(void *)(uintptr_t)attribute->data, attribute->len};
+}
+
+static struct bytes
+output(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	attribute->flags |= UVERBS_ATTR_F_VALID_OUTPUT;
+	return (struct bytes){(void *)(uintptr_t)attribute->data, attribute->len};
+}
+
+static void
+put_output(struct ib_uverbs_ioctl_hdr *header, uint16_t id, const void *value, size_t size)
+{
+	struct bytes place = output(header, id);
+
+	copy_extending(place.data, place.size, value, size);
+}
+
+static int
+invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct command command = {
+		.context = context,
+		.in = input(header, UVERBS_ATTR_CORE_IN),
+		.driver_in = input(header, UVERBS_ATTR_UHW_IN),
+		.out = output(header, UVERBS_ATTR_CORE_OUT),
+		.driver_out = output(header, UVERBS_ATTR_UHW_OUT),
+	};
+
+	return uverbs_run(&command, find_attribute(header, UVERBS_ATTR_WRITE_CMD)->data);
+}
+
+static int
+alloc_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct doorbell_page *page = context->dynamic_pages ? doorbell_page_create(context) : NULL;
+
+	if (page == NULL)
+		return -ENOMEM;
+
+	uint64_t offset = doorbell_page_offset(page);
+	uint32_t length = PAGE_BYTES;
+
+	find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE)->data = page->object.handle;
+	put_output(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
+	put_output(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
+	put_output(header, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &page->index, sizeof(page->index));
+	return 0;
+}
+
+static int
+destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint32_t handle = find_attribute(header, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE)->data;
+	int error = object_destroy_handle(context, RDMAPMD_SIM_DOORBELL_PAGE, handle);
+
+	/* Linux lets a page go while queues name it. Here it stays until the context closes. */
+	return error == -EBUSY ? 0 : error;
+}
+
+static int
+create_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct object *counters = flow_counters_create(context);
+
+	if (counters == NULL)
+		return -ENOMEM;
+	find_attribute(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE)->data = counters->handle;
+	return 0;
+}
+
+static int
+destroy_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	return object_destroy_handle(
+		context, RDMAPMD_SIM_FLOW_COUNTERS,
+		find_attribute(header, UVERBS_ATTR_DESTROY_COUNTERS_HANDLE)->data);
+}
+
+static int
+read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct bytes values = output(header, UVERBS_ATTR_READ_COUNTERS_BUFF);
+
+	return flow_counters_read(context,
+				  find_attribute(header, UVERBS_ATTR_READ_COUNTERS_HANDLE)->data,
+				  values.data, values.size / sizeof(uint64_t));
+}
+
+static const struct {
+	uint16_t object;
+	uint16_t method;
+	bool teardown;
+	const char *name; /* NULL: the handler admits the command. */
+	int (*handler)(struct context *context, struct ib_uverbs_ioctl_hdr *header);
+} methods[] = {
+	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, false, NULL, invoke_write},
+	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, false, "alloc_uar", alloc_uar},
+	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY, true, "destroy_uar", destroy_uar},
+	{UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_CREATE, false, "create_counters",
+	 create_counters},
+	{UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_DESTROY, true, "destroy_counters",
+	 destroy_counters},
+	{UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_READ, false, "read_counters",
+	 read_counters},
+};
+
+int
+uverbs_ioctl(struct context *context, void *argument)
+{
+	struct ib_uverbs_ioctl_hdr *header = argument;
+
+	if (!shared->config.ioctl_interface)
+		return -ENOTTY;
+	for (unsigned int i = 0; i < ARRAY_SIZE(methods); i++) {
+		if (methods[i].object != header->object_id ||
+		    methods[i].method != header->method_id)
+			continue;
+
+		int error = methods[i].name != NULL
+				    ? command_admit(context, methods[i].name, methods[i].teardown)
+				    : 0;
+
+		return error != 0 ? error : methods[i].handler(context, header);
+	}
+	return -EPROTONOSUPPORT;
+}
