@@ -45,16 +45,19 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
+def output_of(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True).strip()
+
+
 def describe_machine(build: Path) -> Result:
     cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    compiler = json.loads((build / "meson-info/intro-compilers.json").read_text())["host"]["c"]
+    comment = output_of("readelf", "--string-dump=.comment", build / "bench/rdmapmd-bench")
+    compiler = re.search(r"(GCC|clang)\D*(\d+\.\d+)", comment)
     return {
         "cpu": cpu[1] if cpu else os.uname().machine,
         "cores": len(os.sched_getaffinity(0)),
-        "dpdk": subprocess.check_output(
-            ["pkg-config", "--modversion", "libdpdk"], text=True
-        ).strip(),
-        "compiler": f"{compiler['id']} {compiler['version']}",
+        "dpdk": output_of("pkg-config", "--modversion", "libdpdk"),
+        "compiler": " ".join(compiler.groups()) if compiler else "an unknown compiler",
     }
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -71,16 +72,12 @@ def run(build: Path, jobs: list[Job], prefix: tuple[str, ...] = ()) -> list[list
         result_file.touch()
         model = [str(build / "app/rdmapmd-sim"), "--ports", str(MODEL_PORTS), "--stepped", "--"]
         program = [str(build / "bench/rdmapmd-bench"), str(job_file), str(result_file)]
-        process = subprocess.run(
-            [*model, *prefix, *program, *eal_options(jobs)],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        command = [*model, *prefix, *program, *eal_options(jobs)]
+        process = subprocess.run(command, stdout=sys.stderr)
         results = [json.loads(line) for line in result_file.read_text().splitlines()]
     if process.returncode != 0:
         where = f"in {jobs[len(results)].name}" if len(results) < len(jobs) else "at its end"
-        raise EngineError(f"{process.stdout[-4000:]}status {process.returncode} {where}")
+        raise EngineError(f"the engine exited with status {process.returncode} {where}")
     return results
 
 
