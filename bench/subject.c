@@ -80,7 +80,7 @@ port_configuration(const struct workload *load)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	if (load->segments > 1)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-	if (load->fast_free)
+	if (load->fast_free && (load->mode == MODE_TX || load->mode == MODE_FORWARD))
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	return conf;
 }

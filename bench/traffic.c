@@ -40,6 +40,8 @@ create_pool(const struct workload *load, unsigned int index, unsigned int mbufs)
 					RTE_MEMPOOL_F_NO_IOVA_CONTIG);
 	if (pool == NULL)
 		return NULL;
+	/* With virtual addresses as IOVAs, a packed pool is fit for I/O after all. */
+	pool->flags &= ~RTE_MEMPOOL_F_NON_IO;
 	rte_pktmbuf_pool_init(pool, &layout);
 	length = (size_t)(mbufs + 1) * (pool->header_size + pool->elt_size + pool->trailer_size);
 	/* A spare page keeps the pools apart. */
