@@ -8,6 +8,7 @@ harness_dep = declare_dependency(
         link_with: static_library('harness',
                 'harness/frame.c',
                 'harness/log.c',
+                'harness/mapped.c',
                 'harness/pool.c',
                 'harness/port.c',
                 'harness/run.c',

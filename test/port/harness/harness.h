@@ -109,6 +109,21 @@ void log_start(void);
 
 /* A pool without a cache, with `room` bytes after the headroom (0: 2,048). */
 struct rte_mempool *pool_create(unsigned int mbufs, uint16_t room);
+/*
+ * Memory that really is unmapped when it is freed, as DPDK's own never is without hugepages.
+ * A slot is a fixed range of addresses. It holds up to SLOT_CHUNKS chunks with holes between them.
+ */
+#define SLOTS 1024
+#define SLOT_CHUNKS 16
+#define CHUNK_BYTES ((size_t)64 << 10)
+void *chunk_address(unsigned int slot, unsigned int chunk);
+void *chunk_map(unsigned int slot, unsigned int chunk);
+void chunk_unmap(void *chunk);
+/* A pool that fills the first chunks of a slot. The try version is neither checked nor adopted. */
+struct rte_mempool *pool_map(unsigned int slot, unsigned int chunks, uint16_t room);
+struct rte_mempool *pool_try_map(unsigned int slot, unsigned int chunks, uint16_t room);
+/* Copies the model's newest region that covers the address. Returns how many cover it. */
+unsigned int regions_covering(const void *address, struct rdmapmd_sim_region *newest);
 /* Has the harness check and free a pool that the test made. */
 struct rte_mempool *pool_adopt(struct rte_mempool *pool);
 /* Frees it now, after checking that each of its mbufs is back exactly once. */
@@ -117,6 +132,8 @@ void assert_pool_full(struct rte_mempool *pool);
 /* A name that no pool has had. It lasts until the next call. */
 const char *pool_name(void);
 void pools_free_all(void);
+/* Leaves the pool to the test again. */
+void pool_disown(struct rte_mempool *pool);
 
 /* ---- Ports ---- */
 

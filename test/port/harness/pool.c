@@ -79,7 +79,7 @@ assert_pool_full(struct rte_mempool *pool)
 }
 
 void
-pool_free(struct rte_mempool *pool)
+pool_disown(struct rte_mempool *pool)
 {
 	for (unsigned int i = pool_count; i-- > 0;) {
 		if (pools[i] == pool) {
@@ -87,6 +87,12 @@ pool_free(struct rte_mempool *pool)
 			break;
 		}
 	}
+}
+
+void
+pool_free(struct rte_mempool *pool)
+{
+	pool_disown(pool);
 	assert_pool_full(pool);
 	rte_mempool_free(pool);
 }

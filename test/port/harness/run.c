@@ -146,6 +146,21 @@ restore_model(void)
 	rdmapmd_sim_set_stepped(true);
 }
 
+/* What the NIC punishes openly. No injected fault counts here. */
+static uint64_t
+count_mistakes(void)
+{
+	uint64_t count = 0;
+
+	for (unsigned int nic = 0; nic < rdmapmd_sim_port_count(); nic++) {
+		struct rdmapmd_sim_counters counters = rdmapmd_sim_counters(nic);
+
+		count += counters.protection_errors + counters.cq_overruns;
+	}
+	return count;
+}
+
+static uint64_t mistakes_before_test;
 static unsigned int violations_before_test;
 bool harness_used_mlx5;
 
@@ -157,6 +172,7 @@ harness_setup(void **state __rte_unused)
 	log_echo(true);
 	harness_used_mlx5 = false;
 	violations_before_test = rdmapmd_sim_violations();
+	mistakes_before_test = count_mistakes();
 	before_test = resources_now();
 	return 0;
 }
@@ -168,6 +184,8 @@ harness_teardown(void **state __rte_unused)
 	ports_close_all();
 	pools_free_all();
 	assert_int_equal(rdmapmd_sim_violations(), violations_before_test);
+	if (count_mistakes() != mistakes_before_test)
+		fail_msg("the NIC met a protection error or a CQ overrun");
 	/* net_mlx5 keeps memory and sockets for the life of the process. */
 	if (!harness_used_mlx5)
 		assert_resources(&before_test);
