@@ -59,7 +59,7 @@ void rdmapmd_sim_set_delay(unsigned int max_read_steps, unsigned int max_complet
 
 /*
  * On a CQ with compression, alike completions that are due together form runs. Each run's length
- * is drawn from [min_run, max_run] and cut short where the completions end; a length of 1 is a
+ * is drawn from [min_run, max_run] and cut short where they or the ring end; a length of 1 is a
  * plain completion. (1, 1) never compresses. The default is (1, 64).
  */
 void rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t seed);

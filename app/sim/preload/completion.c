@@ -146,7 +146,11 @@ run_length(const struct cq *cq, uint64_t now)
 		return 1;
 
 	uint32_t wanted = nic.min_run + random_up_to(&nic.run_random, nic.max_run - nic.min_run);
+	uint32_t to_end = cq->ring.size - (cq->produced & (cq->ring.size - 1));
 
+	/* net_mlx5's vector decoder never wraps inside a run, so a NIC must end it there. */
+	if (wanted > to_end)
+		wanted = to_end;
 	while (length < wanted && length < cq->count && run[length].due <= now &&
 	       alike(run, &run[length]))
 		length++;
