@@ -3,7 +3,7 @@
 # What the folders below share.
 #   test('name', sim, args: ['--', program], env: test_env, depends: test_depends)
 #   test('name', python, args: pytest_args + files('test_x.py'), env: test_env, ...)
-sim = apps.get('sim', disabler())
+sim = apps['sim']
 test_depends = driver_libs + app_targets
 pytest_args = ['-m', 'pytest', '-q', '-ra', '-p', 'no:cacheprovider']
 
