@@ -11,11 +11,12 @@
 
 /*
  * Defines hook_NAME, exported as NAME. Its own C name keeps it clear of the declarations in
- * libc's headers, which vary with large-file and fortify settings.
+ * libc's headers, which vary with large-file and fortify settings. AddressSanitizer calls some
+ * hooks before it is ready for checked code.
  */
 #define HOOK(type, name, parameters)                                                       \
 	__attribute__((visibility("default"))) type hook_##name parameters __asm__(#name); \
-	type hook_##name parameters
+	__attribute__((no_sanitize_address)) type hook_##name parameters
 
 /* On the 64-bit systems that the model runs on, NAME64 is the same function. */
 #define HOOK_ALIAS(alias_name, name)   \
