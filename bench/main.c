@@ -9,6 +9,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include <infiniband/verbs.h>
 #include <jansson.h>
 #include <valgrind/callgrind.h>
 
@@ -213,6 +214,8 @@ main(int argc, char **argv)
 	if (output == NULL)
 		rte_exit(EXIT_FAILURE, "cannot write %s: %s\n", argv[2], strerror(errno));
 	rdmapmd_sim_set_stepped(true);
+	/* Before net_mlx5 asks for the variant that reads /proc/self/smaps at each registration. */
+	ibv_fork_init();
 	argv[2] = argv[0];
 	if (rte_eal_init(argc - 2, argv + 2) < 0)
 		rte_exit(EXIT_FAILURE, "cannot start EAL\n");

@@ -65,7 +65,7 @@ def instructions(build: Path, rows: list[Row], profiles: Path) -> dict[str, Resu
             replace(row.load, held=min(row.load.held, RING)),
             candidates(row) + floor(row),
             warm_up=2 * lap(row),
-            turn=lap(row) * (4 if lap(row) <= RING else 1),
+            turn=lap(row) * (2 if lap(row) <= RING else 1),
             turns=1,
         )
         for row in rows

@@ -45,7 +45,8 @@ class Report:
         """Returns two cells: the value, and the target with its verdict."""
         met = value <= target
         self.verdicts.append({"what": what, "value": value, "target": target, "met": met})
-        return [number(value, 2), f"{target:.1f} {'met' if met else 'MISSED'}"]
+        digits = 2 if met or round(value, 2) > target else 4
+        return [number(value, digits), f"{target:.1f} {'met' if met else 'MISSED'}"]
 
     def table(self, title: str, head: list[str], body: list[list[str]]) -> None:
         if not body:
@@ -88,7 +89,7 @@ class Report:
 
     def bus(self) -> None:
         body = []
-        for row, figures in self.measured("instructions") or self.measured("cycles"):
+        for row, figures in self.measured("cycles") or self.measured("instructions"):
             for what, names in BUS_COUNTS.items() if len(row.settings) == 1 else ():
                 theirs, ours = (per_packet(trial, names) for trial in figures["tried"])
                 if theirs or ours:
