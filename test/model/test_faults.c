@@ -2,7 +2,10 @@
 
 /* Fault injection. */
 
+#include <net/ethernet.h>
 #include <net/if.h>
+#include <netpacket/packet.h>
+#include <unistd.h>
 
 #include "rig.h"
 
@@ -135,7 +138,15 @@ a_removed_device_vanishes_until_it_is_restored(STATE)
 	assert_null(open_context(0));
 	assert_int_equal(if_nametoindex("sim0"), 0);
 	rdmapmd_sim_restore(0);
-	assert_int_not_equal(if_nametoindex("sim0"), 0);
+
+	struct sockaddr_ll address = {AF_PACKET, htobe16(ETH_P_ALL), (int)if_nametoindex("sim0")};
+	int kernel = socket(AF_PACKET, SOCK_RAW, 0);
+
+	assert_int_not_equal(address.sll_ifindex, 0);
+	assert_int_equal(bind(kernel, (struct sockaddr *)&address, sizeof(address)), 0);
+	inject_to(port_mac, 1);
+	assert_int_equal(recv(kernel, NULL, 0, MSG_TRUNC), FRAME_SIZE);
+	close(kernel);
 	expect_port_works_again();
 }
 

@@ -12,6 +12,7 @@
 #include <infiniband/mlx5dv.h>
 #include <linux/futex.h>
 
+#include "caps.h"
 #include "process.h"
 #include "queue.h"
 #include "wire.h"
@@ -113,7 +114,9 @@ check_doorbell(const struct doorbell_page *page, uint64_t doorbell)
 	} else if (qp->send.state == QUEUE_READY && ring_usable(&qp->send.ring)) {
 		uint16_t record = ring_read_record(&qp->send.ring, MLX5_SND_DBR);
 
-		if ((uint16_t)(record - index - 1) >= qp->send.ring.size)
+		/* That descriptor may be done already, and the ring filled again behind it. */
+		if ((uint16_t)(record - index - 1) >=
+		    qp->send.ring.size + MAX_SEND_DESCRIPTOR / BLOCK_SIZE)
 			violation("bad-doorbell",
 				  "QP %#x: the doorbell is for descriptor %u, which the record "
 				  "(%u) does not cover",
