@@ -15,6 +15,9 @@ from pathlib import Path
 SIM = os.environ["RDMAPMD_SIM"]
 DEADLINE = 60
 
+# After an error completion net_mlx5 dumps its rings into /var/log.
+PRIVATE_LOGS = ["unshare", "-m", "sh", "-c", 'mount -n -t tmpfs none /var/log && exec "$@"', "sh"]
+
 SOL_PACKET = 263
 PACKET_AUXDATA = 8
 PACKET_IGNORE_OUTGOING = 23
@@ -119,7 +122,7 @@ class Testpmd(Run):
         cpus = ",".join(map(str, os.sched_getaffinity(0)))
         super().__init__(
             ["--lossless", *options],
-            ["stdbuf", "-oL", "dpdk-testpmd", f"--lcores=(0,1)@({cpus})", *eal, "--"]
+            [*PRIVATE_LOGS, "stdbuf", "-oL", "dpdk-testpmd", f"--lcores=(0,1)@({cpus})", *eal, "--"]
             + ["-i", "--total-num-mbufs=8192", "--no-mlockall", "--no-flush-rx", *arguments],
         )
         self.expect("testpmd> ")

@@ -99,7 +99,7 @@ def test_net_mlx5_scatters_and_gathers_jumbo_frames():
 def test_net_mlx5_recovers_from_error_completions():
     faults = ["--fault=rx-error,after=1,syndrome=1", "--fault=tx-error,port=1,after=2"]
     frames = [frame_of(length) for length in range(60, 64)]
-    with Testpmd(faults, "rx_vec_en=0,max_dump_files_num=0", ["--auto-start"]) as testpmd:
+    with Testpmd(faults, "rx_vec_en=0", ["--auto-start"]) as testpmd:
         testpmd["wire0"].send(*frames)
         assert [testpmd["wire1"].receive() for _ in range(2)] == [frames[0], frames[2]]
         # It looks for send errors only when it has something more to send.
