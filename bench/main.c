@@ -35,6 +35,16 @@ struct job {
 	unsigned int subject_count;
 };
 
+/*
+ * Stands in for libibverbs' function, for both drivers. This program never forks, and fork
+ * protection reads /proc/self/smaps at each registration: minutes, with a thousand pools.
+ */
+int
+ibv_fork_init(void)
+{
+	return 0;
+}
+
 static void
 parse_workload(json_t *json, struct workload *load)
 {
@@ -214,8 +224,6 @@ main(int argc, char **argv)
 	if (output == NULL)
 		rte_exit(EXIT_FAILURE, "cannot write %s: %s\n", argv[2], strerror(errno));
 	rdmapmd_sim_set_stepped(true);
-	/* Before net_mlx5 asks for the variant that reads /proc/self/smaps at each registration. */
-	ibv_fork_init();
 	argv[2] = argv[0];
 	if (rte_eal_init(argc - 2, argv + 2) < 0)
 		rte_exit(EXIT_FAILURE, "cannot start EAL\n");
