@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Striding receive. A descriptor is one large buffer, and the NIC packs frames into its strides.
+ * A small frame is copied to an mbuf; a large one is attached, which keeps the buffer from reuse.
+ */
+#ifndef RDMAPMD_RX_STRIDING_H
+#define RDMAPMD_RX_STRIDING_H
+
+#include "rx.h"
+
+struct rdmapmd_stride_buffer;
+
+/* Outlives its queue while the application holds attached mbufs. */
+struct rdmapmd_striding {
+	struct rte_mempool *buffers;
+	atomic_uint users; /* the queue, and each buffer that is out of the pool */
+	uint32_t data_offset;
+	uint32_t max_copy;
+	uint8_t log_strides;
+	uint8_t log_stride_size;
+	uint32_t used_strides; /* of the buffer being filled */
+	uint32_t attached;     /* likewise */
+	/* Takes the place of that buffer, so that attached mbufs never starve the ring. */
+	struct rdmapmd_stride_buffer *spare;
+	struct rdmapmd_stride_buffer *ring[];
+};
+
+struct rdmapmd_striding *rdmapmd_striding_create(uint32_t descriptors, uint8_t log_strides,
+						 uint8_t log_stride_size, int socket);
+void rdmapmd_striding_release(struct rdmapmd_striding *striding);
+
+/* As rdmapmd_rx_fill() and rdmapmd_rx_empty(). */
+int rdmapmd_striding_fill(struct rdmapmd_rxq *rxq);
+void rdmapmd_striding_empty(struct rdmapmd_rxq *rxq);
+
+/* Post the vacant descriptors. Returns how many stay without a buffer. */
+uint32_t rdmapmd_striding_post(struct rdmapmd_rxq *rxq);
+
+uint16_t rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count);
+
+#endif
