@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "events.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <rte_alarm.h>
+#include <rte_interrupts.h>
+
+#define NETLINK_READS 256
+
+bool
+rdmapmd_link_refresh(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rte_eth_link link;
+	uint32_t speeds;
+
+	if (rdmapmd_netdev_get_link(port->ifindex, &link, &speeds) != 0 || port->device->removed)
+		memset(&link, 0, sizeof(link));
+	rte_eth_linkstatus_set(dev, &link);
+	return link.link_status;
+}
+
+static void on_device_event(void *arg);
+
+/*
+ * Applications close ports in their callbacks, and a file descriptor's handler cannot be
+ * unregistered while it runs. So the callbacks are made from an alarm, and come last in it.
+ */
+static void
+report(void *arg)
+{
+	struct rdmapmd_port *port = arg;
+	struct rte_eth_dev *dev = &rte_eth_devices[port->data->port_id];
+	bool up = rdmapmd_link_refresh(dev);
+
+	if (port->device->removed && !port->events.removal_reported) {
+		port->events.removal_reported = true;
+		/* The descriptor may stay readable from now on. */
+		rte_intr_callback_unregister(port->events.device, on_device_event, port);
+		PMD_LOG(ERR, port->name,
+			"%s was removed or has failed. Close the port and probe it again.",
+			port->device->name);
+		if (port->data->dev_conf.intr_conf.rmv)
+			rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_RMV, NULL);
+	} else if (atomic_exchange(&port->events.link_up, up) != up &&
+		   port->data->dev_conf.intr_conf.lsc) {
+		rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_LSC, NULL);
+	}
+}
+
+static void
+schedule_report(uint16_t port_id, const struct rdmapmd_device *device)
+{
+	struct rdmapmd_port *port = rdmapmd_port_lock(port_id);
+
+	if (port == NULL)
+		return;
+	if (port->device == device && rte_eal_alarm_set(1, report, port) != 0)
+		PMD_LOG(WARNING, port->name, "out of memory: an event goes unreported.");
+	rdmapmd_port_unlock();
+}
+
+/* Each port of a device listens, and the one that gets an event tells them all. */
+static void
+on_device_event(void *arg)
+{
+	struct rdmapmd_device *device = ((struct rdmapmd_port *)arg)->device;
+	struct ibv_async_event event;
+
+	while (ibv_get_async_event(device->context, &event) == 0) {
+		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
+			device->removed = true;
+		else if (event.event_type == IBV_EVENT_CQ_ERR)
+			PMD_LOG(ERR, device->name,
+				"a completion queue has failed. Stop and start its port.");
+		ibv_ack_async_event(&event);
+	}
+	if (errno == EIO)
+		device->removed = true;
+	for (uint16_t port_id = 0; port_id < RTE_MAX_ETHPORTS; port_id++)
+		schedule_report(port_id, device);
+}
+
+/* The messages only say that it is time to look: they may have overflowed, or be another's. */
+static void
+on_netlink(void *arg)
+{
+	struct rdmapmd_port *port = arg;
+	char byte;
+
+	for (int i = 0; i < NETLINK_READS; i++)
+		if (recv(rte_intr_fd_get(port->events.netlink), &byte, 1, 0) < 0 &&
+		    errno != ENOBUFS)
+			break;
+	schedule_report(port->data->port_id, port->device);
+}
+
+/* Takes over @fd, which may be a negative errno. */
+static int
+listen_to(struct rdmapmd_port *port, int fd, rte_intr_callback_fn handler,
+	  struct rte_intr_handle **handle)
+{
+	int ret;
+
+	if (fd < 0)
+		return PMD_FAIL(-fd, port->name,
+				"cannot watch for events: %s. Check the limit on open files "
+				"(ulimit -n).",
+				strerror(-fd));
+	*handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+	if (*handle == NULL) {
+		close(fd);
+		return PMD_NO_MEMORY(port->name, "an event handler");
+	}
+	rte_intr_fd_set(*handle, fd);
+	rte_intr_type_set(*handle, RTE_INTR_HANDLE_EXT);
+	ret = rte_intr_callback_register(*handle, handler, port);
+	return ret == 0 ? 0 : PMD_NO_MEMORY(port->name, "an event handler");
+}
+
+int
+rdmapmd_events_open(struct rdmapmd_port *port)
+{
+	int ret = listen_to(port, rdmapmd_netdev_watch(), on_netlink, &port->events.netlink);
+	int fd;
+
+	if (ret != 0)
+		return ret;
+	port->events.link_up = rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
+	fd = fcntl(port->device->context->async_fd, F_DUPFD_CLOEXEC, 0);
+	return listen_to(port, fd >= 0 ? fd : -errno, on_device_event, &port->events.device);
+}
+
+static void
+stop_listening(struct rdmapmd_port *port, struct rte_intr_handle *handle,
+	       rte_intr_callback_fn handler)
+{
+	if (handle == NULL)
+		return;
+	rte_intr_callback_unregister_sync(handle, handler, port);
+	close(rte_intr_fd_get(handle));
+	rte_intr_instance_free(handle);
+}
+
+void
+rdmapmd_events_close(struct rdmapmd_port *port)
+{
+	rte_eal_alarm_cancel(report, port);
+	stop_listening(port, port->events.netlink, on_netlink);
+	stop_listening(port, port->events.device, on_device_event);
+}
