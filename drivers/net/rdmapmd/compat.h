@@ -33,10 +33,12 @@
 #if RDMAPMD_DPDK_SINCE(25, 11)
 #define RDMAPMD_QUEUE_STATS_PARAM , struct eth_queue_stats *queue_stats
 #define RDMAPMD_QUEUE_STATS(stats) queue_stats
+#define RDMAPMD_WANTS_QUEUE_STATS (queue_stats != NULL)
 typedef int rdmapmd_queue_count_t;
 #else
 #define RDMAPMD_QUEUE_STATS_PARAM
 #define RDMAPMD_QUEUE_STATS(stats) (stats)
+#define RDMAPMD_WANTS_QUEUE_STATS 1
 typedef uint32_t rdmapmd_queue_count_t;
 #endif
 

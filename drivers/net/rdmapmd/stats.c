@@ -76,13 +76,14 @@ rdmapmd_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_Q
 	struct rdmapmd_counters tx = port->baseline.released_tx;
 	__auto_type by_queue = RDMAPMD_QUEUE_STATS(stats);
 
-	for (uint16_t i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
+	rdmapmd_out_of_buffer(port, &stats->imissed);
+	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
 		struct rdmapmd_counters rx_before = rx;
 		struct rdmapmd_counters tx_before = tx;
 
 		add_rxq(&rx, rdmapmd_rx_queue(port, i));
 		add_txq(&tx, rdmapmd_tx_queue(port, i));
-		if (by_queue == NULL || i >= RTE_DIM(by_queue->q_ipackets))
+		if (!RDMAPMD_WANTS_QUEUE_STATS || i >= RTE_ETHDEV_QUEUE_STAT_CNTRS)
 			continue;
 		by_queue->q_ipackets[i] = rx.packets - rx_before.packets;
 		by_queue->q_ibytes[i] = rx.bytes - rx_before.bytes;
@@ -90,7 +91,6 @@ rdmapmd_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_Q
 		by_queue->q_opackets[i] = tx.packets - tx_before.packets;
 		by_queue->q_obytes[i] = tx.bytes - tx_before.bytes;
 	}
-	rdmapmd_out_of_buffer(port, &stats->imissed);
 	stats->imissed += rx.missed;
 	stats->ipackets = rx.packets;
 	stats->ibytes = rx.bytes;
@@ -108,7 +108,7 @@ rdmapmd_stats_reset(struct rte_eth_dev *dev)
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t out_of_buffer;
 
-	for (uint16_t i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
+	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
 		struct rdmapmd_rx_queue *rx = rdmapmd_rx_queue(port, i);
 		struct rdmapmd_tx_queue *tx = rdmapmd_tx_queue(port, i);
 

@@ -20,8 +20,8 @@ static const char *const advice[] = {
 	[TX_BAD_CHAIN] = "its pkt_len or nb_segs disagrees with its segments",
 	[TX_BAD_TSO] = "TSO needs a tso_segsz, and header lengths that add up to 19 to 192 bytes",
 	[TX_UNKNOWN_MEMORY] =
-		"its data is in unknown memory. Use a mempool or rte_malloc(), or "
-		"announce the memory with rte_extmem_register() and rte_dev_dma_map()",
+		("its data is in unknown memory. Use a mempool or rte_malloc(), or "
+		 "announce the memory with rte_extmem_register() and rte_dev_dma_map()"),
 	[TX_CANNOT_PIN] =
 		"its memory cannot be pinned. Raise max_pinned or the locked-memory limit",
 };
