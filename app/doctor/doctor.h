@@ -72,7 +72,7 @@ json_t *check_port(const struct port *port, uint64_t register_bytes);
 /* pinning.c */
 void check_registration(json_t *subject, struct ibv_pd *pd, uint64_t bytes);
 
-/* self_test.c: adds a check for each burst variant and offload. */
-void self_test(json_t *subject, const char *iface);
+/* self_test.c: adds a check for each burst variant and offload, on a port from check_port(). */
+void self_test(json_t *subject, const json_t *port);
 
 #endif

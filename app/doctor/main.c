@@ -126,6 +126,9 @@ main(int argc, char **argv)
 	json_t *report = json_pack("{sb so so}", "ready", false, "host", host, "ports", results);
 	bool ready = false;
 
+	/* The driver will ask for this, and after our own use of verbs that would be too late. */
+	if (options.self_test)
+		ibv_fork_init();
 	if (count == 0)
 		check_no_port(host, options.iface);
 	check_host(host, options.register_bytes != 0);
@@ -140,7 +143,7 @@ main(int argc, char **argv)
 	if (options.self_test && ready) {
 		json_t *subject = json_pack("{s[]}", "checks");
 
-		self_test(subject, options.iface);
+		self_test(subject, json_array_get(results, 0));
 		ready = !has_failure(subject);
 		json_object_set_new(report, "self_test", subject);
 	}

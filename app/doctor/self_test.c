@@ -29,7 +29,7 @@ static const struct trial trials[] = {
 	{"no compression", ",rxq_cqe_comp_en=0"},
 	{"no eMPW", ",txq_mpw_en=0"},
 	{"inline", ",txqs_min_inline=0"},
-	{"striding", ",mprq_en=1,rxqs_min_mprq=1"},
+	{"striding", ",mprq_en=1,rxqs_min_mprq=1", .capability = "striding-rx"},
 	{"segments", "", RX(SCATTER), TX(MULTI_SEGS)},
 	{"RSS", "", RX(RSS_HASH)},
 	{"UDP checksums", "", RX(CHECKSUM), TX(IPV4_CKSUM) | TX(UDP_CKSUM)},
@@ -131,17 +131,37 @@ test_port(json_t *subject, const char *name, struct loopback *loop)
 	return started;
 }
 
-/* Returns false if no frame came back at all, which no other trial would change. */
 static bool
-run_trial(json_t *subject, const char *iface, const struct variant *variant,
+has_capability(const json_t *port, const char *name)
+{
+	const json_t *names = json_object_get(port, "capabilities");
+
+	for (size_t i = 0; i < json_array_size(names); i++)
+		if (strcmp(json_string_value(json_array_get(names, i)), name) == 0)
+			return true;
+	return false;
+}
+
+static bool
+skip(json_t *subject, const char *name)
+{
+	return found(subject, name, STATUS_WARN, NULL, "skipped: the NIC lacks this");
+}
+
+/* Returns false if the port does not work at all, which no other trial would change. */
+static bool
+run_trial(json_t *subject, const json_t *port, const struct variant *variant,
 	  const struct trial *trial)
 {
 	char name[64], address[RTE_ETHER_ADDR_FMT_SIZE], devargs[256];
+	const char *iface = json_string_value(json_object_get(port, "iface"));
 	struct loopback loop = {.trial = trial};
 	struct rte_eth_dev_info info;
 	bool reported = false;
 
 	snprintf(name, sizeof(name), "%s, %s", variant->name, trial->name);
+	if (trial->capability != NULL && !has_capability(port, trial->capability))
+		return skip(subject, name);
 	rte_eth_random_addr(loop.address.addr_bytes);
 	rte_ether_format_addr(address, sizeof(address), &loop.address);
 	snprintf(devargs, sizeof(devargs), "iface=%s,mac=%s%s%s", iface, address, variant->devargs,
@@ -154,8 +174,7 @@ run_trial(json_t *subject, const char *iface, const struct variant *variant,
 	    succeeds(&loop, "read the MTU", rte_eth_dev_get_mtu(loop.port, &loop.mtu))) {
 		if ((trial->rx_offloads & ~info.rx_offload_capa) != 0 ||
 		    (trial->tx_offloads & ~info.tx_offload_capa) != 0)
-			reported = found(subject, name, STATUS_WARN, NULL,
-					 "skipped: the port lacks this offload");
+			reported = skip(subject, name);
 		else
 			reported = test_port(subject, name, &loop);
 	}
@@ -190,7 +209,7 @@ start_eal(void)
 }
 
 void
-self_test(json_t *subject, const char *iface)
+self_test(json_t *subject, const json_t *port)
 {
 	const struct variant variants[] = {
 		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED, true},
@@ -209,6 +228,6 @@ self_test(json_t *subject, const char *iface)
 	}
 	for (size_t v = 0; v < RTE_DIM(variants); v++)
 		for (size_t t = 0; going && variants[v].available && t < RTE_DIM(trials); t++)
-			going = run_trial(subject, iface, &variants[v], &trials[t]);
+			going = run_trial(subject, port, &variants[v], &trials[t]);
 	rte_eal_cleanup();
 }

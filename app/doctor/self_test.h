@@ -25,6 +25,8 @@ struct trial {
 	uint64_t rx_offloads;
 	uint64_t tx_offloads;
 	enum tunnel tunnel;
+	/* What the devargs need, as the doctor lists it. */
+	const char *capability;
 };
 
 /* frames.c: test frames as the wire should carry them, made without the NIC's help. */

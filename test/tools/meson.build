@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+# Programs of this build are sanitized with it; the scripts run outside programs too.
+foreach name, suite: {
+    'doctor': [],
+    'perf': [],
+    'bench': 'plain',
+    'install': 'plain',
+    'scripts': 'plain',
+}
+    test('tools-' + name, python,
+            args: pytest_args + files('test_' + name + '.py'),
+            env: test_env,
+            depends: test_depends + bench,
+            suite: suite,
+            timeout: 300)
+endforeach

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from programs import DOCTOR, after, on_model, run
+
+MIB = 1 << 20
+LIMITED = "--drop-caps ipc_lock --memlock 8M"
+
+
+def doctor(model, *arguments, status, setup=()):
+    output = run(*on_model(model), *setup, DOCTOR, "--json", *arguments, status=status).stdout
+    report = json.loads(output)
+    assert report["ready"] == (status == 0)
+    return report
+
+
+def failures(report):
+    subjects = [report["host"], *report["ports"], report.get("self_test", {"checks": []})]
+    checks = [check for subject in subjects for check in subject["checks"]]
+    return {check["name"]: check for check in checks if check["status"] == "fail"}
+
+
+def test_lists_each_port_with_its_vdev_string():
+    ports = doctor("", status=0)["ports"]
+    assert [(p["ibdev"], p["iface"], p["pci"], p["vdev"], p["ready"]) for p in ports] == [
+        (f"mlx5_{n}", f"sim{n}", f"0000:af:00.{n}", f"net_rdmapmd0,iface=sim{n}", True)
+        for n in (0, 1)
+    ]
+
+
+@pytest.mark.parametrize(("nic", "empw"), [("cx4", False), ("cx5", True)])
+def test_capabilities_come_from_the_device(nic, empw):
+    (port,) = doctor(f"--nic {nic}", "sim1", status=0)["ports"]
+    assert ("empw" in port["capabilities"]) == empw
+    assert {"checksums", "tso", "rss"} <= set(port["capabilities"])
+
+
+@pytest.mark.parametrize(
+    ("model", "iface", "check", "detail", "remedy"),
+    [
+        ("--ports 0", None, "RDMA device", "no RDMA device", "rdmapmd-sim"),
+        ("", "absent0", "interface", "no interface absent0", "without IFACE"),
+        ("", "wire0", "interface", "belongs to no RDMA device", "mlx5_ib"),
+        ("--no-permission 0", "sim0", "device node", "no permission", "root"),
+        ("--no-device-node 0", "sim0", "device node", "uverbs0 is missing", "udev"),
+        ("--foreign 0", "sim0", "NIC", "mlx4_0", "ConnectX-4"),
+        ("--infiniband 0", "sim0", "link layer", "InfiniBand", "LINK_TYPE"),
+        (LIMITED, "sim0", "locked memory", "8 MiB", "ulimit -l"),
+    ],
+)
+def test_each_obstacle_is_the_only_failure_and_has_a_remedy(model, iface, check, detail, remedy):
+    found = failures(doctor(model, *([iface] if iface else []), status=1))
+    assert list(found) == [check]
+    assert detail in found[check]["detail"]
+    assert remedy in found[check]["remedy"]["host"]
+
+
+def test_missing_capability_has_container_remedies():
+    found = failures(doctor("--drop-caps net_raw", "sim0", status=1))
+    assert set(found) == {"CAP_NET_RAW", "raw packet queue"}
+    assert "--cap-add NET_RAW" in found["CAP_NET_RAW"]["remedy"]["docker"]
+    assert "securityContext" in found["CAP_NET_RAW"]["remedy"]["kubernetes"]
+
+
+@pytest.mark.parametrize(("iface", "detail"), [("sim0", "set down"), ("wire0", "no carrier")])
+def test_a_link_set_down_is_told_from_a_pulled_cable(iface, detail):
+    wait = "until ibv_devinfo -d mlx5_0 | grep -q PORT_DOWN; do sleep 0.05; done"
+    report = doctor("", "sim0", status=1, setup=after(f"ip link set {iface} down; {wait}"))
+    assert detail in failures(report)["link"]["detail"]
+
+
+def test_one_ready_port_is_enough_when_none_is_named():
+    report = doctor("--no-permission 0", status=0)
+    assert [port["ready"] for port in report["ports"]] == [False, True]
+
+
+@pytest.mark.parametrize("size", ["4M", "4m", "4MiB", "4096KB", "4194304", "0x400000"])
+def test_registration_within_the_limit_succeeds(size):
+    (port,) = doctor(LIMITED, "--register", size, "sim0", status=0)["ports"]
+    assert port["registrable_bytes"] == 4 * MIB
+
+
+def test_registration_beyond_the_limit_finds_the_limit():
+    report = doctor(LIMITED, "--register", "100M", "sim0", status=1)
+    assert list(failures(report)) == ["registration"]
+    assert 8 * MIB * 0.996 <= report["ports"][0]["registrable_bytes"] <= 8 * MIB
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        *(
+            (["--register", bad], "takes a size")
+            for bad in ("", "0", "-1", "2X", "1.5G", "9999999T")
+        ),
+        (["--self-test"], "needs an interface"),
+        (["sim0", "sim1"], "one interface"),
+        (["--jsno"], "--help"),
+    ],
+)
+def test_bad_usage_is_named(arguments, message):
+    assert message in run(*on_model(), DOCTOR, *arguments, status=2).stderr
+
+
+def test_text_report_shows_the_verdict_and_the_remedies():
+    assert "--vdev net_rdmapmd0,iface=sim0" in run(*on_model(), DOCTOR).stdout
+    text = run(*on_model("--no-permission 0"), DOCTOR, "sim0", status=1).stdout
+    for words in ("FAIL  device node", "Remedy:", "Docker:", "Kubernetes:", "Not ready."):
+        assert words in text
+
+
+@pytest.mark.parametrize("nic", ["cx4", "cx5"])
+def test_self_test_passes_on_every_variant(nic):
+    model = f"--nic {nic} --only-caps net_raw,ipc_lock"
+    checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
+    passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
+    flags = Path("/proc/cpuinfo").read_text().split()
+    variants = ["scalar"] + ["AVX2"] * ("avx2" in flags) + ["AVX-512"] * ("avx512bw" in flags)
+    for variant in variants:
+        assert {f"{variant}, {trial}" for trial in ("defaults", "TSO", "VLAN")} <= set(passed)
+    if "AVX2" in variants:
+        assert "AVX2" in passed["AVX2, defaults"]
+    assert "AVX" not in passed["scalar, defaults"]
+    if nic == "cx5":
+        assert len(passed) == len(checks)
+
+
+def test_self_test_fails_when_a_frame_is_corrupted():
+    report = doctor("--fault corrupt,port=0,after=100", "--self-test", "sim0", status=1)
+    (failure,) = failures(report).values()
+    assert "frame 101 came back with different bytes" in failure["detail"]
+
+
+KERNEL_TRAFFIC = """
+import itertools, socket, subprocess, sys
+wire, kernel = (socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2))
+wire.bind(("wire0", 0))
+kernel.bind(("sim0", 0x88B5))
+kernel.settimeout(30)
+doctor = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+for number, to in enumerate(itertools.cycle([kernel.getsockname()[4], bytes([255] * 6)])):
+    frame = to + wire.getsockname()[4] + bytes.fromhex("88b5") + number.to_bytes(46, "big")
+    wire.send(frame)
+    assert kernel.recv(100) == frame
+    if doctor.poll() is not None:
+        print(number)
+        sys.exit(doctor.returncode)
+"""
+
+
+def test_self_test_leaves_the_kernel_its_traffic():
+    python = ["env", "ASAN_OPTIONS=detect_leaks=0", sys.executable, "-c", KERNEL_TRAFFIC]
+    assert int(run(*on_model(), *python, DOCTOR, "--self-test", "sim0").stdout) > 2
+
+
+def test_self_test_is_not_run_on_a_port_that_is_not_ready():
+    assert "self_test" not in doctor("--drop-caps net_raw", "--self-test", "sim0", status=1)

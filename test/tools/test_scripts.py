@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+import json
+import re
+import sys
+
+import pytest
+from programs import SOURCE, on_model, run
+
+QUICKSTART = SOURCE / "devtools/quickstart"
+
+
+@pytest.fixture(autouse=True)
+def short_run(monkeypatch):
+    monkeypatch.setenv("RDMAPMD_SECONDS", "1")
+
+
+def packets(output):
+    return {name: int(count) for name, count in re.findall(r"Packets (\w+): +(\d+)", output)}
+
+
+def test_quickstart_forwards_on_the_model_without_loss():
+    output = run(QUICKSTART).stdout
+    counts = packets(output)
+    assert counts["in"] == counts["out"] > 64
+    assert counts["lost"] == 0
+    assert "software model" in output
+    assert "unknown" not in output
+
+
+def test_quickstart_fails_on_a_port_where_nothing_arrives():
+    result = run(*on_model(), QUICKSTART, "sim0", status=1)
+    assert "takes all of sim0's traffic" in result.stdout
+    assert "no packets flowed" in result.stderr
+
+
+def test_quickstart_forwards_what_arrives_on_a_named_port():
+    # The kernel asks for a neighbour's address on wire0, again and again.
+    script = """
+        ip address add 198.18.0.1/24 dev wire0
+        echo 50 >/proc/sys/net/ipv4/neigh/wire0/retrans_time_ms
+        ping -q -i 0.05 -w 200 -I wire0 198.18.0.2 >/dev/null 2>&1 &
+        trap 'kill $!' EXIT
+        "$0" sim0
+    """
+    counts = packets(run(*on_model(), "sh", "-ec", script, QUICKSTART).stdout)
+    assert counts["in"] >= counts["out"] > 0
+
+
+def test_quickstart_shows_why_a_port_cannot_be_used():
+    errors = run(*on_model(), QUICKSTART, "absent0", status=1).stderr
+    assert "rdmapmd-doctor absent0" in errors
+
+
+def test_sdk_headers_of_another_version_are_refused(tmp_path):
+    (tmp_path / "VERSION").write_text("21.11.0\n")
+    result = run(SOURCE / "devtools/dpdk-sdk", "22.11.1", tmp_path / "out", tmp_path, status=1)
+    assert "is DPDK 21.11.0, but the installed library is 22.11.1" in result.stderr
+
+
+CMOCKA = """\
+[ RUN      ] a
+[       OK ] a
+[ RUN      ] b
+[  SKIPPED ] b
+[  PASSED  ] 1 test(s).
+[  SKIPPED ] 1 test(s), listed below:
+[  SKIPPED ] b
+"""
+
+
+@pytest.mark.parametrize(
+    ("result", "output", "line"),
+    [
+        ("OK", "", "1 passed, 0 failed, 0 skipped"),
+        ("SKIP", "", "0 passed, 0 failed, 1 skipped"),
+        ("OK", CMOCKA, "1 passed, 0 failed, 1 skipped"),
+        ("FAIL", CMOCKA, "1 passed, 1 failed, 1 skipped"),
+        ("FAIL", "2 failed, 5 passed, 1 error in 0.31s\n", "5 passed, 3 failed, 0 skipped"),
+        ("TIMEOUT", "", "0 passed, 1 failed, 0 skipped"),
+    ],
+)
+def test_tally_counts_cases_and_never_hides_a_failure(tmp_path, result, output, line):
+    log = tmp_path / "testlog.json"
+    log.write_text(json.dumps({"name": "t", "result": result, "stdout": output}) + "\n")
+    status = int(" 0 failed" not in line)
+    assert run(sys.executable, SOURCE / "devtools/tally.py", log, status=status).stdout.endswith(
+        line + "\n"
+    )
