@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Open vSwitch, with every file and socket of its own in a private directory."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from .program import Program, device, driver, no_hugepages, run, wait_until
+from .wire import tcp_connection, transfer
+
+ROOT = Path(os.environ["RDMAPMD_UNPACKED"])
+
+
+@pytest.fixture
+def directory(monkeypatch):
+    with tempfile.TemporaryDirectory() as path:
+        for name in ("RUN", "DB", "LOG", "SYSCONF"):
+            monkeypatch.setenv(f"OVS_{name}DIR", path)
+        yield Path(path)
+
+
+@pytest.fixture
+def vsctl(directory):
+    database, socket = directory / "conf.db", directory / "db.sock"
+    run("ovsdb-tool", "create", database, ROOT / "usr/share/openvswitch/vswitch.ovsschema")
+    with Program("ovsdb-server", database, f"--remote=punix:{socket}", "-vsyslog:off"):
+        wait_until(socket.exists, "the database")
+        yield lambda *words: run(
+            ROOT / "usr/bin/ovs-vsctl", f"--db=unix:{socket}", "--retry", "--no-syslog", *words
+        ).strip()
+
+
+def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host):
+    near, far = host(0), host(1)
+    eal = " ".join([*no_hugepages(1024), "--legacy-mem", *driver()])
+    settings = ("other_config:dpdk-init=true", f'other_config:dpdk-extra="{eal}"')
+    vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *settings)
+    switch = ROOT / "usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
+    control = directory / "switch.ctl"
+    options = (f"--unixctl={control}", "--disable-system", "-vsyslog:off")
+    with Program(switch, f"unix:{directory}/db.sock", *options) as daemon:
+        daemon.expect("DPDK Enabled - initialized")
+        vsctl("add-br", "br0", "--", "set", "Bridge", "br0", "datapath_type=netdev")
+        for port in (0, 1):
+            settings = ("type=dpdk", f'options:dpdk-devargs="{device(port)}"')
+            vsctl("add-port", "br0", f"p{port}", "--", "set", "Interface", f"p{port}", *settings)
+            assert vsctl("get", "Interface", f"p{port}", "error") == "[]", daemon.output
+        near.ping(far.address)
+        far.ping(near.address, size=1472)
+        with tcp_connection(near.socket(), far.socket(), far.address) as connection:
+            transfer(*connection, 1 << 18)
+        vsctl("del-br", "br0")
+        run("ovs-appctl", "-t", control, "exit")
+        daemon.wait()
