@@ -71,3 +71,6 @@ endif
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.
 cflags += ['-ftls-model=initial-exec']
+# Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
+cflags += cc.get_supported_arguments(
+        '-mno-avx256-split-unaligned-load', '-mno-avx256-split-unaligned-store')
