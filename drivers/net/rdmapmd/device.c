@@ -23,15 +23,18 @@ static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 void
 rdmapmd_verbs_init(void)
 {
+	static bool done;
+
 	/* Without this, nothing can be destroyed once the device is gone. */
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
-	if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) {
+	if (!done && ibv_is_fork_initialized() == IBV_FORK_DISABLED) {
 		setenv("RDMAV_HUGEPAGES_SAFE", "1", 1);
 		if (ibv_fork_init() != 0)
 			PMD_LOG(WARNING, "net_rdmapmd",
 				"fork() is unsafe: memory was registered before the driver "
 				"started. Set RDMAV_FORK_SAFE=1 if this program forks.");
 	}
+	done = true;
 }
 
 int
@@ -51,6 +54,8 @@ rdmapmd_verbs_failure(const char *name, const char *action, int error)
 			 "(ulimit -l) above 0.";
 	else if (error == ENOMEM)
 		remedy = "Give DPDK more memory (-m, or hugepages), or use fewer descriptors.";
+	else if (error == EMFILE)
+		remedy = "Raise the limit on open files (ulimit -n).";
 	else if (error == EIO)
 		remedy = "The device may have been removed: close the port and probe it again.";
 	return PMD_FAIL(error, name, "cannot %s: %s. %s", action, strerror(error), remedy);
@@ -196,6 +201,17 @@ open_context(struct ibv_device *ibdev)
 static int
 explain_open_failure(const char *name, const struct ibv_device *ibdev, int error)
 {
+	char path[IBV_SYSFS_PATH_MAX];
+
+	/* libibverbs tries a second path, and reports that one's ENOENT whatever the first said. */
+	snprintf(path, sizeof(path), "/dev/infiniband/%s", ibdev->dev_name);
+	if (error == ENOENT) {
+		int fd = open(path, O_RDWR | O_CLOEXEC);
+
+		error = fd < 0 ? errno : ENXIO;
+		if (fd >= 0)
+			close(fd);
+	}
 	if (error == EACCES || error == EPERM)
 		return PMD_FAIL(error, name,
 				"no permission to open /dev/infiniband/%s. Give this user read and "

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <infiniband/mlx5dv.h>
@@ -14,6 +15,8 @@
 #include <rte_string_fns.h>
 
 #include "log.h"
+
+#define PROBE_DESCRIPTORS 6
 
 int
 rdmapmd_sysfs_read(long long *value, const char *format, ...)
@@ -117,9 +120,12 @@ selects(const struct rdmapmd_selector *selector, struct rdmapmd_location *locati
 static int
 explain_no_match(const char *name, const struct rdmapmd_selector *selector, bool any_device)
 {
-	const char *remedy = any_device ? "rdmapmd-doctor lists the ports that can be used."
-					: "No RDMA device is visible: load the mlx5_ib module "
-					  "and, in a container, pass in /dev/infiniband.";
+	/* libibverbs leaves out a device whose node is missing. */
+	const char *remedy = any_device
+				     ? "If it should be, pass its node in /dev/infiniband to the "
+				       "container; rdmapmd-doctor lists the ports that can be used."
+				     : "No RDMA device is visible: load the mlx5_ib module and, in "
+				       "a container, pass in /dev/infiniband.";
 
 	if (selector->iface[0] != '\0')
 		return PMD_FAIL(ENODEV, name, "interface %s is not an mlx5 port. %s",
@@ -131,13 +137,33 @@ explain_no_match(const char *name, const struct rdmapmd_selector *selector, bool
 			remedy);
 }
 
+/* Without file descriptors every lookup fails as if its object did not exist, so check first. */
+static int
+check_descriptors(const char *name)
+{
+	int fds[PROBE_DESCRIPTORS];
+	int opened = 0;
+	int ret = 0;
+
+	while (opened < PROBE_DESCRIPTORS && (fds[opened] = eventfd(0, EFD_CLOEXEC)) >= 0)
+		opened++;
+	if (opened < PROBE_DESCRIPTORS && (errno == EMFILE || errno == ENFILE))
+		ret = PMD_FAIL(EMFILE, name, "too many open files. Raise the limit (ulimit -n).");
+	while (opened != 0)
+		close(fds[--opened]);
+	return ret;
+}
+
 int
 rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 		 struct rdmapmd_location *location)
 {
 	int count = 0;
-	int ret = 0;
+	int ret = check_descriptors(name);
 	int i;
+
+	if (ret != 0)
+		return ret;
 
 	if (selector->iface[0] != '\0' && if_nametoindex(selector->iface) == 0)
 		return PMD_FAIL(ENODEV, name,

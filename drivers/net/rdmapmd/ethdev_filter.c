@@ -175,6 +175,9 @@ rdmapmd_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 
 	if (on && !port->device->caps.vlan_strip)
 		PMD_LOG(ERR, port->name, "this NIC cannot strip VLAN tags. Use rte_vlan_strip().");
+	else if (rdmapmd_rx_queue(port, id) == NULL)
+		PMD_LOG(ERR, port->name,
+			"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().", id);
 	else
 		rdmapmd_rxq_set_vlan_strip(rdmapmd_rx_queue(port, id), on);
 }

@@ -36,6 +36,7 @@ want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
 {
 	static const struct rdmapmd_verdict deliver;
 	struct rdmapmd_rule *rule = rdmapmd_rule_find(port, key);
+	struct rdmapmd_target *old = NULL;
 	struct rdmapmd_target *target;
 	int ret = rdmapmd_target_get(port, &key->match, spread, &target);
 
@@ -46,6 +47,9 @@ want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
 	 * fall to the rule for the next shallower header.
 	 */
 	if (rule != NULL && rule->target != target) {
+		/* Destroying its target can wait until the gap is closed. */
+		old = rule->target;
+		old->users++;
 		remove_rule(port, rule);
 		rule = NULL;
 	}
@@ -56,6 +60,8 @@ want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
 	}
 	if (ret == 0)
 		rule->wanted = true;
+	if (old != NULL)
+		rdmapmd_target_put(port, old);
 	rdmapmd_target_put(port, target);
 	return ret;
 }

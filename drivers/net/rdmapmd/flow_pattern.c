@@ -304,6 +304,13 @@ parse_item(struct parser *parser, const struct rte_flow_item *item, struct rte_f
 	return 0;
 }
 
+static bool
+matches_tag_type(const struct rdmapmd_headers *headers)
+{
+	return headers->mask.eth.ether_type == ALL16 &&
+	       headers->value.eth.ether_type == RTE_BE16(RTE_ETHER_TYPE_VLAN);
+}
+
 /* False if the match asks for another destination. */
 static bool
 confine(struct rdmapmd_headers *outer, const struct rte_ether_addr *mac)
@@ -339,6 +346,10 @@ rdmapmd_flow_parse_pattern(const struct rte_flow_item *pattern,
 		    !confine(&match->outer, own_mac))
 			ret = rte_flow_error_set(error, EPERM, RTE_FLOW_ERROR_TYPE_ITEM, item,
 						 "the port is confined to its mac= address");
+		if (ret == 0 && end && parser.layer == ETH && matches_tag_type(parser.headers))
+			ret = rte_flow_error_set(
+				error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, item - 1,
+				"the NIC matches the EtherType behind the tags: use a vlan item");
 		if (ret != 0 || end)
 			return ret;
 	}

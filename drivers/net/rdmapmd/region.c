@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
@@ -50,6 +51,17 @@ insert_by_address(struct rdmapmd_registry *registry, struct rdmapmd_region *regi
 		TAILQ_INSERT_TAIL(&registry->by_address, region, address_link);
 }
 
+/* libibverbs' fork protection meets a hole first, and its madvise() calls that ENOMEM. */
+static int
+registration_error(struct rdmapmd_range range, int error)
+{
+	void *first_page = (void *)RTE_ALIGN_FLOOR(range.start, (uintptr_t)getpagesize());
+
+	if (error == ENOMEM && msync(first_page, rdmapmd_range_pinned_bytes(range), MS_ASYNC) != 0)
+		return EFAULT;
+	return error != 0 ? error : EIO;
+}
+
 int
 rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 		      struct rdmapmd_range range, struct rdmapmd_region **created)
@@ -60,10 +72,13 @@ rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pi
 
 	if (region == NULL)
 		return -ENOMEM;
-	region->mr = (ibv_reg_mr)(registry->pd, (void *)range.start, range.end - range.start,
-				  pin->writable ? IBV_ACCESS_LOCAL_WRITE : 0);
+	/* Completions are still ordered behind the data. Some hosts need this for full bandwidth.
+	 */
+	region->mr = ibv_reg_mr(registry->pd, (void *)range.start, range.end - range.start,
+				IBV_ACCESS_RELAXED_ORDERING |
+					(pin->writable ? IBV_ACCESS_LOCAL_WRITE : 0));
 	if (region->mr == NULL)
-		error = errno != 0 ? errno : EIO;
+		error = registration_error(range, errno);
 	else
 		region->mapping = (struct rdmapmd_mapping){range.start, range.end, pin->pool,
 							   rte_cpu_to_be_32(region->mr->lkey)};
@@ -175,7 +190,7 @@ rdmapmd_reader_claim(struct rdmapmd_reader *reader)
 	return claimed;
 }
 
-/* Visit the awaited queues that are between bursts. Returns how many are left. */
+/* Visit the awaited queues that are between bursts. Returns how many are worth waiting for. */
 static unsigned int
 visit_idle(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
 {
@@ -188,7 +203,7 @@ visit_idle(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
 			reader->awaited = false;
 			rdmapmd_reader_release(reader);
 		}
-		left += reader->awaited;
+		left += reader->awaited && !(reader->gate->state & GATE_STALE);
 	}
 	return left;
 }
@@ -200,6 +215,7 @@ visit_all(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
 	uint64_t deadline = claim_deadline();
 	struct rdmapmd_reader *reader;
 	unsigned int spins = 0;
+	bool all_visited = true;
 
 	if (LIST_EMPTY(&registry->readers))
 		return true;
@@ -207,23 +223,21 @@ visit_all(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
 		reader->awaited = true;
 		atomic_fetch_or(&reader->gate->state, GATE_CLAIMED);
 	}
-	if (rdmapmd_gate_barrier()) {
-		do {
-			if (visit_idle(registry, visit) == 0)
-				return true;
-		} while (pause_for_burst(&spins, deadline));
-	}
+	if (rdmapmd_gate_barrier())
+		while (visit_idle(registry, visit) != 0 && pause_for_burst(&spins, deadline))
+			;
 	LIST_FOREACH (reader, &registry->readers, link) {
-		if (reader->awaited) {
-			atomic_fetch_or(&reader->gate->state, GATE_STALE);
-			rdmapmd_reader_release(reader);
-		}
+		if (!reader->awaited)
+			continue;
+		all_visited = false;
+		if (!(atomic_fetch_or(&reader->gate->state, GATE_STALE) & GATE_STALE))
+			PMD_LOG(WARNING, registry->name,
+				"a Tx queue has been in one burst for %d s, so no memory can be "
+				"unpinned. If its process was killed, stop and start the queue.",
+				CLAIM_SECONDS);
+		rdmapmd_reader_release(reader);
 	}
-	PMD_LOG(WARNING, registry->name,
-		"a Tx queue has been in one burst for %d s, so no memory can be unpinned. If its "
-		"process was killed, stop and start the queue.",
-		CLAIM_SECONDS);
-	return false;
+	return all_visited;
 }
 
 bool

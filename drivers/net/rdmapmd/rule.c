@@ -40,10 +40,14 @@ add_verdict(struct rdmapmd_verbs_rule *rule, const struct rdmapmd_verdict *verdi
 	/* First, because it holds a pointer, and nothing else keeps that aligned. */
 	if (verdict->counters != NULL)
 		rdmapmd_verbs_rule_add(rule, &count, sizeof(count));
-	if (verdict->tag != 0)
-		rdmapmd_verbs_rule_add(rule, &tag, sizeof(tag));
+	/*
+	 * A tag of 0 is no tag. Linux puts a rule that starts with a multicast address in a last
+	 * table, where priorities mean nothing, so no rule may start with its match.
+	 */
 	if (verdict->drop)
 		rdmapmd_verbs_rule_add(rule, &drop, sizeof(drop));
+	else
+		rdmapmd_verbs_rule_add(rule, &tag, sizeof(tag));
 }
 
 int

@@ -347,6 +347,11 @@ set_state(struct rdmapmd_rx_queue *queue, enum ibv_wq_state state)
 
 	if (queue->wq->state == state)
 		return 0;
+	if (state == IBV_WQS_RDY && queue->port->device->caps.vlan_strip) {
+		attr.attr_mask |= IBV_WQ_ATTR_FLAGS;
+		attr.flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING;
+		attr.flags = queue->vlan_strip ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0;
+	}
 	ret = ibv_modify_wq(queue->wq, &attr);
 	/* The firmware checks the old state, and the kernel does not hear of an error. */
 	if (ret == EINVAL && state == IBV_WQS_RESET) {
@@ -410,7 +415,8 @@ rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rx_queue *queue, bool on)
 	};
 	int ret = 0;
 
-	if (queue->wq != NULL && queue->vlan_strip != on)
+	/* The firmware modifies a queue only on its way to RDY, so a stopped one waits for that. */
+	if (queue->wq != NULL && queue->wq->state == IBV_WQS_RDY && queue->vlan_strip != on)
 		ret = ibv_modify_wq(queue->wq, &attr);
 	if (ret != 0)
 		return rdmapmd_verbs_failure(queue->ring.name, "change VLAN stripping", ret);

@@ -82,6 +82,7 @@ struct rdmapmd_txq {
 	struct rdmapmd_counters counters;
 	struct rdmapmd_registry *registry;
 	uint32_t max_tso;
+	uint32_t tunnels; /* enum mlx5dv_tunnel_offloads */
 	uint16_t min_inline;
 	bool empw;
 	uint8_t stall;

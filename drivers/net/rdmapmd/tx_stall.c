@@ -16,7 +16,8 @@
 static const char *const advice[] = {
 	[TX_TOO_SHORT] = "it is shorter than an Ethernet header",
 	[TX_TOO_LONG] = "it is too long. Raise the MTU, or use TSO with a smaller tso_segsz",
-	[TX_TOO_MANY_SEGS] = "it has too many segments. Keep to nb_seg_max, or linearize it",
+	[TX_TOO_MANY_SEGS] =
+		"it has too many segments. Keep to nb_seg_max and the ring size, or linearize it",
 	[TX_BAD_CHAIN] = "its pkt_len or nb_segs disagrees with its segments",
 	[TX_BAD_TSO] = "TSO needs a tso_segsz, and header lengths that add up to 19 to 192 bytes",
 	[TX_UNKNOWN_MEMORY] =
@@ -62,14 +63,22 @@ find_unregistered(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
 	return seg;
 }
 
-/* Register one more range for the packet. TX_POSTED: try it again. TX_NO_ROOM: later. */
+/*
+ * Register one more range for the packet. TX_POSTED: try it again. TX_NO_ROOM: later. @refused is
+ * the last range that failed, which is not worth another system call in this burst.
+ */
 static enum rdmapmd_tx_stall
-pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
+pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
 {
+	uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 	uint64_t now = rte_get_timer_cycles();
-	struct rdmapmd_range range;
+	struct rdmapmd_range range = {0};
 	struct rte_mempool *pool;
-	int ret = rdmapmd_segment_range(seg, &range, &pool);
+	int ret;
+
+	if (rdmapmd_range_holds(*refused, data, data + seg->data_len))
+		return TX_CANNOT_PIN;
+	ret = rdmapmd_segment_range(seg, &range, &pool);
 
 	if (ret == -EFAULT)
 		return TX_UNKNOWN_MEMORY;
@@ -77,8 +86,11 @@ pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
 		ret = rdmapmd_control.pin(txq->port_id, pool, range, txq->logged_pin);
 	if (ret != -EAGAIN) {
 		txq->waiting_since = 0;
-		txq->logged_pin |= ret != 0;
-		return ret == 0 ? TX_POSTED : TX_CANNOT_PIN;
+		if (ret == 0)
+			return TX_POSTED;
+		txq->logged_pin = true;
+		*refused = range;
+		return TX_CANNOT_PIN;
 	}
 	/* The wait starts over whenever the NIC has completed something. */
 	if (txq->waiting_since == 0 || txq->waiting_tail != txq->tail) {
@@ -93,6 +105,7 @@ uint16_t
 rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count,
 		   unsigned int sent)
 {
+	struct rdmapmd_range refused = {0};
 	unsigned int attempts = 0;
 
 	while (sent < count) {
@@ -106,7 +119,7 @@ rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int
 			if (++attempts > PIN_ATTEMPTS(mbuf))
 				stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
 			else
-				stall = seg != NULL ? pin_next(txq, seg) : TX_POSTED;
+				stall = seg != NULL ? pin_next(txq, seg, &refused) : TX_POSTED;
 		}
 		if (stall == TX_NO_ROOM)
 			break;
@@ -125,17 +138,41 @@ rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int
 	return sent;
 }
 
+/* Does the packet ask for work that the queue would leave undone? */
+static bool
+asks_too_much(const struct rdmapmd_txq *txq, uint64_t flags)
+{
+	const uint64_t descriptions = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 |
+				      RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 |
+				      RTE_MBUF_F_TX_TUNNEL_MASK;
+	uint64_t work = flags & RTE_MBUF_F_TX_OFFLOAD_MASK & ~descriptions;
+	uint64_t tunnel = flags & RTE_MBUF_F_TX_TUNNEL_MASK;
+
+	if ((work & ~txq->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
+		return true;
+	if (tunnel == 0 || (work & ~RTE_MBUF_F_TX_VLAN) == 0)
+		return false;
+	return !(tunnel == RTE_MBUF_F_TX_TUNNEL_VXLAN &&
+		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN)) &&
+	       !(tunnel == RTE_MBUF_F_TX_TUNNEL_GRE &&
+		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE));
+}
+
 /* Registers the packet's memory, since only that shows whether it can be done. */
 static int
 prepare_one(struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
 {
 	enum rdmapmd_tx_stall stall = rdmapmd_tx_check(txq, mbuf);
+	struct rdmapmd_range refused = {0};
 	const struct rte_mbuf *seg;
 
 	if (stall != TX_POSTED)
 		return EINVAL;
+	if (asks_too_much(txq, mbuf->ol_flags))
+		return ENOTSUP;
 	for (unsigned int attempts = 0; (seg = find_unregistered(txq, mbuf)) != NULL; attempts++) {
-		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(txq, seg) : TX_CANNOT_PIN;
+		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(txq, seg, &refused)
+						      : TX_CANNOT_PIN;
 		if (stall == TX_NO_ROOM)
 			break;
 		if (stall != TX_POSTED)

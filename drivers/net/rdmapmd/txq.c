@@ -75,6 +75,7 @@ plan_descriptors(struct rdmapmd_tx_queue *queue)
 	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT)
 		ring->offloads |= RTE_MBUF_F_TX_VLAN;
 	ring->max_tso = caps->max_tso;
+	ring->tunnels = caps->tunnels;
 	ring->max_len = port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
 	ring->min_inline =
 		args->txq_inline_min != RDMAPMD_UNSET ? args->txq_inline_min : caps->min_inline;
@@ -261,10 +262,9 @@ retire_ring(struct rdmapmd_tx_queue *queue)
 	struct rdmapmd_txq *ring = &queue->ring;
 
 	atomic_fetch_or(&ring->gate.state, GATE_STOPPED);
-	/* A removed NIC says nothing more, so what it had not completed counts as lost. */
-	if (tx_poll(ring) && queue->port->device->removed)
+	/* A stuck or removed NIC says nothing more, so what it has not completed counts as lost. */
+	if (tx_poll(ring))
 		rdmapmd_tx_abandon(ring, ring->done);
-	ring->done = ring->posted;
 }
 
 /* Once the NIC has let go of the ring: free its mbufs, and leave the gate. */
