@@ -214,8 +214,8 @@ self_test(json_t *subject, const json_t *port)
 	const struct variant variants[] = {
 		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED, true},
 #ifdef RTE_ARCH_X86
-		{"AVX2", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
-		{"AVX-512", "", RTE_VECT_SIMD_512,
+		{"SIMD 256", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
+		{"SIMD 512", "", RTE_VECT_SIMD_512,
 		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) > 0},
 #endif
 	};

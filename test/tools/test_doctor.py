@@ -119,11 +119,11 @@ def test_self_test_passes_on_every_variant(nic):
     checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
     passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
     flags = Path("/proc/cpuinfo").read_text().split()
-    variants = ["scalar"] + ["AVX2"] * ("avx2" in flags) + ["AVX-512"] * ("avx512bw" in flags)
+    variants = ["scalar"] + ["SIMD 256"] * ("avx2" in flags) + ["SIMD 512"] * ("avx512bw" in flags)
     for variant in variants:
         assert {f"{variant}, {trial}" for trial in ("defaults", "TSO", "VLAN")} <= set(passed)
-    if "AVX2" in variants:
-        assert "AVX2" in passed["AVX2, defaults"]
+    if "SIMD 256" in variants:
+        assert "AVX2" in passed["SIMD 256, defaults"]
     assert "AVX" not in passed["scalar, defaults"]
     if nic == "cx5":
         assert len(passed) == len(checks)
