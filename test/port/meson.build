@@ -2,15 +2,63 @@
 
 with_hugepages = find_program('with-hugepages')
 
-harness_deps = [driver_dep, cmocka_dep, get_variable('sim_control_dep', disabler())]
+harness_deps = [driver_dep, cmocka_dep, sim_control_dep]
+harness_lib = static_library('harness',
+        'harness/frame.c',
+        'harness/log.c',
+        'harness/mapped.c',
+        'harness/pool.c',
+        'harness/port.c',
+        'harness/run.c',
+        dependencies: harness_deps)
 harness_dep = declare_dependency(
         include_directories: 'harness',
-        link_with: static_library('harness',
-                'harness/frame.c',
-                'harness/log.c',
-                'harness/mapped.c',
-                'harness/pool.c',
-                'harness/port.c',
-                'harness/run.c',
-                dependencies: harness_deps),
+        link_with: harness_lib,
         dependencies: harness_deps)
+
+# Each program runs under each list of the model's options.
+cx4 = ['--nic', 'cx4']
+cx6 = ['--nic', 'cx6']
+port_tests = {
+    'binding': {'models': {
+        '': ['--ports', '6', '--numa-node', '1', '--infiniband', '2', '--foreign', '3',
+                '--no-permission', '4', '--no-device-node', '5'],
+        'no_device': ['--ports', '0'],
+    }},
+    'claims': {'suites': ['tsan']},
+    'failures': {'sources': ['allocations.c']},
+    'faults': {'models': {'': [], 'cx4': cx4}},
+    'life': {'models': {'': [], 'cx4': cx4}},
+    'memory': {'models': {'': [], 'cx4': cx4}, 'hugepages': '96'},
+    'mp2mr': {},
+    'random_calls': {},
+    'registry': {},
+    'registry_property': {},
+    'removal': {},
+    'telemetry': {'dependencies': dependency('jansson')},
+    'threads': {'suites': ['tsan']},
+    'traffic': {'models': {'': [], 'cx4': cx4, 'cx6': cx6}},
+    'variants': {'models': {'': [], 'cx4': cx4}},
+    'wrap': {'suites': ['plain']},
+}
+foreach name, options: port_tests
+    program = executable('test_' + name, 'test_' + name + '.c', options.get('sources', []),
+            dependencies: [harness_dep, options.get('dependencies', [])],
+            export_dynamic: true)
+    settings = {
+        'env': test_env,
+        'depends': test_depends,
+        'suite': ['port'] + options.get('suites', []),
+        'timeout': 180,
+    }
+    foreach label, model: options.get('models', {'': []})
+        test(label == '' ? name : name + '_' + label, sim,
+                args: [model, '--', program, label == 'cx4' ? '!*[striding]' : []],
+                kwargs: settings)
+    endforeach
+    if 'hugepages' in options
+        test(name + '_hugepages', with_hugepages,
+                args: [options['hugepages'], sim, '--', program],
+                kwargs: settings)
+    endif
+endforeach

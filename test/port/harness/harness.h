@@ -17,7 +17,7 @@
  *
  * After each test the harness closes its ports and frees its pools, and fails it if an mbuf, a
  * verbs object, a file descriptor or DPDK heap memory is left, or if the model saw a violation.
- * A program's argument, a pattern with * and ?, selects tests.
+ * A program's argument, a pattern with * and ?, selects tests; after a "!" it leaves them out.
  */
 #ifndef HARNESS_H
 #define HARNESS_H
@@ -122,6 +122,9 @@ void chunk_unmap(void *chunk);
 /* A pool that fills the first chunks of a slot. The try version is neither checked nor adopted. */
 struct rte_mempool *pool_map(unsigned int slot, unsigned int chunks, uint16_t room);
 struct rte_mempool *pool_try_map(unsigned int slot, unsigned int chunks, uint16_t room);
+/* An external DPDK heap of 4 MiB. Returns its socket id. */
+int heap_create(void);
+void heap_destroy(void);
 /* Copies the model's newest region that covers the address. Returns how many cover it. */
 unsigned int regions_covering(const void *address, struct rdmapmd_sim_region *newest);
 /* Has the harness check and free a pool that the test made. */

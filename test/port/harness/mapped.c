@@ -6,11 +6,16 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include <rte_malloc.h>
+
 #include "harness.h"
 
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
+#define HEAP_BYTES (4 << 20)
+
 static uint8_t *arena;
+static void *heap;
 
 RTE_INIT(reserve_arena)
 {
@@ -103,4 +108,26 @@ regions_covering(const void *address, struct rdmapmd_sim_region *newest)
 		}
 	}
 	return count;
+}
+
+int
+heap_create(void)
+{
+	rte_iova_t pages[HEAP_BYTES / RTE_PGSIZE_4K];
+
+	heap = mmap(NULL, HEAP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	for (unsigned int i = 0; i < RTE_DIM(pages); i++)
+		pages[i] = (uintptr_t)heap + i * RTE_PGSIZE_4K;
+	assert_ok(rte_malloc_heap_create("external"));
+	assert_ok(rte_malloc_heap_memory_add("external", heap, HEAP_BYTES, pages, RTE_DIM(pages),
+					     RTE_PGSIZE_4K));
+	return rte_malloc_heap_get_socket("external");
+}
+
+void
+heap_destroy(void)
+{
+	assert_ok(rte_malloc_heap_memory_remove("external", heap, HEAP_BYTES));
+	assert_ok(rte_malloc_heap_destroy("external"));
+	munmap(heap, HEAP_BYTES);
 }

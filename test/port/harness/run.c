@@ -3,6 +3,7 @@
 /* Starts EAL, and checks around each test that it leaves nothing behind. */
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -12,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <infiniband/verbs.h>
 #include <rte_eal.h>
 #include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
@@ -77,7 +79,7 @@ nic_generation(void)
 	return id <= 0x1016 ? 4 : id <= 0x101a ? 5 : 6;
 }
 
-/* DPDK keeps a file open for each hugepage that it has touched. */
+/* DPDK keeps a file open for each hugepage, and its interrupt thread reopens its epoll at will. */
 static unsigned int
 count_descriptors(void)
 {
@@ -91,7 +93,8 @@ count_descriptors(void)
 		char target[PATH_MAX] = "";
 
 		if (readlinkat(dirfd(directory), entry->d_name, target, sizeof(target) - 1) > 0)
-			count += hugepages == NULL || strstr(target, hugepages) == NULL;
+			count += (hugepages == NULL || strstr(target, hugepages) == NULL) &&
+				 strstr(target, "[eventpoll]") == NULL;
 	}
 	closedir(directory);
 	return count;
@@ -192,6 +195,20 @@ harness_teardown(void **state __rte_unused)
 	return 0;
 }
 
+/*
+ * With RDMAV_HUGEPAGES_SAFE, which both drivers set, libibverbs reads /proc/self/smaps at each
+ * registration. That takes most of a test's time, and without hugepages it changes nothing.
+ */
+int
+ibv_fork_init(void)
+{
+	int (*next)(void) = dlsym(RTLD_NEXT, "ibv_fork_init");
+
+	if (getenv("RDMAPMD_HUGE_DIR") == NULL)
+		unsetenv("RDMAV_HUGEPAGES_SAFE");
+	return next();
+}
+
 /* An lcore that may run wherever the process may: several tests share the machine. */
 static void
 describe_lcore(char *text, size_t size)
@@ -260,7 +277,9 @@ harness_run(int argc, char **argv, const struct CMUnitTest *tests, size_t count)
 {
 	int failed;
 
-	if (argc > 1)
+	if (argc > 1 && argv[1][0] == '!')
+		cmocka_set_skip_filter(argv[1] + 1);
+	else if (argc > 1)
 		cmocka_set_test_filter(argv[1]);
 	failed = _cmocka_run_group_tests(argv[0], tests, count, NULL, NULL);
 	rte_eal_cleanup();

@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Devargs as people type them give the clean result, or a message that names the cause. */
+
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <cmocka.h>
+#include <rte_log.h>
+
+#include "args.h"
+
+static char message[2048];
+static struct rdmapmd_args args;
+
+static int
+parse(const char *text)
+{
+	FILE *log = fmemopen(message, sizeof(message), "w");
+	int ret;
+
+	message[0] = '\0';
+	rte_openlog_stream(log);
+	ret = rdmapmd_args_parse("vdev", text, &args);
+	rte_openlog_stream(NULL);
+	fclose(log);
+	return ret;
+}
+
+static void
+assert_same(const char *typed, const char *clean)
+{
+	struct rdmapmd_args expected;
+
+	assert_int_equal(parse(clean), 0);
+	expected = args;
+	if (parse(typed) != 0 || message[0] != '\0')
+		fail_msg("\"%s\" gives: %s", typed, message);
+	assert_string_equal(args.selector.iface, expected.selector.iface);
+	assert_string_equal(args.selector.pci, expected.selector.pci);
+	assert_memory_equal(&args.mac, &expected.mac, sizeof(args.mac));
+	assert_int_equal(args.max_pinned, expected.max_pinned);
+	assert_int_equal(args.mp2mr_size, expected.mp2mr_size);
+}
+
+static void
+assert_refused(const char *typed, const char *words)
+{
+	if (parse(typed) != -EINVAL || strstr(message, words) == NULL)
+		fail_msg("\"%s\" should be refused with \"%s\", but gives: %s", typed, words,
+			 message);
+}
+
+static void
+every_key_reaches_its_field(void **state __rte_unused)
+{
+	assert_int_equal(
+		parse("ibdev=mlx5_3,port=2,mac=02:00:00:00:00:2a,mp2mr_size=64,"
+		      "max_pinned=4096,rx_vec_en=0,txq_mpw_en=0,txq_inline_min=20,"
+		      "txq_inline_mpw=21,txqs_min_inline=22,mprq_en=1,mprq_log_stride_num=9,"
+		      "mprq_log_stride_size=7,mprq_max_memcpy_len=23,rxqs_min_mprq=24"),
+		0);
+	assert_string_equal(args.selector.ibdev, "mlx5_3");
+	assert_int_equal(args.selector.port, 2);
+	assert_int_equal(args.mac.addr_bytes[5], 42);
+	assert_int_equal(args.mp2mr_size, 64);
+	assert_int_equal(args.max_pinned, 4096);
+	assert_true(!args.rx_vec_en && args.tx_vec_en && !args.txq_mpw_en && args.rxq_cqe_comp_en);
+	assert_int_equal(args.txq_inline_min, 20);
+	assert_int_equal(args.txq_inline_mpw, 21);
+	assert_int_equal(args.txqs_min_inline, 22);
+	assert_true(args.mprq_en && args.mprq_log_stride_num == 9 &&
+		    args.mprq_log_stride_size == 7);
+	assert_int_equal(args.mprq_max_memcpy_len, 23);
+	assert_int_equal(args.rxqs_min_mprq, 24);
+}
+
+static void
+other_spellings_give_the_clean_result(void **state __rte_unused)
+{
+	assert_same(" iface = eth0 , mp2mr_size= 4 ", "iface=eth0,mp2mr_size=4");
+	assert_same("iface=eth0,", "iface=eth0");
+	assert_same("iface=eth0,,mp2mr_size=4", "iface=eth0,mp2mr_size=4");
+	assert_same("iface=eth0,iface=eth0", "iface=eth0");
+	assert_same("iface=a,mp2mr_size=0x10,mp2mr_size=16", "iface=a,mp2mr_size=16");
+	assert_same("iface=a,mp2mr_size=010", "iface=a,mp2mr_size=10");
+	assert_same("iface=a,mac=02:AB:CD:EF:00:01", "iface=a,mac=02:ab:cd:ef:00:01");
+	assert_same("iface=a,max_pinned=2 GiB", "iface=a,max_pinned=2147483648");
+	assert_same("pci=AF:00.1", "pci=0000:af:00.1");
+}
+
+static void
+mistakes_are_named(void **state __rte_unused)
+{
+	assert_refused(NULL, "no port is named");
+	assert_refused("eth0", "unknown devarg \"eth0\"");
+	assert_refused("IFACE=eth0", "iface=<name>");
+	assert_refused("iface", "iface has no value");
+	assert_refused("iface=", "iface has no value");
+	assert_refused("iface=a,=1", "unknown devarg");
+	assert_refused("iface=a,iface=b", "iface is given twice");
+	assert_refused("iface=a,pci=af:00.0", "more than one port");
+	assert_refused("iface=a,port=1", "port= with ibdev=");
+	assert_refused("iface=sixteen_letters_", "a shorter name");
+	assert_refused("a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,A,B,C,D,E,F,G",
+		       "cannot parse");
+	assert_refused("ibdev=a,port=0", "from 1 to 255");
+	assert_refused("pci=af:00", "0000:af:00.0");
+	assert_refused("iface=a,mac=01:00:5e:00:00:01", "unicast");
+	assert_refused("iface=a,mac=00:00:00:00:00:00", "unicast");
+	assert_refused("iface=a,mac=02:00:00:00:00", "02:00:00:00:00:01");
+	assert_refused("iface=a,mp2mr_size=0", "from 1 to 64");
+	assert_refused("iface=a,mp2mr_size=-1", "from 1 to 64");
+	assert_refused("iface=a,mp2mr_size=4294967297", "from 1 to 64");
+	assert_refused("iface=a,mp2mr_size=8x", "from 1 to 64");
+	assert_refused("iface=a,rx_vec_en=yes", "from 0 to 1");
+	assert_refused("iface=a,max_pinned=1.5G", "whole units");
+	assert_refused("iface=a,max_pinned=512", "512M");
+}
+
+static void
+sizes_are_binary_in_any_spelling(void **state __rte_unused)
+{
+	static const struct {
+		const char *text;
+		uint64_t bytes;
+	} good[] = {
+		{"0", 0},
+		{"4096", 4096},
+		{"0x1000", 4096},
+		{"4096B", 4096},
+		{"4k", 4096},
+		{"4KB", 4096},
+		{"512M", 1 << 29},
+		{"512 MiB", 1 << 29},
+		{"2g", 1ULL << 31},
+		{"2G", 1ULL << 31},
+		{"2gib", 1ULL << 31},
+		{"1T", 1ULL << 40},
+		{"0x1b", 27},
+		{"16777215T", ~0ULL << 40},
+	};
+	static const char *const bad[] = {
+		"",
+		"G",
+		"-1",
+		"+1",
+		"1.5G",
+		"1Gi b",
+		"1GG",
+		"1X",
+		"0x",
+		"1e9",
+		"1Mbit",
+		"16777216T",
+		"18446744073709551616",
+	};
+	uint64_t bytes;
+
+	for (unsigned int i = 0; i < RTE_DIM(good); i++)
+		if (rdmapmd_parse_size(good[i].text, &bytes) != 0 || bytes != good[i].bytes)
+			fail_msg("\"%s\" is misread", good[i].text);
+	for (unsigned int i = 0; i < RTE_DIM(bad); i++)
+		if (rdmapmd_parse_size(bad[i], &bytes) == 0)
+			fail_msg("\"%s\" is accepted", bad[i]);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_key_reaches_its_field),
+		cmocka_unit_test(other_spellings_give_the_clean_result),
+		cmocka_unit_test(mistakes_are_named),
+		cmocka_unit_test(sizes_are_binary_in_any_spelling),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
