@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "craft.h"
+
+#include <string.h>
+
+#include <rte_thash.h>
+
+#define IPV6_PREFIX 0x20010db8
+#define IPV4_CHECKSUM_AT 10
+
+const struct rte_ether_addr sim0_address = {{2, 0, 0, 0, 0xaf, 0}};
+const struct rte_ether_addr broadcast_address = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+static const struct rte_ether_addr wire0_address = {{2, 0, 0, 0, 0xee, 0}};
+
+static void
+store(uint8_t *at, uint32_t value, unsigned int size)
+{
+	for (; size-- > 0; value >>= 8)
+		at[size] = value;
+}
+
+static void
+put(struct frame *frame, uint32_t value, unsigned int size)
+{
+	store(&frame->bytes[frame->length], value, size);
+	frame->length += size;
+}
+
+static void
+fill(struct frame *frame, uint8_t byte, unsigned int count)
+{
+	memset(&frame->bytes[frame->length], byte, count);
+	frame->length += count;
+}
+
+static void
+put_addresses(struct frame *frame, const struct rte_ether_addr *to,
+	      const struct rte_ether_addr *from)
+{
+	memcpy(&frame->bytes[frame->length], to, sizeof(*to));
+	memcpy(&frame->bytes[frame->length + sizeof(*to)], from, sizeof(*from));
+	frame->length += 2 * sizeof(*to);
+}
+
+static uint16_t
+ether_type_of(const struct datagram *datagram)
+{
+	return datagram->ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4;
+}
+
+static const struct datagram *
+datagram_of(const struct shape *shape, int layer)
+{
+	return layer == OUTER ? &shape->outer : &shape->inner;
+}
+
+static int
+last_layer(const struct shape *shape)
+{
+	return shape->tunnel != NO_TUNNEL ? INNER : OUTER;
+}
+
+const struct datagram *
+innermost(const struct shape *shape)
+{
+	return datagram_of(shape, last_layer(shape));
+}
+
+static uint8_t
+protocol_of(const struct shape *shape, int layer)
+{
+	if (layer != last_layer(shape))
+		return shape->tunnel == VXLAN ? IPPROTO_UDP : IPPROTO_GRE;
+	return datagram_of(shape, layer)->protocol ?: IPPROTO_UDP;
+}
+
+static void
+put_ipv4(struct frame *frame, const struct datagram *datagram, uint8_t protocol)
+{
+	static const uint16_t fragments[] = {[FIRST_FRAGMENT] = 0x2000, [LATER_FRAGMENT] = 100};
+
+	put(frame, 0x45 + 2 * datagram->options, 1);
+	put(frame, datagram->traffic_class, 1);
+	put(frame, datagram->id, 4);
+	put(frame, fragments[datagram->fragment], 2);
+	put(frame, 64 << 24 | protocol << 16, 4);
+	put(frame, datagram->source, 4);
+	put(frame, datagram->destination, 4);
+	fill(frame, 1 /* no operation */, 8 * datagram->options);
+}
+
+static void
+put_ipv6_address(struct frame *frame, uint32_t host)
+{
+	put(frame, IPV6_PREFIX, 4);
+	fill(frame, 0, 8);
+	put(frame, host, 4);
+}
+
+static void
+put_ipv6(struct frame *frame, const struct datagram *datagram, uint8_t protocol)
+{
+	uint8_t after_options = datagram->fragment != WHOLE ? IPPROTO_FRAGMENT : protocol;
+
+	put(frame, 6 << 28 | datagram->traffic_class << 20 | datagram->flow_label, 4);
+	put(frame, (datagram->options != 0 ? IPPROTO_DSTOPTS : after_options) << 8 | 64, 4);
+	put_ipv6_address(frame, datagram->source);
+	put_ipv6_address(frame, datagram->destination);
+	if (datagram->options != 0) {
+		put(frame, after_options << 8 | (datagram->options - 1), 2);
+		fill(frame, 0 /* padding */, 8 * datagram->options - 2);
+	}
+	if (datagram->fragment != WHOLE) {
+		put(frame, protocol << 8, 2);
+		put(frame, datagram->fragment == FIRST_FRAGMENT ? 1 : 800, 2);
+		put(frame, datagram->id, 4);
+	}
+}
+
+/* Lengths and checksums are left at 0. */
+static void
+put_datagram(struct frame *frame, const struct shape *shape, int layer)
+{
+	const struct datagram *datagram = datagram_of(shape, layer);
+	uint8_t protocol = protocol_of(shape, layer);
+
+	frame->l3[layer] = frame->length;
+	(datagram->ipv6 ? put_ipv6 : put_ipv4)(frame, datagram, protocol);
+	frame->l4[layer] = frame->length;
+	if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP)
+		return;
+	put(frame, datagram->source_port, 2);
+	put(frame, layer != last_layer(shape) ? VXLAN_PORT : datagram->destination_port, 2);
+	if (protocol == IPPROTO_TCP) {
+		put(frame, shape->sequence, 4);
+		put(frame, 1, 4);
+		put(frame, (5 << 12 | 0x10 | shape->tcp_flags) << 16 | 8192, 4);
+	}
+	put(frame, 0, 4);
+}
+
+static void
+put_tunnel(struct frame *frame, const struct shape *shape)
+{
+	if (shape->tunnel == VXLAN) {
+		put(frame, 0x08000000, 4);
+		put(frame, shape->vni << 8, 4);
+	} else {
+		put(frame, shape->tunnel == GRE ? ether_type_of(&shape->inner) : RTE_ETHER_TYPE_TEB,
+		    4);
+	}
+	if (shape->tunnel != GRE) {
+		put_addresses(frame, &(struct rte_ether_addr){{2, 1, 1, 1, 1, 1}}, &wire0_address);
+		put(frame, ether_type_of(&shape->inner), 2);
+	}
+}
+
+/* RFC 1071. */
+static uint32_t
+sum_words(const uint8_t *data, size_t length, uint64_t sum)
+{
+	for (size_t i = 0; i < length; i++)
+		sum += i % 2 == 0 ? data[i] << 8 : data[i];
+	while (sum > UINT16_MAX)
+		sum = (sum & UINT16_MAX) + (sum >> 16);
+	return sum;
+}
+
+static uint16_t
+checksum(uint32_t sum, bool bad)
+{
+	return ~sum ^ (bad ? 0x0101 : 0);
+}
+
+static unsigned int
+l4_checksum_at(uint8_t protocol)
+{
+	return protocol == IPPROTO_TCP ? 16 : 6;
+}
+
+static void
+finish_datagram(struct frame *frame, const struct shape *shape, int layer)
+{
+	const struct datagram *datagram = datagram_of(shape, layer);
+	uint8_t *l3 = &frame->bytes[frame->l3[layer]], *l4 = &frame->bytes[frame->l4[layer]];
+	uint32_t l4_length = frame->length - frame->l4[layer], sum;
+	uint8_t protocol = protocol_of(shape, layer);
+
+	if (datagram->ipv6) {
+		store(l3 + 4, l4 - l3 - 40 + l4_length, 2);
+		sum = sum_words(l3 + 8, 32, protocol + l4_length);
+	} else {
+		store(l3 + 2, l4 - l3 + l4_length, 2);
+		store(l3 + IPV4_CHECKSUM_AT,
+		      checksum(sum_words(l3, l4 - l3, 0), datagram->bad_ip_checksum), 2);
+		sum = sum_words(l3 + 12, 8, protocol + l4_length);
+	}
+	if (protocol == IPPROTO_UDP)
+		store(l4 + 4, l4_length, 2);
+	/* VXLAN's own UDP header goes without a checksum. */
+	if (layer != last_layer(shape) || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
+		return;
+	sum = checksum(sum_words(l4, l4_length, sum), datagram->bad_l4_checksum);
+	store(l4 + l4_checksum_at(protocol), sum == 0 && protocol == IPPROTO_UDP ? 0xffff : sum, 2);
+}
+
+struct frame *
+craft(const struct shape *shape)
+{
+	static struct frame storage;
+	struct frame *frame = &storage;
+
+	memset(frame, 0, offsetof(struct frame, bytes));
+	put_addresses(frame, shape->destination ?: &sim0_address, shape->source ?: &wire0_address);
+	for (unsigned int i = 0; i < shape->tags; i++) {
+		put(frame, i == 0 && shape->service_tag ? RTE_ETHER_TYPE_QINQ : RTE_ETHER_TYPE_VLAN,
+		    2);
+		put(frame, shape->tci[i], 2);
+	}
+	put(frame, shape->ether_type ?: ether_type_of(&shape->outer), 2);
+	if (shape->ether_type == 0)
+		put_datagram(frame, shape, OUTER);
+	if (shape->tunnel != NO_TUNNEL) {
+		put_tunnel(frame, shape);
+		put_datagram(frame, shape, INNER);
+	}
+	frame->payload = frame->length;
+	assert_true(shape->length <= CRAFT_MAX);
+	for (uint32_t place = shape->sequence; frame->length < (shape->length ?: 60); place++)
+		frame->bytes[frame->length++] = place * 2654435761U >> 24;
+	for (int layer = last_layer(shape); shape->ether_type == 0 && layer >= OUTER; layer--)
+		finish_datagram(frame, shape, layer);
+	return frame;
+}
+
+struct frame *
+craft_padded(const struct shape *shape)
+{
+	struct frame *frame = craft(shape);
+
+	if (frame->length < 60)
+		fill(frame, 0, 60 - frame->length);
+	return frame;
+}
+
+struct datagram
+random_flow(bool ipv6, uint8_t protocol)
+{
+	struct datagram flow = {.ipv6 = ipv6, .protocol = protocol};
+
+	flow.source = RTE_IPV4(198, 18, 0, 0) + random_below(1 << 16);
+	flow.destination = RTE_IPV4(198, 19, 0, 0) + random_below(1 << 16);
+	flow.source_port = random_between(5000, UINT16_MAX);
+	flow.destination_port = random_between(5000, UINT16_MAX);
+	return flow;
+}
+
+static bool
+one_in(uint32_t count)
+{
+	return random_below(count) == 0;
+}
+
+static struct datagram
+random_datagram(void)
+{
+	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_UDP,  IPPROTO_TCP,
+					    IPPROTO_TCP, IPPROTO_ICMP, IPPROTO_SCTP};
+	bool ipv6 = one_in(3);
+	struct datagram datagram = random_flow(ipv6, protocols[random_below(RTE_DIM(protocols))]);
+
+	datagram.id = random_below(1 << 16);
+	datagram.options = one_in(6) ? random_between(1, 3) : 0;
+	datagram.fragment = one_in(8) ? random_between(FIRST_FRAGMENT, LATER_FRAGMENT) : WHOLE;
+	datagram.bad_ip_checksum = one_in(8);
+	datagram.bad_l4_checksum = one_in(8);
+	return datagram;
+}
+
+struct shape
+random_shape(uint32_t max_length)
+{
+	struct shape shape = {.outer = random_datagram()};
+
+	shape.inner = random_datagram();
+	shape.sequence = random_below(UINT32_MAX);
+	shape.tags = one_in(3) ? random_between(1, 2) : 0;
+	shape.service_tag = shape.tags == 2 && one_in(2);
+	for (unsigned int i = 0; i < shape.tags; i++)
+		shape.tci[i] = random_below(1 << 16);
+	if (one_in(10))
+		shape.ether_type = one_in(2) ? RTE_ETHER_TYPE_ARP : ETHER_TYPE_EXPERIMENTAL;
+	else if (one_in(4))
+		shape.tunnel = random_between(VXLAN, GRE_ETHERNET);
+	shape.vni = random_below(1 << 24);
+	shape.length = random_between(18, one_in(2) ? 128 : max_length);
+	return shape;
+}
+
+static void
+spoil_checksums(struct frame *frame, const struct shape *shape, uint64_t flags)
+{
+	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
+
+	if (flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM)
+		store(&frame->bytes[frame->l3[OUTER] + IPV4_CHECKSUM_AT], 0, 2);
+	if (flags & RTE_MBUF_F_TX_IP_CKSUM)
+		store(&frame->bytes[frame->l3[layer] + IPV4_CHECKSUM_AT], 0, 2);
+	if (flags & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG))
+		store(&frame->bytes[frame->l4[layer] + l4_checksum_at(protocol_of(shape, layer))],
+		      0, 2);
+}
+
+static struct rte_mbuf *
+chain_of(struct rte_mempool *pool, const struct frame *frame, uint32_t cut)
+{
+	struct rte_mbuf *packet = mbuf_from(pool, frame->bytes, RTE_MIN(cut, frame->length));
+
+	for (uint32_t at = cut; at < frame->length; at += cut)
+		assert_ok(rte_pktmbuf_chain(packet, mbuf_from(pool, &frame->bytes[at],
+							      RTE_MIN(cut, frame->length - at))));
+	return packet;
+}
+
+struct rte_mbuf *
+mbuf_to_send(struct rte_mempool *pool, const struct shape *shape, uint64_t flags, uint16_t cut)
+{
+	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
+	struct shape handed = *shape;
+	struct rte_mbuf *packet;
+	struct frame *frame;
+
+	if (flags & RTE_MBUF_F_TX_VLAN) {
+		handed.length = craft(shape)->length - sizeof(struct rte_vlan_hdr);
+		handed.tags--;
+		handed.tci[0] = shape->tci[1];
+	}
+	frame = craft(&handed);
+	spoil_checksums(frame, shape, flags);
+	packet = chain_of(pool, frame, cut ?: CRAFT_MAX);
+	packet->ol_flags = flags;
+	packet->vlan_tci = shape->tci[0];
+	if (shape->ether_type != 0)
+		return packet;
+	packet->ol_flags |=
+		datagram_of(shape, layer)->ipv6 ? RTE_MBUF_F_TX_IPV6 : RTE_MBUF_F_TX_IPV4;
+	packet->l2_len = frame->l3[layer];
+	packet->l3_len = frame->l4[layer] - frame->l3[layer];
+	packet->l4_len = frame->payload - frame->l4[layer];
+	if (layer == INNER) {
+		packet->ol_flags |=
+			shape->outer.ipv6 ? RTE_MBUF_F_TX_OUTER_IPV6 : RTE_MBUF_F_TX_OUTER_IPV4;
+		packet->outer_l2_len = frame->l3[OUTER];
+		packet->outer_l3_len = frame->l4[OUTER] - frame->l3[OUTER];
+		packet->l2_len = frame->l3[INNER] - frame->l4[OUTER];
+	}
+	return packet;
+}
+
+uint32_t
+flow_hash(const uint8_t *key, const struct datagram *flow, bool ports)
+{
+	uint32_t port_pair = (uint32_t)flow->source_port << 16 | flow->destination_port;
+	uint32_t ipv4[] = {flow->source, flow->destination, port_pair};
+	uint32_t ipv6[] = {IPV6_PREFIX,	      0,	0, flow->source, IPV6_PREFIX, 0, 0,
+			   flow->destination, port_pair};
+	uint32_t aligned_key[10];
+
+	memcpy(aligned_key, key, sizeof(aligned_key));
+	return rte_softrss(flow->ipv6 ? ipv6 : ipv4, (flow->ipv6 ? 8 : 2) + ports,
+			   (const uint8_t *)aligned_key);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * rdmapmd on port 0 and net_mlx5 on port 1, with one configuration and the same traffic.
+ * With ONLY_NET_MLX5 in the environment net_mlx5 drives both, so the model records it alone.
+ */
+#ifndef PAIR_H
+#define PAIR_H
+
+#include "rule.h"
+
+#define DRIVERS 2
+#define BURST 48U
+#define TX_CHECKSUMS                                                    \
+	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
+	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
+
+extern struct port *ports[DRIVERS];
+
+/* Both ports get sim0's address. Tx offloads that the first lacks are left out. */
+void open_both(struct port_config config);
+
+/* The call, with `id` for a port's id, succeeds on both. */
+#define assert_both_ok(call)                                        \
+	for (unsigned int which_ = 0; which_ < DRIVERS; which_++) { \
+		uint16_t id = ports[which_]->id;                    \
+		assert_ok(call);                                    \
+	}
+
+/* Up to BURST frames arrive back to back, and give equal mbufs. Returns how many each got. */
+unsigned int assert_same_arrivals(const struct shape *shapes, unsigned int count);
+/* The same for bursts of random frames, in runs that get compressed. `adjust` may be NULL. */
+unsigned int compare_reception(unsigned int bursts, uint32_t max_length,
+			       void (*adjust)(struct shape *));
+/* Random packets, with any of the configured offloads, give equal frames on the wire. */
+void compare_sending(unsigned int packets, uint32_t max_length);
+
+#endif

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Rules that cannot work: each is refused with an error that points at its cause. */
+
+#include <string.h>
+
+#include "rule.h"
+
+static const struct rte_flow_attr ingress = {.ingress = 1};
+static const struct rule good = {TO_PORT(7), {QUEUE(1)}};
+
+static struct port *
+open_port(void)
+{
+	log_echo(false);
+	return port_open(&(struct port_config){.rx_queues = 4});
+}
+
+/* Validation and creation agree, and neither leaves anything behind. */
+static struct rte_flow_error
+refusal(const struct port *port, const char *name, const struct rte_flow_attr *attributes,
+	const struct rte_flow_item *pattern, const struct rte_flow_action *actions)
+{
+	struct rte_flow_error validated = {0}, created = {0};
+	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	int error = rte_flow_validate(port->id, attributes, pattern, actions, &validated);
+
+	if (error != -ENOTSUP && error != -EINVAL)
+		fail_msg("%s: validation returns %d", name, error);
+	assert_null(rte_flow_create(port->id, attributes, pattern, actions, &created));
+	assert_int_equal(rte_errno, -error);
+	assert_int_equal(created.type, validated.type);
+	assert_ptr_equal(created.cause, validated.cause);
+	assert_non_null(created.message);
+	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
+	return created;
+}
+
+static void
+assert_item_refused(const struct port *port, const char *name, const struct rte_flow_item *pattern,
+		    unsigned int culprit)
+{
+	struct rte_flow_error error = refusal(port, name, &ingress, pattern, good.actions);
+
+	if (error.cause != &pattern[culprit] || error.type < RTE_FLOW_ERROR_TYPE_ITEM_SPEC ||
+	    error.type > RTE_FLOW_ERROR_TYPE_ITEM)
+		fail_msg("%s: \"%s\" does not point at item %u", name, error.message, culprit);
+}
+
+static void
+a_bad_item_is_pointed_at(void **state __rte_unused)
+{
+	static const struct {
+		const char *name;
+		unsigned int culprit;
+		struct rule rule;
+	} cases[] = {
+		{"ICMP", 2, {{ANY(ETH), ANY(IPV4), ANY(ICMP)}}},
+		{"SCTP", 2, {{ANY(ETH), ANY(IPV4), ANY(SCTP)}}},
+		{"GENEVE", 3, {{ANY(ETH), ANY(IPV4), ANY(UDP), ANY(GENEVE)}}},
+		{"MPLS", 1, {{ANY(ETH), ANY(MPLS)}}},
+		{"time to live", 1, {{ANY(ETH), TERM(IPV4, 8, 1, 64, ALL)}}},
+		{"fragment offset", 1, {{ANY(ETH), TERM(IPV4, 6, 2, 0, ALL)}}},
+		{"hop limit", 1, {{ANY(ETH), TERM(IPV6, 7, 1, 64, ALL)}}},
+		{"TCP flags", 2, {{ANY(ETH), ANY(IPV4), TERM(TCP, 13, 1, 2, ALL)}}},
+		{"UDP length", 2, {{ANY(ETH), ANY(IPV4), TERM(UDP, 4, 2, 8, ALL)}}},
+		{"VXLAN flags", 3, {{ANY(ETH), ANY(IPV4), ANY(UDP), TERM(VXLAN, 0, 1, 8, ALL)}}},
+		{"a tag's type alone", 0, {{ETH_TYPE(RTE_ETHER_TYPE_VLAN)}}},
+		{"any tag", 1, {{ANY(ETH), ANY(VLAN)}}},
+		{"two tags", 3, {{ANY(ETH), VLAN_TCI(1, 0xfff), ANY(VOID), VLAN_TCI(2, 0xfff)}}},
+		{"two Ethernet headers", 2, {{ANY(ETH), ANY(VOID), ANY(ETH)}}},
+		{"a tag after IP", 2, {{ANY(ETH), ANY(IPV4), VLAN_TCI(1, 0xfff)}}},
+		{"IP in IP", 2, {{ANY(ETH), ANY(IPV4), ANY(IPV6)}}},
+		{"UDP without IP", 1, {{ANY(ETH), ANY(UDP)}}},
+		{"UDP after TCP", 3, {{ANY(ETH), ANY(IPV4), ANY(TCP), ANY(UDP)}}},
+		{"VXLAN over TCP", 3, {{ANY(ETH), ANY(IPV4), ANY(TCP), VXLAN_VNI(1, ALL)}}},
+		{"GRE without IP", 1, {{ANY(ETH), ANY(GRE)}}},
+		{"two tunnels", 4, {{ANY(ETH), ANY(IPV4), ANY(GRE), ANY(IPV4), ANY(GRE)}}},
+		{"IPv4 as ARP", 1, {{ETH_TYPE(RTE_ETHER_TYPE_ARP), ANY(IPV4)}}},
+		{"UDP as TCP", 2, {{ANY(ETH), IPV4_PROTOCOL(IPPROTO_TCP), ANY(UDP)}}},
+		{"GRE as TCP", 2, {{ANY(ETH), IPV6_PROTOCOL(IPPROTO_TCP), ANY(GRE)}}},
+	};
+	struct port *port = open_port();
+
+	for (unsigned int i = 0; i < RTE_DIM(cases); i++)
+		assert_item_refused(port, cases[i].name, pattern_of(&cases[i].rule),
+				    cases[i].culprit);
+}
+
+static void
+a_range_is_refused(void **state __rte_unused)
+{
+	struct rte_flow_item_udp last = {.hdr.dst_port = RTE_BE16(9)};
+	struct rte_flow_item *pattern = pattern_of(&good);
+
+	pattern[2].last = &last;
+	assert_item_refused(open_port(), "range", pattern, 2);
+}
+
+static void
+a_bad_action_is_pointed_at(void **state __rte_unused)
+{
+	static const uint8_t key[RSS_KEY_SIZE];
+	const struct {
+		const char *name;
+		unsigned int culprit;
+		struct rte_flow_action actions[4];
+	} cases[] = {
+		{"jump", 0, {ACTION(JUMP, &(struct rte_flow_action_jump){1})}},
+		{"pop a tag", 1, {QUEUE(1), ACTION(OF_POP_VLAN, NULL)}},
+		{"pass through", 0, {ACTION(PASSTHRU, NULL), QUEUE(1)}},
+		{"no such queue", 0, {QUEUE(4)}},
+		{"queue without a number", 0, {ACTION(QUEUE, NULL)}},
+		{"two fates", 1, {QUEUE(1), DROP}},
+		{"two marks", 1, {MARK(1), MARK(2), QUEUE(1)}},
+		{"mark and drop", 1, {MARK(1), DROP}},
+		{"two counters", 1, {COUNT, COUNT, DROP}},
+		{"mark and flag", 1, {MARK(1), FLAG, QUEUE(1)}},
+		{"mark too large", 0, {MARK(0xffffff), QUEUE(1)}},
+		{"mark without an id", 0, {ACTION(MARK, NULL), QUEUE(1)}},
+		{"RSS without settings", 0, {ACTION(RSS, NULL)}},
+		{"RSS without queues", 0, {RSS(.types = RSS_ALL)}},
+		{"RSS to no such queue", 0, {RSS(OVER(1, 4))}},
+		{"inner RSS", 0, {RSS(.level = 2, OVER(0, 1))}},
+		{"short key", 0, {RSS(.key = key, .key_len = 20, OVER(0, 1))}},
+		{"length without a key", 0, {RSS(.key_len = RSS_KEY_SIZE, OVER(0, 1))}},
+		{"another function",
+		 0,
+		 {RSS(.func = RTE_ETH_HASH_FUNCTION_SIMPLE_XOR, OVER(0, 1))}},
+		{"unknown type", 0, {RSS(.types = RTE_ETH_RSS_SCTP, OVER(0, 1))}},
+	};
+	struct port *port = open_port();
+
+	for (unsigned int i = 0; i < RTE_DIM(cases); i++) {
+		const struct rte_flow_action *culprit = &cases[i].actions[cases[i].culprit];
+		struct rte_flow_error error =
+			refusal(port, cases[i].name, &ingress, pattern_of(&good), cases[i].actions);
+
+		if (error.cause != culprit || error.type < RTE_FLOW_ERROR_TYPE_ACTION_CONF)
+			fail_msg("%s: \"%s\" does not point at the action", cases[i].name,
+				 error.message);
+	}
+}
+
+static void
+a_rule_needs_a_fate(void **state __rte_unused)
+{
+	struct port *port = open_port();
+
+	refusal(port, "no action", &ingress, pattern_of(&good), (struct rte_flow_action[1]){{0}});
+	refusal(port, "mark alone", &ingress, pattern_of(&good),
+		(struct rte_flow_action[2]){MARK(1)});
+}
+
+static void
+a_bad_attribute_is_named(void **state __rte_unused)
+{
+	static const struct {
+		struct rte_flow_attr attributes;
+		enum rte_flow_error_type type;
+	} cases[] = {
+		{{.ingress = 1, .group = 1}, RTE_FLOW_ERROR_TYPE_ATTR_GROUP},
+		{{.ingress = 1, .priority = 4}, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY},
+		{{.ingress = 1, .egress = 1}, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS},
+		{{.transfer = 1}, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER},
+		{{.ingress = 0}, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS},
+	};
+	struct port *port = open_port();
+
+	for (unsigned int i = 0; i < RTE_DIM(cases); i++)
+		assert_int_equal(refusal(port, "attribute", &cases[i].attributes, pattern_of(&good),
+					 good.actions)
+					 .type,
+				 cases[i].type);
+}
+
+/* The kernel would merge the two, and give each frame to both. */
+static void
+a_twin_of_another_rule_is_refused(void **state __rte_unused)
+{
+	struct port *port = open_port();
+	struct rte_flow *first = rule_add(port, &good);
+
+	assert_null(rule_try(port, &good));
+	assert_int_equal(rte_errno, EEXIST);
+	assert_null(rule_try(port, RULE(TO_PORT(7), {QUEUE(2)})));
+	assert_int_equal(rte_errno, EEXIST);
+	assert_null(rule_try(port, RULE({ANY(IPV4), UDP_TO(7, ALL)}, {QUEUE(2)})));
+	assert_null(rule_try(port, RULE(TO_PORT(7), {DROP})));
+	assert_on_queue(port, FOR_PORT(7), 1);
+	rule_remove(port, first);
+	rule_add(port, RULE(TO_PORT(7), {QUEUE(2)}));
+	assert_on_queue(port, FOR_PORT(7), 2);
+}
+
+static void
+a_rule_that_meets_the_expansion_of_another_repeats_no_frame(void **state __rte_unused)
+{
+	struct port *port = open_port();
+
+	rule_add(port, RULE({ANY(ETH)}, {RSS(.types = RSS_ALL, OVER(1, 2))}));
+	rule_try(port, RULE({ANY(ETH), ANY(IPV4), ANY(UDP)}, {QUEUE(3)}));
+	rule_try(port, RULE({ANY(ETH), IPV4_PROTOCOL(IPPROTO_TCP)}, {QUEUE(3)}));
+	assert_received(port, SHAPE(0));
+	assert_received(port, SHAPE(.outer.protocol = IPPROTO_TCP));
+}
+
+static void
+a_handle_that_a_stop_has_flushed_is_refused(void **state __rte_unused)
+{
+	struct port *port = open_port();
+	struct rte_flow *flow = rule_add(port, &good);
+	struct rte_flow_error error;
+
+	port_stop(port);
+	port_start(port);
+	assert_int_equal(rte_flow_destroy(port->id, flow, &error), -ENOENT);
+	assert_int_equal(error.type, RTE_FLOW_ERROR_TYPE_HANDLE);
+}
+
+static void
+a_stopped_port_takes_no_rule(void **state __rte_unused)
+{
+	struct port *port = open_port();
+
+	port_stop(port);
+	assert_null(rule_try(port, &good));
+	assert_ok(rte_flow_flush(port->id, NULL));
+	port_start(port);
+	assert_on_queue(port, FOR_PORT(7), 0);
+}
+
+static void
+a_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
+{
+	struct rule rule = {{ANY(ETH)}, {MARK(1), RSS(.types = RSS_ALL, OVER(2, 3))}};
+	struct port *port = open_port();
+	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), after = 0;
+
+	for (;; after++) {
+		rdmapmd_sim_fail_command(after, ENOMEM, true);
+		if (rule_try(port, &rule) != NULL)
+			break;
+		assert_int_equal(rte_errno, ENOMEM);
+		assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
+		assert_on_queue(port, SHAPE(0), 0);
+	}
+	assert_int_equal(rdmapmd_sim_clear_faults(), 1);
+	assert_true(after >= 7);
+	assert_int_equal(assert_received(port, SHAPE(0)).mark, 1);
+}
+
+HARNESS_MAIN(TEST(a_bad_item_is_pointed_at), TEST(a_range_is_refused),
+	     TEST(a_bad_action_is_pointed_at), TEST(a_rule_needs_a_fate),
+	     TEST(a_bad_attribute_is_named), TEST(a_twin_of_another_rule_is_refused),
+	     TEST(a_rule_that_meets_the_expansion_of_another_repeats_no_frame),
+	     TEST(a_stopped_port_takes_no_rule), TEST(a_handle_that_a_stop_has_flushed_is_refused),
+	     TEST(a_rule_that_the_kernel_fails_leaves_nothing))
