@@ -21,7 +21,7 @@ test_env = environment({
 test_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'drivers/net/rdmapmd')
 test_env.prepend('PYTHONPATH', meson.current_source_dir())
 
-foreach folder: ['unit', 'model', 'port', 'features', 'stock', 'tools', 'fuzz', 'kernel', 'soak']
+foreach folder: ['unit', 'model', 'port', 'features', 'witness', 'stock', 'tools', 'fuzz', 'kernel', 'soak']
     if fs.exists(folder / 'meson.build')
         subdir(folder)
     endif

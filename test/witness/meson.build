@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+test('witness', python,
+        args: pytest_args + files('test_witness.py'),
+        env: test_env,
+        depends: test_depends + feature_programs,
+        suite: ['witness', 'plain'],
+        timeout: 600)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Holds doc/witness.md to the model's records of the driver and of net_mlx5."""
+
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(os.environ["RDMAPMD_BUILD"], "test")
+MANUAL = Path(os.environ["RDMAPMD_SOURCE"], "doc/witness.md")
+MODELS = {
+    "cx4": ["--nic=cx4", "--uverbs=write"],
+    "cx5": ["--nic=cx5", "--uverbs=ioctl"],
+}
+DRIVER_RUNS = [
+    *((model, f"features/test_{topic}") for model in MODELS for topic in ("tx_offloads", "queues")),
+    *(
+        ("cx5", f"features/test_{topic}")
+        for topic in ("capabilities", "filters", "flow", "rss", "rx_offloads", "sharing")
+    ),
+]
+NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS]
+
+
+def record(directory, runs, **environment):
+    """The names of all the commands and formats that the runs use."""
+
+    def run(number):
+        model, program = runs[number]
+        report = directory / f"{number}.json"
+        subprocess.run(
+            [os.environ["RDMAPMD_SIM"], *MODELS[model], "--report", report, "--", TESTS / program],
+            env=os.environ | environment | {"MODEL": model},
+            check=True,
+            timeout=240,
+        )
+        return json.loads(report.read_text())["used"].keys()
+
+    with ThreadPoolExecutor(2) as pool:
+        return set().union(*pool.map(run, range(len(runs))))
+
+
+def listed(heading):
+    """The names in the first column of the table under the heading."""
+    section = MANUAL.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    cells = re.findall(r"^\|([^|]*)\|", section, re.MULTILINE)
+    return set(re.findall(r"`([^`]+)`", "".join(cells)))
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("driver"), DRIVER_RUNS)
+
+
+@pytest.fixture(scope="module")
+def net_mlx5(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("net_mlx5"), NET_MLX5_RUNS, ONLY_NET_MLX5="1")
+
+
+def test_what_net_mlx5_does_not_use_is_a_listed_exception(driver, net_mlx5):
+    assert driver - net_mlx5 == listed("Exceptions")
+
+
+def test_the_table_lists_what_both_use(driver, net_mlx5):
+    assert driver & net_mlx5 == listed("Witnessed by net_mlx5")
