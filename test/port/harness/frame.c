@@ -86,8 +86,8 @@ put_ip(uint8_t *at, const struct frame_spec *spec, uint8_t protocol, uint16_t pa
 			.total_length = rte_cpu_to_be_16(sizeof(header) + payload),
 			.time_to_live = 64,
 			.next_proto_id = protocol,
-			.src_addr = rte_cpu_to_be_32(RTE_IPV4(198, 18, 0, spec->source_host)),
-			.dst_addr = rte_cpu_to_be_32(RTE_IPV4(198, 19, 0, spec->destination_host)),
+			.src_addr = rte_cpu_to_be_32(RTE_IPV4(198U, 18, 0, spec->source_host)),
+			.dst_addr = rte_cpu_to_be_32(RTE_IPV4(198U, 19, 0, spec->destination_host)),
 		};
 
 		header.hdr_checksum = rte_ipv4_cksum(&header);
