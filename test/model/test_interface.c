@@ -69,6 +69,12 @@ only_a_trusted_vf_can_be_promiscuous(STATE)
 	listen_with(&nic, (struct receiver_options){0}, (struct rule){0});
 	expect_while_joined(PACKET_MR_PROMISC, other_mac, trusted);
 	expect_while_joined(PACKET_MR_ALLMULTI, group_mac, trusted);
+
+	/* A second address neither makes it promiscuous nor keeps it from becoming so. */
+	int fd = join(PACKET_MR_UNICAST, (const uint8_t[]){2, 0, 0, 0, 0, 8});
+
+	expect_while_joined(PACKET_MR_PROMISC, other_mac, trusted);
+	close(fd);
 }
 
 static void

@@ -51,7 +51,8 @@ has_address(const struct interface *interface, const uint8_t *mac)
 static bool
 interface_accepts(const struct interface *interface, const uint8_t *mac, bool trusted)
 {
-	if (trusted && (interface->promiscuous || (interface->all_multicast && is_multicast(mac))))
+	if (trusted &&
+	    (interface->promiscuity > 0 || (interface->all_multicast && is_multicast(mac))))
 		return true;
 	return is_broadcast(mac) || has_address(interface, mac);
 }

@@ -78,7 +78,7 @@ struct interface {
 	int index;
 	char name[IF_NAMESIZE];
 	bool up;
-	bool promiscuous;
+	uint32_t promiscuity; /* How many have asked for promiscuous mode. */
 	bool all_multicast;
 	uint32_t mtu;
 	uint8_t mac[ETH_ALEN];

@@ -128,7 +128,7 @@ on_link(const struct nlmsghdr *header, void *argument)
 		else if (type == IFLA_MTU)
 			interface->mtu = mnl_attr_get_u32(attribute);
 		else if (type == IFLA_PROMISCUITY)
-			interface->promiscuous = mnl_attr_get_u32(attribute) > 0;
+			interface->promiscuity = mnl_attr_get_u32(attribute);
 		else if (type == ATTRIBUTE_ALLMULTI)
 			interface->all_multicast = mnl_attr_get_u32(attribute) > 0;
 	}
@@ -160,6 +160,18 @@ read_link(struct interface *interface)
 			   on_link, interface);
 }
 
+/* Linux makes a tap promiscuous while it has a second unicast address. A NIC has a filter. */
+static void
+discount_unicast_addresses(struct interface *interface)
+{
+	bool unicast = false;
+
+	for (unsigned int i = 0; i < interface->address_count; i++)
+		unicast |= !is_multicast(interface->addresses[i]);
+	if (unicast && interface->promiscuity > 0)
+		interface->promiscuity--;
+}
+
 static void
 refresh_interface(unsigned int number)
 {
@@ -175,6 +187,7 @@ refresh_interface(unsigned int number)
 		start_request(RTM_GETNEIGH, NLM_F_DUMP,
 			      (struct ifinfomsg){.ifi_family = AF_BRIDGE, .ifi_index = now.index}),
 		on_address, &now);
+	discount_unicast_addresses(&now);
 	if (strcmp(known->name, now.name) != 0)
 		sysfs_rename_interface(number, known->name, now.name);
 	*known = now;
