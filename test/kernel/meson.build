@@ -4,11 +4,14 @@
 pinning = executable('pinning', 'errnos.c', 'pinning.c', 'regions.c',
         dependencies: [driver_internal_dep, cmocka_dep, cc.find_library('dl')])
 
-test('kernel-modelled', sim,
-        args: ['--', pinning, '--no-huge', '--no-pci', '--no-telemetry', '-m', '64'],
-        env: test_env,
-        depends: test_depends,
-        suite: 'kernel')
+# On kernels before 5.13, libibverbs guards each region against fork(), and fails in other ways.
+foreach name, settings: {'kernel-modelled': [], 'kernel-fork-guard': ['RDMAV_FORK_SAFE=1']}
+    test(name, sim,
+            args: ['--', 'env', settings, pinning, '--no-huge', '--no-pci', '-m', '64'],
+            env: test_env,
+            depends: test_depends,
+            suite: 'kernel')
+endforeach
 test('kernel-real', python,
         args: pytest_args + files('test_kernel.py'),
         env: test_env,
