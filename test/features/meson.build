@@ -32,7 +32,7 @@ foreach topic, names: {
     'flow': ['cx5', 'cx5-write'],
     'flow_refusals': ['cx5', 'cx5-write'],
     'link': ['cx4', 'cx5'],
-    'pod': ['untrusted'],
+    'pod': ['trusted', 'untrusted'],
     'queues': ['cx4', 'cx5'],
     'rss': ['cx4', 'cx5'],
     'rx_offloads': ['cx4', 'cx5', 'cx6'],

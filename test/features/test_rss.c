@@ -111,7 +111,7 @@ the_hash_matches_published_values(void **state __rte_unused)
 				     0xae, 0x7b, 0x30, 0xb4, 0x77, 0xcb, 0x2d, 0xa3, 0x80, 0x30,
 				     0xf2, 0x0c, 0x6a, 0x42, 0xb7, 0x3b, 0xbe, 0xac, 0x01, 0xfa};
 	struct shape shape = {.outer = {false, IPPROTO_TCP, RTE_IPV4(66, 9, 149, 187),
-					RTE_IPV4(161, 142, 100, 80), 2794, 1766}};
+					RTE_IPV4(161U, 142, 100, 80), 2794, 1766}};
 	struct port_config config = rss_config(4, RSS_ALL);
 	struct port *port;
 

@@ -12,6 +12,7 @@ import pytest
 
 TESTS = Path(os.environ["RDMAPMD_BUILD"], "test")
 MANUAL = Path(os.environ["RDMAPMD_SOURCE"], "doc/witness.md")
+EXIT_SKIPPED = 77
 MODELS = {
     "cx4": ["--nic=cx4", "--uverbs=write"],
     "cx5": ["--nic=cx5", "--uverbs=ioctl"],
@@ -32,12 +33,14 @@ def record(directory, runs, **environment):
     def run(number):
         model, program = runs[number]
         report = directory / f"{number}.json"
-        subprocess.run(
+        result = subprocess.run(
             [os.environ["RDMAPMD_SIM"], *MODELS[model], "--report", report, "--", TESTS / program],
             env=os.environ | environment | {"MODEL": model},
-            check=True,
             timeout=240,
         )
+        if result.returncode == EXIT_SKIPPED:
+            pytest.skip("this DPDK was built without net_mlx5")
+        result.check_returncode()
         return json.loads(report.read_text())["used"].keys()
 
     with ThreadPoolExecutor(2) as pool:

@@ -249,8 +249,8 @@ random_flow(bool ipv6, uint8_t protocol)
 {
 	struct datagram flow = {.ipv6 = ipv6, .protocol = protocol};
 
-	flow.source = RTE_IPV4(198, 18, 0, 0) + random_below(1 << 16);
-	flow.destination = RTE_IPV4(198, 19, 0, 0) + random_below(1 << 16);
+	flow.source = RTE_IPV4(198U, 18, 0, 0) + random_below(1 << 16);
+	flow.destination = RTE_IPV4(198U, 19, 0, 0) + random_below(1 << 16);
 	flow.source_port = random_between(5000, UINT16_MAX);
 	flow.destination_port = random_between(5000, UINT16_MAX);
 	return flow;

@@ -6,12 +6,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define EXIT_SKIPPED 77
+
 struct port *ports[DRIVERS];
 static struct rte_ether_addr own = {{2, 0, 0, 0, 0xaf, 0}};
 
 void
 open_both(struct port_config config)
 {
+#ifndef RTE_NET_MLX5
+	print_message("Skipped: this DPDK was built without net_mlx5.\n");
+	exit(EXIT_SKIPPED);
+#endif
 	for (unsigned int i = 0; i < DRIVERS; i++) {
 		config.nic = i;
 		config.mlx5 = i == 1 || getenv("ONLY_NET_MLX5") != NULL;
