@@ -212,7 +212,7 @@ int
 rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
 {
 	struct rdmapmd_txq *ring = queue;
-	uint16_t in_flight;
+	uint32_t in_flight;
 
 	if (offset > ring->mbuf_mask)
 		return -EINVAL;

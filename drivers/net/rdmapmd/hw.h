@@ -31,26 +31,27 @@
 #define HW_CSUM_INNER_L4 (1u << 5)
 
 struct hw_control_seg {
-	rte_be32_t index_opcode;
-	rte_be32_t qpn_segs;
-	rte_be32_t completion;
-	rte_be32_t unused;
+	rte_be64_t identity; /* from the top: 0 (8 bits), index (16), opcode (8), QPN (24), segments
+				(8) */
+	rte_be64_t completion; /* the mode is in bits 32 to 39 */
 };
 
+#define HW_IDENTITY_OPCODE(identity) ((uint8_t)((identity) >> 32))
+#define HW_IDENTITY_SEGS(identity) ((identity)&0x3fu)
+
 struct hw_ethernet_seg {
-	uint32_t unused0;
-	uint8_t checksums;
-	uint8_t unused1;
-	rte_be16_t mss;
-	uint32_t unused2;
-	rte_be16_t inline_len;
-	uint8_t inline_start[2]; /* runs on into the next segments */
+	rte_be64_t offloads;	  /* from the top: 0 (32 bits), checksums (8), 0 (8), MSS (16) */
+	rte_be64_t inline_header; /* 0 (32), length (16), and its first bytes, which run on */
 };
+
+#define HW_INLINE_LEN(inline_header) ((uint16_t)((inline_header) >> 16))
 
 struct hw_send_head {
 	struct hw_control_seg control;
 	struct hw_ethernet_seg ethernet;
 };
+
+#define HW_INLINE_OFFSET (sizeof(struct hw_send_head) - 2)
 
 static_assert(sizeof(struct hw_send_head) == (size_t)HW_HEAD_SEGS * HW_SEG, "two segments");
 static_assert(sizeof(struct mlx5_wqe_data_seg) == HW_SEG, "one segment");

@@ -58,6 +58,7 @@ sources = files(
         'stats.c',
         'tx_free.c',
         'tx_ring.c',
+        'tx_run.c',
         'tx_scalar.c',
         'tx_send.c',
         'tx_stall.c',
@@ -71,6 +72,8 @@ endif
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.
 cflags += ['-ftls-model=initial-exec']
+# GCC's packing of neighbouring scalar stores costs the bursts more than it saves.
+cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 # Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
 cflags += cc.get_supported_arguments(
         '-mno-avx256-split-unaligned-load', '-mno-avx256-split-unaligned-store')

@@ -3,6 +3,17 @@
 
 #include <string.h>
 
+bool
+rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry,
+		     uintptr_t start, uintptr_t end)
+{
+	int slot = mp2mr_find(table, registry, start, end, mp2mr_scan);
+
+	if (slot >= 0)
+		mp2mr_set_last(table, slot);
+	return slot >= 0;
+}
+
 unsigned int
 rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 		      struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX])
@@ -31,7 +42,7 @@ rdmapmd_mp2mr_purge(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *ind
 
 	memset(table->end, 0, sizeof(table->end));
 	table->next = 0;
-	table->last = 0;
+	table->last.end = 0;
 	for (unsigned int i = 0; i < count; i++) {
 		const struct rdmapmd_mapping *live =
 			rdmapmd_index_find(index, entries[i].start, entries[i].end);

@@ -15,7 +15,8 @@
 struct rdmapmd_mp2mr {
 	uint32_t size;
 	uint32_t next; /* the slot to fill: unused, or the oldest */
-	uint32_t last; /* the slot of the latest hit, which is tried first */
+	rte_be32_t last_lkey;
+	struct rdmapmd_range last; /* a copy of the latest hit, which is tried first */
 	uint64_t misses;
 	uint64_t evictions;
 	uintptr_t start[RDMAPMD_MP2MR_MAX] __rte_aligned(32);
@@ -27,17 +28,11 @@ struct rdmapmd_mp2mr {
 /* The slot that holds [@start, @end), or -1. */
 typedef int mp2mr_scan_t(const struct rdmapmd_mp2mr *table, uintptr_t start, uintptr_t end);
 
-static __rte_always_inline bool
-mp2mr_holds(const struct rdmapmd_mp2mr *table, size_t slot, uintptr_t start, uintptr_t end)
-{
-	return start >= table->start[slot] && end <= table->end[slot];
-}
-
 static __rte_always_inline int
 mp2mr_scan(const struct rdmapmd_mp2mr *table, uintptr_t start, uintptr_t end)
 {
 	for (size_t slot = 0; slot < table->size; slot++)
-		if (mp2mr_holds(table, slot, start, end))
+		if (start >= table->start[slot] && end <= table->end[slot])
 			return (int)slot;
 	return -1;
 }
@@ -56,31 +51,38 @@ mp2mr_insert(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping)
 	return slot;
 }
 
-/* Get the lkey for @len bytes at @start. False, with the table as it was, if there is no region. */
-static __rte_always_inline bool
-mp2mr_lookup(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry, uintptr_t start,
-	     uint32_t len, rte_be32_t *lkey, mp2mr_scan_t *scan)
+/*
+ * The slot for [@start, @end). -1, with the table as it was, if there is no such region. This may
+ * evict the last hit, so mp2mr_set_last() must follow before that is used again.
+ */
+static __rte_always_inline int
+mp2mr_find(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry, uintptr_t start,
+	   uintptr_t end, mp2mr_scan_t *scan)
 {
-	uintptr_t end = start + len;
 	const struct rdmapmd_mapping *mapping;
-	int slot = (int)table->last;
+	int slot = scan(table, start, end);
 
-	if (!mp2mr_holds(table, table->last, start, end)) {
-		slot = scan(table, start, end);
-		if (slot < 0) {
-			mapping = rdmapmd_index_find(
-				atomic_load_explicit(&registry->index, memory_order_acquire), start,
-				end);
-			if (unlikely(mapping == NULL))
-				return false;
-			table->misses++;
-			slot = (int)mp2mr_insert(table, mapping);
-		}
-		table->last = slot;
-	}
-	*lkey = table->lkey[slot];
-	return true;
+	if (slot >= 0)
+		return slot;
+	mapping = rdmapmd_index_find(atomic_load_explicit(&registry->index, memory_order_acquire),
+				     start, end);
+	if (unlikely(mapping == NULL))
+		return -1;
+	table->misses++;
+	return (int)mp2mr_insert(table, mapping);
 }
+
+static __rte_always_inline void
+mp2mr_set_last(struct rdmapmd_mp2mr *table, size_t slot)
+{
+	table->last.start = table->start[slot];
+	table->last.end = table->end[slot];
+	table->last_lkey = table->lkey[slot];
+}
+
+/* Make the entry for [@start, @end) the table's last hit. False if there is no such region. */
+bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry,
+			  uintptr_t start, uintptr_t end);
 
 /* Copy out the entries, oldest first, and return their number. */
 unsigned int rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,

@@ -45,11 +45,20 @@ rdmapmd_next_reset(void)
 	return rte_get_timer_cycles() + rte_get_timer_hz() / RDMAPMD_RESET_RETRIES_PER_SECOND;
 }
 
-/* This core's cache of @pool, if the burst may move objects in and out of it directly. */
-static __rte_always_inline struct rte_mempool_cache *
-rdmapmd_pool_cache(struct rte_mempool *pool, unsigned int lcore)
+/* May a burst on @lcore move objects in and out of pool->local_cache[lcore] directly? */
+static __rte_always_inline bool
+rdmapmd_pool_has_cache(const struct rte_mempool *pool, unsigned int lcore)
 {
-	return RDMAPMD_DIRECT_CACHE ? rte_mempool_default_cache(pool, lcore) : NULL;
+	return RDMAPMD_DIRECT_CACHE && lcore < RTE_MAX_LCORE && pool->cache_size != 0;
+}
+
+/* That cache, or NULL. */
+static __rte_always_inline struct rte_mempool_cache *
+rdmapmd_pool_cache(struct rte_mempool *pool)
+{
+	unsigned int lcore = rte_lcore_id();
+
+	return rdmapmd_pool_has_cache(pool, lcore) ? &pool->local_cache[lcore] : NULL;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The registry and the mp2mr tables, for telemetry and for a port's private dump. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include <rte_telemetry.h>
 
@@ -52,8 +53,7 @@ dump_txq(struct rdmapmd_port *port, uint16_t id, FILE *file)
 	struct table table = {0};
 
 	fprintf(file, "  Tx queue %u: holds %u of %u mbufs, %u blocks in flight\n", id,
-		(uint16_t)(ring->head - ring->tail), ring->mbuf_mask + 1,
-		(uint16_t)(ring->posted - ring->done));
+		ring->head - ring->tail, ring->mbuf_mask + 1, ring->posted - ring->done);
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
 		read_table(port, id, &table);
 	for (int i = 0; i < table.count; i++)

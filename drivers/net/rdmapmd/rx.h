@@ -21,6 +21,9 @@
 /* The vector refill posts descriptors in fours. */
 #define RX_REFILL_STEP 4u
 
+/* The array of mbufs has this many spare slots behind it. */
+#define RX_PREFETCH_AHEAD 16u
+
 /* Values of refill_at that are no thresholds. */
 #define RX_REFILL_NOW 0u
 #define RX_REFILL_NEVER UINT32_MAX

@@ -52,6 +52,9 @@ deliver(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i fiel
 {
 	struct rte_mbuf *mbuf = span->mbufs[i];
 
+	/* A slot that is stale or past the ring's end only wastes the prefetch. */
+	__builtin_prefetch(span->mbufs[i + RX_PREFETCH_AHEAD], 1);
+
 	_mm256_storeu_si256(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
 	span->pkts[i] = mbuf;
 	if ((features & RX_HASH) && unlikely(hash == 0))
@@ -180,7 +183,7 @@ refill_from_cache(struct rdmapmd_rxq *rxq)
 {
 	const __m256i swap = _mm256_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8,
 					      7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8);
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool, rte_lcore_id());
+	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool);
 	size_t first = rxq->posted & rxq->mask;
 	size_t count = RTE_MIN((size_t)rx_vacant(rxq), rxq->mask + 1 - first);
 	struct rte_mbuf **slots = &rxq->mbufs[first];

@@ -92,7 +92,8 @@ rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 
 	if (ret != 0)
 		return ret;
-	queue = rdmapmd_queue_alloc(sizeof(*queue) + size * sizeof(void *), &socket);
+	queue = rdmapmd_queue_alloc(sizeof(*queue) + (size + RX_PREFETCH_AHEAD) * sizeof(void *),
+				    &socket);
 	if (queue == NULL)
 		return PMD_NO_MEMORY(port->name, "an Rx queue");
 	queue->port = port;

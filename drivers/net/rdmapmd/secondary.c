@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "secondary.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 

@@ -41,8 +41,8 @@ enum rdmapmd_tx_stall {
 
 /* Where both rings stood when a completion was asked for. */
 struct rdmapmd_tx_mark {
-	uint16_t head;
-	uint16_t posted;
+	uint32_t head;
+	uint32_t posted;
 };
 
 /*
@@ -54,44 +54,44 @@ struct rdmapmd_tx_mark {
  */
 struct rdmapmd_txq {
 	struct rdmapmd_gate gate;
-	uint16_t head;
-	uint16_t completed;
-	uint16_t tail;
-	uint16_t simple;
-	uint16_t mbuf_mask;
-	uint16_t posted;
-	uint16_t done;
-	uint16_t ring_mask;
-	uint16_t last; /* the newest descriptor */
-	struct rdmapmd_tx_mark signalled;
-	struct rdmapmd_tx_mark signal_every;
+	_Atomic uint16_t max_len;
+	uint32_t head;
+	uint32_t completed;
+	uint32_t tail;
+	uint32_t simple;
+	uint32_t mbuf_mask;
+	uint32_t posted;
+	uint32_t done;
+	uint32_t ring_mask;
 	uint32_t qpn; /* shifted to its place in the control segment */
 	uint8_t *ring;
 	struct rte_mbuf **mbufs;
 	struct rte_mempool *simple_pool;
-	volatile rte_be32_t *record;
 
 	struct rdmapmd_cq cq;
+	struct rdmapmd_tx_mark signalled;
+	struct rdmapmd_tx_mark signal_every;
+	volatile rte_be32_t *record;
+	void *doorbell[2]; /* by rdmapmd_tx_process */
+
 	struct rdmapmd_tx_mark *marks; /* by CQ index */
 	uint32_t marks_head;
-	_Atomic uint16_t max_len;
-	uint16_t max_inline; /* packets up to this long are copied into the descriptor */
-	void *doorbell[2];   /* by rdmapmd_tx_process */
+	uint32_t max_inline; /* packets up to this long are copied into the descriptor */
 	uint64_t offloads;   /* the ol_flags to obey */
-
 	struct rdmapmd_counters counters;
 	struct rdmapmd_registry *registry;
 	uint32_t max_tso;
 	uint32_t tunnels; /* enum mlx5dv_tunnel_offloads */
-	uint16_t min_inline;
+	uint32_t min_inline;
 	bool empw;
 	uint8_t stall;
+	struct hw_send_head *last; /* the newest descriptor */
 	struct rdmapmd_mp2mr mp2mr;
 
 	struct rdmapmd_reader reader;
 	uint64_t next_reset;
 	uint64_t waiting_since; /* for the budget to have room */
-	uint16_t waiting_tail;
+	uint32_t waiting_tail;
 	bool logged_pin;
 	atomic_uint logged;    /* a bit for each enum rdmapmd_tx_stall */
 	_Atomic uint64_t lost; /* to error completions, which a registry writer may find too */
@@ -117,8 +117,12 @@ unsigned int rdmapmd_tx_post_scalar(struct rdmapmd_txq *txq, struct rte_mbuf **p
 uint16_t rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count,
 			    unsigned int sent);
 
-/* Post one packet in a descriptor of its own. */
+/* Post any packet in a descriptor of its own. */
 enum rdmapmd_tx_stall rdmapmd_tx_send(struct rdmapmd_txq *txq, struct rte_mbuf *mbuf);
+
+/* The same for the leading packets that share a common shape, faster. Returns how many. */
+unsigned int rdmapmd_tx_send_run(struct rdmapmd_txq *txq, struct rte_mbuf **pkts,
+				 unsigned int count);
 
 /* TX_POSTED if only its memory could keep the packet from being sent. */
 enum rdmapmd_tx_stall rdmapmd_tx_check(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf);
@@ -132,7 +136,7 @@ bool rdmapmd_tx_enter(struct rdmapmd_txq *txq);
 /* The functions below are for the thread that is inside the gate, or has claimed it. */
 
 /* Count the packets from the descriptor at @block on as lost. */
-void rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint16_t block);
+void rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint32_t block);
 
 /* Handle an error completion. The ring is then GATE_FAILED. */
 void rdmapmd_tx_fail(struct rdmapmd_txq *txq, const struct hw_cqe *cqe);
@@ -141,7 +145,7 @@ void rdmapmd_tx_fail(struct rdmapmd_txq *txq, const struct hw_cqe *cqe);
 void rdmapmd_tx_request_completion(struct rdmapmd_txq *txq);
 
 /* Free the mbufs before @end. It may step outside the gate; false if it could not get back. */
-bool rdmapmd_tx_free(struct rdmapmd_txq *txq, uint16_t end);
+bool rdmapmd_tx_free(struct rdmapmd_txq *txq, uint32_t end);
 
 /* The NIC was reset: every held mbuf is complete, and the ring starts at block 0. */
 void rdmapmd_tx_rewind(struct rdmapmd_txq *txq);

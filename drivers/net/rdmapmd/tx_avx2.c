@@ -11,7 +11,12 @@ static_assert(FIELD(buf_addr) == 0 && FIELD(data_off) == 16 && FIELD(refcnt) == 
 	      "the transposition assumes this mbuf layout");
 
 /* In the word at data_off: the bits that are set only if refcnt or nb_segs is above 1. */
-#define SHARED_OR_CHAINED INT64_C(0x0000fffefffe0000)
+#define SHARED INT64_C(0xfffe0000)
+#define CHAINED INT64_C(0xfffe00000000)
+
+/* With more entries than this in use, a scan for each packet is faster. */
+#define MIXED_ENTRIES 8u
+
 #define LOW_HALVES 0x20
 #define HIGH_HALVES 0x31
 
@@ -103,44 +108,152 @@ sum_lanes(__m256i lanes)
 	return _mm_cvtsi128_si64(_mm_add_epi64(pair, _mm_unpackhi_epi64(pair, pair)));
 }
 
+/* What a quad must be like, apart from its memory. */
+struct bounds {
+	__m256i checked; /* bits of bytes 0 to 31 */
+	__m256i expected;
+	__m256i min_len;
+	__m256i max_len;
+};
+
+static __rte_always_inline struct bounds
+load_bounds(const struct rdmapmd_txq *txq, const struct tx_batch *batch, bool offloads,
+	    bool inlining, bool simple)
+{
+	uint64_t flags = (simple ? RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL : 0) |
+			 (offloads ? txq->offloads : 0);
+
+	return (struct bounds){
+		_mm256_setr_epi64x(0, 0, CHAINED | (simple ? SHARED : 0), (int64_t)flags),
+		_mm256_setr_epi64x(0, 0, 0, offloads ? (int64_t)batch->flags : 0),
+		_mm256_set1_epi64x(inlining ? RTE_MAX(txq->max_inline + 1, (uint32_t)TX_MIN_LEN)
+					    : TX_MIN_LEN),
+		_mm256_set1_epi64x(atomic_load_explicit(&txq->max_len, memory_order_relaxed)),
+	};
+}
+
+/* Its memory is right if no lane of @outside is negative, and every lane of @placed is. */
+static __rte_always_inline bool
+quad_is_good(const struct quad *quad, const struct bounds *bounds, __m256i outside, __m256i placed)
+{
+	__m256i broken = outside | (quad->len - bounds->min_len) | (bounds->max_len - quad->len);
+
+	return _mm256_testc_pd(_mm256_castsi256_pd(_mm256_andnot_si256(broken, placed)),
+			       _mm256_set1_pd(-0.0)) &&
+	       _mm256_testz_si256(quad->odd_bits, bounds->checked);
+}
+
+/* Negative in the lanes whose data is not all in the range. */
+static __rte_always_inline __m256i
+quad_outside(const struct quad *quad, __m256i start, __m256i end)
+{
+	return (quad->data - start) | (end - (quad->data + quad->len));
+}
+
+/* A batch that is being extended by vectors. Until then each packet took one segment and slot. */
+struct cursor {
+	struct mlx5_wqe_data_seg *segs;
+	struct rte_mbuf **slots;
+	__m256i bytes;
+};
+
+static __rte_always_inline struct cursor
+cursor_open(const struct tx_batch *batch)
+{
+	return (struct cursor){batch->next_seg - batch->count, batch->next_slot - batch->count,
+			       _mm256_setzero_si256()};
+}
+
+static __rte_always_inline void
+cursor_add(struct cursor *cursor, const struct tx_batch *batch, size_t i, const struct quad *quad,
+	   __m256i lkeys)
+{
+	store_segs(&cursor->segs[i], quad, lkeys);
+	_mm256_storeu_si256((__m256i *)&cursor->slots[i],
+			    _mm256_loadu_si256((const __m256i *)&batch->pkts[i]));
+	cursor->bytes += quad->len;
+}
+
+static __rte_always_inline void
+cursor_close(const struct cursor *cursor, struct tx_batch *batch, size_t count)
+{
+	batch->next_seg = &cursor->segs[count];
+	batch->next_slot = &cursor->slots[count];
+	batch->count = count;
+	batch->bytes += sum_lanes(cursor->bytes);
+}
+
 static __rte_always_inline void
 add_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool inlining)
 {
-	const struct rdmapmd_mp2mr *table = &txq->mp2mr;
-	const uint64_t flags =
-		RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL | (offloads ? txq->offloads : 0);
-	const __m256i checked = _mm256_setr_epi64x(0, 0, SHARED_OR_CHAINED, (int64_t)flags);
-	const __m256i expected = _mm256_setr_epi64x(0, 0, 0, offloads ? (int64_t)batch->flags : 0);
-	const __m256i start = _mm256_set1_epi64x((int64_t)table->start[table->last]);
-	const __m256i end = _mm256_set1_epi64x((int64_t)table->end[table->last]);
-	const __m256i lkey = _mm256_set1_epi32((int32_t)table->lkey[table->last]);
+	const struct bounds bounds = load_bounds(txq, batch, offloads, inlining, true);
+	const __m256i start = _mm256_set1_epi64x((int64_t)txq->mp2mr.last.start);
+	const __m256i end = _mm256_set1_epi64x((int64_t)txq->mp2mr.last.end);
+	const __m256i lkey = _mm256_set1_epi32((int32_t)txq->mp2mr.last_lkey);
 	const __m256i pool = _mm256_set1_epi64x((intptr_t)txq->simple_pool);
-	const __m256i min_len = _mm256_set1_epi64x(
-		inlining ? RTE_MAX(txq->max_inline + 1, TX_MIN_LEN) : TX_MIN_LEN);
-	const __m256i max_len =
-		_mm256_set1_epi64x(atomic_load_explicit(&txq->max_len, memory_order_relaxed));
-	struct mlx5_wqe_data_seg *segs = batch->next_seg - batch->count;
-	__m256i bytes = _mm256_setzero_si256();
-	size_t last = batch->limit - TX_VECTOR_WIDTH;
+	struct cursor cursor = cursor_open(batch);
 	size_t i;
 
-	for (i = batch->count; i <= last; i += TX_VECTOR_WIDTH) {
-		struct quad quad = load_quad(&batch->pkts[i], expected);
-		/* A difference is negative where a bound is broken. */
-		__m256i broken = (quad.data - start) | (end - quad.data - quad.len) |
-				 (quad.len - min_len) | (max_len - quad.len);
-		__m256i good = _mm256_andnot_si256(broken, _mm256_cmpeq_epi64(quad.pool, pool));
+	for (i = batch->count; i <= batch->limit - TX_VECTOR_WIDTH; i += TX_VECTOR_WIDTH) {
+		struct quad quad = load_quad(&batch->pkts[i], bounds.expected);
 
-		if (unlikely(_mm256_movemask_pd(_mm256_castsi256_pd(good)) != 0xf ||
-			     !_mm256_testz_si256(quad.odd_bits, checked)))
+		if (unlikely(!quad_is_good(&quad, &bounds, quad_outside(&quad, start, end),
+					   _mm256_cmpeq_epi64(quad.pool, pool))))
 			break;
-		store_segs(&segs[i], &quad, lkey);
-		memcpy(&batch->slots[i], &batch->pkts[i], sizeof(__m256i));
-		bytes = _mm256_add_epi64(bytes, quad.len);
+		cursor_add(&cursor, batch, i, &quad, lkey);
 	}
-	batch->next_seg = &segs[i];
-	batch->count = i;
-	batch->bytes += sum_lanes(bytes);
+	cursor_close(&cursor, batch, i);
+}
+
+/* Try the table's entries on all four packets. Returns as quad_outside(). */
+static __rte_always_inline __m256i
+find_lkeys(const struct rdmapmd_mp2mr *table, const struct quad *quad, __m256i *lkeys)
+{
+	const __m256d all = _mm256_set1_pd(-0.0);
+	__m256d missing = all;
+	__m256d found = all;
+
+	for (size_t slot = 0; slot < MIXED_ENTRIES; slot++) {
+		__m256d outside = _mm256_castsi256_pd(
+			quad_outside(quad, _mm256_set1_epi64x((int64_t)table->start[slot]),
+				     _mm256_set1_epi64x((int64_t)table->end[slot])));
+
+		found = _mm256_blendv_pd(
+			_mm256_castsi256_pd(_mm256_set1_epi32((int32_t)table->lkey[slot])), found,
+			outside);
+		missing = _mm256_and_pd(missing, outside);
+		if (_mm256_testz_pd(missing, all))
+			break;
+	}
+	*lkeys = _mm256_castpd_si256(found);
+	return _mm256_castpd_si256(missing);
+}
+
+static __rte_always_inline void
+add_mixed_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool inlining)
+{
+	const struct bounds bounds = load_bounds(txq, batch, offloads, inlining, false);
+	struct cursor cursor = cursor_open(batch);
+	uintptr_t data;
+	size_t i;
+
+	for (i = batch->count; i <= batch->limit - TX_VECTOR_WIDTH; i += TX_VECTOR_WIDTH) {
+		struct quad quad = load_quad(&batch->pkts[i], bounds.expected);
+		__m256i lkeys;
+
+		if (!quad_is_good(&quad, &bounds, find_lkeys(&txq->mp2mr, &quad, &lkeys),
+				  _mm256_set1_epi64x(-1)))
+			break;
+		cursor_add(&cursor, batch, i, &quad, lkeys);
+	}
+	if (i == batch->count)
+		return;
+	cursor_close(&cursor, batch, i);
+	tx_batch_end_simple(txq, batch);
+	/* The next burst may be simple, and will then look for its region here. */
+	data = rte_pktmbuf_mtod(batch->pkts[i - 1], uintptr_t);
+	mp2mr_set_last(&txq->mp2mr,
+		       scan_table(&txq->mp2mr, data, data + batch->pkts[i - 1]->data_len));
 }
 
 /* Copies whole vectors: the mbuf ring and a mempool cache both have slack behind them. */
@@ -163,20 +276,40 @@ static_assert(RTE_SIZEOF_FIELD(struct rte_mempool_cache, objs) >=
 		      (RTE_MEMPOOL_CACHE_MAX_SIZE * 3 / 2 + 8) * sizeof(void *),
 	      "a full cache has slack");
 
-#define VARIANT(offloads, inlining) \
-	((struct tx_variant){offloads, inlining, scan_table, add_vectors, copy_mbufs})
+#define VARIANT(offloads, inlining)                                                          \
+	((struct tx_variant){offloads, inlining, scan_table, add_vectors, add_mixed_vectors, \
+			     copy_mbufs})
 
-uint16_t
-rdmapmd_tx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count)
-{
-	return tx_burst(queue, pkts, count, VARIANT(false, false));
-}
+#define DEFINE_BURST(name, offloads)                                                               \
+	static __rte_noinline uint16_t name##_general(struct rdmapmd_txq *txq,                     \
+						      struct rte_mbuf **pkts, uint16_t count)      \
+	{                                                                                          \
+		return tx_burst(txq, pkts, count, VARIANT(offloads, false));                       \
+	}                                                                                          \
+	static __rte_noinline uint16_t name##_few(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, \
+						  uint16_t count)                                  \
+	{                                                                                          \
+		return tx_burst_simple(txq, pkts, count,                                           \
+				       (struct tx_variant){offloads, .copy_mbufs = copy_mbufs},    \
+				       name##_general);                                            \
+	}                                                                                          \
+	static __rte_noinline uint16_t name##_many(struct rdmapmd_txq *txq,                        \
+						   struct rte_mbuf **pkts, uint16_t count)         \
+	{                                                                                          \
+		return tx_burst_simple(txq, pkts, count, VARIANT(offloads, false),                 \
+				       name##_general);                                            \
+	}                                                                                          \
+	uint16_t name(void *queue, struct rte_mbuf **pkts, uint16_t count)                         \
+	{                                                                                          \
+		if (count - TX_VECTOR_WIDTH <= HW_EMPW_MAX_PACKETS - TX_VECTOR_WIDTH)              \
+			return name##_many(queue, pkts, count);                                    \
+		if (count - 1U < TX_VECTOR_WIDTH)                                                  \
+			return name##_few(queue, pkts, count);                                     \
+		return name##_general(queue, pkts, count);                                         \
+	}
 
-uint16_t
-rdmapmd_tx_burst_avx2_offloads(void *queue, struct rte_mbuf **pkts, uint16_t count)
-{
-	return tx_burst(queue, pkts, count, VARIANT(true, false));
-}
+DEFINE_BURST(rdmapmd_tx_burst_avx2, false)
+DEFINE_BURST(rdmapmd_tx_burst_avx2_offloads, true)
 
 uint16_t
 rdmapmd_tx_burst_avx2_inline(void *queue, struct rte_mbuf **pkts, uint16_t count)

@@ -4,88 +4,117 @@
 
 #define BATCH 64u
 
-/* Mbufs on their way to a pool that has no cache on this core, or a full one. */
+/* Mbufs on their way to a pool that has no cache on this core. */
 struct batch {
 	struct rte_mempool *pool;
-	unsigned int count;
+	size_t count;
 	void *mbufs[BATCH];
 };
 
 static __rte_noinline void
+put_bulk(struct rte_mempool *pool, void *const *mbufs, unsigned int count)
+{
+	rte_mempool_put_bulk(pool, mbufs, count);
+}
+
+static __rte_always_inline void
 batch_flush(struct batch *batch)
 {
-	if (batch->count != 0)
-		rte_mempool_put_bulk(batch->pool, batch->mbufs, batch->count);
+	if (batch->count != 0 && RDMAPMD_DIRECT_CACHE)
+		rte_mempool_ops_enqueue_bulk(batch->pool, batch->mbufs, batch->count);
+	else if (batch->count != 0)
+		put_bulk(batch->pool, batch->mbufs, batch->count);
 	batch->count = 0;
 }
 
 static __rte_always_inline void
 put_one(struct batch *batch, struct rte_mbuf *mbuf, unsigned int lcore)
 {
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(mbuf->pool, lcore);
+	struct rte_mempool *pool = mbuf->pool;
+	struct rte_mempool_cache *cache;
 
-	if (likely(cache != NULL && cache->len < RDMAPMD_CACHE_LIMIT(cache))) {
-		cache->objs[cache->len++] = mbuf;
+	if (likely(rdmapmd_pool_has_cache(pool, lcore))) {
+		cache = &pool->local_cache[lcore];
+		if (likely(cache->len < RDMAPMD_CACHE_LIMIT(cache)))
+			cache->objs[cache->len++] = mbuf;
+		else
+			put_bulk(pool, (void *[]){mbuf}, 1);
 		return;
 	}
-	if (batch->pool != mbuf->pool || batch->count == BATCH)
+	if (batch->pool != pool || batch->count == BATCH)
 		batch_flush(batch);
-	batch->pool = mbuf->pool;
+	batch->pool = pool;
 	batch->mbufs[batch->count++] = mbuf;
 }
 
-/* Free mbufs one by one, up to @end. Stops after taking out an external one, and returns it. */
-static struct rte_mbuf *
-free_each(struct rdmapmd_txq *txq, uint16_t end)
+static __rte_noinline struct rte_mbuf *
+prefree_shared(struct rte_mbuf *mbuf)
 {
-	struct rte_mbuf *const *slots = txq->mbufs;
-	unsigned int lcore = rte_lcore_id();
-	struct rte_mbuf *external = NULL;
-	uint16_t mask = txq->mbuf_mask;
-	uint16_t tail = txq->tail;
+	return rte_pktmbuf_prefree_seg(mbuf);
+}
+
+/* Free the mbufs in [@slot, @end) one by one. Stops at an external one, and returns its slot. */
+static __rte_always_inline struct rte_mbuf **
+free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
+{
 	struct batch batch;
 
 	batch.pool = NULL;
 	batch.count = 0;
-	while (tail != end) {
-		struct rte_mbuf *mbuf = slots[tail++ & mask];
+	for (; slot != end; slot++) {
+		struct rte_mbuf *mbuf = *slot;
 
 		if (unlikely(mbuf == NULL))
 			continue;
-		if (unlikely(RTE_MBUF_HAS_EXTBUF(mbuf)) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf)) {
-			external = mbuf;
-			break;
+		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || rte_mbuf_refcnt_read(mbuf) != 1)) {
+			if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
+				break;
+			mbuf = prefree_shared(mbuf);
+			if (mbuf == NULL)
+				continue;
+		} else if (mbuf->next != NULL) {
+			mbuf->next = NULL;
+			mbuf->nb_segs = 1;
 		}
-		mbuf = rte_pktmbuf_prefree_seg(mbuf);
-		if (likely(mbuf != NULL))
-			put_one(&batch, mbuf, lcore);
+		put_one(&batch, mbuf, lcore);
 	}
 	batch_flush(&batch);
-	txq->tail = tail;
-	return external;
+	return slot;
 }
 
-static void
-free_simple(struct rdmapmd_txq *txq, uint16_t end)
+/* Free @count mbufs, which do not wrap. Stops after taking out an external one, and returns it. */
+static struct rte_mbuf *
+free_each(struct rdmapmd_txq *txq, uint32_t count)
 {
-	while (txq->tail != end) {
-		unsigned int first = txq->tail & txq->mbuf_mask;
-		unsigned int count = (uint16_t)(end - txq->tail);
+	struct rte_mbuf **first = &txq->mbufs[txq->tail & txq->mbuf_mask];
+	unsigned int lcore = rte_lcore_id();
+	/* Two copies, so that neither tests the lcore for each mbuf. */
+	struct rte_mbuf **stop = lcore < RTE_MAX_LCORE
+					 ? free_slots(first, first + count, lcore)
+					 : free_slots(first, first + count, LCORE_ID_ANY);
 
-		count = RTE_MIN(count, txq->mbuf_mask + 1U - first);
-		rte_mempool_put_bulk(txq->simple_pool, (void **)&txq->mbufs[first], count);
-		txq->tail += count;
-	}
-	txq->simple = end;
+	txq->tail += stop - first;
+	if (stop == first + count)
+		return NULL;
+	txq->tail++;
+	return *stop;
 }
 
 bool
-rdmapmd_tx_free(struct rdmapmd_txq *txq, uint16_t end)
+rdmapmd_tx_free(struct rdmapmd_txq *txq, uint32_t end)
 {
-	while (txq->tail != end && txq->tail != txq->simple) {
-		bool all = (uint16_t)(end - txq->tail) <= (uint16_t)(txq->simple - txq->tail);
-		struct rte_mbuf *external = free_each(txq, all ? end : txq->simple);
+	while (txq->tail != end) {
+		uint32_t first = txq->tail & txq->mbuf_mask;
+		uint32_t count = RTE_MIN(end - txq->tail, txq->mbuf_mask + 1 - first);
+		struct rte_mbuf *external;
 
+		if (txq->tail == txq->simple) {
+			put_bulk(txq->simple_pool, (void **)&txq->mbufs[first], count);
+			txq->tail += count;
+			txq->simple += count;
+			continue;
+		}
+		external = free_each(txq, RTE_MIN(count, txq->simple - txq->tail));
 		if (external == NULL)
 			continue;
 		/* Its callback may free or unmap memory, which waits for every queue's gate. */
@@ -94,8 +123,6 @@ rdmapmd_tx_free(struct rdmapmd_txq *txq, uint16_t end)
 		if (!rdmapmd_gate_try(&txq->gate) && !rdmapmd_gate_wait(&txq->gate))
 			return false;
 	}
-	if (txq->tail != end)
-		free_simple(txq, end);
 	/* A writer may have come by, and found an error or given up. */
 	return likely(!(txq->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(txq);
 }
@@ -105,7 +132,7 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 {
 	struct rdmapmd_txq *txq = queue;
 	uint32_t freed = 0;
-	uint16_t end;
+	uint32_t end;
 
 	if (!rdmapmd_tx_enter(txq))
 		return 0;

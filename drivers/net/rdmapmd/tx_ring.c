@@ -4,8 +4,6 @@
 
 #include "log.h"
 
-#define CONTROL_SEGS_MASK 0x3fu
-
 unsigned int rdmapmd_tx_process;
 
 void
@@ -30,8 +28,8 @@ rdmapmd_tx_request_completion(struct rdmapmd_txq *txq)
 	    (txq->gate.state & (GATE_FAILED | GATE_STOPPED)))
 		return;
 	tx_commit(txq, tx_descriptor(txq, txq->posted), MLX5_OPCODE_NOP, 1, 0);
-	tx_signal(txq);
-	tx_doorbell(txq);
+	tx_signal(txq, txq->last);
+	tx_doorbell(txq, txq->last);
 }
 
 /*
@@ -40,20 +38,18 @@ rdmapmd_tx_request_completion(struct rdmapmd_txq *txq)
  * whole in the slack.
  */
 static uint32_t
-walk_descriptors(const struct rdmapmd_txq *txq, uint16_t block, const struct rdmapmd_visit *visit,
+walk_descriptors(const struct rdmapmd_txq *txq, uint32_t block, const struct rdmapmd_visit *visit,
 		 bool *wanted)
 {
 	uint32_t packets = 0;
 
-	while ((uint16_t)(block - txq->done) < (uint16_t)(txq->posted - txq->done)) {
+	while ((uint16_t)(block - txq->done) < txq->posted - txq->done) {
 		const struct hw_send_head *head = tx_descriptor(txq, block);
 		const struct mlx5_wqe_data_seg *segs = (const struct mlx5_wqe_data_seg *)head;
-		uint32_t count = rte_be_to_cpu_32(head->control.qpn_segs) & CONTROL_SEGS_MASK;
-		uint8_t opcode = rte_be_to_cpu_32(head->control.index_opcode);
-		uint32_t seg = RTE_ALIGN_CEIL(offsetof(struct hw_send_head, ethernet.inline_start) +
-						      rte_be_to_cpu_16(head->ethernet.inline_len),
-					      HW_SEG) /
-			       HW_SEG;
+		uint32_t count = HW_IDENTITY_SEGS(rte_be_to_cpu_64(head->control.identity));
+		uint8_t opcode = HW_IDENTITY_OPCODE(rte_be_to_cpu_64(head->control.identity));
+		uint32_t seg = tx_inline_segs(
+			HW_INLINE_LEN(rte_be_to_cpu_64(head->ethernet.inline_header)));
 
 		packets += opcode == MLX5_OPCODE_SEND || opcode == MLX5_OPCODE_TSO;
 		for (; seg < count; seg++) {
@@ -71,7 +67,7 @@ walk_descriptors(const struct rdmapmd_txq *txq, uint16_t block, const struct rdm
 }
 
 void
-rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint16_t block)
+rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint32_t block)
 {
 	txq->lost += walk_descriptors(txq, block, NULL, NULL);
 	txq->done = txq->posted;
@@ -168,7 +164,7 @@ drop_pool(struct rdmapmd_txq *txq, const struct rte_mempool *pool)
 {
 	unsigned int found = 0;
 
-	for (uint16_t i = txq->tail; i != txq->head; i++) {
+	for (uint32_t i = txq->tail; i != txq->head; i++) {
 		struct rte_mbuf **slot = &txq->mbufs[i & txq->mbuf_mask];
 
 		if (*slot != NULL)

@@ -5,13 +5,13 @@
 
 #include <rte_io.h>
 
-#include "tx.h"
+#include "tx_encode.h"
 
 /* CQ entries kept for the one that reports an error. */
 #define TX_CQ_RESERVE 2u
 
 static __rte_always_inline struct hw_send_head *
-tx_descriptor(const struct rdmapmd_txq *txq, uint16_t block)
+tx_descriptor(const struct rdmapmd_txq *txq, uint32_t block)
 {
 	return (struct hw_send_head *)(txq->ring + (size_t)(block & txq->ring_mask) * HW_BLOCK);
 }
@@ -26,13 +26,13 @@ tx_blocks(unsigned int segs)
 static __rte_always_inline int
 tx_seg_room(const struct rdmapmd_txq *txq)
 {
-	return (txq->ring_mask - (uint16_t)(txq->posted - txq->done)) * (int)HW_SEGS_PER_BLOCK;
+	return (int)(txq->ring_mask + txq->done - txq->posted) * (int)HW_SEGS_PER_BLOCK;
 }
 
 static __rte_always_inline unsigned int
 tx_mbuf_room(const struct rdmapmd_txq *txq)
 {
-	return txq->mbuf_mask + 1U - (uint16_t)(txq->head - txq->tail);
+	return txq->mbuf_mask + 1 + txq->tail - txq->head;
 }
 
 /* For an mbuf that is no chain. */
@@ -43,16 +43,19 @@ tx_is_simple(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
 	       rte_mbuf_refcnt_read(mbuf) == 1;
 }
 
-static __rte_always_inline uint8_t
-tx_checksums(uint64_t flags)
+static __rte_always_inline bool
+tx_can_batch(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
 {
-	bool l3 = flags & RTE_MBUF_F_TX_IP_CKSUM;
-	bool l4 = flags & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG);
+	return mbuf->nb_segs == 1 && txq->empw &&
+	       !(mbuf->ol_flags & txq->offloads & TX_HEADER_FLAGS);
+}
 
-	if (!(flags & RTE_MBUF_F_TX_TUNNEL_MASK))
-		return l3 * MLX5_ETH_WQE_L3_CSUM | l4 * MLX5_ETH_WQE_L4_CSUM;
-	return (flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM ? MLX5_ETH_WQE_L3_CSUM : 0) |
-	       l3 * HW_CSUM_INNER_L3 | l4 * HW_CSUM_INNER_L4;
+/* Would a descriptor of this size run past the end of either ring? */
+static __rte_always_inline bool
+tx_wraps(const struct rdmapmd_txq *txq, unsigned int blocks, unsigned int mbufs)
+{
+	return (txq->posted & txq->ring_mask) + blocks - 1 > txq->ring_mask ||
+	       (txq->head & txq->mbuf_mask) + mbufs > txq->mbuf_mask + 1;
 }
 
 void rdmapmd_tx_wrap(struct rdmapmd_txq *txq, unsigned int blocks, unsigned int mbufs);
@@ -62,19 +65,12 @@ static __rte_always_inline void
 tx_commit(struct rdmapmd_txq *txq, struct hw_send_head *head, uint8_t opcode, unsigned int segs,
 	  unsigned int mbufs)
 {
-	unsigned int blocks = tx_blocks(segs);
-
-	head->control = (struct hw_control_seg){
-		.index_opcode = rte_cpu_to_be_32((uint32_t)txq->posted << 8 | opcode),
-		.qpn_segs = rte_cpu_to_be_32(txq->qpn | segs),
-		.completion = RTE_BE32(HW_COMPLETE_FIRST_ERROR),
-	};
-	if (unlikely((txq->posted & txq->ring_mask) + blocks > txq->ring_mask + 1U ||
-		     (txq->head & txq->mbuf_mask) + mbufs > txq->mbuf_mask + 1U))
-		rdmapmd_tx_wrap(txq, blocks, mbufs);
-	txq->last = txq->posted;
-	txq->posted += blocks;
+	if (unlikely(tx_wraps(txq, tx_blocks(segs), mbufs)))
+		rdmapmd_tx_wrap(txq, tx_blocks(segs), mbufs);
+	tx_write_control(txq, head, txq->posted, opcode, segs);
+	txq->posted += tx_blocks(segs);
 	txq->head += mbufs;
+	txq->last = head;
 }
 
 static __rte_always_inline bool
@@ -85,49 +81,62 @@ tx_can_signal(const struct rdmapmd_txq *txq)
 
 /* Ask for a completion on the newest descriptor, which the NIC must not know of yet. */
 static __rte_always_inline void
-tx_signal(struct rdmapmd_txq *txq)
+tx_signal(struct rdmapmd_txq *txq, struct hw_send_head *last)
 {
-	tx_descriptor(txq, txq->last)->control.completion = RTE_BE32(HW_COMPLETE_ALWAYS);
+	last->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_ALWAYS << 32);
 	txq->signalled = (struct rdmapmd_tx_mark){txq->head, txq->posted};
 	txq->marks[txq->marks_head++ & txq->cq.mask] = txq->signalled;
 }
 
 static __rte_always_inline void
-tx_doorbell(struct rdmapmd_txq *txq)
+tx_doorbell(struct rdmapmd_txq *txq, const struct hw_send_head *last)
 {
-	uint64_t control;
-
-	memcpy(&control, tx_descriptor(txq, txq->last), sizeof(control));
+	rte_be64_t identity = last->control.identity;
 	/* The NIC may fetch a descriptor as soon as the record covers it. */
 	rte_io_wmb();
-	*txq->record = rte_cpu_to_be_32(txq->posted);
+	*txq->record = rte_cpu_to_be_32((uint16_t)txq->posted);
 	/* It reads the record when the register is written. The page is uncached: no flush follows.
 	 */
 	rte_wmb();
-	rte_write64_relaxed(control, txq->doorbell[rdmapmd_tx_process]);
+	rte_write64_relaxed(identity, txq->doorbell[rdmapmd_tx_process]);
 }
 
-/* Note what the NIC has completed. False after an error. */
-static __rte_always_inline bool
+/* Take a successful completion. */
+static __rte_always_inline void
+tx_complete(struct rdmapmd_txq *txq)
+{
+	struct rdmapmd_tx_mark mark = txq->marks[txq->cq.index++ & txq->cq.mask];
+
+	txq->completed = mark.head;
+	txq->done = mark.posted;
+	cq_release(&txq->cq);
+}
+
+/* Note all that the NIC has completed. False after an error. */
+static inline bool
 tx_poll(struct rdmapmd_txq *txq)
 {
-	const struct hw_cqe *cqe = cq_peek(&txq->cq, txq->cq.index);
+	const struct hw_cqe *cqe;
 
-	if (cqe == NULL)
-		return true;
-	do {
-		struct rdmapmd_tx_mark mark = txq->marks[txq->cq.index & txq->cq.mask];
-
+	while ((cqe = cq_peek(&txq->cq, txq->cq.index)) != NULL) {
 		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_REQ)) {
 			rdmapmd_tx_fail(txq, cqe);
 			return false;
 		}
-		txq->completed = mark.head;
-		txq->done = mark.posted;
-		cqe = cq_peek(&txq->cq, ++txq->cq.index);
-	} while (cqe != NULL);
-	cq_release(&txq->cq);
+		tx_complete(txq);
+	}
 	return true;
+}
+
+/* Hand the new descriptors, which end with @last, to the NIC. */
+static __rte_always_inline void
+tx_publish(struct rdmapmd_txq *txq, struct hw_send_head *last, bool stalled)
+{
+	if ((txq->head - txq->signalled.head >= txq->signal_every.head ||
+	     txq->posted - txq->signalled.posted >= txq->signal_every.posted || stalled) &&
+	    likely(tx_can_signal(txq)))
+		tx_signal(txq, last);
+	tx_doorbell(txq, last);
 }
 
 #endif

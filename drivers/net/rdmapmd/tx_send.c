@@ -1,8 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A descriptor for one packet: chains, TSO, VLAN insertion, and NICs without eMPW. */
+/* A descriptor for any one packet, and the checks that say whether it can be sent at all. */
 #include "tx_ring.h"
 
-#define MAC_ADDRESSES_LEN (2 * RTE_ETHER_ADDR_LEN)
+uint8_t rdmapmd_tx_checksums[2][TX_CHECKSUM_INDEX(UINT64_MAX) + 1];
+
+RTE_INIT(rdmapmd_tx_init_checksums)
+{
+	for (uint64_t index = 0; index < RTE_DIM(rdmapmd_tx_checksums[0]); index++) {
+		uint64_t flags = index << TX_CHECKSUM_SHIFT;
+		bool outer = flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM;
+		bool l3 = flags & RTE_MBUF_F_TX_IP_CKSUM;
+		bool l4 = flags & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG);
+
+		rdmapmd_tx_checksums[0][index] =
+			l3 * MLX5_ETH_WQE_L3_CSUM | l4 * MLX5_ETH_WQE_L4_CSUM;
+		rdmapmd_tx_checksums[1][index] = outer * MLX5_ETH_WQE_L3_CSUM |
+						 l3 * HW_CSUM_INNER_L3 | l4 * HW_CSUM_INNER_L4;
+	}
+}
 
 struct plan {
 	uint64_t flags;
@@ -12,7 +27,7 @@ struct plan {
 	uint32_t mss;	     /* 0 without TSO */
 };
 
-static __rte_always_inline bool
+static bool
 chain_is_sound(const struct rte_mbuf *mbuf)
 {
 	const struct rte_mbuf *seg = mbuf;
@@ -26,13 +41,11 @@ chain_is_sound(const struct rte_mbuf *mbuf)
 	return seg == NULL && len == mbuf->pkt_len;
 }
 
-static __rte_always_inline enum rdmapmd_tx_stall
+static enum rdmapmd_tx_stall
 plan_tso(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan *plan)
 {
-	uint32_t headers = mbuf->l2_len + mbuf->l3_len + mbuf->l4_len;
+	uint32_t headers = tx_tso_headers(mbuf, plan->flags);
 
-	if (plan->flags & RTE_MBUF_F_TX_TUNNEL_MASK)
-		headers += mbuf->outer_l2_len + mbuf->outer_l3_len;
 	plan->inline_len = headers + plan->tag_len;
 	if (unlikely(mbuf->tso_segsz == 0 || headers <= HW_L2_INLINE ||
 		     plan->inline_len > RTE_MIN(HW_MAX_TSO_HEADER, plan->len)))
@@ -45,7 +58,7 @@ plan_tso(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan
 	return TX_POSTED;
 }
 
-static __rte_always_inline enum rdmapmd_tx_stall
+static enum rdmapmd_tx_stall
 make_plan(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan *plan)
 {
 	uint32_t len = mbuf->data_len;
@@ -83,17 +96,9 @@ rdmapmd_tx_check(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
 }
 
 /* Copy the packet's first @len bytes. */
-static __rte_always_inline void
+static void
 copy_front(uint8_t *to, const struct rte_mbuf *seg, uint32_t len)
 {
-	if (likely(seg->data_len >= len && len >= HW_SEG)) {
-		const uint8_t *from = rte_pktmbuf_mtod(seg, const uint8_t *);
-
-		for (uint32_t at = 0; at + HW_SEG < len; at += HW_SEG)
-			memcpy(to + at, from + at, HW_SEG);
-		memcpy(to + len - HW_SEG, from + len - HW_SEG, HW_SEG);
-		return;
-	}
 	for (; len != 0; seg = seg->next) {
 		uint32_t part = RTE_MIN(len, seg->data_len);
 
@@ -104,7 +109,7 @@ copy_front(uint8_t *to, const struct rte_mbuf *seg, uint32_t len)
 }
 
 /* Write the inline header, and return how many of the mbuf's bytes it holds. */
-static __rte_always_inline uint32_t
+static uint32_t
 write_inline(uint8_t *to, const struct rte_mbuf *mbuf, const struct plan *plan)
 {
 	uint32_t taken = RTE_MIN(plan->inline_len, plan->len) - plan->tag_len;
@@ -113,20 +118,13 @@ write_inline(uint8_t *to, const struct rte_mbuf *mbuf, const struct plan *plan)
 	if (unlikely(plan->len < plan->inline_len))
 		memset(to, 0, HW_L2_INLINE);
 	copy_front(to + plan->tag_len, mbuf, taken);
-	if (plan->tag_len != 0) {
-		rte_be16_t tag[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN),
-				    rte_cpu_to_be_16(mbuf->vlan_tci)};
-		uint8_t addresses[MAC_ADDRESSES_LEN];
-
-		memcpy(addresses, to + sizeof(tag), sizeof(addresses));
-		memcpy(to, addresses, sizeof(addresses));
-		memcpy(to + sizeof(addresses), tag, sizeof(tag));
-	}
+	if (plan->tag_len != 0)
+		tx_write_vlan(to, to + plan->tag_len, mbuf->vlan_tci);
 	return taken;
 }
 
 /* Hold each segment, and point at what lies after @skip bytes. NULL if some is unregistered. */
-static __rte_always_inline struct mlx5_wqe_data_seg *
+static struct mlx5_wqe_data_seg *
 write_pointers(struct rdmapmd_txq *txq, struct mlx5_wqe_data_seg *pointer, struct rte_mbuf *seg,
 	       uint32_t skip)
 {
@@ -141,12 +139,10 @@ write_pointers(struct rdmapmd_txq *txq, struct mlx5_wqe_data_seg *pointer, struc
 		skip -= skipped;
 		/* To the NIC, a length of 0 means 2 GiB. */
 		if (len != 0) {
-			if (!mp2mr_lookup(&txq->mp2mr, txq->registry, data, len, &pointer->lkey,
-					  mp2mr_scan))
+			if (!rdmapmd_range_holds(txq->mp2mr.last, data, data + len) &&
+			    !rdmapmd_mp2mr_select(&txq->mp2mr, txq->registry, data, data + len))
 				return NULL;
-			pointer->byte_count = rte_cpu_to_be_32(len);
-			pointer->addr = rte_cpu_to_be_64(data);
-			pointer++;
+			tx_write_pointer(pointer++, data, len, txq->mp2mr.last_lkey);
 		}
 		if (--left == 0)
 			return pointer;
@@ -167,21 +163,13 @@ rdmapmd_tx_send(struct rdmapmd_txq *txq, struct rte_mbuf *mbuf)
 
 	if (unlikely(stall != TX_POSTED))
 		return stall;
-	first = (offsetof(struct hw_send_head, ethernet.inline_start) + plan.inline_len + HW_SEG -
-		 1) /
-		HW_SEG;
+	first = tx_inline_segs(plan.inline_len);
 	if (unlikely(mbuf->nb_segs > tx_mbuf_room(txq) ||
 		     (int)RTE_MIN(first + mbuf->nb_segs, HW_MAX_SEGS) > tx_seg_room(txq)))
 		return TX_NO_ROOM;
-	head->ethernet = (struct hw_ethernet_seg){
-		.checksums = plan.flags != 0 ? tx_checksums(plan.flags) : 0,
-		.mss = rte_cpu_to_be_16(plan.mss),
-		.inline_len = rte_cpu_to_be_16(plan.inline_len),
-	};
+	tx_write_ethernet(head, tx_checksums(plan.flags), plan.mss, plan.inline_len);
 	if (plan.inline_len != 0)
-		inlined = write_inline((uint8_t *)segs +
-					       offsetof(struct hw_send_head, ethernet.inline_start),
-				       mbuf, &plan);
+		inlined = write_inline((uint8_t *)segs + HW_INLINE_OFFSET, mbuf, &plan);
 	end = write_pointers(txq, &segs[first], mbuf, inlined);
 	if (unlikely(end == NULL))
 		return TX_UNREGISTERED;

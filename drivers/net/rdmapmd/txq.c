@@ -126,7 +126,8 @@ create_qp(struct rdmapmd_tx_queue *queue, uint32_t blocks)
 				"descriptors.");
 	ring->ring = qp.sq.buf;
 	ring->ring_mask = qp.sq.wqe_cnt - 1;
-	ring->signal_every.posted = qp.sq.wqe_cnt / 4;
+	/* Inlined packets hold no mbufs, so only the ring's room depends on their completion. */
+	ring->signal_every.posted = qp.sq.wqe_cnt / 2;
 	ring->record = &qp.dbrec[MLX5_SND_DBR];
 	ring->doorbell[0] = qp.bf.reg;
 	ring->qpn = queue->qp->qp_num << 8;
