@@ -63,12 +63,11 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	struct rdmapmd_mp2mr table = {.size = 4};
 	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
 	struct rdmapmd_index *index = index_create(6, 40);
-	rte_be32_t lkey = 0;
 
 	registry.index = index;
 	for (uint32_t i = 6; i > 0; i--) {
-		assert_true(mp2mr_lookup(&table, &registry, i * 40, 30, &lkey, mp2mr_scan));
-		assert_int_equal(lkey, i);
+		assert_true(rdmapmd_mp2mr_select(&table, &registry, i * 40, i * 40 + 30));
+		assert_int_equal(table.last_lkey, i);
 	}
 	/* The same addresses, registered again. */
 	index->mappings[2].lkey = 99;
@@ -78,8 +77,8 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	assert_int_equal(entries[1].lkey, 2);
 	assert_int_equal(entries[2].lkey, 1);
 
-	assert_true(mp2mr_lookup(&table, &registry, 3 * 40, 1, &lkey, mp2mr_scan));
-	assert_int_equal(lkey, 99);
+	assert_true(rdmapmd_mp2mr_select(&table, &registry, 3 * 40, 3 * 40 + 1));
+	assert_int_equal(table.last_lkey, 99);
 	assert_int_equal(table.evictions, 2);
 	rdmapmd_mp2mr_purge(&table, NULL);
 	assert_int_equal(rdmapmd_mp2mr_entries(&table, entries), 0);

@@ -75,5 +75,6 @@ cflags += ['-ftls-model=initial-exec']
 # GCC's packing of neighbouring scalar stores costs the bursts more than it saves.
 cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 # Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
-cflags += cc.get_supported_arguments(
-        '-mno-avx256-split-unaligned-load', '-mno-avx256-split-unaligned-store')
+if arch_subdir == 'x86'
+    cflags += ['-mtune=haswell']
+endif

@@ -13,6 +13,7 @@
 #include <sys/queue.h>
 
 #include <infiniband/verbs.h>
+#include <rte_bitops.h>
 
 #include "gate.h"
 #include "privilege.h"
@@ -79,13 +80,16 @@ static __rte_always_inline const struct rdmapmd_mapping *
 rdmapmd_index_find(const struct rdmapmd_index *index, uintptr_t start, uintptr_t end)
 {
 	const struct rdmapmd_mapping *found;
-	size_t count;
+	size_t step;
 
 	if (unlikely(index == NULL || index->count == 0))
 		return NULL;
-	found = index->mappings;
-	for (count = index->count; count > 1; count -= count / 2) {
-		const struct rdmapmd_mapping *middle = found + count / 2;
+	/* A binary search without branches. Its first probe leaves a power of two either way. */
+	step = sizeof(*found) << (rte_fls_u32(index->count) - 1);
+	found = RTE_PTR_SUB(&index->mappings[index->count], step);
+	found = found->start <= start ? found : index->mappings;
+	while ((step /= 2) >= sizeof(*found)) {
+		const struct rdmapmd_mapping *middle = RTE_PTR_ADD(found, step);
 
 		found = middle->start <= start ? middle : found;
 	}

@@ -12,12 +12,31 @@ compare_keys(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct rdmapmd_rule_key));
 }
 
+/* Linux fills in what a deeper header implies, so the key must not tell such matches apart. */
+static void
+drop_implied(struct rdmapmd_headers *headers)
+{
+	if (headers->l3 != 0) {
+		headers->value.eth.ether_type = 0;
+		headers->mask.eth.ether_type = 0;
+	}
+	if (headers->l4 != 0 && headers->l3 == RTE_ETHER_TYPE_IPV4) {
+		headers->value.ipv4.proto = 0;
+		headers->mask.ipv4.proto = 0;
+	} else if (headers->l4 != 0) {
+		headers->value.ipv6.next_hdr = 0;
+		headers->mask.ipv6.next_hdr = 0;
+	}
+}
+
 void
 rdmapmd_rule_key_init(struct rdmapmd_rule_key *key, const struct rdmapmd_match *match,
 		      unsigned int level)
 {
 	memset(key, 0, sizeof(*key));
 	memcpy(&key->match, match, sizeof(*match));
+	drop_implied(&key->match.outer);
+	drop_implied(&key->match.inner);
 	key->priority = level * RDMAPMD_MATCH_DEPTHS + rdmapmd_match_rank(match);
 }
 

@@ -17,30 +17,41 @@ rdmapmd_rx_lkey(const struct rdmapmd_rxq *rxq, uintptr_t address)
 }
 
 static __rte_always_inline void
-describe_slot(struct rdmapmd_rxq *rxq, uint32_t slot, bool first)
+describe_slot(struct rdmapmd_rxq *rxq, size_t slot, bool first)
 {
 	uint32_t len = first ? rxq->first_len : rxq->rest_len;
 	uintptr_t data = (uintptr_t)rxq->mbufs[slot]->buf_addr + rxq->rest_len - len;
 
 	rxq->ring[slot] = (struct mlx5_wqe_data_seg){
 		.byte_count = rte_cpu_to_be_32(len),
-		.lkey = rdmapmd_rx_lkey(rxq, data),
+		.lkey = likely(rxq->range_count == 1) ? rxq->ranges->lkey
+						      : rdmapmd_rx_lkey(rxq, data),
 		.addr = rte_cpu_to_be_64(data),
 	};
 }
 
-/* Complete the next descriptor, one mbuf at a time. False if the pool ran out. */
-static bool
-post_one(struct rdmapmd_rxq *rxq)
+static __rte_noinline struct rte_mbuf *
+take_from_pool(struct rte_mempool *pool)
 {
-	uint32_t first = (rxq->posted & rxq->mask) << rxq->log_segs;
-	uint32_t end = first + RTE_BIT32(rxq->log_segs);
+	return rte_mbuf_raw_alloc(pool);
+}
 
-	for (uint32_t slot = first; slot < end; slot++) {
-		if (rxq->log_segs != 0 && rxq->mbufs[slot] != NULL)
+/* Complete the next descriptor, one mbuf at a time. False if the pool ran out. */
+static __rte_always_inline bool
+post_one(struct rdmapmd_rxq *rxq, struct rte_mempool_cache *cache)
+{
+	size_t first = (rxq->posted & rxq->mask) << rxq->log_segs;
+	size_t end = first + RTE_BIT32(rxq->log_segs);
+	struct rte_mbuf **slots = rxq->mbufs;
+
+	if (rxq->log_segs == 0)
+		slots[first] = NULL;
+	for (size_t slot = first; slot < end; slot++) {
+		if (slots[slot] != NULL)
 			continue;
-		rxq->mbufs[slot] = rte_mbuf_raw_alloc(rxq->pool);
-		if (rxq->mbufs[slot] == NULL)
+		slots[slot] = cache != NULL && cache->len != 0 ? cache->objs[--cache->len]
+							       : take_from_pool(rxq->pool);
+		if (slots[slot] == NULL)
 			return false;
 		describe_slot(rxq, slot, slot == first);
 	}
@@ -68,6 +79,7 @@ static uint32_t
 post_vacant(struct rdmapmd_rxq *rxq)
 {
 	uint32_t target = rxq->posted + rx_vacant(rxq);
+	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool);
 	bool bulk = rxq->log_segs == 0;
 
 	/* Stop where the vector refill can go on. */
@@ -75,7 +87,7 @@ post_vacant(struct rdmapmd_rxq *rxq)
 		target -= target % RX_REFILL_STEP;
 	while (rxq->posted != target) {
 		bulk = bulk && post_bulk(rxq, target - rxq->posted);
-		if (!bulk && !post_one(rxq))
+		if (!bulk && !post_one(rxq, cache))
 			break;
 	}
 	return target - rxq->posted;
