@@ -16,7 +16,7 @@ harness_dep = declare_dependency(
         link_with: harness_lib,
         dependencies: harness_deps)
 
-# Each program runs under each list of the model's options.
+# Each program runs under each list of the model's options. ConnectX-4 has no striding.
 cx4 = ['--nic', 'cx4']
 cx6 = ['--nic', 'cx6']
 port_tests = {
@@ -25,8 +25,10 @@ port_tests = {
                 '--no-permission', '4', '--no-device-node', '5'],
         'no_device': ['--ports', '0'],
     }},
+    'buffers': {},
     'claims': {'suites': ['tsan']},
-    'failures': {'sources': ['allocations.c']},
+    # LeakSanitizer must see the dynamic linker, not the interposer, as malloc's caller.
+    'failures': {'sources': ['allocations.c'], 'c_args': ['-foptimize-sibling-calls']},
     'faults': {'models': {'': [], 'cx4': cx4}},
     'life': {'models': {'': [], 'cx4': cx4}},
     'memory': {'models': {'': [], 'cx4': cx4}, 'hugepages': '96'},
@@ -41,24 +43,28 @@ port_tests = {
     'variants': {'models': {'': [], 'cx4': cx4}},
     'wrap': {'suites': ['plain']},
 }
+port_programs = {}
 foreach name, options: port_tests
     program = executable('test_' + name, 'test_' + name + '.c', options.get('sources', []),
             dependencies: [harness_dep, options.get('dependencies', [])],
+            c_args: options.get('c_args', []),
             export_dynamic: true)
+    port_programs += {name: program}
     settings = {
         'env': test_env,
         'depends': test_depends,
-        'suite': ['port'] + options.get('suites', []),
         'timeout': 180,
     }
     foreach label, model: options.get('models', {'': []})
         test(label == '' ? name : name + '_' + label, sim,
                 args: [model, '--', program, label == 'cx4' ? '!*[striding]' : []],
+                suite: ['port', options.get('suites', []), label == 'cx6' ? 'plain' : []],
                 kwargs: settings)
     endforeach
     if 'hugepages' in options
         test(name + '_hugepages', with_hugepages,
                 args: [options['hugepages'], sim, '--', program],
+                suite: 'port',
                 kwargs: settings)
     endif
 endforeach

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <infiniband/mlx5dv.h>
-#include <stdlib.h>
 
 #include "variants.h"
 
@@ -211,16 +210,39 @@ packets_that_can_never_be_sent_are_dropped_and_the_rest_go_out(void **state)
 }
 
 static void
+a_chain_that_contradicts_itself_is_dropped(void **state)
+{
+	struct port_config config = variant_config(*state);
+	struct port *port;
+
+	config.conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	port = port_open(&config);
+	for (int mistake = 0; mistake < 3; mistake++) {
+		struct rte_mbuf *packet = mbuf_numbered(port->pool, 0, 100);
+
+		for (int i = 0; i < 2; i++)
+			rte_pktmbuf_chain(packet, mbuf_numbered(port->pool, 0, 100));
+		packet->pkt_len += mistake == 0;
+		packet->nb_segs += (mistake == 1) - (mistake == 2);
+		assert_int_equal(rte_eth_tx_prepare(port->id, 0, &packet, 1), 0);
+		port_send(port, 0, packet);
+	}
+	assert_wire_empty(port);
+	assert_int_equal(port_stats(port).oerrors, 3);
+	assert_logged("pkt_len or nb_segs");
+}
+
+static void
 assert_jumbo_is_counted(struct port_config config)
 {
 	struct port *port = port_open(&config);
 
-	assert_ok(system("ip link set sim0 mtu 9000"));
+	run_command("ip link set sim0 mtu 9000");
 	rdmapmd_sim_sync();
 	wire_inject_numbered(port, 0, 3, 200);
 	wire_inject_numbered(port, 99, 1, 9000);
 	wire_inject_numbered(port, 3, 3, 200);
-	assert_ok(system("ip link set sim0 mtu 1500"));
+	run_command("ip link set sim0 mtu 1500");
 	rdmapmd_sim_sync();
 	receive_numbered(port, 0, 6);
 	assert_int_equal(port_stats(port).ierrors, 1);
@@ -369,6 +391,8 @@ HARNESS_MAIN(
 	TEST_VARIANT(a_frame_too_long_for_its_buffer_is_counted, scalar_inline),
 	TEST_VARIANT(a_frame_too_long_for_its_buffer_is_counted, avx2),
 	TEST_WITH(a_striding_queue_counts_a_long_frame_that_it_would_have_to_copy, "striding", 0),
+	TEST_VARIANT(a_chain_that_contradicts_itself_is_dropped, reference),
+	TEST_VARIANT(a_chain_that_contradicts_itself_is_dropped, avx2),
 	TEST_EACH_VARIANT(an_overflowing_ring_is_counted_in_imissed)
 	TEST_EACH_VARIANT(an_empty_pool_is_counted_in_rx_nombuf_and_reception_resumes)
 	TEST_EACH_VARIANT(a_stalled_nic_sends_its_backlog_when_it_resumes)

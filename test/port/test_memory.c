@@ -337,6 +337,64 @@ a_pool_freed_under_a_queue_is_reported_and_never_touched(void **state)
 }
 
 static void
+a_freed_pool_may_hold_either_half_of_a_sent_clone(void **state)
+{
+	struct port *port = open_variant(state, NULL);
+	struct rte_mempool *lasting = pool_create(8, 0);
+
+	for (int data_dies = 0; data_dies < 2; data_dies++) {
+		struct rte_mempool *dying = pool_try_map(0, 1, 0);
+		struct rte_mbuf *original = mbuf_numbered(data_dies ? dying : lasting, 1, LENGTH);
+
+		for (int i = 0; i < 2; i++) {
+			port_send(port, 0,
+				  rte_pktmbuf_clone(original, data_dies ? lasting : dying));
+			assert_wire_numbered(port, 1, LENGTH);
+		}
+		rte_pktmbuf_free(original);
+		log_clear();
+		rte_mempool_free(dying);
+		assert_logged("still held 2 of its mbufs");
+		port_reclaim(port, 0);
+		assert_pool_full(lasting);
+	}
+}
+
+static void
+unmap_buffer(void *chunk, void *port)
+{
+	assert_ok(rte_dev_dma_unmap(((struct port *)port)->device, chunk, 0, CHUNK_BYTES));
+	assert_ok(rte_extmem_unregister(chunk, CHUNK_BYTES));
+	chunk_unmap(chunk);
+	buffers_attached--;
+}
+
+/* The callback runs inside a burst, and unmapping waits for every burst to end. */
+static void
+a_free_callback_may_unmap_its_buffer(void **state)
+{
+	struct port *port = open_variant(state, NULL);
+	struct rte_mbuf_ext_shared_info shared = {.free_cb = unmap_buffer, .fcb_opaque = port};
+	struct rte_mbuf *packet = rte_pktmbuf_alloc(port->pool);
+	void *chunk = chunk_map(0, 0);
+
+	assert_ok(rte_extmem_register(chunk, CHUNK_BYTES, NULL, 0, PAGE));
+	assert_ok(rte_dev_dma_map(port->device, chunk, 0, CHUNK_BYTES));
+	rte_mbuf_ext_refcnt_set(&shared, 1);
+	rte_pktmbuf_attach_extbuf(packet, chunk, (uintptr_t)chunk, LENGTH, &shared);
+	frame_numbered(rte_pktmbuf_append(packet, LENGTH), 0, LENGTH);
+	buffers_attached++;
+	port_send(port, 0, packet);
+	for (uint32_t i = 1; i < 100; i++)
+		port_send(port, 0, mbuf_numbered(port->pool, i, LENGTH));
+	for (uint32_t i = 0; i < 100; i++)
+		assert_wire_numbered(port, i, LENGTH);
+	assert_int_equal(buffers_attached, 0);
+	assert_int_equal(regions_covering(chunk, NULL), 0);
+	assert_string_equal(log_text(), "");
+}
+
+static void
 traffic_goes_on_across_fork(void **state)
 {
 	struct port *port = open_variant(state, pool_map(0, SLOT_CHUNKS, 0));
@@ -384,6 +442,8 @@ main(int argc, char **argv)
 		TEST_PATHS(one_packet_may_span_more_pools_than_the_table_has_entries),
 		TEST_PATHS(a_pool_created_again_at_the_same_address_sends_its_new_pages),
 		TEST_PATHS(a_pool_freed_under_a_queue_is_reported_and_never_touched),
+		TEST_PATHS(a_freed_pool_may_hold_either_half_of_a_sent_clone),
+		TEST_PATHS(a_free_callback_may_unmap_its_buffer),
 		TEST_VARIANT(traffic_goes_on_across_fork, avx2),
 		/* Last, because it is left out without hugepages: DPDK then returns no memory. */
 		TEST_VARIANT(heap_memory_that_was_returned_to_the_system_is_registered_again, avx2),

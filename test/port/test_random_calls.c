@@ -217,7 +217,7 @@ change_setting(void)
 				  });
 	case 4:
 		for (unsigned int i = 0; i < RTE_DIM(table) * 64; i++) {
-			table[i / 64].mask = 0x5555555555555555 << (key[0] & 1);
+			table[i / 64].mask = UINT64_C(0x5555555555555555) << (key[0] & 1);
 			table[i / 64].reta[i % 64] = random_below(info.nb_rx_queues);
 		}
 		return rte_eth_dev_rss_reta_update(port->id, table,

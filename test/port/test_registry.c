@@ -205,6 +205,22 @@ a_packet_is_dropped_at_once_if_referenced_regions_fill_the_budget(void **state _
 }
 
 static void
+tx_prepare_refuses_only_what_could_never_be_pinned(void **state __rte_unused)
+{
+	struct port *port = port_open_with_budget(1, 8, 1);
+	struct rte_mempool *first = pool_map(0, 1, 0);
+	struct rte_mbuf *in_flight = mbuf_numbered(first, 1, LENGTH);
+	struct rte_mbuf *packet = mbuf_numbered(pool_map(1, 1, 0), 2, LENGTH);
+
+	assert_int_equal(rte_eth_tx_burst(port->id, 0, &in_flight, 1), 1);
+	assert_int_equal(rte_eth_tx_prepare(port->id, 0, &packet, 1), 1);
+	assert_ok(rte_pmd_rdmapmd_register_mempool(port->id, first, 0));
+	assert_int_equal(rte_eth_tx_prepare(port->id, 0, &packet, 1), 0);
+	assert_int_equal(rte_errno, EINVAL);
+	rte_pktmbuf_free(packet);
+}
+
+static void
 the_locked_memory_limit_releases_regions_as_the_budget_does(void **state __rte_unused)
 {
 	struct port *port = port_open_with_budget(NO_BUDGET, 8, 1);
@@ -363,6 +379,7 @@ HARNESS_MAIN(TEST(only_pools_in_use_are_pinned_and_only_rx_pools_are_writable),
 	     TEST(a_packet_that_needs_more_than_the_budget_is_dropped),
 	     TEST(waiting_for_room_ends_although_the_nic_has_stopped),
 	     TEST(a_packet_is_dropped_at_once_if_referenced_regions_fill_the_budget),
+	     TEST(tx_prepare_refuses_only_what_could_never_be_pinned),
 	     TEST(the_locked_memory_limit_releases_regions_as_the_budget_does),
 	     TEST(an_rx_pool_over_the_budget_fails_the_start),
 	     TEST(vdevs_of_a_device_share_the_lowest_budget),

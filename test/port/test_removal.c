@@ -3,7 +3,6 @@
 /* Faults in a whole port: its link, its kernel interface and its device. */
 
 #include <stdatomic.h>
-#include <stdlib.h>
 
 #include "variants.h"
 
@@ -93,18 +92,18 @@ a_port_follows_its_interface_when_that_is_renamed(void **state __rte_unused)
 {
 	struct port *port = open_listening((struct port_config){0});
 
-	assert_ok(system("ip link set sim0 down && ip link set sim0 name uplink"));
+	run_command("ip link set sim0 down && ip link set sim0 name uplink");
 	await_link(port, false, 1);
-	assert_ok(system("ip link set uplink up"));
+	run_command("ip link set uplink up");
 	await_link(port, true, 2);
 	assert_traffic_flows(port);
 	assert_ok(rte_eth_dev_set_mtu(port->id, 1400));
-	assert_ok(system("ip link show uplink | grep -q 'mtu 1400'"));
+	run_command("ip link show uplink | grep -q 'mtu 1400'");
 	assert_ok(rte_eth_dev_set_mtu(port->id, 1500));
 
-	assert_ok(system("ip link set uplink down && ip link set uplink name sim0"));
+	run_command("ip link set uplink down && ip link set uplink name sim0");
 	await_link(port, false, 3);
-	assert_ok(system("ip link set sim0 up"));
+	run_command("ip link set sim0 up");
 	await_link(port, true, 4);
 	assert_traffic_flows(port);
 	stop_listening();

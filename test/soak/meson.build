@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
+soak_env = test_env
+soak_env.set('RDMAPMD_SOAK_PACKETS', get_option('b_sanitize') == 'none' ? '3000000' : '200000')
 soak = executable('soak', 'soak.c', include_directories: '../port', dependencies: harness_dep)
-test('soak', sim, args: ['--cable', '0:1', '--', soak], env: test_env, depends: test_depends,
+test('soak', sim, args: ['--cable', '0:1', '--', soak], env: soak_env, depends: test_depends,
         suite: 'soak', timeout: 120)

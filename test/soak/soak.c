@@ -54,7 +54,7 @@ length_of(uint32_t number)
 {
 	uint32_t mixed = number * 0x9e3779b1;
 
-	return 60 + (mixed >> 8) % (mixed >> 27 == 0 ? 1455 : 16);
+	return 60 + (mixed >> 8) % (mixed >> 25 == 0 ? 1455 : 16);
 }
 
 static void
@@ -66,8 +66,8 @@ send_burst(struct soak *soak, uint16_t flow)
 	struct rte_mbuf *packets[BURST];
 
 	for (built = 0; built < count; built++) {
-		uint32_t number =
-			flow << SERIAL_BITS | ((soak->next_to_send[flow] + built) & SERIAL_MASK);
+		uint32_t number = (uint32_t)flow << SERIAL_BITS |
+				  ((soak->next_to_send[flow] + built) & SERIAL_MASK);
 		uint8_t *frame;
 
 		if (pool == NULL || mixed)
@@ -229,7 +229,7 @@ disturb(struct soak *soak)
 	} else if (choice == 15) {
 		reconfigure(soak, random_below(2) ? soak->sender : soak->receiver);
 	} else {
-		bool late = choice == 16;
+		bool late = random_below(8) == 0;
 
 		rdmapmd_sim_settle();
 		rdmapmd_sim_set_delay(late * 2, late * 2, random_below(UINT32_MAX));
@@ -332,6 +332,8 @@ every_packet_is_accounted_for(void **state __rte_unused)
 		assert_resources(&idle);
 		if (epoch == epochs / 10)
 			early = mallinfo2().uordblks;
+		if (epoch % 25 == 0)
+			printf("%" PRIu64 " packets so far\n", soak.sent);
 	}
 	settle_accounts(&soak);
 	assert_c_heap_is_flat(early);

@@ -95,9 +95,10 @@ put_ip(uint8_t *at, const struct frame_spec *spec, uint8_t protocol, uint16_t pa
 	}
 }
 
-static uint32_t
-build(uint8_t *frame, const struct frame_spec *spec, bool l4_checksum)
+uint32_t
+frame_build(void *buffer, const struct frame_spec *spec)
 {
+	uint8_t *frame = buffer;
 	uint8_t protocol = spec->protocol ?: IPPROTO_UDP;
 	bool tcp = protocol == IPPROTO_TCP, udp = protocol == IPPROTO_UDP;
 	uint8_t *l3 = put_ethernet(frame, spec);
@@ -113,7 +114,7 @@ build(uint8_t *frame, const struct frame_spec *spec, bool l4_checksum)
 	if (udp)
 		put16(l4 + offsetof(struct rte_udp_hdr, dgram_len), end - l4);
 	put_payload(payload, end, spec->number);
-	if (l4_checksum && (tcp || udp)) {
+	if (tcp || udp) {
 		size_t offset = tcp ? offsetof(struct rte_tcp_hdr, cksum)
 				    : offsetof(struct rte_udp_hdr, dgram_cksum);
 		uint16_t sum;
@@ -127,16 +128,28 @@ build(uint8_t *frame, const struct frame_spec *spec, bool l4_checksum)
 	return end - frame;
 }
 
-uint32_t
-frame_build(void *frame, const struct frame_spec *spec)
+/* The headers for each length, with no UDP checksum. The soak builds two billion frames. */
+static uint8_t numbered_headers[FRAME_MAX + 1][NUMBER_OFFSET];
+
+RTE_INIT(build_numbered_headers)
 {
-	return build(frame, spec, true);
+	const struct frame_spec spec = {0};
+
+	for (uint32_t length = NUMBER_OFFSET; length <= FRAME_MAX; length++) {
+		uint8_t *l3 = put_ethernet(numbered_headers[length], &spec);
+		uint16_t l4_length = length - RTE_ETHER_HDR_LEN - sizeof(struct rte_ipv4_hdr);
+
+		put_ip(l3, &spec, IPPROTO_UDP, l4_length);
+		put16(l3 + sizeof(struct rte_ipv4_hdr) + offsetof(struct rte_udp_hdr, dgram_len),
+		      l4_length);
+	}
 }
 
 void
 frame_numbered(void *frame, uint32_t number, uint32_t length)
 {
-	build(frame, &(struct frame_spec){.length = length, .number = number}, false);
+	memcpy(frame, numbered_headers[length], NUMBER_OFFSET);
+	put_payload((uint8_t *)frame + NUMBER_OFFSET, (uint8_t *)frame + length, number);
 }
 
 uint32_t

@@ -77,6 +77,9 @@ uint32_t random_between(uint32_t least, uint32_t most);
 
 double seconds_now(void);
 
+/* Runs a shell command, such as ip, in the model's network namespace. */
+void run_command(const char *command);
+
 /* ---- Leaks ---- */
 
 struct resources {

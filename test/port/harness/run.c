@@ -63,6 +63,14 @@ seconds_now(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
+void
+run_command(const char *command)
+{
+	/* In a sanitized build the launcher gives every program the sanitizer. */
+	setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+	assert_ok(system(command));
+}
+
 unsigned int
 nic_generation(void)
 {
