@@ -216,7 +216,9 @@ heap_memory_that_was_returned_to_the_system_is_registered_again(void **state)
 
 	port = open_variant(state, NULL);
 	for (uint32_t round = 0; round < 4; round++) {
-		uint8_t *block = rte_malloc(NULL, 32 << 20, 0), *middle = block + (16 << 20);
+		uint8_t *block = rte_malloc(NULL, 32 << 20, 0);
+		/* Its address is looked up after the free, which GCC would take for a use. */
+		uint8_t *volatile middle = block + (16 << 20);
 
 		assert_non_null(block);
 		first = first ?: block;

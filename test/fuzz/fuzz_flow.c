@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Any rte_flow rule is either refused with a reason, or taken by the modelled NIC, which checks it
+ * as Linux does. Validation and creation agree, and a destroyed rule leaves nothing.
+ */
+
+#include <rte_errno.h>
+#include <rte_flow.h>
+
+#include "fuzz.h"
+#include "harness.h"
+
+#define MAX_ITEMS 9
+#define MAX_ACTIONS 4
+
+#define ITEM(type, name)                                                       \
+	{                                                                      \
+		RTE_FLOW_ITEM_TYPE_##type, sizeof(struct rte_flow_item_##name) \
+	}
+
+static const struct {
+	enum rte_flow_item_type type;
+	size_t size;
+} items[] = {
+	{RTE_FLOW_ITEM_TYPE_VOID, 1},
+	ITEM(ETH, eth),
+	ITEM(VLAN, vlan),
+	ITEM(IPV4, ipv4),
+	ITEM(IPV6, ipv6),
+	ITEM(TCP, tcp),
+	ITEM(UDP, udp),
+	ITEM(VXLAN, vxlan),
+	ITEM(GRE, gre),
+	ITEM(ICMP, icmp),
+};
+
+static const enum rte_flow_action_type action_types[] = {
+	RTE_FLOW_ACTION_TYPE_QUEUE, RTE_FLOW_ACTION_TYPE_RSS,  RTE_FLOW_ACTION_TYPE_DROP,
+	RTE_FLOW_ACTION_TYPE_MARK,  RTE_FLOW_ACTION_TYPE_FLAG, RTE_FLOW_ACTION_TYPE_COUNT,
+	RTE_FLOW_ACTION_TYPE_VOID,  RTE_FLOW_ACTION_TYPE_JUMP,
+};
+
+static struct port *ports[2];
+
+/* Each part of a rule is a heap block of its exact size, so that ASan sees a read past it. */
+static void *blocks[3 * (MAX_ITEMS + MAX_ACTIONS)];
+static unsigned int block_count;
+
+static void *
+new_block(size_t size)
+{
+	return blocks[block_count++] = calloc(1, size);
+}
+
+int
+LLVMFuzzerInitialize(int *argc __rte_unused, char ***argv __rte_unused)
+{
+	harness_init(NULL);
+	atexit(ports_close_all);
+	ports[0] = port_open(&(struct port_config){.rx_queues = 3});
+	ports[1] = port_open(&(struct port_config){
+		.nic = 1, .rx_queues = 3, .devargs = "mac=02:02:00:00:00:00", .filtered = true});
+	return 0;
+}
+
+/* Mostly zero, since most fields cannot be matched: a few runs of one byte each. */
+static void *
+take_sparse(struct input *input, size_t size)
+{
+	uint8_t *block = new_block(size);
+
+	for (unsigned int runs = take_byte(input) % 4; runs > 0; runs--) {
+		size_t at = take_byte(input) % size, length = take_byte(input) % 4 + 1;
+
+		memset(block + at, take_byte(input), RTE_MIN(length, size - at));
+	}
+	return block;
+}
+
+static void
+take_pattern(struct input *input, struct rte_flow_item *item)
+{
+	for (unsigned int count = take_byte(input) % MAX_ITEMS; count > 0; count--, item++) {
+		unsigned int kind = take_byte(input) % RTE_DIM(items), parts = take_byte(input);
+
+		item->type = items[kind].type;
+		item->spec = parts & 1 ? take_sparse(input, items[kind].size) : NULL;
+		item->mask = parts & 2 ? take_sparse(input, items[kind].size) : NULL;
+		item->last = parts >= 0xf0 ? take_sparse(input, items[kind].size) : NULL;
+	}
+}
+
+static struct rte_flow_action_rss *
+take_rss(struct input *input)
+{
+	struct rte_flow_action_rss *rss = new_block(sizeof(*rss));
+	uint8_t odd = take_byte(input);
+	uint16_t *queues;
+
+	rss->func = odd >> 6 == 3 ? take_byte(input) % RTE_ETH_HASH_FUNCTION_MAX : 0;
+	rss->level = odd >> 6 == 2 ? take_byte(input) % 3 : 0;
+	rss->key_len = odd & 1 ? take_byte(input) : odd & 2 ? 40 : 0;
+	rss->key = odd & 4 ? NULL : new_block(rss->key_len);
+	for (unsigned int bits = take_byte(input) % 8; bits > 0; bits--)
+		rss->types |= RTE_BIT64(take_byte(input) % 64);
+	rss->queue_num = (take_byte(input) + 1) % 8 << (odd & 8 ? 7 : 0);
+	rss->queue = queues = new_block(rss->queue_num * sizeof(*queues));
+	for (uint32_t i = 0; i < RTE_MIN(rss->queue_num, 8U); i++)
+		queues[i] = take_byte(input) % 4;
+	return rss;
+}
+
+static void
+take_actions(struct input *input, struct rte_flow_action *action)
+{
+	for (unsigned int count = (take_byte(input) + 1) % MAX_ACTIONS; count > 0;
+	     count--, action++) {
+		uint8_t choice = take_byte(input);
+
+		action->type = action_types[choice % RTE_DIM(action_types)];
+		if (choice >= 0xf0)
+			continue;
+		if (action->type == RTE_FLOW_ACTION_TYPE_RSS)
+			action->conf = take_rss(input);
+		else if (action->type == RTE_FLOW_ACTION_TYPE_QUEUE)
+			action->conf = take_sparse(input, sizeof(struct rte_flow_action_queue));
+		else
+			action->conf = take_sparse(input, sizeof(uint32_t));
+	}
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct input input = {data, size};
+	uint8_t choice = take_byte(&input);
+	uint16_t id = ports[choice & 1]->id;
+	struct rte_flow_attr attr = {.ingress = 1, .priority = (choice >> 1) % 5};
+	struct rte_flow_item pattern[MAX_ITEMS] = {0};
+	struct rte_flow_action actions[MAX_ACTIONS] = {0};
+	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	struct rte_flow_error error = {0};
+	struct rte_flow *flow;
+	int verdict;
+
+	take_pattern(&input, pattern);
+	take_actions(&input, actions);
+	verdict = rte_flow_validate(id, &attr, pattern, actions, &error);
+	REQUIRE(verdict == 0 || (verdict < 0 && error.message != NULL));
+	flow = rte_flow_create(id, &attr, pattern, actions, &error);
+	REQUIRE(flow != NULL ? verdict == 0 : verdict == -rte_errno);
+	if (flow != NULL)
+		REQUIRE(rte_flow_validate(id, &attr, pattern, actions, &error) == -EEXIST);
+	/* The rule may keep no pointer into what it was made from. */
+	while (block_count > 0)
+		free(blocks[--block_count]);
+	REQUIRE(flow == NULL || rte_flow_destroy(id, flow, &error) == 0);
+	REQUIRE(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT) == objects);
+	return 0;
+}
