@@ -10,9 +10,6 @@ help2man = find_program('help2man', required: false)
 apps = {}
 app_targets = []
 foreach app, summary: summaries
-    if not fs.exists(app / 'meson.build')
-        continue
-    endif
     sources = []
     deps = []
     cflags = []
@@ -33,7 +30,5 @@ foreach app, summary: summaries
     endif
     app_targets += apps[app]
 endforeach
-app_targets += get_variable('sim_libs', [])
-if app_targets.length() > 0
-    alias_target('apps', app_targets)
-endif
+app_targets += sim_libs
+alias_target('apps', app_targets)

@@ -110,8 +110,8 @@ traffic_write_headers(const struct workload *load, void *frame, int size, uint16
 		.total_length = rte_cpu_to_be_16(size - L2_LENGTH),
 		.time_to_live = 64,
 		.next_proto_id = load->tso ? IPPROTO_TCP : IPPROTO_UDP,
-		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198, 18, 0, 0) + flow),
-		.dst_addr = RTE_BE32(RTE_IPV4(198, 19, 0, 1)),
+		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198u, 18, 0, 0) + flow),
+		.dst_addr = RTE_BE32(RTE_IPV4(198u, 19, 0, 1)),
 	};
 	if (load->tso)
 		*(struct rte_tcp_hdr *)(ip + 1) = (struct rte_tcp_hdr){

@@ -20,12 +20,6 @@ dpdk_sdk_dep = declare_dependency(
 # EAL loads every driver in this directory.
 plugin_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: libdpdk).strip('"')
 
-driver_dep = dpdk_dep
-driver_libs = []
-if not fs.exists('net/rdmapmd/meson.build')
-    subdir_done()
-endif
-
 # What a DPDK driver's meson.build may read and set.
 is_linux = host_machine.system() == 'linux'
 arch_subdir = {'x86_64': 'x86', 'aarch64': 'arm', 'ppc64': 'ppc'}.get(
@@ -86,7 +80,6 @@ import('pkgconfig').generate(
 driver_dir = meson.current_build_dir() / 'net/rdmapmd'
 driver_path = driver_dir / 'librte_net_rdmapmd.so'
 run_command('ln', '-sf', '../../librte_net_rdmapmd.so', driver_path, check: true)
-driver_libs = [driver_lib]
 
 # For programs: the public header, and the driver loaded without -d.
 driver_dep = declare_dependency(

@@ -4,7 +4,7 @@
 #   test('name', sim, args: ['--', program], env: test_env, depends: test_depends)
 #   test('name', python, args: pytest_args + files('test_x.py'), env: test_env, ...)
 sim = apps['sim']
-test_depends = driver_libs + app_targets
+test_depends = app_targets + driver_lib
 pytest_args = ['-m', 'pytest', '-q', '-ra', '-p', 'no:cacheprovider']
 
 test_env = environment({

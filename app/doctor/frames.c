@@ -10,8 +10,8 @@
 #include "self_test.h"
 
 /* Addresses set aside for benchmarks, and the discard port. */
-#define SOURCE RTE_IPV4(198, 18, 0, 1)
-#define DESTINATION RTE_IPV4(198, 18, 0, 2)
+#define SOURCE RTE_IPV4(198u, 18, 0, 1)
+#define DESTINATION RTE_IPV4(198u, 18, 0, 2)
 #define PORT 9
 
 struct frame_layout

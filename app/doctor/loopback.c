@@ -208,15 +208,40 @@ receive(struct loopback *loop, const struct round *round, uint16_t queue, unsign
 	       loopback_fail(loop, "frame %u came back with %s", loop->frames_checked, fault);
 }
 
+/* Broadcasts may have filled the ring since the last poll. */
+static bool
+make_room(struct loopback *loop)
+{
+	static const struct round nothing;
+	unsigned int received = 0;
+
+	for (unsigned int i = 0; i <= TEST_RING_SIZE / MAX_BURST; i++)
+		for (uint16_t queue = 0; queue < loop->rx_queues; queue++)
+			if (!receive(loop, &nothing, queue, &received))
+				return false;
+	return true;
+}
+
+static bool
+fail_for_loss(struct loopback *loop)
+{
+	struct rte_eth_stats stats = {0};
+
+	rte_eth_stats_get(loop->port, &stats);
+	return loopback_fail(loop, "frame %u never came back%s", loop->frames_checked + 1,
+			     stats.imissed != 0 ? "; the ring overflowed, so try a quieter network"
+						: "");
+}
+
 /* Frees the packets that it could not send. */
 static bool
 exchange(struct loopback *loop, struct round *round)
 {
 	uint64_t deadline = rte_get_timer_cycles() + PATIENCE_SECONDS * rte_get_timer_hz();
 	unsigned int sent = 0, received = 0, count = round->packet_count;
-	bool sound = true;
+	bool sound = make_room(loop);
 
-	if (rte_eth_tx_prepare(loop->port, 0, round->packets, count) != count)
+	if (sound && rte_eth_tx_prepare(loop->port, 0, round->packets, count) != count)
 		sound = loopback_fail(loop, "Tx refuses a packet: %s", rte_strerror(rte_errno));
 	while (sound && received < round->frame_count) {
 		sent += rte_eth_tx_burst(loop->port, 0, round->packets + sent, count - sent);
@@ -225,8 +250,7 @@ exchange(struct loopback *loop, struct round *round)
 		for (uint16_t queue = 0; sound && queue < loop->rx_queues; queue++)
 			sound = receive(loop, round, queue, &received);
 		if (sound && received < round->frame_count && rte_get_timer_cycles() > deadline)
-			sound = loopback_fail(loop, "frame %u never came back",
-					      loop->frames_checked + 1);
+			sound = fail_for_loss(loop);
 	}
 	rte_pktmbuf_free_bulk(round->packets + sent, count - sent);
 	return sound;

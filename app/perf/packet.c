@@ -10,8 +10,8 @@
 
 #include "perf.h"
 
-#define SOURCES RTE_IPV4(198, 18, 0, 0)
-#define DESTINATION RTE_IPV4(198, 19, 0, 1)
+#define SOURCES RTE_IPV4(198u, 18, 0, 0)
+#define DESTINATION RTE_IPV4(198u, 19, 0, 1)
 #define PORT 9
 
 /* Little-endian. Sequence numbers run in each flow, since RSS keeps only a flow in order. */

@@ -133,11 +133,12 @@ report_port(const struct run *run, const struct port *port, double seconds, bool
 {
 	struct totals totals = totals_with_drops(run, port);
 	struct rates rates = rates_of(port, &totals, seconds);
-	struct rte_eth_dev_info info = {.driver_name = ""};
+	struct rte_eth_dev_info info;
 	const uint64_t *counters = totals.counters;
 	json_t *check = NULL;
 
-	rte_eth_dev_info_get(port->id, &info);
+	if (rte_eth_dev_info_get(port->id, &info) != 0)
+		info.driver_name = "";
 	printf("port %u (%s, %s): received %" PRIu64 ", sent %" PRIu64 " in %.2f s\n  ", port->id,
 	       info.driver_name, mode_names[port->mode], counters[RX_PACKETS], counters[TX_PACKETS],
 	       seconds);

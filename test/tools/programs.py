@@ -24,4 +24,5 @@ def on_model(options=""):
 
 def after(shell_commands):
     """Runs the rest of the command line once these have succeeded."""
-    return ["sh", "-ec", f'{shell_commands}; exec "$@"', "sh"]
+    script = f'(export ASAN_OPTIONS=detect_leaks=0; {shell_commands}); exec "$@"'
+    return ["sh", "-ec", script, "sh"]

@@ -136,13 +136,16 @@ def test_self_test_fails_when_a_frame_is_corrupted():
 
 
 KERNEL_TRAFFIC = """
-import itertools, socket, subprocess, sys
+import itertools, socket, subprocess, sys, time
 wire, kernel = (socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2))
 wire.bind(("wire0", 0))
 kernel.bind(("sim0", 0x88B5))
 kernel.settimeout(30)
-doctor = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
-for number, to in enumerate(itertools.cycle([kernel.getsockname()[4], bytes([255] * 6)])):
+doctor = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
+for number in itertools.count():
+    time.sleep(0.001)
+    # The self-test hears broadcasts too, so send fewer than would fill its ring.
+    to = bytes([255] * 6) if number % 20 == 0 and number < 2000 else kernel.getsockname()[4]
     frame = to + wire.getsockname()[4] + bytes.fromhex("88b5") + number.to_bytes(46, "big")
     wire.send(frame)
     assert kernel.recv(100) == frame
