@@ -36,7 +36,6 @@ if not build
     error('cannot build the driver: ' + reason)
 endif
 
-driver_sources = sources
 driver_headers = headers
 driver_inc = include_directories('net/rdmapmd')
 # All that is needed to compile a file of the driver, or one that includes its headers.

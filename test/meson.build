@@ -21,8 +21,13 @@ test_env = environment({
 test_env.prepend('LD_LIBRARY_PATH', meson.project_build_root() / 'drivers/net/rdmapmd')
 test_env.prepend('PYTHONPATH', meson.current_source_dir())
 
-foreach folder: ['unit', 'model', 'port', 'features', 'witness', 'stock', 'tools', 'fuzz', 'kernel', 'soak']
-    if fs.exists(folder / 'meson.build')
-        subdir(folder)
-    endif
-endforeach
+subdir('unit')
+subdir('model')
+subdir('port')
+subdir('features')
+subdir('witness')
+subdir('stock')
+subdir('tools')
+subdir('fuzz')
+subdir('kernel')
+subdir('soak')
