@@ -9,11 +9,11 @@
 
 #define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION >= RTE_VERSION_NUM(year, month, 0, 0))
 
-#if RDMAPMD_DPDK_SINCE(25, 7)
+/* Since 25.07 DPDK's build finds exports by this name in the source. It installs no header. */
+#if __has_include(<eal_export.h>)
 #include <eal_export.h>
-#define RDMAPMD_EXPORT(symbol) RTE_EXPORT_SYMBOL(symbol)
 #else
-#define RDMAPMD_EXPORT(symbol)
+#define RTE_EXPORT_SYMBOL(symbol)
 #endif
 
 #if RDMAPMD_DPDK_SINCE(23, 3)

@@ -108,14 +108,14 @@ set_registered(uint16_t port_id, struct rte_mempool *pool, uint32_t flags, bool 
 	return RTE_MIN(ret, 0);
 }
 
-RDMAPMD_EXPORT(rte_pmd_rdmapmd_register_mempool)
+RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_register_mempool)
 int
 rte_pmd_rdmapmd_register_mempool(uint16_t port_id, struct rte_mempool *pool, uint32_t flags)
 {
 	return set_registered(port_id, pool, flags, true);
 }
 
-RDMAPMD_EXPORT(rte_pmd_rdmapmd_unregister_mempool)
+RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_unregister_mempool)
 int
 rte_pmd_rdmapmd_unregister_mempool(uint16_t port_id, struct rte_mempool *pool)
 {
