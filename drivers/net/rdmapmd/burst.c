@@ -11,13 +11,16 @@
 enum {
 	RX_SCALAR,
 	RX_STRIDING,
-	RX_AVX2
+	RX_AVX2,
+	RX_AVX512
 };
 enum {
 	TX_SCALAR,
 	TX_AVX2,
 	TX_AVX2_OFFLOADS,
-	TX_AVX2_INLINE
+	TX_AVX2_INLINE,
+	TX_AVX512,
+	TX_AVX512_OFFLOADS
 };
 
 const struct rdmapmd_burst rdmapmd_rx_bursts[] = {
@@ -25,6 +28,7 @@ const struct rdmapmd_burst rdmapmd_rx_bursts[] = {
 	[RX_STRIDING] = {"Striding", rdmapmd_rx_burst_striding},
 #ifdef RTE_ARCH_X86_64
 	[RX_AVX2] = {"Vector AVX2", rdmapmd_rx_burst_avx2},
+	[RX_AVX512] = {"Vector AVX512", rdmapmd_rx_burst_avx512},
 #endif
 };
 
@@ -34,6 +38,8 @@ const struct rdmapmd_burst rdmapmd_tx_bursts[] = {
 	[TX_AVX2] = {"Vector AVX2", rdmapmd_tx_burst_avx2},
 	[TX_AVX2_OFFLOADS] = {"Vector AVX2", rdmapmd_tx_burst_avx2_offloads},
 	[TX_AVX2_INLINE] = {"Vector AVX2", rdmapmd_tx_burst_avx2_inline},
+	[TX_AVX512] = {"Vector AVX512", rdmapmd_tx_burst_avx512},
+	[TX_AVX512_OFFLOADS] = {"Vector AVX512", rdmapmd_tx_burst_avx512_offloads},
 #endif
 };
 
@@ -45,6 +51,20 @@ may_use_avx2(void)
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) == 1 &&
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_BMI1) == 1 &&
 	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_MOVBE) == 1;
+#else
+	return false;
+#endif
+}
+
+static bool
+may_use_avx512(void)
+{
+#ifdef RTE_ARCH_X86_64
+	return rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_512 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512F) == 1 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) == 1 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VL) == 1 &&
+	       rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) == 1;
 #else
 	return false;
 #endif
@@ -62,13 +82,13 @@ choose_rx(const struct rdmapmd_port *port)
 			return RX_STRIDING;
 		vector &= ring->log_segs == 0;
 	}
-	return vector ? RX_AVX2 : RX_SCALAR;
+	return !vector ? RX_SCALAR : may_use_avx512() ? RX_AVX512 : RX_AVX2;
 }
 
 static uint8_t
 choose_tx(const struct rdmapmd_port *port)
 {
-	uint8_t choice = TX_AVX2;
+	bool offloads = false;
 
 	if (!port->args.tx_vec_en || !may_use_avx2())
 		return TX_SCALAR;
@@ -79,10 +99,11 @@ choose_tx(const struct rdmapmd_port *port)
 			return TX_SCALAR;
 		if (ring->max_inline != 0)
 			return TX_AVX2_INLINE;
-		if (ring->offloads != 0)
-			choice = TX_AVX2_OFFLOADS;
+		offloads |= ring->offloads != 0;
 	}
-	return choice;
+	if (may_use_avx512())
+		return offloads ? TX_AVX512_OFFLOADS : TX_AVX512;
+	return offloads ? TX_AVX2_OFFLOADS : TX_AVX2;
 }
 
 void

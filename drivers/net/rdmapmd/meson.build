@@ -67,7 +67,7 @@ sources = files(
         'xstats.c',
 )
 if arch_subdir == 'x86'
-    sources += files('rx_avx2.c', 'tx_avx2.c')
+    sources += files('rx_avx2.c', 'rx_avx512.c', 'tx_avx2.c', 'tx_avx512.c')
 endif
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.

@@ -25,10 +25,9 @@ rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 
 		if (table->end[slot] != 0)
 			entries[count++] = (struct rdmapmd_mapping){
-				table->start[slot],
-				table->end[slot],
-				table->pool[slot],
-				table->lkey[slot],
+				.start = table->start[slot],
+				.end = table->end[slot],
+				.lkey = table->lkey[slot],
 			};
 	}
 	return count;

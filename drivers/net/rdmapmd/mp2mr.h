@@ -22,7 +22,6 @@ struct rdmapmd_mp2mr {
 	uintptr_t start[RDMAPMD_MP2MR_MAX] __rte_aligned(32);
 	uintptr_t end[RDMAPMD_MP2MR_MAX];
 	rte_be32_t lkey[RDMAPMD_MP2MR_MAX];
-	struct rte_mempool *pool[RDMAPMD_MP2MR_MAX];
 };
 
 /* The slot that holds [@start, @end), or -1. */
@@ -46,7 +45,7 @@ mp2mr_insert(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping)
 	table->start[slot] = mapping->start;
 	table->end[slot] = mapping->end;
 	table->lkey[slot] = mapping->lkey;
-	table->pool[slot] = mapping->pool;
+
 	table->next = slot + 1 == table->size ? 0 : slot + 1;
 	return slot;
 }
@@ -84,7 +83,7 @@ mp2mr_set_last(struct rdmapmd_mp2mr *table, size_t slot)
 bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry,
 			  uintptr_t start, uintptr_t end);
 
-/* Copy out the entries, oldest first, and return their number. */
+/* Copy out the entries, oldest first, and return their number. The registry knows their pools. */
 unsigned int rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 				   struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX]);
 

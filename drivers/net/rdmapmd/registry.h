@@ -85,10 +85,10 @@ rdmapmd_index_find(const struct rdmapmd_index *index, uintptr_t start, uintptr_t
 	if (unlikely(index == NULL || index->count == 0))
 		return NULL;
 	/* A binary search without branches. Its first probe leaves a power of two either way. */
-	step = sizeof(*found) << (rte_fls_u32(index->count) - 1);
+	step = sizeof(*found) << (rte_fls_u32((index->count - 1) | 1) - 1);
 	found = RTE_PTR_SUB(&index->mappings[index->count], step);
 	found = found->start <= start ? found : index->mappings;
-	while ((step /= 2) >= sizeof(*found)) {
+	for (step /= 2; step >= sizeof(*found); step /= 2) {
 		const struct rdmapmd_mapping *middle = RTE_PTR_ADD(found, step);
 
 		found = middle->start <= start ? middle : found;

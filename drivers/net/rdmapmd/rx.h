@@ -102,6 +102,8 @@ extern struct rdmapmd_rx_meaning rdmapmd_rx_meanings[HW_HDR_MASK + 1 + 3];
 uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
+uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
+
 /* Take one completion. Returns 1 with a packet, 0 if it was an error, -1 if there is none. */
 int rdmapmd_rx_one(struct rdmapmd_rxq *rxq, struct rte_mbuf **packet);
 

@@ -1,308 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The AVX2 Rx burst, for descriptors of one segment. A byte shuffle turns a completion into bytes
- * 16 to 47 of its mbuf, which hold every field that a received packet needs, and one store writes
- * them. Anything unusual is left to the scalar code.
- */
-#include "avx2.h"
+/* The AVX2 Rx burst. */
+#include "vector.h"
 
-#include "rx_cqe.h"
+VECTOR_BEGIN(VECTOR_AVX2)
+#include "rx_vector.h"
 
-#define FIELDS_OFFSET 16
-#define FIELD(name) (offsetof(struct rte_mbuf, name) - FIELDS_OFFSET)
-#define PKT_LEN_LANE 5
-
-static_assert(FIELD(data_off) == 0 && FIELD(ol_flags) == 8 && FIELD(packet_type) == 16 &&
-		      FIELD(pkt_len) == PKT_LEN_LANE * sizeof(uint32_t) && FIELD(data_len) == 24 &&
-		      FIELD(vlan_tci) == 26 && FIELD(hash.rss) == 28,
-	      "the shuffles assume this mbuf layout");
-
-#define Z (-1) /* a shuffle index that gives zero */
-
-/* A stretch over which neither ring wraps. */
-struct span {
-	struct hw_cqe *cqes;
-	struct rte_mbuf **mbufs;
-	struct rte_mbuf **pkts;
-	size_t count;
-	uint8_t plain; /* op_own of an uncompressed packet in this pass */
-};
-
-/* Load 16 bytes of a CQE, so that the word at @offset is in lane @lane. */
-#define LOAD_WORD(cqe, offset, lane) \
-	_mm_loadu_si128(             \
-		(const __m128i *)((const char *)(cqe) + (offset) - (lane) * sizeof(uint32_t)))
-
-/* Both halves get the words: meaning, byte count, headers and VLAN tag, hash. */
 static __rte_always_inline __m256i
-gather_words(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
+plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 {
-	__m128i words = LOAD_WORD(cqe, offsetof(struct hw_cqe, headers), 2);
-
-	words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, byte_count), 1), 2);
-	words = _mm_blend_epi32(words, LOAD_WORD(rx_meaning(cqe, header_mask), 0, 0), 1);
-	if (hash)
-		words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, hash), 3), 8);
-	return _mm256_set_m128i(words, words);
-}
-
-static __rte_always_inline void
-deliver(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i fields, rte_be32_t hash,
-	const struct hw_cqe *cqe, unsigned int features)
-{
-	struct rte_mbuf *mbuf = span->mbufs[i];
-
-	/* A slot that is stale or past the ring's end only wastes the prefetch. */
-	__builtin_prefetch(span->mbufs[i + RX_PREFETCH_AHEAD], 1);
-
-	_mm256_storeu_si256(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
-	span->pkts[i] = mbuf;
-	if ((features & RX_HASH) && unlikely(hash == 0))
-		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
-	if (features & (RX_MARK | RX_TIMESTAMP))
-		rx_describe_extras(rxq, features, cqe, mbuf);
-}
-
-/* Take uncompressed packets from position @i on. Returns the position after them. */
-static __rte_always_inline size_t
-take_plain(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i blank, __m256i *sum,
-	   unsigned int features)
-{
-	const bool hash = features & RX_HASH;
 	const __m256i place = _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, 0, 1, Z, Z, Z, Z, Z, Z, 2, 3,
 					       Z, Z, 7, 6, Z, Z, 7, 6, 11, 10, hash ? 15 : Z,
 					       hash ? 14 : Z, hash ? 13 : Z, hash ? 12 : Z);
-	const uint32_t header_mask = rxq->header_mask;
 
-	for (const struct hw_cqe *cqe = &span->cqes[i]; i < span->count; i++, cqe++) {
-		__m256i fields;
-
-		if (cqe_op_own(cqe) != span->plain)
-			break;
-		/* The rest of the entry must not be read before its owner bit. */
-		rte_io_rmb();
-		if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
-			break;
-		fields = _mm256_shuffle_epi8(gather_words(cqe, header_mask, hash), place);
-		fields = _mm256_add_epi32(fields, blank);
-		*sum = _mm256_add_epi32(*sum, fields);
-		deliver(rxq, span, i, fields, cqe->hash, cqe, features);
-	}
-	return i;
+	return _mm256_shuffle_epi8(gather_words(cqe, header_mask, hash), place);
 }
 
 static __rte_always_inline void
-take_mini(struct rdmapmd_rxq *rxq, const struct span *span, size_t i,
-	  const struct hw_mini_cqe *mini, __m256i shared, __m256i *sum, unsigned int features)
+take_minis(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i shared, __m256i *sum,
+	   unsigned int features)
 {
-	const __m256i place = _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z,
-					       Z, Z, 7, 6, Z, Z, 7, 6, Z, Z, 3, 2, 1, 0);
-	__m256i fields = _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)mini));
-
-	fields = _mm256_add_epi32(_mm256_shuffle_epi8(fields, place), shared);
-	*sum = _mm256_add_epi32(*sum, fields);
-	deliver(rxq, span, i, fields, mini->hash, &rxq->run.title, features);
-	/* As in rx_advance(). */
-	span->cqes[i].op_own = HW_CQE_INVALID;
-}
-
-/* Take packets of the current run from position @i on. Returns the position after them. */
-static __rte_always_inline size_t
-take_run(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i blank, __m256i *sum,
-	 unsigned int features)
-{
-	const __m256i place = _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, 0, 1, Z, Z, Z, Z, Z, Z, 2, 3,
-					       Z, Z, Z, Z, Z, Z, Z, Z, 11, 10, Z, Z, Z, Z);
-	const __m256i shared = _mm256_add_epi32(
-		blank,
-		_mm256_shuffle_epi8(gather_words(&rxq->run.title, rxq->header_mask, false), place));
-	size_t end = i + RTE_MIN(span->count - i, (size_t)rxq->run_left);
-	uint32_t done = rxq->run_done;
-
-	rxq->run_left -= end - i;
-	rxq->run_done += end - i;
-	while (i < end) {
-		const struct hw_mini_cqe *mini = &rxq->run.minis[done % HW_MINIS];
-		size_t count = RTE_MIN(end - i, HW_MINIS - done % HW_MINIS);
-
-		rx_run_fetch(rxq, rxq->cq.index + i, done);
-		if (count == HW_MINIS) {
 #pragma GCC unroll 8
-			for (size_t j = 0; j < HW_MINIS; j++)
-				take_mini(rxq, span, i + j, &rxq->run.minis[j], shared, sum,
-					  features);
-		} else {
-			for (size_t j = 0; j < count; j++)
-				take_mini(rxq, span, i + j, &mini[j], shared, sum, features);
-		}
-		i += count;
-		done += count;
-	}
-	return i;
+	for (size_t j = 0; j < HW_MINIS; j++)
+		take_mini(rxq, span, i + j, &rxq->run.minis[j], shared, sum, features);
 }
 
-/* Take packets until the span ends, or a completion is missing or unusual. */
-static __rte_always_inline size_t
-take_span(struct rdmapmd_rxq *rxq, const struct span *span, unsigned int features)
+static __rte_always_inline void
+post_mbufs(const struct refill *refill, size_t count)
 {
-	__m256i blank = _mm256_loadu_si256((const __m256i *)&rxq->blank);
-	__m256i sum = _mm256_setzero_si256();
-	size_t i = 0;
-
-	if (features & RX_HASH)
-		blank = _mm256_or_si256(blank, _mm256_setr_epi64x(0, RTE_MBUF_F_RX_RSS_HASH, 0, 0));
-	do {
-		if (rxq->run_left == 0) {
-			i = take_plain(rxq, span, i, blank, &sum, features);
-			if (i == span->count ||
-			    cqe_op_own(&span->cqes[i]) != (span->plain | HW_CQE_COMPRESSED))
-				break;
-			rte_io_rmb();
-			rx_run_begin(rxq, &span->cqes[i]);
-		}
-		if (unlikely(rxq->run.title.tunnel & HW_TUNNEL_PRESENT))
-			break;
-		i = take_run(rxq, span, i, blank, &sum, features);
-	} while (i < span->count);
-	rxq->cq.index += i;
-	rxq->consumed += i;
-	rxq->counters.packets += i;
-	rxq->counters.bytes += (uint32_t)_mm256_extract_epi32(sum, PKT_LEN_LANE);
-	return i;
-}
-
-static __rte_noinline int
-get_bulk(struct rte_mempool *pool, void **mbufs, unsigned int count)
-{
-	return rte_mempool_get_bulk(pool, mbufs, count);
-}
-
-/* Post mbufs without touching them, straight from the cache if it has enough. */
-static __rte_always_inline bool
-refill_from_cache(struct rdmapmd_rxq *rxq)
-{
-	const __m256i swap = _mm256_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8,
-					      7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8);
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool);
-	size_t first = rxq->posted & rxq->mask;
-	size_t count = RTE_MIN((size_t)rx_vacant(rxq), rxq->mask + 1 - first);
-	struct rte_mbuf **slots = &rxq->mbufs[first];
-	__m256i *descriptors = (__m256i *)&rxq->ring[first];
-	__m256i offset = _mm256_set1_epi64x(rxq->data_offset);
-	__m256i len_lkey;
-	void **source = (void **)slots;
-
-	count -= count % RX_REFILL_STEP;
-	if (unlikely(count == 0))
-		return false;
-	if (likely(cache != NULL && cache->len >= count)) {
-		cache->len -= count;
-		source = &cache->objs[cache->len];
-	} else if (get_bulk(rxq->pool, source, count) != 0) {
-		return false;
-	}
-	len_lkey = _mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)descriptors));
 #pragma GCC unroll 2
-	for (size_t i = 0; i < count; i += RX_REFILL_STEP) {
-		__m256i mbufs = _mm256_loadu_si256((const __m256i *)&source[i]);
-		__m256i data = _mm256_shuffle_epi8(_mm256_add_epi64(mbufs, offset), swap);
-
-		data = _mm256_permute4x64_epi64(data, _MM_SHUFFLE(3, 1, 2, 0));
-		_mm256_storeu_si256((__m256i *)&slots[i], mbufs);
-		_mm256_storeu_si256(&descriptors[i / 2], _mm256_unpacklo_epi64(len_lkey, data));
-		_mm256_storeu_si256(&descriptors[i / 2 + 1], _mm256_unpackhi_epi64(len_lkey, data));
-	}
-	rxq->posted += count;
-	rx_publish(rxq);
-	return true;
-}
-
-static __rte_noinline uint16_t
-refill(struct rdmapmd_rxq *rxq, uint16_t received)
-{
-	do {
-		if (unlikely(rxq->data_offset == 0 || rxq->failed || !refill_from_cache(rxq))) {
-			rdmapmd_rx_service(rxq);
-			break;
-		}
-	} while (rx_vacant(rxq) >= rxq->refill_at);
-	return received;
-}
-
-static __rte_always_inline bool
-has_completion(const struct rdmapmd_rxq *rxq)
-{
-	return rxq->run_left != 0 || cq_peek(&rxq->cq, rxq->cq.index) != NULL;
-}
-
-static __rte_always_inline uint16_t
-finish(struct rdmapmd_rxq *rxq, uint16_t received)
-{
-	return rx_vacant(rxq) >= rxq->refill_at ? refill(rxq, received) : received;
-}
-
-static __rte_always_inline uint16_t
-receive(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, size_t count, unsigned int features)
-{
-	size_t received = 0;
-
-	while (received < count) {
-		size_t cqe = rxq->cq.index & rxq->cq.mask;
-		size_t slot = rxq->consumed & rxq->mask;
-		size_t to_wrap = RTE_MIN(rxq->cq.mask - cqe, rxq->mask - slot) + 1;
-		struct span span = {
-			.cqes = &rxq->cq.entries[cqe],
-			.mbufs = &rxq->mbufs[slot],
-			.pkts = &pkts[received],
-			.count = RTE_MIN(count - received, to_wrap),
-			.plain = MLX5_CQE_RESP_SEND << 4 | cq_owner(&rxq->cq, rxq->cq.index),
-		};
-		size_t taken = take_span(rxq, &span, features);
-		int got;
-
-		received += taken;
-		if (taken == span.count)
-			continue;
-		got = has_completion(rxq) ? rdmapmd_rx_one(rxq, &pkts[received]) : -1;
-		if (got < 0)
-			break;
-		received += got;
-	}
-	return finish(rxq, received);
-}
-
-static __rte_noinline uint16_t
-receive_plain(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count)
-{
-	return receive(rxq, pkts, count, 0);
-}
-
-static __rte_noinline uint16_t
-receive_hashed(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count)
-{
-	return receive(rxq, pkts, count, RX_HASH);
-}
-
-static __rte_noinline uint16_t
-receive_any(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count, unsigned int features)
-{
-	return receive(rxq, pkts, count, features);
+	for (size_t i = 0; i < count; i += RX_REFILL_STEP)
+		post_four(refill, i);
 }
 
 uint16_t
 rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	struct rdmapmd_rxq *rxq = queue;
-	unsigned int features;
-
-	if (!has_completion(rxq))
-		return finish(rxq, 0);
-	features = atomic_load_explicit(&rxq->features, memory_order_relaxed);
-	if (features == 0)
-		return receive_plain(rxq, pkts, count);
-	if (features == RX_HASH)
-		return receive_hashed(rxq, pkts, count);
-	return receive_any(rxq, pkts, count, features);
+	return rx_burst(queue, pkts, count);
 }
 
-AVX2_END
+VECTOR_END

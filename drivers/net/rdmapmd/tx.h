@@ -107,6 +107,8 @@ uint16_t rdmapmd_tx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t c
 uint16_t rdmapmd_tx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_tx_burst_avx2_offloads(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_tx_burst_avx2_inline(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_tx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_tx_burst_avx512_offloads(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
 /* Post packets until one stalls, and say why in txq->stall. */

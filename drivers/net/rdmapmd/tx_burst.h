@@ -80,6 +80,17 @@ tx_burst(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, uint16_t count,
 	return likely(sent == count) ? count : rdmapmd_tx_unstall(txq, pkts, count, sent);
 }
 
+/* The doorbell's barrier waits for the descriptor's cache lines, so fetch the next one's early. */
+static __rte_always_inline void
+tx_prefetch_ring(const struct rdmapmd_txq *txq)
+{
+	const uint8_t *next = (const uint8_t *)tx_descriptor(txq, txq->posted);
+
+#pragma GCC unroll 9
+	for (size_t block = 0; block < tx_blocks(HW_HEAD_SEGS + HW_EMPW_MAX_PACKETS); block++)
+		__builtin_prefetch(next + block * HW_BLOCK, 1);
+}
+
 /*
  * The usual burst, with no call in it: 1 to 32 simple packets, and room for them before either
  * ring's end. At the first surprise @general starts over; nothing has been posted by then.
@@ -115,6 +126,8 @@ tx_burst_simple(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, uint16_t count,
 	txq->posted += tx_blocks(segs);
 	txq->head += count;
 	tx_publish(txq, batch.head, false);
+	if (variant.add_vectors != NULL)
+		tx_prefetch_ring(txq);
 	rdmapmd_gate_leave(&txq->gate);
 	return count;
 }
