@@ -267,10 +267,10 @@ a_ring_size_is_rounded_up_to_a_power_of_two(void **state __rte_unused)
 }
 
 static bool
-has_avx2(void)
+has_every_instruction_set(void)
 {
 #ifdef RTE_ARCH_X86_64
-	return rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0;
+	return rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0;
 #else
 	return false;
 #endif
@@ -289,10 +289,12 @@ each_variant_selects_the_code_that_it_is_named_for(void **state __rte_unused)
 		[VARIANT_avx2_plain] = {"Vector AVX2", "Scalar, SEND"},
 		[VARIANT_avx2_inline] = {"Vector AVX2, compressed", "Vector AVX2, eMPW, inline"},
 		[VARIANT_avx2_offloads] = {"Vector AVX2", "Vector AVX2, eMPW, offloads"},
+		[VARIANT_avx512] = {"Vector AVX512, compressed", "Vector AVX512, eMPW"},
+		[VARIANT_avx512_offloads] = {"Vector AVX512", "Vector AVX512, eMPW, offloads"},
 		[VARIANT_striding] = {"Striding, compressed", "Vector AVX2, eMPW"},
 	};
 
-	if (!has_avx2())
+	if (!has_every_instruction_set())
 		skip();
 	assert_int_equal(RTE_DIM(modes), RTE_DIM(variants));
 	for (unsigned int i = 0; i < RTE_DIM(variants); i++) {

@@ -29,6 +29,8 @@
 	X(__VA_ARGS__, avx2_plain, 256, PLAIN, 0, 0)                                     \
 	X(__VA_ARGS__, avx2_inline, 256, INLINE, RTE_ETH_RX_OFFLOAD_CHECKSUM, FAST_FREE) \
 	X(__VA_ARGS__, avx2_offloads, 256, "", RX_OFFLOADS, TX_OFFLOADS)                 \
+	X(__VA_ARGS__, avx512, 512, "", 0, 0)                                            \
+	X(__VA_ARGS__, avx512_offloads, 512, "", RX_OFFLOADS, TX_OFFLOADS)               \
 	X(__VA_ARGS__, striding, 256, STRIDING, 0, 0)
 
 struct variant {
