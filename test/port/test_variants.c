@@ -345,4 +345,5 @@ HARNESS_MAIN(TEST_VARIANT(the_variant_equals_the_reference, scalar),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2_plain),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2_inline),
+	     TEST_VARIANT(the_variant_equals_the_reference, avx512),
 	     TEST_VARIANT(the_variant_equals_the_reference, striding))
