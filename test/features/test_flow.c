@@ -415,6 +415,21 @@ a_tunnel_rule_names_the_tunnel_in_the_packet_type(void **state)
 	assert_int_equal(type & RTE_PTYPE_TUNNEL_MASK, RTE_PTYPE_TUNNEL_GRE);
 }
 
+static void
+a_tunnel_rule_has_the_inner_checksums_checked(void **state __rte_unused)
+{
+	struct port *port = port_open(
+		&(struct port_config){.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_CHECKSUM});
+	struct shape shape = {.tunnel = GRE, .length = 200};
+
+	rule_add(port, RULE({ANY(ETH), ANY(IPV4), ANY(GRE)}, {QUEUE(0)}));
+	assert_int_equal(assert_received(port, &shape).ol_flags, CHECKSUMS_GOOD);
+	shape.inner.bad_l4_checksum = true;
+	assert_int_equal(assert_received(port, &shape).ol_flags, RTE_MBUF_F_RX_IP_CKSUM_GOOD);
+	shape.inner.bad_ip_checksum = true;
+	assert_int_equal(assert_received(port, &shape).ol_flags, 0);
+}
+
 HARNESS_MAIN(TEST(each_field_is_matched), TEST(an_item_without_a_mask_takes_the_default_one),
 	     TEST(the_lowest_priority_number_wins_in_any_order),
 	     TEST(within_a_priority_the_deeper_pattern_wins),
@@ -431,4 +446,5 @@ HARNESS_MAIN(TEST(each_field_is_matched), TEST(an_item_without_a_mask_takes_the_
 	     TEST(flush_and_stop_remove_every_rule), TEST(rules_outlast_changes_to_the_port),
 	     TEST(adding_and_removing_a_rule_loses_and_repeats_nothing),
 	     TEST(an_isolated_port_takes_only_what_its_rules_name),
+	     TEST(a_tunnel_rule_has_the_inner_checksums_checked),
 	     TEST(a_tunnel_rule_names_the_tunnel_in_the_packet_type))

@@ -3,6 +3,7 @@
 test('witness', python,
         args: pytest_args + files('test_witness.py'),
         env: test_env,
-        depends: test_depends + feature_programs,
+        depends: test_depends + feature_programs + [
+                port_programs['faults'], port_programs['memory'], port_programs['variants']],
         suite: ['witness', 'plain'],
         timeout: 600)

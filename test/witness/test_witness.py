@@ -23,6 +23,7 @@ DRIVER_RUNS = [
         ("cx5", f"features/test_{topic}")
         for topic in ("capabilities", "filters", "flow", "rss", "rx_offloads", "sharing")
     ),
+    *(("cx5", f"port/test_{topic}") for topic in ("faults", "memory", "variants")),
 ]
 NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS]
 
