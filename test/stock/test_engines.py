@@ -73,7 +73,9 @@ def test_icmpecho_answers_ping(host):
 
 @pytest.mark.parametrize("kind", ["anon", "xmem", "xbuf"])
 def test_packets_are_forwarded_from_other_memory(wires, kind):
-    with Testpmd(f"--mp-alloc={kind}", memory=no_hugepages(256)) as testpmd, testpmd.forwarding():
+    # DPDK locks an anonymous pool, and an ordinary user may lock only 8 MiB.
+    options = (f"--mp-alloc={kind}", "--total-num-mbufs=2047", "--rxd=256", "--txd=256")
+    with Testpmd(*options, memory=no_hugepages(256)) as testpmd, testpmd.forwarding():
         frames = assorted()
         # Enough to use every descriptor twice.
         for _ in range(16):
