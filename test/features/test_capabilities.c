@@ -70,6 +70,30 @@ the_advertised_ring_sizes_work(void **state __rte_unused)
 }
 
 static void
+the_advertised_queue_counts_work(void **state __rte_unused)
+{
+	struct port_config config = rss_config(1, RSS_ALL);
+	struct port *port = port_probe(&config);
+	struct rte_eth_dev_info info = port_info(port);
+	struct shape shape = {0};
+	uint8_t key[RSS_KEY_SIZE];
+	uint16_t last = info.max_rx_queues - 1;
+
+	port->config.rx_queues = info.max_rx_queues;
+	port->config.tx_queues = info.max_tx_queues;
+	port->config.rx_ring = port->config.tx_ring = info.rx_desc_lim.nb_min;
+	port_configure(port);
+	port_start(port);
+	port_rss_key(port, key);
+	do
+		shape.outer = random_flow(false, 0);
+	while (flow_hash(key, &shape.outer, true) % info.reta_size != last);
+	assert_on_queue(port, &shape, last);
+	port_send(port, info.max_tx_queues - 1, mbuf_numbered(port->pool, 1, 60));
+	assert_wire_numbered(port, 1, 60);
+}
+
+static void
 the_advertised_segment_count_works(void **state __rte_unused)
 {
 	struct port *port = port_open(
@@ -137,6 +161,6 @@ a_port_may_only_send_or_only_receive(void **state __rte_unused)
 
 HARNESS_MAIN(TEST(exactly_the_tested_offloads_are_advertised),
 	     TEST(everything_advertised_works_together), TEST(the_advertised_ring_sizes_work),
-	     TEST(the_advertised_segment_count_works),
+	     TEST(the_advertised_queue_counts_work), TEST(the_advertised_segment_count_works),
 	     TEST(a_refused_configuration_changes_nothing),
 	     TEST(a_port_may_only_send_or_only_receive))

@@ -19,6 +19,7 @@ struct reception {
 	uint64_t types;
 	uint64_t offloads;
 	uint16_t mtu;
+	uint16_t simd;
 };
 
 static void
@@ -30,6 +31,7 @@ received_mbufs_are_equal(void **state)
 	if (test->types == 0)
 		config.conf = (struct rte_eth_conf){0};
 	config.devargs = test->devargs;
+	config.simd = test->simd;
 	config.rx_ring = 512;
 	config.conf.rxmode.offloads |= test->offloads;
 	config.conf.rxmode.mtu = test->mtu;
@@ -175,6 +177,7 @@ struct sending {
 	const char *devargs;
 	uint64_t offloads;
 	uint16_t mtu;
+	uint16_t simd;
 };
 
 static void
@@ -184,6 +187,7 @@ sent_frames_are_equal(void **state)
 
 	open_both((struct port_config){
 		.devargs = test->devargs,
+		.simd = test->simd,
 		.tx_ring = 1024,
 		.conf.txmode.offloads = test->offloads,
 		.conf.rxmode = {.mtu = test->mtu, .offloads = RTE_ETH_RX_OFFLOAD_SCATTER},
@@ -306,6 +310,7 @@ loopback_returns_the_same_unicast_frames(void **state __rte_unused)
 HARNESS_MAIN(RECEPTION("plain", "", 1, 0, 0), RECEPTION("offloads", "", 4, RSS_ALL, RX_USUAL),
 	     RECEPTION("three queues", "", 3, RTE_ETH_RSS_IP, RTE_ETH_RX_OFFLOAD_CHECKSUM),
 	     RECEPTION("UDP only", "", 2, RTE_ETH_RSS_UDP, RTE_ETH_RX_OFFLOAD_VLAN_STRIP),
+	     RECEPTION("widest vectors", "", 4, RSS_ALL, RX_USUAL, 0, 512),
 	     RECEPTION("scalar", "rx_vec_en=0", 4, RSS_ALL, RX_USUAL),
 	     RECEPTION("uncompressed", "rxq_cqe_comp_en=0", 4, RSS_ALL, RX_USUAL),
 	     RECEPTION("CRC", "", 2, RSS_ALL, RX_USUAL | RTE_ETH_RX_OFFLOAD_KEEP_CRC),
@@ -323,4 +328,6 @@ HARNESS_MAIN(RECEPTION("plain", "", 1, 0, 0), RECEPTION("offloads", "", 4, RSS_A
 	     SENDING("fast free", "", RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE),
 	     SENDING("checksums", "", TX_CHECKSUMS), SENDING("inline", INLINE, TX_CHECKSUMS),
 	     SENDING("every offload", "", TX_ALL), SENDING("every offload, inline", INLINE, TX_ALL),
+	     SENDING("widest vectors", "", 0, 0, 512),
+	     SENDING("every offload, widest vectors", "", TX_ALL, 0, 512),
 	     SENDING("no eMPW", "txq_mpw_en=0", TX_ALL), SENDING("jumbo", "", TX_ALL, 9000))

@@ -129,6 +129,21 @@ a_shared_function_takes_its_address_without_becoming_promiscuous(void **state __
 }
 
 static void
+shared_ports_of_one_process_hear_each_other_only_in_loopback_mode(void **state __rte_unused)
+{
+	struct port *sender = port_open(&(struct port_config){.devargs = "mac=02:09:00:00:00:02"});
+
+	for (uint32_t mode = 0; mode < 2; mode++) {
+		struct port *port = port_open(&(struct port_config){
+			.devargs = "mac=02:09:00:00:00:01", .conf.lpbk_mode = mode});
+
+		port_send(sender, 0, mbuf_to_send(sender->pool, SHAPE(&extra, &stranger), 0, 0));
+		assert_int_equal(collect(port, NULL, 0), mode);
+		port_close(port);
+	}
+}
+
+static void
 the_mtu_can_be_confirmed_but_not_changed(void **state __rte_unused)
 {
 	struct port *port = open_function();
@@ -146,4 +161,5 @@ HARNESS_MAIN(TEST(traffic_flows_and_is_counted), TEST(added_addresses_reach_the_
 	     TEST(a_change_disturbs_no_other_address),
 	     TEST(only_a_trusted_function_becomes_promiscuous),
 	     TEST(a_shared_function_takes_its_address_without_becoming_promiscuous),
+	     TEST(shared_ports_of_one_process_hear_each_other_only_in_loopback_mode),
 	     TEST(the_mtu_can_be_confirmed_but_not_changed))
