@@ -10,6 +10,7 @@ harness_lib = static_library('harness',
         'harness/pool.c',
         'harness/port.c',
         'harness/run.c',
+        'harness/tsan.c',
         dependencies: harness_deps)
 harness_dep = declare_dependency(
         include_directories: 'harness',
@@ -33,6 +34,7 @@ port_tests = {
     'life': {'models': {'': [], 'cx4': cx4}},
     'memory': {'models': {'': [], 'cx4': cx4}, 'hugepages': '96'},
     'mp2mr': {},
+    'odd_packets': {'models': {'': [], 'cx4': cx4}},
     'random_calls': {},
     'registry': {},
     'registry_property': {},
@@ -43,6 +45,8 @@ port_tests = {
     'variants': {'models': {'': [], 'cx4': cx4}},
     'wrap': {'suites': ['plain']},
 }
+port_env = test_env
+port_env.append('TSAN_OPTIONS', 'suppressions=' + meson.current_source_dir() / 'tsan.supp')
 port_programs = {}
 foreach name, options: port_tests
     program = executable('test_' + name, 'test_' + name + '.c', options.get('sources', []),
@@ -51,7 +55,7 @@ foreach name, options: port_tests
             export_dynamic: true)
     port_programs += {name: program}
     settings = {
-        'env': test_env,
+        'env': port_env,
         'depends': test_depends,
         'timeout': 180,
     }

@@ -380,6 +380,7 @@ HARNESS_MAIN(
 	TEST_VARIANT(a_length_error_costs_one_frame_wherever_it_falls_in_a_run, scalar),
 	TEST_VARIANT(a_length_error_costs_one_frame_wherever_it_falls_in_a_run, avx2),
 	TEST_VARIANT(a_length_error_costs_one_frame_wherever_it_falls_in_a_run, avx2_plain),
+	TEST_VARIANT(a_length_error_costs_one_frame_wherever_it_falls_in_a_run, avx512),
 	TEST_VARIANT(a_length_error_resets_a_striding_queue_and_all_it_loses_is_counted, striding),
 	TEST_EACH_VARIANT(an_rx_queue_recovers_from_its_error_state)
 	TEST_EACH_VARIANT(a_tx_queue_recovers_and_counts_what_it_lost)

@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include <rte_cpuflags.h>
 #include <rte_dev.h>
 
 #include "variants.h"
@@ -266,19 +265,9 @@ a_ring_size_is_rounded_up_to_a_power_of_two(void **state __rte_unused)
 	assert_int_equal(wire_inject_numbered(port, 0, 600, 60), 512);
 }
 
-static bool
-has_every_instruction_set(void)
-{
-#ifdef RTE_ARCH_X86_64
-	return rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0;
-#else
-	return false;
-#endif
-}
-
 /* Without this, the other tests could all be running the same code. */
 static void
-each_variant_selects_the_code_that_it_is_named_for(void **state __rte_unused)
+a_variant_selects_the_code_that_it_is_named_for(void **state)
 {
 	static const char *const modes[][2] = {
 		[VARIANT_reference] = {"Scalar", "Scalar, SEND"},
@@ -293,25 +282,20 @@ each_variant_selects_the_code_that_it_is_named_for(void **state __rte_unused)
 		[VARIANT_avx512_offloads] = {"Vector AVX512", "Vector AVX512, eMPW, offloads"},
 		[VARIANT_striding] = {"Striding, compressed", "Vector AVX2, eMPW"},
 	};
+	const char *const *expected = modes[(const struct variant *)*state - variants];
+	struct port_config config = variant_config(*state);
+	struct port *port = port_open(&config);
+	uint64_t compressed = rdmapmd_sim_counters(0).rx_compressed;
+	struct rte_eth_burst_mode mode;
 
-	if (!has_every_instruction_set())
-		skip();
-	assert_int_equal(RTE_DIM(modes), RTE_DIM(variants));
-	for (unsigned int i = 0; i < RTE_DIM(variants); i++) {
-		struct port_config config = variant_config(&variants[i]);
-		struct port *port = port_open(&config);
-		uint64_t compressed = rdmapmd_sim_counters(0).rx_compressed;
-		struct rte_eth_burst_mode mode;
-
-		assert_ok(rte_eth_rx_burst_mode_get(port->id, 0, &mode));
-		assert_string_equal(mode.info, modes[i][0]);
-		wire_inject_numbered(port, 0, 200, 60);
-		assert_int_equal(rdmapmd_sim_counters(0).rx_compressed != compressed,
-				 strstr(mode.info, "compressed") != NULL);
-		assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &mode));
-		assert_string_equal(mode.info, modes[i][1]);
-		port_close(port);
-	}
+	RTE_BUILD_BUG_ON(RTE_DIM(modes) != RTE_DIM(variants));
+	assert_ok(rte_eth_rx_burst_mode_get(port->id, 0, &mode));
+	assert_string_equal(mode.info, expected[0]);
+	wire_inject_numbered(port, 0, 200, 60);
+	assert_int_equal(rdmapmd_sim_counters(0).rx_compressed != compressed,
+			 strstr(mode.info, "compressed") != NULL);
+	assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &mode));
+	assert_string_equal(mode.info, expected[1]);
 }
 
 static uint64_t
@@ -402,11 +386,11 @@ main(int argc, char **argv)
 		TEST_VARIANT(the_largest_rings_fill_and_drain, reference),
 		TEST_VARIANT(the_largest_rings_fill_and_drain, avx2),
 		TEST_VARIANT(the_largest_rings_fill_and_drain, avx2_inline),
+		TEST_VARIANT(the_largest_rings_fill_and_drain, avx512),
 		TEST(a_ring_size_is_rounded_up_to_a_power_of_two),
-		TEST(each_variant_selects_the_code_that_it_is_named_for),
 		TEST(small_packets_go_inline_as_the_devargs_say),
 		TEST(the_largest_inline_size_that_the_nic_allows_works),
-	};
+		TEST_EACH_VARIANT(a_variant_selects_the_code_that_it_is_named_for)};
 
 	harness_init(NULL);
 	if (nic_generation() == 4)

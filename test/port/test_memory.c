@@ -421,9 +421,10 @@ traffic_goes_on_across_fork(void **state)
 	assert_traffic_flows(port);
 }
 
-#define TEST_PATHS(function)                                             \
-	TEST_VARIANT(function, reference), TEST_VARIANT(function, avx2), \
-		TEST_VARIANT(function, avx2_inline), TEST_VARIANT(function, avx2_offloads)
+#define TEST_PATHS(function)                                                                \
+	TEST_VARIANT(function, reference), TEST_VARIANT(function, avx2),                    \
+		TEST_VARIANT(function, avx2_inline), TEST_VARIANT(function, avx2_offloads), \
+		TEST_VARIANT(function, avx512)
 
 int
 main(int argc, char **argv)

@@ -5,11 +5,13 @@
  * under them. Each thread steps the NIC. cmocka's assertions are for the main thread only.
  */
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include <rte_malloc.h>
 #include <rte_pmd_rdmapmd.h>
 
 #include "budget.h"
@@ -40,6 +42,33 @@ static atomic_bool stopping;
 /* Relaxed, so that the test orders nothing between threads on the driver's behalf. */
 #define LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
+
+/* TSan cannot see DPDK's heap lock, so a lock that it can see stands beside it. */
+static pthread_mutex_t heap_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void *
+rte_zmalloc(const char *type, size_t size, unsigned int align)
+{
+	void *block;
+
+	pthread_mutex_lock(&heap_lock);
+	block = rte_zmalloc_socket(type, size, align, SOCKET_ID_ANY);
+	pthread_mutex_unlock(&heap_lock);
+	return block;
+}
+
+void
+rte_free(void *block)
+{
+	void (*next)(void *) = dlsym(RTLD_NEXT, "rte_free");
+
+	/* The driver often passes NULL, and the lock would order its threads for nothing. */
+	if (block == NULL)
+		return;
+	pthread_mutex_lock(&heap_lock);
+	next(block);
+	pthread_mutex_unlock(&heap_lock);
+}
 
 static void
 check_frame(void *argument __rte_unused, const void *frame, uint32_t length)

@@ -15,6 +15,16 @@ length_of(uint32_t number)
 	return number / LENGTHS % 8 == 0 ? 60 + number % LENGTHS : 60 + number % 23;
 }
 
+static struct port *
+open_with_cache(const struct variant *variant, uint16_t rx_ring)
+{
+	struct port_config config = variant_config(variant);
+
+	config.rx_ring = rx_ring;
+	config.pool = pool_create_cached(rx_ring + 1280);
+	return port_open(&config);
+}
+
 static void
 forward(struct port *port, uint32_t first, unsigned int count)
 {
@@ -41,8 +51,7 @@ static void
 every_length_is_forwarded_past_the_wrap_of_the_16_bit_counters(void **state)
 {
 	const uint64_t past_wrap = 65536 + 2048;
-	struct port_config config = variant_config(*state);
-	struct port *port = port_open(&config);
+	struct port *port = open_with_cache(*state, 256);
 	uint64_t first_block = rdmapmd_sim_counters(0).tx_descriptor_bytes / 64, bytes = 0;
 	struct rte_eth_stats stats;
 	uint32_t number = 0;
@@ -90,11 +99,8 @@ static void
 any_burst_size_works(void **state)
 {
 	static const uint16_t large[] = {127, 128, 129, 255, 256, 257, 1023, 32767, 32768, 65535};
-	struct port_config config = variant_config(*state);
-	struct port *port;
+	struct port *port = open_with_cache(*state, 1024);
 
-	config.rx_ring = 1024;
-	port = port_open(&config);
 	for (uint16_t size = 1; size <= 70; size++) {
 		pass_one_burst(port, size, size);
 		pass_one_burst(port, size, 2 * size + 1);

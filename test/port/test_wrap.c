@@ -59,5 +59,6 @@ sending_goes_on_past_the_wrap_of_the_cq_index(void **state)
 
 HARNESS_MAIN(TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, scalar),
 	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, avx2),
+	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, avx512),
 	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, striding),
 	     TEST_VARIANT(sending_goes_on_past_the_wrap_of_the_cq_index, avx2))

@@ -4,6 +4,10 @@
 #ifndef VARIANTS_H
 #define VARIANTS_H
 
+#include <string.h>
+
+#include <rte_cpuflags.h>
+
 #include "harness.h"
 
 #define SCALAR "rx_vec_en=0,tx_vec_en=0"
@@ -53,9 +57,24 @@ enum {
 };
 static const struct variant variants[] = {VARIANTS(VARIANT_ENTRY, ~)};
 
+static inline bool
+variant_runs_here(const struct variant *variant)
+{
+#ifdef RTE_ARCH_X86_64
+	if (variant->simd == 512)
+		return rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0;
+	if (rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0)
+		return true;
+#endif
+	return strncmp(variant->name, "avx", 3) != 0;
+}
+
+/* Skips the test if the driver would fall back on other code. */
 static inline struct port_config
 variant_config(const struct variant *variant)
 {
+	if (!variant_runs_here(variant))
+		skip();
 	return (struct port_config){
 		.devargs = variant->devargs,
 		.simd = variant->simd,

@@ -147,7 +147,8 @@ static struct port *
 open_any(struct soak *soak, unsigned int nic)
 {
 	static char devargs[2][128];
-	const struct variant *variant = &variants[random_below(RTE_DIM(variants))];
+	const struct variant *drawn = &variants[random_below(RTE_DIM(variants))];
+	const struct variant *variant = variant_runs_here(drawn) ? drawn : variants;
 	struct port_config config = variant_config(variant);
 	struct port *port;
 

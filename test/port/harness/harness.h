@@ -112,6 +112,8 @@ void log_start(void);
 
 /* A pool without a cache, with `room` bytes after the headroom (0: 2,048). */
 struct rte_mempool *pool_create(unsigned int mbufs, uint16_t room);
+/* With a cache of 128, which the driver's fast paths use directly. */
+struct rte_mempool *pool_create_cached(unsigned int mbufs);
 /*
  * Memory that really is unmapped when it is freed, as DPDK's own never is without hugepages.
  * A slot is a fixed range of addresses. It holds up to SLOT_CHUNKS chunks with holes between them.
@@ -183,6 +185,8 @@ struct port *port_open(const struct port_config *config);
 void port_stop(struct port *port);
 void port_close(struct port *port);
 void ports_close_all(void);
+/* Queues share doorbell registers, which are not memory. port_start() calls this. */
+void tsan_ignore_device_registers(void);
 extern bool harness_used_mlx5;
 
 struct rte_eth_stats port_stats(const struct port *port);

@@ -37,6 +37,13 @@ pool_create(unsigned int mbufs, uint16_t room)
 	return pool_adopt(rte_pktmbuf_pool_create(pool_name(), mbufs, 0, 0, size, SOCKET_ID_ANY));
 }
 
+struct rte_mempool *
+pool_create_cached(unsigned int mbufs)
+{
+	return pool_adopt(rte_pktmbuf_pool_create(pool_name(), mbufs, 128, 0,
+						  RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY));
+}
+
 static int
 compare_pointers(const void *a, const void *b)
 {

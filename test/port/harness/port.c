@@ -137,6 +137,7 @@ void
 port_start(struct port *port)
 {
 	assert_ok(port_try_start(port));
+	tsan_ignore_device_registers();
 }
 
 struct port *
