@@ -7,7 +7,7 @@
 --   SWEEP_FILE     default "sweep.csv"
 --   SWEEP_SIZES    bytes, with the CRC (default "64 128 256 512 1024 1280 1518")
 --   SWEEP_SECONDS  how long to measure each size (default 10)
---   SWEEP_RATE     percent of the link's speed (default 100)
+--   SWEEP_RATE     percent of the link's speed, from 0.01 (default 100)
 
 -- Pktgen samples the ports' counters once a second.
 local SAMPLE_MS = 1000
@@ -28,7 +28,7 @@ local function read_settings()
 		label = os.getenv("SWEEP_LABEL") or "port",
 		file = os.getenv("SWEEP_FILE") or "sweep.csv",
 		seconds = number("SWEEP_SECONDS", os.getenv("SWEEP_SECONDS") or "10", 1, 86400) // 1,
-		rate = number("SWEEP_RATE", os.getenv("SWEEP_RATE") or "100", 0.001, 100),
+		rate = number("SWEEP_RATE", os.getenv("SWEEP_RATE") or "100", 0.01, 100),
 		sizes = {},
 	}
 	for word in (os.getenv("SWEEP_SIZES") or "64 128 256 512 1024 1280 1518"):gmatch("[^%s,]+") do

@@ -9,7 +9,7 @@ import shutil
 import pytest
 from scapy.utils import RawPcapNgReader
 
-from .program import Program, driver, hugepages, lcores, preloading, run, wait_until
+from .program import Program, driver, hugepages, inject, lcores, preloading, run, wait_until
 from .testpmd import Testpmd, passed
 from .wire import assorted
 
@@ -103,6 +103,17 @@ class TestRunningPrimary:
         # The same address had new pages each time.
         assert len(addresses) == 1
 
+    def test_its_send_queue_recovers_from_an_error(self, primary, secondary, wires):
+        secondary.ask("create")
+        inject("tx-error,port=1")
+        wait_until(lambda: secondary.ask("send", 1, 1) and secondary.ask("oerrors", 1), "the error")
+        lost = secondary.ask("oerrors", 1)
+        secondary.frames_sent = primary.stats(1)["TX-packets"]
+        wires[1].receive(secondary.frames_sent - lost)
+        secondary.assert_sends(wires[1])
+        assert secondary.ask("free", 1) == 0
+        assert primary.stats(1)["TX-errors"] == lost
+
     def test_proc_info_shows_the_port(self, primary, wires):
         primary.do("clear port xstats all")
         assert_primary_forwards(primary, wires)
@@ -116,6 +127,8 @@ class TestRunningPrimary:
         assert int(xstats["mr_pinned_bytes"]) == primary.xstats(0)["mr_pinned_bytes"] > 0
         port = show("--show-port")
         assert "driver net_rdmapmd" in port and "Link up" in port
+        show("--stats-reset")
+        assert primary.stats(0)["RX-packets"] == 0
         assert_primary_forwards(primary, wires)
 
     def test_dumpcap_captures_what_the_primary_forwards(self, primary, wires, tmp_path):
