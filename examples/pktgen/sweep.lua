@@ -12,6 +12,7 @@
 -- Pktgen samples the ports' counters once a second.
 local SAMPLE_MS = 1000
 local HEADER = "label,frame_bytes,tx_pps,rx_pps,sent,received,missed,errors\n"
+local START_SECONDS = 30
 local SENDER = 0
 local receiver = pktgen.portCount() - 1
 
@@ -48,6 +49,17 @@ local function counters(kind)
 	}
 end
 
+-- After a start Pktgen first rewrites every packet in its pool, which can take seconds.
+local function await_sending(sent_before)
+	for _ = 1, START_SECONDS do
+		pktgen.delay(SAMPLE_MS)
+		if counters("port").sent > sent_before then
+			return
+		end
+	end
+	error("port 0 sends nothing. Is its link up?", 0)
+end
+
 -- The rates leave out the first seconds. The totals cover the whole run, and the drain after it.
 local function measure(size, settings)
 	local before = counters("port")
@@ -56,6 +68,7 @@ local function measure(size, settings)
 	pktgen.set(tostring(SENDER), "size", size)
 	pktgen.set(tostring(SENDER), "rate", settings.rate)
 	pktgen.start(tostring(SENDER))
+	await_sending(before.sent)
 	pktgen.delay(SAMPLE_MS)
 	for _ = 1, settings.seconds do
 		pktgen.delay(SAMPLE_MS)
