@@ -27,24 +27,37 @@ batch_flush(struct batch *batch)
 	batch->count = 0;
 }
 
+/* The cache that took the last mbuf. Its length is kept here too, so that a run need not reload it.
+ */
+struct recent {
+	const struct rte_mempool *pool;
+	struct rte_mempool_cache *cache;
+	uint32_t len;
+};
+
 static __rte_always_inline void
-put_one(struct batch *batch, struct rte_mbuf *mbuf, unsigned int lcore)
+put_one(struct recent *recent, struct batch *batch, struct rte_mbuf *mbuf, unsigned int lcore)
 {
 	struct rte_mempool *pool = mbuf->pool;
-	struct rte_mempool_cache *cache;
 
-	if (likely(rdmapmd_pool_has_cache(pool, lcore))) {
-		cache = &pool->local_cache[lcore];
-		if (likely(cache->len < RDMAPMD_CACHE_LIMIT(cache)))
-			cache->objs[cache->len++] = mbuf;
-		else
-			put_bulk(pool, (void *[]){mbuf}, 1);
-		return;
+	if (pool != recent->pool) {
+		if (unlikely(!rdmapmd_pool_has_cache(pool, lcore))) {
+			if (batch->pool != pool || batch->count == BATCH)
+				batch_flush(batch);
+			batch->pool = pool;
+			batch->mbufs[batch->count++] = mbuf;
+			return;
+		}
+		*recent = (struct recent){pool, &pool->local_cache[lcore],
+					  pool->local_cache[lcore].len};
 	}
-	if (batch->pool != pool || batch->count == BATCH)
-		batch_flush(batch);
-	batch->pool = pool;
-	batch->mbufs[batch->count++] = mbuf;
+	if (likely(recent->len < RDMAPMD_CACHE_LIMIT(recent->cache))) {
+		recent->cache->objs[recent->len++] = mbuf;
+		recent->cache->len = recent->len;
+	} else {
+		put_bulk(pool, (void *[]){mbuf}, 1);
+		recent->len = recent->cache->len;
+	}
 }
 
 static __rte_noinline struct rte_mbuf *
@@ -57,6 +70,7 @@ prefree_shared(struct rte_mbuf *mbuf)
 static __rte_always_inline struct rte_mbuf **
 free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 {
+	struct recent recent = {0};
 	struct batch batch;
 
 	batch.pool = NULL;
@@ -69,6 +83,8 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || rte_mbuf_refcnt_read(mbuf) != 1)) {
 			if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
 				break;
+			/* Detaching a clone puts another mbuf in some cache. */
+			recent.pool = NULL;
 			mbuf = prefree_shared(mbuf);
 			if (mbuf == NULL)
 				continue;
@@ -76,7 +92,7 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 			mbuf->next = NULL;
 			mbuf->nb_segs = 1;
 		}
-		put_one(&batch, mbuf, lcore);
+		put_one(&recent, &batch, mbuf, lcore);
 	}
 	batch_flush(&batch);
 	return slot;
