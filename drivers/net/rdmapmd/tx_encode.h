@@ -84,17 +84,26 @@ tx_write_vlan(uint8_t *to, const uint8_t *frame, uint16_t tci)
 	memcpy(to + TX_VLAN_OFFSET, &tag, sizeof(tag));
 }
 
+/* With the widest registers that the caller is compiled for, which memcpy() would not use. */
+static __rte_always_inline void
+tx_copy32(uint8_t *to, const uint8_t *from)
+{
+	typedef uint8_t chunk __attribute__((vector_size(32), aligned(1), may_alias));
+
+	*(chunk *)to = *(const chunk *)from;
+}
+
 /* Copy 8 bytes or more, reading nothing past their end. */
 static __rte_always_inline void
 tx_copy(uint8_t *to, const uint8_t *from, size_t len)
 {
 	if (likely(len >= 32)) {
-		memcpy(to, from, 32);
+		tx_copy32(to, from);
 		for (size_t at = 32; at + 32 < len; at += 32) {
-			memcpy(to + at, from + at, 32);
+			tx_copy32(to + at, from + at);
 			rte_compiler_barrier(); /* or the loop becomes a call */
 		}
-		memcpy(to + len - 32, from + len - 32, 32);
+		tx_copy32(to + len - 32, from + len - 32);
 	} else if (len >= 16) {
 		memcpy(to, from, 16);
 		memcpy(to + len - 16, from + len - 16, 16);
