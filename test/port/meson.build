@@ -29,7 +29,11 @@ port_tests = {
     'buffers': {},
     'claims': {'suites': ['tsan']},
     # LeakSanitizer must see the dynamic linker, not the interposer, as malloc's caller.
-    'failures': {'sources': ['allocations.c'], 'c_args': ['-foptimize-sibling-calls']},
+    'failures': {
+        'models': {'': [], 'write': ['--uverbs', 'write']},
+        'sources': ['allocations.c'],
+        'c_args': ['-foptimize-sibling-calls'],
+    },
     'faults': {'models': {'': [], 'cx4': cx4}},
     'life': {'models': {'': [], 'cx4': cx4}},
     'memory': {'models': {'': [], 'cx4': cx4}, 'hugepages': '96'},
@@ -62,7 +66,7 @@ foreach name, options: port_tests
     foreach label, model: options.get('models', {'': []})
         test(label == '' ? name : name + '_' + label, sim,
                 args: [model, '--', program, label == 'cx4' ? '!*[striding]' : []],
-                suite: ['port', options.get('suites', []), label == 'cx6' ? 'plain' : []],
+                suite: ['port', options.get('suites', []), label in ['cx6', 'write'] ? 'plain' : []],
                 kwargs: settings)
     endforeach
     if 'hugepages' in options
