@@ -374,6 +374,25 @@ frames_left_at_a_stop_are_counted_in_imissed(void **state)
 	assert_traffic_flows(port);
 }
 
+static void
+an_error_completion_that_no_burst_reached_is_counted_once(void **state)
+{
+	struct port_config config = variant_config(*state);
+	struct port *port = port_open(&config);
+
+	rdmapmd_sim_fail_rx(0, 5, MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR);
+	assert_int_equal(wire_inject_numbered(port, 0, 10, 200), 9);
+	rdmapmd_sim_fail_rx(0, 5, MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
+	assert_int_equal(wire_inject_numbered(port, 0, 10, 200), 5);
+	rdmapmd_sim_settle();
+	port_stop(port);
+	assert_int_equal(port_stats(port).imissed, 14);
+	assert_int_equal(port_stats(port).ierrors, 2);
+	port_start(port);
+	assert_traffic_flows(port);
+	assert_int_equal(port_stats(port).ierrors, 2);
+}
+
 /* clang-format off */
 HARNESS_MAIN(
 	TEST_VARIANT(a_length_error_costs_one_frame_wherever_it_falls_in_a_run, reference),
@@ -398,4 +417,6 @@ HARNESS_MAIN(
 	TEST_EACH_VARIANT(an_empty_pool_is_counted_in_rx_nombuf_and_reception_resumes)
 	TEST_EACH_VARIANT(a_stalled_nic_sends_its_backlog_when_it_resumes)
 	TEST_EACH_VARIANT(a_port_stops_although_its_nic_has)
+	TEST_VARIANT(an_error_completion_that_no_burst_reached_is_counted_once, avx2),
+	TEST_VARIANT(an_error_completion_that_no_burst_reached_is_counted_once, striding),
 	TEST_EACH_VARIANT(frames_left_at_a_stop_are_counted_in_imissed))

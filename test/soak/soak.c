@@ -274,6 +274,7 @@ run_epoch(struct soak *soak, uint64_t until)
 	stats = port_stats(soak->receiver);
 	soak->ierrors += stats.ierrors;
 	soak->imissed += stats.imissed;
+	assert_int_equal(soak->ierrors, rdmapmd_sim_counters(1).rx_dropped_error);
 	ports_close_all();
 	assert_pool_full(soak->rx_pool);
 }

@@ -155,11 +155,16 @@ void
 rdmapmd_rx_drain(struct rdmapmd_rxq *rxq)
 {
 	struct rx_completion completion;
+	/* The completion that failed the queue is still the next one. */
+	bool counted = rxq->failed;
 	enum rx_poll poll;
 
 	while ((poll = rx_poll(rxq, &completion)) != RX_POLL_NONE) {
 		rxq->counters.missed +=
 			poll == RX_POLL_PACKET && !(completion.byte_count & HW_STRIDING_FILLER);
+		rxq->counters.errors += poll == RX_POLL_ERROR && !counted &&
+					completion.cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+		counted = false;
 		rx_advance(rxq);
 	}
 	cq_release(&rxq->cq);
