@@ -2,6 +2,7 @@
 #include "events.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <rte_interrupts.h>
 
 #define NETLINK_READS 256
+#define HANDLER_WAIT_US 50
 
 bool
 rdmapmd_link_refresh(struct rte_eth_dev *dev)
@@ -25,15 +27,16 @@ rdmapmd_link_refresh(struct rte_eth_dev *dev)
 
 static void on_device_event(void *arg);
 
-/*
- * Applications close ports in their callbacks, and a file descriptor's handler cannot be
- * unregistered while it runs. So the callbacks are made from an alarm, and come last in it.
- */
-static void
-report(void *arg)
+/* Held while a port's event is reported. Recursive, since the callback may close the port. */
+static pthread_mutex_t reporting[RTE_MAX_ETHPORTS] = {
+	[0 ... RTE_MAX_ETHPORTS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+};
+
+/* The event that the application has yet to hear of, or RTE_ETH_EVENT_UNKNOWN. */
+static enum rte_eth_event_type
+take_event(struct rte_eth_dev *dev, struct rdmapmd_port *port)
 {
-	struct rdmapmd_port *port = arg;
-	struct rte_eth_dev *dev = &rte_eth_devices[port->data->port_id];
+	const struct rte_eth_intr_conf *wanted = &port->data->dev_conf.intr_conf;
 	bool up = rdmapmd_link_refresh(dev);
 
 	if (port->device->removed && !port->events.removal_reported) {
@@ -43,12 +46,34 @@ report(void *arg)
 		PMD_LOG(ERR, port->name,
 			"%s was removed or has failed. Close the port and probe it again.",
 			port->device->name);
-		if (port->data->dev_conf.intr_conf.rmv)
-			rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_RMV, NULL);
-	} else if (atomic_exchange(&port->events.link_up, up) != up &&
-		   port->data->dev_conf.intr_conf.lsc) {
-		rte_eth_dev_callback_process(dev, RTE_ETH_EVENT_INTR_LSC, NULL);
+		return wanted->rmv ? RTE_ETH_EVENT_INTR_RMV : RTE_ETH_EVENT_UNKNOWN;
 	}
+	return atomic_exchange(&port->events.link_up, up) != up && wanted->lsc
+		       ? RTE_ETH_EVENT_INTR_LSC
+		       : RTE_ETH_EVENT_UNKNOWN;
+}
+
+/*
+ * Applications close ports in their callbacks, and a file descriptor's handler cannot be
+ * unregistered while it runs. So the callbacks are made from an alarm. It looks the port up by
+ * number and is never cancelled: rte_eal_alarm_cancel() spins, and can starve the alarm it awaits.
+ */
+static void
+report(void *arg)
+{
+	uint16_t port_id = (uintptr_t)arg;
+	enum rte_eth_event_type event = RTE_ETH_EVENT_UNKNOWN;
+	struct rdmapmd_port *port;
+
+	pthread_mutex_lock(&reporting[port_id]);
+	port = rdmapmd_port_lock(port_id);
+	if (port != NULL) {
+		event = take_event(&rte_eth_devices[port_id], port);
+		rdmapmd_port_unlock();
+	}
+	if (event != RTE_ETH_EVENT_UNKNOWN)
+		rte_eth_dev_callback_process(&rte_eth_devices[port_id], event, NULL);
+	pthread_mutex_unlock(&reporting[port_id]);
 }
 
 static void
@@ -58,7 +83,7 @@ schedule_report(uint16_t port_id, const struct rdmapmd_device *device)
 
 	if (port == NULL)
 		return;
-	if (port->device == device && rte_eal_alarm_set(1, report, port) != 0)
+	if (port->device == device && rte_eal_alarm_set(1, report, (void *)(uintptr_t)port_id) != 0)
 		PMD_LOG(WARNING, port->name, "out of memory: an event goes unreported.");
 	rdmapmd_port_unlock();
 }
@@ -140,7 +165,8 @@ stop_listening(struct rdmapmd_port *port, struct rte_intr_handle *handle,
 {
 	if (handle == NULL)
 		return;
-	rte_intr_callback_unregister_sync(handle, handler, port);
+	while (rte_intr_callback_unregister(handle, handler, port) == -EAGAIN)
+		rte_delay_us_sleep(HANDLER_WAIT_US);
 	close(rte_intr_fd_get(handle));
 	rte_intr_instance_free(handle);
 }
@@ -148,7 +174,9 @@ stop_listening(struct rdmapmd_port *port, struct rte_intr_handle *handle,
 void
 rdmapmd_events_close(struct rdmapmd_port *port)
 {
-	rte_eal_alarm_cancel(report, port);
+	/* Wait for a report in progress. Later ones will not find the port. */
+	pthread_mutex_lock(&reporting[port->data->port_id]);
+	pthread_mutex_unlock(&reporting[port->data->port_id]);
 	stop_listening(port, port->events.netlink, on_netlink);
 	stop_listening(port, port->events.device, on_device_event);
 }
