@@ -103,10 +103,13 @@ def describe(subject: Subject, result: Result, cost: float) -> Result:
 
 
 def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
-    """A turn lasts a few milliseconds, and starts with a lap that warms the caches again."""
+    """A turn's lead-in warms the caches, and outlasts the CPU's throttling around AVX-512 code."""
     packets = lap(row)
-    turn = packets * (4 if packets <= RING else 1)
-    return Job(row.name, row.load, subjects, 2 * packets, packets, turn, turns)
+    # The model takes about four times as long to receive a packet as to send one.
+    laps = max((32 if row.load.mode == "tx" else 8) * RING // max(packets, RING), 2)
+    return Job(
+        row.name, row.load, subjects, 2 * packets, laps * packets, laps // 2 * packets, turns
+    )
 
 
 def paired_ratio(result: Result, reference: Result) -> float:
@@ -116,7 +119,7 @@ def paired_ratio(result: Result, reference: Result) -> float:
 
 
 def has_avx512() -> bool:
-    return " avx512bw" in Path("/proc/cpuinfo").read_text()
+    return " avx512vbmi" in Path("/proc/cpuinfo").read_text()
 
 
 def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
