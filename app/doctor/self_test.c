@@ -216,7 +216,7 @@ self_test(json_t *subject, const json_t *port)
 #ifdef RTE_ARCH_X86
 		{"SIMD 256", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
 		{"SIMD 512", "", RTE_VECT_SIMD_512,
-		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512BW) > 0},
+		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0},
 #endif
 	};
 	bool going = true;
