@@ -119,7 +119,9 @@ def test_self_test_passes_on_every_variant(nic):
     checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
     passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
     flags = Path("/proc/cpuinfo").read_text().split()
-    variants = ["scalar"] + ["SIMD 256"] * ("avx2" in flags) + ["SIMD 512"] * ("avx512vbmi" in flags)
+    variants = (
+        ["scalar"] + ["SIMD 256"] * ("avx2" in flags) + ["SIMD 512"] * ("avx512vbmi" in flags)
+    )
     for variant in variants:
         assert {f"{variant}, {trial}" for trial in ("defaults", "TSO", "VLAN")} <= set(passed)
     if "SIMD 256" in variants:
