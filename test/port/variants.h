@@ -47,10 +47,13 @@ struct variant {
 
 #define VARIANT_INDEX(unused, name, ...) VARIANT_##name,
 #define VARIANT_ENTRY(unused, name, ...) {#name, __VA_ARGS__},
-#define VARIANT_TEST(function, name, ...) TEST_WITH(function, #name, &variants[VARIANT_##name]),
+#define VARIANT_TEST(function, name, ...) TEST_VARIANT(function, name),
 /* It brings its own trailing comma. */
 #define TEST_EACH_VARIANT(function) VARIANTS(VARIANT_TEST, function)
-#define TEST_VARIANT(function, name) TEST_WITH(function, #name, &variants[VARIANT_##name])
+/* Skipped if the driver would fall back on other code. */
+#define TEST_VARIANT(function, name)                                           \
+	TEST_IF(variant_runs_here(&variants[VARIANT_##name]), function, #name, \
+		&variants[VARIANT_##name])
 
 enum {
 	VARIANTS(VARIANT_INDEX, ~)
@@ -69,12 +72,9 @@ variant_runs_here(const struct variant *variant)
 	return strncmp(variant->name, "avx", 3) != 0;
 }
 
-/* Skips the test if the driver would fall back on other code. */
 static inline struct port_config
 variant_config(const struct variant *variant)
 {
-	if (!variant_runs_here(variant))
-		skip();
 	return (struct port_config){
 		.devargs = variant->devargs,
 		.simd = variant->simd,

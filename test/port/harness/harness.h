@@ -44,15 +44,20 @@
 void harness_init(const char *const *eal_arguments);
 int harness_setup(void **state);
 int harness_teardown(void **state);
+void harness_skip(void **state);
 int harness_run(int argc, char **argv, const struct CMUnitTest *tests, size_t count);
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, harness_setup, harness_teardown)
 
 /* The test finds the argument in *state. */
-#define TEST_WITH(function, label, argument)                                        \
-	{                                                                           \
-#function "[" label "]", function, harness_setup, harness_teardown, \
-			(void *)(uintptr_t)(argument)                               \
+#define TEST_WITH(function, label, argument) TEST_IF(true, function, label, argument)
+
+/* A skip from inside a test would leave behind what it had set up, so the choice comes first. */
+#define TEST_IF(runnable, function, label, argument)                                               \
+	{                                                                                          \
+		.name = #function "[" label "]",                                                   \
+		.test_func = (runnable) ? (function) : harness_skip, .setup_func = harness_setup,  \
+		.teardown_func = harness_teardown, .initial_state = (void *)(uintptr_t)(argument), \
 	}
 
 #define HARNESS_MAIN(...)                                              \

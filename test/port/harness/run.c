@@ -203,6 +203,12 @@ harness_teardown(void **state __rte_unused)
 	return 0;
 }
 
+void
+harness_skip(void **state __rte_unused)
+{
+	skip();
+}
+
 /*
  * With RDMAV_HUGEPAGES_SAFE, which both drivers set, libibverbs reads /proc/self/smaps at each
  * registration. That takes most of a test's time, and without hugepages it changes nothing.
