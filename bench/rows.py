@@ -49,7 +49,7 @@ NO_EMPW = "txq_mpw_en=0"
 # One region for all of DPDK's memory.
 PIN_ALL = "mr_mempool_reg_en=0"
 BIG_TABLE = "mp2mr_size=64"
-ONLY_FOR = {PIN_ALL: "net_mlx5", BIG_TABLE: "rdmapmd"}
+ONLY_FOR = {BIG_TABLE: "rdmapmd"}
 
 RX_SETTINGS = (DEFAULT, PLAIN, STRIDING)
 TX_SETTINGS = (DEFAULT, INLINE, NO_EMPW)

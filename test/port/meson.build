@@ -43,6 +43,7 @@ port_tests = {
     'registry': {},
     'registry_property': {},
     'removal': {},
+    'stretches': {'hugepages': '64'},
     'telemetry': {'dependencies': dependency('jansson')},
     'threads': {'suites': ['tsan']},
     'traffic': {'models': {'': [], 'cx4': cx4, 'cx6': cx6}},

@@ -4,9 +4,11 @@
  * line, and answers "= N".
  */
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <rte_cycles.h>
@@ -48,14 +50,20 @@ create_pool(uint16_t port __rte_unused, long count __rte_unused)
 
 /* Answers with the number of mbufs that the port would not give back. */
 static long
-free_pool(uint16_t port, long count __rte_unused)
+reclaim(uint16_t port, long count __rte_unused)
 {
 	uint64_t end = deadline();
-	long missing;
 
 	while (!rte_mempool_full(pool) && before(end))
 		rte_eth_tx_done_cleanup(port, 0, 0);
-	missing = rte_mempool_in_use_count(pool);
+	return rte_mempool_in_use_count(pool);
+}
+
+static long
+free_pool(uint16_t port, long count)
+{
+	long missing = reclaim(port, count);
+
 	rte_mempool_free(pool);
 	pool = NULL;
 	return missing;
@@ -93,6 +101,26 @@ send_frames(uint16_t port, long count)
 	return sent;
 }
 
+static void
+die(int signal __rte_unused)
+{
+	raise(SIGKILL);
+}
+
+/* The driver trips over the second packet, so the process is killed inside the burst. */
+static long
+die_in_burst(uint16_t port, long count __rte_unused)
+{
+	struct rte_mbuf *packets[] = {
+		rte_pktmbuf_alloc(pool),
+		mmap(NULL, sizeof(struct rte_mbuf), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+	};
+
+	rte_pktmbuf_append(packets[0], FRAME_LENGTH);
+	signal(SIGSEGV, die);
+	return rte_eth_tx_burst(port, 0, packets, RTE_DIM(packets));
+}
+
 static long
 forward(uint16_t port, long count)
 {
@@ -128,6 +156,7 @@ static const struct {
 	{"create", create_pool},	{"free", free_pool},
 	{"send", send_frames},		{"forward", forward},
 	{"ipackets", received_packets}, {"oerrors", send_errors},
+	{"die", die_in_burst},		{"reclaim", reclaim},
 };
 
 static void

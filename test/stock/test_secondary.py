@@ -5,11 +5,12 @@ import contextlib
 import os
 import re
 import shutil
+import signal
 
 import pytest
 from scapy.utils import RawPcapNgReader
 
-from .program import Program, driver, hugepages, inject, lcores, preloading, run, wait_until
+from .program import Program, driver, hugepages, inject, lcores, ports, preloading, run, wait_until
 from .testpmd import Testpmd, passed
 from .wire import assorted
 
@@ -20,8 +21,9 @@ SECONDARY = [*hugepages(PREFIX), "--proc-type=secondary", *driver()]
 LIKE_TESTPMD = re.findall(r"(librte_mempool_\S+) =>", run("ldd", shutil.which("dpdk-testpmd")))
 
 
-def primary_process(*options):
-    return Testpmd("--no-flush-rx", *options, memory=hugepages(PREFIX))
+def primary_process(*options, devargs=""):
+    devices = ports(0, 1, devargs=devargs)
+    return Testpmd("--no-flush-rx", *options, devices=devices, memory=hugepages(PREFIX))
 
 
 class Secondary(Program):
@@ -161,6 +163,43 @@ def test_the_primary_outlives_a_secondary_killed_while_sending(wires):
             successor.assert_sends(wires[1])
             assert successor.ask("free", 1) == 0
             successor.quit()
+
+
+def test_a_secondary_killed_inside_a_burst_keeps_memory_pinned_until_the_queue_stops(wires):
+    with primary_process("--tx-offloads=0") as primary, Secondary() as survivor:
+        before = primary.xstats(1)["mr_pinned_bytes"]
+        survivor.ask("create")
+        survivor.assert_sends(wires[1])
+        assert survivor.ask("reclaim", 1) == 0
+        with Secondary() as doomed:
+            doomed.ask("create")
+            doomed.type("die 1 0")
+            doomed.wait(-signal.SIGKILL)
+        assert survivor.ask("free", 1) == 0
+        primary.expect("has been in one burst")
+        held = primary.xstats(1)["mr_pinned_bytes"]
+        assert held > before + 4095 * 2048
+
+        primary.do("port stop all", "port start all")
+        assert primary.xstats(1)["mr_pinned_bytes"] < held - 4095 * 2048
+        survivor.ask("create")
+        survivor.assert_sends(wires[1])
+        assert_primary_forwards(primary, wires)
+        assert survivor.ask("free", 1) == 0
+        survivor.quit()
+
+
+def test_a_pinned_stretch_follows_the_pages_that_a_secondary_maps_and_frees(wires):
+    primary = primary_process("--tx-offloads=0", devargs="mr_mempool_reg_en=0")
+    with primary, Secondary() as secondary:
+        addresses = set()
+        for _ in range(3):
+            addresses.add(secondary.ask("create"))
+            secondary.assert_sends(wires[1])
+            assert secondary.ask("free", 1) == 0
+            assert_primary_forwards(primary, wires)
+        assert len(addresses) == 1
+        secondary.quit()
 
 
 def test_a_secondary_fails_clearly_when_the_primary_is_killed(wires):

@@ -128,6 +128,7 @@ static const struct key keys[] = {
 	KEY("mac", mac, parse_mac, 0, 0),
 	KEY("max_pinned", max_pinned, parse_budget, 0, 0),
 	NUMBER(mp2mr_size, 1, RDMAPMD_MP2MR_MAX),
+	NUMBER(mr_mempool_reg_en, 0, 1),
 	NUMBER(rx_vec_en, 0, 1),
 	NUMBER(tx_vec_en, 0, 1),
 	NUMBER(txq_mpw_en, 0, 1),
@@ -212,6 +213,7 @@ rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args
 	*args = (struct rdmapmd_args){
 		.max_pinned = UINT64_MAX,
 		.mp2mr_size = RDMAPMD_MP2MR_DEFAULT,
+		.mr_mempool_reg_en = 1,
 		.rx_vec_en = 1,
 		.tx_vec_en = 1,
 		.txq_mpw_en = 1,

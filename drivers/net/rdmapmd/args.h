@@ -14,6 +14,7 @@ struct rdmapmd_args {
 	struct rte_ether_addr mac; /* zero: take the whole port */
 	uint64_t max_pinned;
 	uint32_t mp2mr_size;
+	uint32_t mr_mempool_reg_en;
 	uint32_t rx_vec_en;
 	uint32_t tx_vec_en;
 	uint32_t txq_mpw_en;
@@ -36,7 +37,8 @@ int rdmapmd_parse_size(const char *text, uint64_t *bytes);
 
 #define RDMAPMD_ARGS_HELP                                                                     \
 	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> mp2mr_size=<1-64> " \
-	"max_pinned=<size> rx_vec_en=<0|1> tx_vec_en=<0|1> txq_mpw_en=<0|1> "                 \
+	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "          \
+	"txq_mpw_en=<0|1> "                                                                   \
 	"txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> "                \
 	"rxq_cqe_comp_en=<0|1> mprq_en=<0|1> mprq_log_stride_num=<int> "                      \
 	"mprq_log_stride_size=<int> mprq_max_memcpy_len=<bytes> rxqs_min_mprq=<int>"

@@ -18,11 +18,16 @@ on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg 
 		rdmapmd_secondary_forget_pool(pool);
 }
 
-/* The primary hears of pages that a secondary frees too. */
+/*
+ * The primary hears of pages that a secondary frees too. It hears before they are unmapped, and a
+ * stretch that is pinned just then keeps them; so what covers new pages is stale as well.
+ */
 static void
 on_memory_event(enum rte_mem_event event, const void *address, size_t len, void *arg __rte_unused)
 {
-	if (event == RTE_MEM_EVENT_FREE)
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list(address);
+
+	if (event == RTE_MEM_EVENT_FREE || (list != NULL && !list->external))
 		rdmapmd_registry_forget_range(
 			(struct rdmapmd_range){(uintptr_t)address, (uintptr_t)address + len});
 }

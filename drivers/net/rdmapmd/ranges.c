@@ -148,3 +148,24 @@ rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *rang
 	*pool = NULL;
 	return range_in_heap(start, end, range);
 }
+
+bool
+rdmapmd_heap_stretch(struct rdmapmd_range range, struct rdmapmd_range *stretch)
+{
+	struct rte_memseg_list *list = rte_mem_virt2memseg_list((void *)range.start);
+	uintptr_t base;
+	size_t page;
+	int before;
+	int after;
+
+	if (list == NULL || list->external)
+		return false;
+	base = (uintptr_t)list->base_va;
+	page = (range.start - base) / list->page_sz;
+	/* Both count the page itself. */
+	before = rte_fbarray_find_rev_contig_used(&list->memseg_arr, page);
+	after = rte_fbarray_find_contig_used(&list->memseg_arr, page);
+	stretch->start = base + (page + 1 - before) * list->page_sz;
+	stretch->end = base + (page + after) * list->page_sz;
+	return before > 0 && after > 0 && range.end <= stretch->end;
+}

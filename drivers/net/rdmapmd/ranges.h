@@ -38,4 +38,7 @@ bool rdmapmd_pool_holds(const struct rte_mempool *pool, const void *address);
 int rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *range,
 			  struct rte_mempool **pool);
 
+/* The unbroken stretch of DPDK's own pages around @range. False if it lies in no such stretch. */
+bool rdmapmd_heap_stretch(struct rdmapmd_range range, struct rdmapmd_range *stretch);
+
 #endif

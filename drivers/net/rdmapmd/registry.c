@@ -290,9 +290,23 @@ supersede(struct rdmapmd_registry *registry, struct rdmapmd_region *old,
 	kill_region(registry, old);
 }
 
-int
-rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
-		     struct rdmapmd_range range, struct rdmapmd_mapping *mapping)
+/* A stretch that has grown would otherwise stay pinned at each of its sizes. */
+static void
+kill_heap_regions_inside(struct rdmapmd_registry *registry, const struct rdmapmd_region *outer)
+{
+	struct rdmapmd_range range = {outer->mapping.start, outer->mapping.end};
+	struct rdmapmd_region *region;
+
+	TAILQ_FOREACH (region, &registry->by_age, age_link)
+		if (region != outer && region->mapping.pool == NULL &&
+		    rdmapmd_region_references(region) == 0 &&
+		    rdmapmd_range_holds(range, region->mapping.start, region->mapping.end))
+			kill_region(registry, region);
+}
+
+static int
+pin_range(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
+	  struct rdmapmd_range range, struct rdmapmd_mapping *mapping)
 {
 	struct rdmapmd_region *region;
 	int ret = lock_with_room(registry);
@@ -308,6 +322,8 @@ rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin
 	if (ret == 0) {
 		if (pin->holder != RDMAPMD_HOLDER_NONE)
 			region->references[pin->holder]++;
+		else if (pin->pool == NULL)
+			kill_heap_regions_inside(registry, region);
 		if (mapping != NULL)
 			*mapping = region->mapping;
 		rdmapmd_registry_sweep(registry, NULL);
@@ -315,6 +331,44 @@ rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin
 		explain_pin_failure(registry, pin, range, -ret);
 	}
 	pthread_mutex_unlock(&mutex);
+	return ret;
+}
+
+static bool
+pin_stretch(struct rdmapmd_registry *registry, const char *name, struct rdmapmd_range range)
+{
+	struct rdmapmd_pin pin = {.name = name, .holder = RDMAPMD_HOLDER_NONE, .quiet = true};
+	char size[RDMAPMD_SIZE_TEXT];
+	struct rdmapmd_range stretch;
+	int ret;
+
+	if (!registry->pins_stretches || !rdmapmd_heap_stretch(range, &stretch))
+		return false;
+	ret = pin_range(registry, &pin, stretch, NULL);
+	/* Each attempt may empty the registry to make room. EFAULT: the heap has just shrunk. */
+	if (ret != 0 && ret != -EAGAIN && ret != -EFAULT &&
+	    atomic_exchange(&registry->pins_stretches, false))
+		PMD_LOG(WARNING, name,
+			"cannot pin %s of DPDK's heap for mr_mempool_reg_en=0, so pools are pinned "
+			"one by one. Raise max_pinned or ulimit -l, or give DPDK less memory.",
+			rdmapmd_size_text(size, stretch.end - stretch.start));
+	return ret == 0;
+}
+
+int
+rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
+		     struct rdmapmd_range range, struct rdmapmd_mapping *mapping)
+{
+	int ret;
+
+	if (pin->holder == RDMAPMD_HOLDER_NONE)
+		return pin_stretch(registry, pin->name, range)
+			       ? 0
+			       : pin_range(registry, pin, range, NULL);
+	/* A reference is to the range itself, which outlives a change to its neighbours. */
+	ret = pin_range(registry, pin, range, mapping);
+	if (ret == 0)
+		pin_stretch(registry, pin->name, range);
 	return ret;
 }
 

@@ -63,6 +63,7 @@ struct rdmapmd_registry {
 	_Atomic uint64_t deregistrations;
 	_Atomic uint64_t pinned_bytes;
 	uint64_t budget;
+	atomic_bool pins_stretches; /* a range in DPDK's heap brings all its neighbours along */
 	const char *name;
 	struct ibv_pd *pd;
 	struct rdmapmd_index *spare;
@@ -124,7 +125,8 @@ struct rdmapmd_pin {
 
 /*
  * Make sure that @range is registered, and take the holder's reference. -EAGAIN: there will be
- * room once the NIC completes what it was given. -ENOSPC: the budget is too small.
+ * room once the NIC completes what it was given. -ENOSPC: the budget is too small. Only a holder
+ * gets a @mapping.
  */
 int rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 			 struct rdmapmd_range range, struct rdmapmd_mapping *mapping);

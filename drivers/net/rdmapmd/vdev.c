@@ -133,6 +133,8 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 		ret = rdmapmd_registry_limit(&port->device->registry, port->name, args->max_pinned);
 	if (ret != 0)
 		return ret;
+	if (!args->mr_mempool_reg_en)
+		port->device->registry.pins_stretches = true;
 	rdmapmd_xstats_init(port);
 	warn_of_rivals(port, location);
 	dev->data->numa_node = location->numa_node;
