@@ -59,7 +59,8 @@ every_key_reaches_its_field(void **state __rte_unused)
 {
 	assert_int_equal(
 		parse("ibdev=mlx5_3,port=2,mac=02:00:00:00:00:2a,mp2mr_size=64,"
-		      "max_pinned=4096,mr_mempool_reg_en=0,rx_vec_en=0,txq_mpw_en=0,txq_inline_min=20,"
+		      "max_pinned=4096,mr_mempool_reg_en=0,rx_vec_en=0,txq_mpw_en=0,txq_inline_min="
+		      "20,"
 		      "txq_inline_mpw=21,txqs_min_inline=22,mprq_en=1,mprq_log_stride_num=9,"
 		      "mprq_log_stride_size=7,mprq_max_memcpy_len=23,rxqs_min_mprq=24"),
 		0);
