@@ -61,7 +61,6 @@ bool read_line(char *line, size_t size, const char *path_format, ...)
 /* host.c */
 extern const struct remedy net_raw_remedy;
 extern const struct remedy memlock_remedy;
-bool holds_capability(int capability);
 void check_no_port(json_t *host, const char *iface);
 /* With will_register, a trial decides whether a low locked-memory limit is enough. */
 void check_host(json_t *host, bool will_register);

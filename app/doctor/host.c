@@ -3,14 +3,12 @@
 /* Checks that hold for the whole process, whichever port it uses. */
 
 #include <glob.h>
-#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "doctor.h"
+#include "privilege.h"
 
 /* Below this, the pools and rings of even a small application do not fit. */
 #define SMALLEST_USEFUL_LIMIT (UINT64_C(64) << 20)
@@ -26,16 +24,6 @@ const struct remedy memlock_remedy = {
 	"--ulimit memlock=-1 or --cap-add IPC_LOCK",
 	"Add IPC_LOCK to securityContext.capabilities.add",
 };
-
-bool
-holds_capability(int capability)
-{
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {0};
-
-	return syscall(SYS_capget, &header, data) == 0 &&
-	       (data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
-}
 
 void
 check_no_port(json_t *host, const char *iface)
@@ -77,7 +65,7 @@ check_memlock(json_t *host, bool will_register)
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	if (limit.rlim_cur == RLIM_INFINITY)
 		found(host, name, STATUS_OK, NULL, "unlimited");
-	else if (holds_capability(CAP_IPC_LOCK))
+	else if (rdmapmd_has_capability(CAP_IPC_LOCK))
 		found(host, name, STATUS_OK, NULL, "CAP_IPC_LOCK lifts the limit");
 	else if (limit.rlim_cur >= SMALLEST_USEFUL_LIMIT || will_register)
 		found(host, name, STATUS_WARN, &memlock_remedy,
@@ -120,7 +108,7 @@ check_hugepages(json_t *host)
 void
 check_host(json_t *host, bool will_register)
 {
-	if (holds_capability(CAP_NET_RAW))
+	if (rdmapmd_has_capability(CAP_NET_RAW))
 		found(host, "CAP_NET_RAW", STATUS_OK, NULL, "held");
 	else
 		found(host, "CAP_NET_RAW", STATUS_FAIL, &net_raw_remedy,

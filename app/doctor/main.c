@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +9,7 @@
 #include <rte_version.h>
 
 #include "doctor.h"
+#include "number.h"
 
 #define EXIT_USAGE 2
 
@@ -33,28 +32,15 @@ struct options {
 	bool json;
 };
 
-/* Bytes, or K, M, G or T with an optional B or iB: all are powers of 1024. Returns 0 if bad. */
+/* A size as in the devargs, in one word and within JSON's integers. Returns 0 if bad. */
 static uint64_t
 parse_size(const char *text)
 {
-	static const char units[] = "kmgt";
-	unsigned int shift = 0;
-	const char *unit;
-	uint64_t number;
-	char *end;
+	uint64_t bytes;
 
-	errno = 0;
-	number = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-	if (errno != 0 || !isdigit((unsigned char)text[0]))
+	if (strchr(text, ' ') != NULL || rdmapmd_parse_size(text, &bytes) != 0 || bytes > INT64_MAX)
 		return 0;
-	unit = *end != '\0' ? strchr(units, tolower((unsigned char)*end)) : NULL;
-	if (unit != NULL) {
-		shift = 10 * (unit - units + 1);
-		end += strcasecmp(end + 1, "ib") == 0 ? 2 : 1;
-	}
-	if ((*end != '\0' && strcasecmp(end, "b") != 0) || number > (uint64_t)INT64_MAX >> shift)
-		return 0;
-	return number << shift;
+	return bytes;
 }
 
 static _Noreturn void

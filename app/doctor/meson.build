@@ -11,5 +11,7 @@ sources = files(
         'self_test.c',
         'survey.c',
 )
+# The driver's library does not export these.
+sources += files('../../drivers/net/rdmapmd/number.c', '../../drivers/net/rdmapmd/privilege.c')
 deps = [driver_dep, verbs_dep, mlx5_dep, jansson_dep]
 cflags = ['-DRDMAPMD_VERSION="@0@"'.format(meson.project_version())]

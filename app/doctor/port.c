@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,6 +14,7 @@
 #include <rte_common.h>
 
 #include "doctor.h"
+#include "privilege.h"
 
 static const struct remedy kernel_log = {"Look for mlx5 messages in dmesg"};
 
@@ -207,7 +207,7 @@ check_raw_queue(json_t *subject, struct ibv_pd *pd)
 		found(subject, name, STATUS_OK, NULL, "can be created");
 	else if (cq != NULL && errno == EPERM)
 		found(subject, name, STATUS_FAIL, &net_raw_remedy, "%s",
-		      holds_capability(CAP_NET_RAW)
+		      rdmapmd_has_capability(CAP_NET_RAW)
 			      ? "not permitted: CAP_NET_RAW is held only inside a user namespace"
 			      : "not permitted without CAP_NET_RAW");
 	else if (errno == ENOMEM || errno == EPERM)

@@ -4,9 +4,12 @@
 
 #include <ctype.h>
 #include <regex.h>
+#include <stdbool.h>
 
-#include "args.h"
+#include <rte_common.h>
+
 #include "fuzz.h"
+#include "number.h"
 
 static regex_t hexadecimal, decimal;
 

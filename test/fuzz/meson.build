@@ -31,8 +31,8 @@ fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', '
 
 # For each target: the driver's files that it explores, and how many inputs a test run tries.
 fuzzers = {
-    'devargs': [['args.c'], 200000],
-    'size': [['args.c'], 50000],
+    'devargs': [['args.c', 'number.c'], 200000],
+    'size': [['number.c'], 50000],
     'flow': [['flow.c', 'flow_action.c', 'flow_pattern.c', 'match.c', 'rss.c'], 100000],
     'request': [['request.c'], 50000],
 }

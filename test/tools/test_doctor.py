@@ -95,7 +95,7 @@ def test_registration_beyond_the_limit_finds_the_limit():
     [
         *(
             (["--register", bad], "takes a size")
-            for bad in ("", "0", "-1", "2X", "1.5G", "9999999T")
+            for bad in ("", "0", "-1", "2X", "1.5G", "4 M", "9999999T")
         ),
         (["--self-test"], "needs an interface"),
         (["sim0", "sim1"], "one interface"),

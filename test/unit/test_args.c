@@ -12,6 +12,7 @@
 #include <rte_log.h>
 
 #include "args.h"
+#include "number.h"
 
 static char message[2048];
 static struct rdmapmd_args args;

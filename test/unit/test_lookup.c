@@ -9,6 +9,7 @@
 #include <cmocka.h>
 
 #include "mp2mr.h"
+#include "number.h"
 #include "rx.h"
 
 #define MOST 40

@@ -2,9 +2,7 @@
 #include "args.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include <rte_kvargs.h>
 #include <rte_string_fns.h>
@@ -12,6 +10,7 @@
 #include "hw.h"
 #include "log.h"
 #include "mp2mr.h"
+#include "number.h"
 
 /* net_mlx5's documented defaults. */
 #define DEFAULT_INLINE_QUEUES 8
@@ -30,49 +29,11 @@ struct key {
 	uint32_t max;
 };
 
-/* Decimal or hexadecimal, never octal. Returns what follows the number, or NULL. */
-static const char *
-parse_unsigned(const char *text, uint64_t *value)
-{
-	bool hex = strncasecmp(text, "0x", 2) == 0;
-	char *end;
-
-	if (!isdigit((unsigned char)text[0]))
-		return NULL;
-	errno = 0;
-	*value = strtoull(text, &end, hex ? 16 : 10);
-	return errno == 0 ? end : NULL;
-}
-
-int
-rdmapmd_parse_size(const char *text, uint64_t *bytes)
-{
-	static const char units[] = "kmgt";
-	const char *rest = parse_unsigned(text, bytes);
-	const char *unit;
-	unsigned int shift = 0;
-
-	if (rest == NULL)
-		return -EINVAL;
-	rest += strspn(rest, " ");
-	unit = *rest != '\0' ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-	if (unit != NULL) {
-		shift = 10 * (unit - units + 1);
-		rest += strcasecmp(rest + 1, "ib") == 0 ? 2 : 1;
-	}
-	if (*rest != '\0' && strcasecmp(rest, "b") != 0)
-		return -EINVAL;
-	if (*bytes > UINT64_MAX >> shift)
-		return -ERANGE;
-	*bytes <<= shift;
-	return 0;
-}
-
 static const char *
 parse_number(const struct key *key, const char *text, void *field)
 {
 	uint64_t value;
-	const char *rest = parse_unsigned(text, &value);
+	const char *rest = rdmapmd_parse_unsigned(text, &value);
 
 	if (rest == NULL || *rest != '\0' || value < key->min || value > key->max)
 		return "a number";

@@ -32,15 +32,11 @@ struct rdmapmd_args {
 /* Parse "key=value,...". On failure, logs the cause and returns a negative errno. */
 int rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args);
 
-/* Parse "4096", "0x1000", "512M" or "2GiB". */
-int rdmapmd_parse_size(const char *text, uint64_t *bytes);
-
-#define RDMAPMD_ARGS_HELP                                                                     \
-	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> mp2mr_size=<1-64> " \
-	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "          \
-	"txq_mpw_en=<0|1> "                                                                   \
-	"txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> "                \
-	"rxq_cqe_comp_en=<0|1> mprq_en=<0|1> mprq_log_stride_num=<int> "                      \
+#define RDMAPMD_ARGS_HELP                                                                       \
+	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> mp2mr_size=<1-64> "   \
+	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "            \
+	"txq_mpw_en=<0|1> txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> " \
+	"rxq_cqe_comp_en=<0|1> mprq_en=<0|1> mprq_log_stride_num=<int> "                        \
 	"mprq_log_stride_size=<int> mprq_max_memcpy_len=<bytes> rxqs_min_mprq=<int>"
 
 #endif

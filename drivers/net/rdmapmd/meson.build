@@ -39,6 +39,7 @@ sources = files(
         'memory_api.c',
         'mp2mr.c',
         'netdev.c',
+        'number.c',
         'port.c',
         'privilege.c',
         'queue_verbs.c',

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "privilege.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define KIB UINT64_C(1024)
-#define MIB (KIB * KIB)
+#include "number.h"
 
 bool
 rdmapmd_has_capability(unsigned int capability)
@@ -18,17 +16,6 @@ rdmapmd_has_capability(unsigned int capability)
 
 	return syscall(SYS_capget, &header, sets) == 0 &&
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
-}
-
-const char *
-rdmapmd_size_text(char text[RDMAPMD_SIZE_TEXT], uint64_t bytes)
-{
-	bool large = bytes >= 8 * MIB || (bytes != 0 && bytes % MIB == 0);
-	uint64_t unit = large ? MIB : KIB;
-
-	snprintf(text, RDMAPMD_SIZE_TEXT, "%" PRIu64 " %s", bytes / unit + (bytes % unit != 0),
-		 large ? "MiB" : "KiB");
-	return text;
 }
 
 bool

@@ -5,17 +5,12 @@
 
 #include <linux/capability.h>
 #include <stdbool.h>
-#include <stdint.h>
 
 #define RDMAPMD_REMEDY_SIZE 128
-#define RDMAPMD_SIZE_TEXT 24
 
 bool rdmapmd_has_capability(unsigned int capability);
 
 /* If a locked-memory limit binds this process, say so in @remedy and return true. */
 bool rdmapmd_memlock_remedy(char remedy[RDMAPMD_REMEDY_SIZE]);
-
-/* Write @bytes as "412 MiB" or "64 KiB", rounded up. */
-const char *rdmapmd_size_text(char text[RDMAPMD_SIZE_TEXT], uint64_t bytes);
 
 #endif

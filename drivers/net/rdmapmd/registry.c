@@ -10,6 +10,7 @@
 #include <rte_malloc.h>
 
 #include "log.h"
+#include "number.h"
 #include "region.h"
 
 #define FIRST_INDEX_CAPACITY 16u
