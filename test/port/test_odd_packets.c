@@ -209,7 +209,7 @@ mixed_bursts_return_each_mbuf_to_its_own_pool(void **state)
 		pools[i] = pool_create_cached(600);
 	rdmapmd_sim_set_delay(2, 2, test_seed());
 	for (unsigned int round = 0, pool = 0, spread = 1; round < 2000; round++) {
-		uint16_t count = random_between(1, MOST), sent;
+		uint16_t count = random_between(1, MOST);
 		struct rte_mbuf *packets[MOST];
 
 		if (random_below(12) == 0) {
@@ -220,10 +220,7 @@ mixed_bursts_return_each_mbuf_to_its_own_pool(void **state)
 			packets[i] =
 				mbuf_numbered(pools[(pool + random_below(spread)) % RTE_DIM(pools)],
 					      number + i, 60 + (number + i) % 300);
-		sent = rte_eth_tx_burst(port->id, 0, packets, count);
-		rte_pktmbuf_free_bulk(packets + sent, count - sent);
-		number += sent;
-		rdmapmd_sim_step();
+		number += port_offer(port, 0, packets, count);
 	}
 	rdmapmd_sim_settle();
 	for (uint32_t i = 0; i < number; i++)

@@ -98,10 +98,8 @@ send_burst(struct worker *worker)
 		frame_numbered(rte_pktmbuf_append(packets[count], LENGTH),
 			       worker->queue << 24 | number, LENGTH);
 	}
-	sent = rte_eth_tx_burst(worker->port->id, worker->queue, packets, count);
-	rte_pktmbuf_free_bulk(packets + sent, count - sent);
+	sent = port_offer(worker->port, worker->queue, packets, count);
 	worker->sent += sent;
-	rdmapmd_sim_step();
 	if (sent < BURST) {
 		rte_eth_tx_done_cleanup(worker->port->id, worker->queue, 0);
 		sched_yield();

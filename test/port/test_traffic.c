@@ -224,14 +224,11 @@ buffers_outlive_a_slow_nic(void **state)
 	rdmapmd_sim_set_delay(5, 5, test_seed());
 	while (number < 5000) {
 		struct rte_mbuf *packets[40];
-		uint16_t count = random_between(1, RTE_DIM(packets)), sent;
+		uint16_t count = random_between(1, RTE_DIM(packets));
 
 		for (uint16_t i = 0; i < count; i++)
 			packets[i] = mbuf_numbered(pool, number + i, 60 + (number + i) % 400);
-		sent = rte_eth_tx_burst(port->id, 0, packets, count);
-		rte_pktmbuf_free_bulk(packets + sent, count - sent);
-		number += sent;
-		rdmapmd_sim_step();
+		number += port_offer(port, 0, packets, count);
 	}
 	rdmapmd_sim_settle();
 	for (uint32_t i = 0; i < number; i++)

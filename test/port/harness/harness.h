@@ -199,6 +199,8 @@ uint64_t port_xstat(const struct port *port, const char *name);
 
 /* Sends one packet, which the queue must take, and runs the NIC until it is idle. */
 void port_send(struct port *port, uint16_t queue, struct rte_mbuf *packet);
+/* One burst and one step of the NIC. Frees what the queue does not take; returns what it took. */
+uint16_t port_offer(struct port *port, uint16_t queue, struct rte_mbuf **packets, uint16_t count);
 /* Sends them all, running the NIC whenever a burst returns short, and at the end. */
 void port_send_all(struct port *port, uint16_t queue, struct rte_mbuf **packets,
 		   unsigned int count);

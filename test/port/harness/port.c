@@ -208,6 +208,16 @@ port_send(struct port *port, uint16_t queue, struct rte_mbuf *packet)
 	rdmapmd_sim_settle();
 }
 
+uint16_t
+port_offer(struct port *port, uint16_t queue, struct rte_mbuf **packets, uint16_t count)
+{
+	uint16_t sent = rte_eth_tx_burst(port->id, queue, packets, count);
+
+	rte_pktmbuf_free_bulk(packets + sent, count - sent);
+	rdmapmd_sim_step();
+	return sent;
+}
+
 void
 port_send_all(struct port *port, uint16_t queue, struct rte_mbuf **packets, unsigned int count)
 {
