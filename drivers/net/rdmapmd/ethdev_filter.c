@@ -18,8 +18,7 @@ set_promiscuous(struct rte_eth_dev *dev, bool on)
 	else if (on && !filters.promiscuous && port->is_vf)
 		PMD_LOG(NOTICE, port->name,
 			"a virtual function is promiscuous only if it is trusted (ip link set PF "
-			"vf "
-			"N trust on).");
+			"vf N trust on).");
 	filters.promiscuous = on;
 	return rdmapmd_filters_change(port, &filters);
 }

@@ -26,8 +26,7 @@ warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *l
 		if (strcmp(dev->device->name, location->pci) == 0)
 			PMD_LOG(WARNING, port->name,
 				"net_mlx5 holds %s too, as port %u, and the two will compete for "
-				"its "
-				"traffic. Pass --no-pci or -b %s.",
+				"its traffic. Pass --no-pci or -b %s.",
 				location->pci, id, location->pci);
 		other = dev->dev_ops == &rdmapmd_primary_ops ? rdmapmd_port(dev) : NULL;
 		if (other != NULL && other->ifindex == port->ifindex &&
@@ -65,17 +64,18 @@ read_interface(struct rdmapmd_port *port)
 {
 	struct rte_ether_addr *mac = &port->filters.macs[0];
 	struct rte_eth_link link;
-	int ret = rdmapmd_netdev_get_mac(port->ifindex, mac);
+	int ret;
 
-	if (ret == 0)
-		ret = rdmapmd_netdev_get_mtu(port->ifindex, &port->data->mtu);
-	if (ret == 0)
-		ret = rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds);
 	if (port->ifindex == 0)
 		return PMD_FAIL(ENODEV, port->name,
 				"port %u of %s has no interface in this network namespace. Move it "
 				"here with ip link set IFACE netns.",
 				port->ib_port, port->device->name);
+	ret = rdmapmd_netdev_get_mac(port->ifindex, mac);
+	if (ret == 0)
+		ret = rdmapmd_netdev_get_mtu(port->ifindex, &port->data->mtu);
+	if (ret == 0)
+		ret = rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds);
 	if (ret != 0)
 		return PMD_FAIL(-ret, port->name, "cannot read the interface's settings: %s.",
 				strerror(-ret));
