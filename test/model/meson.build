@@ -13,6 +13,7 @@ model_programs = {
         'faults': both_interfaces,
         'removal': both_interfaces,
         'processes': both_interfaces,
+        'import': {'ioctl': ['--uverbs', 'ioctl']},
         'threads': {'ioctl': ['--uverbs', 'ioctl']},
         'cx4': {'ioctl': ['--uverbs', 'ioctl', '--nic', 'cx4']},
         'interface': {

@@ -62,6 +62,8 @@ int uverbs_ioctl(struct context *context, void *argument);
 /* Runs a command of the write() interface, given its number with the extended flag. */
 int uverbs_run(struct command *command, uint32_t number);
 
+void describe_mlx5_context(const struct command *command);
+
 /* Each returns 0 or -errno, and changes nothing if it fails. */
 typedef int command_handler(struct command *command);
 

@@ -21,16 +21,22 @@
 #define FILE_BYTES (((MMAP_DYNAMIC_PAGE + 1) << OFFSET_INDEX_BITS) * PAGE_BYTES)
 
 static void
+close_events(struct context *context)
+{
+	while (context->event_files > 0)
+		event_file_close(&context->events[--context->event_files]);
+}
+
+static void
 release_context(struct object *object)
 {
 	struct context *context = (struct context *)object;
 
 	objects_destroy_all(context);
 	port_update_loopback(object_port_number(object));
-	event_file_close(&context->events);
+	close_events(context);
 	if (context->clock != NULL)
 		munmap(context->clock, PAGE_BYTES);
-	fd_set_object(context->fd, NULL);
 }
 
 static int
@@ -64,12 +70,34 @@ context_open(unsigned int port, int flags)
 		return -ENOMEM;
 	}
 	context->fd = fd;
-	context->events.fd = -1;
+	context->events[0].fd = -1;
 	context->generation = shared->ports[port].generation;
 	context->link_changes = shared->ports[port].link_changes;
 	context->link_up = shared->ports[port].link_up;
 	port_update_loopback(port);
 	fd_set_object(fd, &context->object);
+	return fd;
+}
+
+void
+context_close(struct context *context, int fd)
+{
+	fd_set_object(fd, NULL);
+	context->fd = fd_of_object(&context->object);
+	if (context->fd < 0)
+		object_destroy(&context->object);
+}
+
+int
+context_open_events(struct context *context)
+{
+	if (context->event_files == MAX_EVENT_FILES)
+		return -EMFILE;
+
+	int fd = event_file_open(&context->events[context->event_files],
+				 sizeof(struct ib_uverbs_async_event_desc));
+
+	context->event_files += fd >= 0;
 	return fd;
 }
 
@@ -150,8 +178,10 @@ void
 context_post_event(struct context *context, uint64_t element, uint32_t type)
 {
 	struct ib_uverbs_async_event_desc event = {.element = element, .event_type = type};
+	unsigned int files = type == IBV_EVENT_CQ_ERR ? 1 : context->event_files;
 
-	event_file_post(&context->events, &event);
+	for (unsigned int i = 0; i < files; i++)
+		event_file_post(&context->events[i], &event);
 }
 
 uint64_t
@@ -172,7 +202,7 @@ context_update(struct context *context)
 	if (!context_alive(context)) {
 		context_post_event(context, 0, IBV_EVENT_DEVICE_FATAL);
 		/* Linux then leaves the descriptor readable for ever, with nothing more to read. */
-		event_file_close(&context->events);
+		close_events(context);
 		context->death_announced = true;
 		return;
 	}

@@ -17,6 +17,7 @@
 #define STATIC_REGISTERS 16
 #define STATIC_PAGES (STATIC_REGISTERS / REGISTERS_PER_PAGE)
 #define MAX_PAGES 256
+#define MAX_EVENT_FILES 16
 
 struct doorbell_page {
 	struct object object;
@@ -28,14 +29,16 @@ struct doorbell_page {
 
 struct context {
 	struct object object;
-	int fd;
+	int fd;	     /* Any one of its descriptors. */
 	uint32_t id; /* Unique among all processes; 0 until the get-context command. */
 	uint32_t generation;
 	uint32_t link_changes;
 	bool link_up;
 	bool death_announced;
 	bool dynamic_pages;
-	struct event_file events;
+	/* The first also has the events of the context's objects. Importers open the others. */
+	struct event_file events[MAX_EVENT_FILES];
+	unsigned int event_files;
 	uint64_t *clock;
 	unsigned int register_users[STATIC_REGISTERS];
 	struct doorbell_page *pages[MAX_PAGES];
@@ -43,6 +46,12 @@ struct context {
 
 /* Returns a descriptor, or -errno. */
 int context_open(unsigned int port, int flags);
+
+/* The program is closing that descriptor. The context ends with its last one. */
+void context_close(struct context *context, int fd);
+
+/* Returns a new descriptor for asynchronous events, or -errno. */
+int context_open_events(struct context *context);
 
 /* Checks that the program may map that page. Returns 0 or -errno. */
 int context_map(struct context *context, size_t length, int protection, off_t offset);

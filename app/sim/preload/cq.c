@@ -201,7 +201,7 @@ destroy_cq(struct command *command)
 			event_file_withdraw(&cq->channel->events, cq->user_handle);
 	if (cq->overrun)
 		response.async_events_reported =
-			1 - event_file_withdraw(&command->context->events, cq->user_handle);
+			1 - event_file_withdraw(&command->context->events[0], cq->user_handle);
 	object_destroy(&cq->object);
 	WRITE_PART(command->out, response);
 	return 0;

@@ -208,6 +208,21 @@ HOOK(int, ioctl, (int fd, unsigned long request, ...))
 	return libc_result(error);
 }
 
+HOOK(int, dup, (int fd))
+{
+	struct context *context = enter_context(fd);
+	int copy = NEXT(dup)(fd);
+
+	if (context == NULL)
+		return copy;
+	if (copy >= 0 && fd_set_object(copy, &context->object) != 0) {
+		close(copy);
+		copy = libc_result(-EMFILE);
+	}
+	model_leave();
+	return copy;
+}
+
 HOOK(int, close, (int fd))
 {
 	if (inside_model || fd_object(fd) == NULL)
@@ -221,7 +236,7 @@ HOOK(int, close, (int fd))
 	else if (object->kind == RDMAPMD_SIM_CHANNEL)
 		channel_close((struct channel *)object);
 	else
-		object_destroy(object);
+		context_close((struct context *)object, fd);
 	model_leave();
 
 	int result = NEXT(close)(fd);

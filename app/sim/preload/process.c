@@ -157,6 +157,16 @@ fd_object(int fd)
 }
 
 int
+fd_of_object(const struct object *object)
+{
+	int fd = fd_limit - 1;
+
+	while (fd >= 0 && objects_by_fd[fd] != object)
+		fd--;
+	return fd;
+}
+
+int
 fd_set_object(int fd, struct object *object)
 {
 	if (fd >= MAX_FD)

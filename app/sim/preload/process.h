@@ -28,6 +28,8 @@ void process_request(enum request_kind kind, unsigned int port);
 
 /* The object behind a descriptor, or NULL. Reading needs no lock. */
 struct object *fd_object(int fd);
+/* A descriptor of the object, or -1. */
+int fd_of_object(const struct object *object);
 int fd_set_object(int fd, struct object *object);
 
 bool process_capable(int capability);

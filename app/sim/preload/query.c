@@ -21,7 +21,7 @@ enum {
 	PHYSICAL_UP = 5
 };
 
-static void
+void
 describe_mlx5_context(const struct command *command)
 {
 	struct mlx5_ib_alloc_ucontext_resp response = {
@@ -81,7 +81,7 @@ get_context(struct command *command)
 			return error;
 	}
 
-	int fd = event_file_open(&context->events, sizeof(struct ib_uverbs_async_event_desc));
+	int fd = context_open_events(context);
 	struct ib_uverbs_get_context_resp response = {.async_fd = fd,
 						      .num_comp_vectors = COMPLETION_VECTORS};
 

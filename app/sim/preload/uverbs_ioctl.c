@@ -9,6 +9,7 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
+#include "caps.h"
 #include "command.h"
 #include "flow.h"
 #include "pin.h"
@@ -65,6 +66,36 @@ invoke_write(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	};
 
 	return uverbs_run(&command, find_attribute(header, UVERBS_ATTR_WRITE_CMD)->data);
+}
+
+/* With the next one, this is ibv_import_device(). */
+static int
+query_context(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint32_t vectors = COMPLETION_VECTORS;
+	uint64_t core_support = 0;
+
+	if (context->id == 0)
+		return -EINVAL;
+	put_output(header, UVERBS_ATTR_QUERY_CONTEXT_NUM_COMP_VECTORS, &vectors, sizeof(vectors));
+	put_output(header, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT, &core_support,
+		   sizeof(core_support));
+	describe_mlx5_context(&(struct command){
+		.context = context,
+		.driver_out = output(header, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX),
+	});
+	return 0;
+}
+
+static int
+alloc_async_event(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	int fd = context->id != 0 ? context_open_events(context) : -EINVAL;
+
+	if (fd < 0)
+		return fd;
+	find_attribute(header, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE)->data = fd;
+	return 0;
 }
 
 static int
@@ -132,6 +163,9 @@ static const struct {
 	int (*handler)(struct context *context, struct ib_uverbs_ioctl_hdr *header);
 } methods[] = {
 	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, false, NULL, invoke_write},
+	{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT, false, "query_context", query_context},
+	{UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, false, "alloc_async_event",
+	 alloc_async_event},
 	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, false, "alloc_uar", alloc_uar},
 	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY, true, "destroy_uar", destroy_uar},
 	{UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_CREATE, false, "create_counters",
