@@ -31,3 +31,8 @@ subdir('tools')
 subdir('fuzz')
 subdir('kernel')
 subdir('soak')
+foreach folder: ['rx', 'tx', 'flow', 'process', 'hosts', 'binding', 'differential']
+    if fs.exists(folder / 'meson.build')
+        subdir(folder)
+    endif
+endforeach

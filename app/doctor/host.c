@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 #include "doctor.h"
-#include "privilege.h"
+#include "os/privilege.h"
 
 /* Below this, the pools and rings of even a small application do not fit. */
 #define SMALLEST_USEFUL_LIMIT (UINT64_C(64) << 20)

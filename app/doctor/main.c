@@ -9,7 +9,7 @@
 #include <rte_version.h>
 
 #include "doctor.h"
-#include "number.h"
+#include "os/number.h"
 
 #define EXIT_USAGE 2
 

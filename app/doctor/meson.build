@@ -12,6 +12,7 @@ sources = files(
         'survey.c',
 )
 # The driver's library does not export these.
-sources += files('../../drivers/net/rdmapmd/number.c', '../../drivers/net/rdmapmd/privilege.c')
+sources += files('../../drivers/net/rdmapmd/os/number.c',
+        '../../drivers/net/rdmapmd/os/privilege.c')
 deps = [driver_dep, verbs_dep, mlx5_dep, jansson_dep]
 cflags = ['-DRDMAPMD_VERSION="@0@"'.format(meson.project_version())]

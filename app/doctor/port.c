@@ -14,7 +14,7 @@
 #include <rte_common.h>
 
 #include "doctor.h"
-#include "privilege.h"
+#include "os/privilege.h"
 
 static const struct remedy kernel_log = {"Look for mlx5 messages in dmesg"};
 

@@ -4,8 +4,8 @@
 
 #include <rte_log.h>
 
-#include "args.h"
 #include "fuzz.h"
+#include "port/args.h"
 
 static size_t logged;
 

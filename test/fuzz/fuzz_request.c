@@ -7,9 +7,9 @@
 
 #include <infiniband/verbs.h>
 
+#include "ethdev/request.h"
 #include "fuzz.h"
 #include "harness.h"
-#include "request.h"
 
 #define BUDGET (8 << 20)
 

@@ -9,7 +9,7 @@
 #include <rte_common.h>
 
 #include "fuzz.h"
-#include "number.h"
+#include "os/number.h"
 
 static regex_t hexadecimal, decimal;
 

@@ -31,10 +31,10 @@ fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', '
 
 # For each target: the driver's files that it explores, and how many inputs a test run tries.
 fuzzers = {
-    'devargs': [['args.c', 'number.c'], 200000],
-    'size': [['number.c'], 50000],
-    'flow': [['flow.c', 'flow_action.c', 'flow_pattern.c', 'match.c', 'rss.c'], 100000],
-    'request': [['request.c'], 50000],
+    'devargs': [['port/args.c', 'os/number.c'], 200000],
+    'size': [['os/number.c'], 50000],
+    'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'flow/match.c', 'flow/rss.c'], 100000],
+    'request': [['ethdev/request.c'], 50000],
 }
 foreach name, plan: fuzzers
     inputs = files('fuzz_' + name + '.c')

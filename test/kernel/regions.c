@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "mem/registry.h"
 #include "pinning.h"
-#include "registry.h"
 
 #define REGISTRY_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 

@@ -11,8 +11,8 @@
 #include <cmocka.h>
 #include <rte_log.h>
 
-#include "args.h"
-#include "number.h"
+#include "os/number.h"
+#include "port/args.h"
 
 static char message[2048];
 static struct rdmapmd_args args;

@@ -8,9 +8,9 @@
 
 #include <cmocka.h>
 
-#include "mp2mr.h"
-#include "number.h"
-#include "rx.h"
+#include "mem/mp2mr.h"
+#include "os/number.h"
+#include "rx/rx.h"
 
 #define MOST 40
 

@@ -18,58 +18,12 @@ endforeach
 
 deps += ['pci']
 headers = files('rte_pmd_rdmapmd.h')
-sources = files(
-        'args.c',
-        'burst.c',
-        'device.c',
-        'discover.c',
-        'ethdev.c',
-        'ethdev_filter.c',
-        'ethdev_idle.c',
-        'ethdev_info.c',
-        'ethdev_link.c',
-        'ethdev_rss.c',
-        'events.c',
-        'filter.c',
-        'flow.c',
-        'flow_action.c',
-        'flow_pattern.c',
-        'gate.c',
-        'match.c',
-        'memory_api.c',
-        'mp2mr.c',
-        'netdev.c',
-        'number.c',
-        'port.c',
-        'privilege.c',
-        'queue_verbs.c',
-        'ranges.c',
-        'region.c',
-        'registry.c',
-        'report.c',
-        'request.c',
-        'rss.c',
-        'rule.c',
-        'rx_cqe.c',
-        'rx_ring.c',
-        'rx_scalar.c',
-        'rx_striding.c',
-        'rxq.c',
-        'secondary.c',
-        'stats.c',
-        'tx_free.c',
-        'tx_ring.c',
-        'tx_run.c',
-        'tx_scalar.c',
-        'tx_send.c',
-        'tx_stall.c',
-        'txq.c',
-        'vdev.c',
-        'xstats.c',
-)
-if arch_subdir == 'x86'
-    sources += files('rx_avx2.c', 'rx_avx512.c', 'tx_avx2.c', 'tx_avx512.c')
-endif
+foreach source: run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR" && ls */*.c', check: true).stdout().split()
+    x86 = source.endswith('_avx2.c') or source.endswith('_avx512.c') or source.endswith('_sse.c')
+    if x86 ? arch_subdir == 'x86' : not source.endswith('_neon.c') or arch_subdir == 'arm'
+        sources += files(source)
+    endif
+endforeach
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.
 cflags += ['-ftls-model=initial-exec']

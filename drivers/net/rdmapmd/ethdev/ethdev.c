@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The life of a port and its queues: configure, start, stop and close. */
+#include <rte_malloc.h>
+
+#include "flow/filter.h"
+#include "ops.h"
+#include "port/burst.h"
+#include "port/events.h"
+#include "port/rxq.h"
+#include "port/txq.h"
+
+static int
+check_modes(const struct rdmapmd_port *port)
+{
+	const struct rte_eth_conf *conf = &port->data->dev_conf;
+
+	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) != 0 ||
+	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE)
+		return PMD_FAIL(ENOTSUP, port->name,
+				"DCB and VMDq are not supported. Set mq_mode to RSS or none.");
+	if (conf->link_speeds != RTE_ETH_LINK_SPEED_AUTONEG)
+		PMD_LOG(WARNING, port->name,
+			"link_speeds is ignored. Set the speed with ethtool -s instead.");
+	if (conf->intr_conf.rxq && port->data->nb_rx_queues > RTE_MAX_RXTX_INTR_VEC_ID)
+		return PMD_FAIL(EINVAL, port->name, "at most %d Rx queues can have interrupts.",
+				RTE_MAX_RXTX_INTR_VEC_ID);
+	return 0;
+}
+
+static int
+configure(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
+	struct rdmapmd_filters filters = port->filters;
+	int ret = check_modes(port);
+
+	if (ret == 0)
+		ret = rdmapmd_rss_configure(port, &filters);
+	if (ret == 0)
+		ret = rdmapmd_link_configure(port);
+	if (ret != 0)
+		return ret;
+	filters.vlan_filter = offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	port->filters = filters;
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
+		struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+
+		if (queue == NULL)
+			continue;
+		queue->reconfigured = true;
+		queue->vlan_strip =
+			(offloads | queue->conf.offloads) & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	}
+	return 0;
+}
+
+static int
+rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
+	       const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	return rdmapmd_rxq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf, pool);
+}
+
+static int
+tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
+	       const struct rte_eth_txconf *conf)
+{
+	return rdmapmd_txq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf);
+}
+
+static void
+rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+{
+	rdmapmd_stats_release_rxq(rdmapmd_port(dev), id);
+	rte_free(dev->data->rx_queues[id]);
+	dev->data->rx_queues[id] = NULL;
+}
+
+static void
+tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+{
+	rdmapmd_stats_release_txq(rdmapmd_port(dev), id);
+	rte_free(dev->data->tx_queues[id]);
+	dev->data->tx_queues[id] = NULL;
+}
+
+static int
+rx_queue_start(struct rte_eth_dev *dev, uint16_t id)
+{
+	return rdmapmd_rxq_start(dev->data->rx_queues[id]);
+}
+
+static int
+rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
+{
+	return rdmapmd_rxq_stop(dev->data->rx_queues[id]);
+}
+
+static int
+tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
+{
+	return rdmapmd_txq_start(dev->data->tx_queues[id]);
+}
+
+static int
+tx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
+{
+	rdmapmd_txq_flush(rdmapmd_port(dev), id, 1);
+	return rdmapmd_txq_stop(dev->data->tx_queues[id]);
+}
+
+static int
+tx_done_cleanup(void *queue, uint32_t packets)
+{
+	int freed = rdmapmd_tx_cleanup(queue, packets);
+
+	rdmapmd_registry_collect(((struct rdmapmd_txq *)queue)->registry);
+	return freed;
+}
+
+/* It also unwinds a start that failed at any step. */
+static int
+stop(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	port->running = false;
+	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
+	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
+	rdmapmd_flow_flush(port);
+	rdmapmd_filters_apply(port);
+	rdmapmd_rx_intr_close(dev);
+	rdmapmd_txq_flush(port, 0, dev->data->nb_tx_queues);
+	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
+		rdmapmd_txq_close(rdmapmd_tx_queue(port, i));
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+		rdmapmd_rxq_close(rdmapmd_rx_queue(port, i));
+	return 0;
+}
+
+static int
+check_queues(const struct rdmapmd_port *port)
+{
+	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++)
+		if (rdmapmd_rx_queue(port, i) == NULL)
+			return PMD_FAIL(EINVAL, port->name,
+					"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().",
+					i);
+	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++)
+		if (rdmapmd_tx_queue(port, i) == NULL)
+			return PMD_FAIL(EINVAL, port->name,
+					"Tx queue %u is not set up. Call rte_eth_tx_queue_setup().",
+					i);
+	return 0;
+}
+
+/* Tx comes first: with receive QPs older than the send QPs, a port can hear its own broadcasts. */
+static int
+open_queues(struct rdmapmd_port *port)
+{
+	int ret = 0;
+
+	for (uint16_t i = 0; i < port->data->nb_tx_queues && ret == 0; i++) {
+		struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, i);
+
+		ret = rdmapmd_txq_open(queue);
+		if (ret == 0 && !queue->conf.tx_deferred_start)
+			ret = rdmapmd_txq_start(queue);
+	}
+	port->data->scattered_rx = 0;
+	for (uint16_t i = 0; i < port->data->nb_rx_queues && ret == 0; i++) {
+		struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+
+		ret = rdmapmd_rxq_open(queue);
+		if (ret == 0 && !queue->conf.rx_deferred_start)
+			ret = rdmapmd_rxq_start(queue);
+		port->data->scattered_rx |= queue->ring.log_segs != 0;
+	}
+	return ret;
+}
+
+static int
+start(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	int ret = check_queues(port);
+
+	if (ret != 0)
+		return ret;
+	ret = open_queues(port);
+	if (ret == 0)
+		ret = rdmapmd_rx_intr_open(dev);
+	if (ret == 0) {
+		rdmapmd_burst_choose(port);
+		port->running = true;
+		ret = rdmapmd_filters_apply(port);
+	}
+	if (ret != 0) {
+		stop(dev);
+		return ret;
+	}
+	dev->rx_pkt_burst = rdmapmd_rx_bursts[port->rx_burst].run;
+	dev->tx_pkt_burst = rdmapmd_tx_bursts[port->tx_burst].run;
+	rdmapmd_link_start(dev);
+	return 0;
+}
+
+/* It also unwinds a probe that failed at any step. */
+int
+rdmapmd_close(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	rdmapmd_port_publish(dev->data->port_id, NULL);
+	rdmapmd_events_close(port);
+	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
+		rx_queue_release(dev, i);
+	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
+		tx_queue_release(dev, i);
+	rdmapmd_link_restore(port);
+	rdmapmd_device_put(port->device);
+	return 0;
+}
+
+const struct eth_dev_ops rdmapmd_primary_ops = {
+	RDMAPMD_READ_ONLY_OPS,
+	.dev_configure = configure,
+	.dev_start = start,
+	.dev_stop = stop,
+	.dev_close = rdmapmd_close,
+	.rx_queue_setup = rx_queue_setup,
+	.tx_queue_setup = tx_queue_setup,
+	.rx_queue_release = rx_queue_release,
+	.tx_queue_release = tx_queue_release,
+	.rx_queue_start = rx_queue_start,
+	.rx_queue_stop = rx_queue_stop,
+	.tx_queue_start = tx_queue_start,
+	.tx_queue_stop = tx_queue_stop,
+	.tx_done_cleanup = tx_done_cleanup,
+	.read_clock = rdmapmd_read_clock,
+	.rx_queue_intr_enable = rdmapmd_rx_intr_enable,
+	.rx_queue_intr_disable = rdmapmd_rx_intr_disable,
+	.dev_set_link_up = rdmapmd_link_up,
+	.dev_set_link_down = rdmapmd_link_down,
+	.mtu_set = rdmapmd_mtu_set,
+	.flow_ctrl_set = rdmapmd_flow_ctrl_set,
+	.promiscuous_enable = rdmapmd_promiscuous_enable,
+	.promiscuous_disable = rdmapmd_promiscuous_disable,
+	.allmulticast_enable = rdmapmd_allmulticast_enable,
+	.allmulticast_disable = rdmapmd_allmulticast_disable,
+	.mac_addr_add = rdmapmd_mac_add,
+	.mac_addr_set = rdmapmd_mac_set,
+	.mac_addr_remove = rdmapmd_mac_remove,
+	.set_mc_addr_list = rdmapmd_multicast_set,
+	.vlan_filter_set = rdmapmd_vlan_filter_set,
+	.vlan_offload_set = rdmapmd_vlan_offload_set,
+	.vlan_strip_queue_set = rdmapmd_vlan_strip_queue_set,
+	.rss_hash_update = rdmapmd_rss_update,
+	.reta_update = rdmapmd_reta_update,
+	.flow_ops_get = rdmapmd_flow_ops_get,
+};

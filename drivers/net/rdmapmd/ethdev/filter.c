@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Promiscuous mode, MAC addresses and VLANs. */
+#include "flow/filter.h"
+#include "ops.h"
+#include "port/rxq.h"
+
+static int
+set_promiscuous(struct rte_eth_dev *dev, bool on)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+
+	if (on && !filters.promiscuous && port->shared)
+		PMD_LOG(NOTICE, port->name,
+			"promiscuous mode is confined to mac=" RTE_ETHER_ADDR_PRT_FMT
+			". Bind without mac= to get every frame.",
+			RTE_ETHER_ADDR_BYTES(&port->args.mac));
+	else if (on && !filters.promiscuous && port->is_vf)
+		PMD_LOG(NOTICE, port->name,
+			"a virtual function is promiscuous only if it is trusted (ip link set PF "
+			"vf N trust on).");
+	filters.promiscuous = on;
+	return rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_promiscuous_enable(struct rte_eth_dev *dev)
+{
+	return set_promiscuous(dev, true);
+}
+
+int
+rdmapmd_promiscuous_disable(struct rte_eth_dev *dev)
+{
+	return set_promiscuous(dev, false);
+}
+
+static int
+set_all_multicast(struct rdmapmd_port *port, bool on)
+{
+	struct rdmapmd_filters filters = port->filters;
+
+	filters.all_multicast = on;
+	return rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_allmulticast_enable(struct rte_eth_dev *dev)
+{
+	return set_all_multicast(rdmapmd_port(dev), true);
+}
+
+int
+rdmapmd_allmulticast_disable(struct rte_eth_dev *dev)
+{
+	return set_all_multicast(rdmapmd_port(dev), false);
+}
+
+static int
+check_address(const struct rdmapmd_port *port, const struct rte_ether_addr *mac)
+{
+	if (!port->shared || !rte_is_valid_assigned_ether_addr(mac) ||
+	    rte_is_same_ether_addr(mac, &port->args.mac))
+		return 0;
+	return PMD_FAIL(EPERM, port->name,
+			"cannot take " RTE_ETHER_ADDR_PRT_FMT ": the port is confined to its mac=. "
+			"Add a vdev for that address.",
+			RTE_ETHER_ADDR_BYTES(mac));
+}
+
+int
+rdmapmd_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
+		uint32_t pool __rte_unused)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+	int ret = check_address(port, mac);
+
+	filters.macs[index] = *mac;
+	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
+{
+	return rdmapmd_mac_add(dev, mac, 0, 0);
+}
+
+void
+rdmapmd_mac_remove(struct rte_eth_dev *dev, uint32_t index)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	/* ethdev forgets the address whatever happens, so there is no going back. */
+	memset(&port->filters.macs[index], 0, sizeof(port->filters.macs[index]));
+	rdmapmd_filters_apply(port);
+}
+
+int
+rdmapmd_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t count)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+
+	if (count > RDMAPMD_MAX_MULTICAST)
+		return PMD_FAIL(
+			ENOSPC, port->name,
+			"the multicast list holds %u addresses, not %u. Use all-multicast mode.",
+			RDMAPMD_MAX_MULTICAST, count);
+	for (uint32_t i = 0; i < count; i++) {
+		if (!rte_is_multicast_ether_addr(&list[i]))
+			return PMD_FAIL(EINVAL, port->name,
+					RTE_ETHER_ADDR_PRT_FMT " is no multicast address. Add it "
+							       "with rte_eth_dev_mac_addr_add().",
+					RTE_ETHER_ADDR_BYTES(&list[i]));
+		filters.multicast[i] = list[i];
+	}
+	filters.multicast_count = count;
+	return rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+	unsigned int at = 0;
+
+	while (at < filters.vlan_count && filters.vlans[at] != vlan)
+		at++;
+	if (on && at == RDMAPMD_MAX_VLANS)
+		return PMD_FAIL(ENOSPC, port->name,
+				"the VLAN filter holds %u ids. Remove one, or turn the filter off.",
+				RDMAPMD_MAX_VLANS);
+	if (on && at == filters.vlan_count)
+		filters.vlans[filters.vlan_count++] = vlan;
+	else if (!on && at < filters.vlan_count)
+		filters.vlans[at] = filters.vlans[--filters.vlan_count];
+	return rdmapmd_filters_change(port, &filters);
+}
+
+static int
+strip_on_all_queues(struct rdmapmd_port *port, bool on)
+{
+	int ret = 0;
+
+	for (uint16_t i = 0; i < port->data->nb_rx_queues && ret == 0; i++)
+		if (rdmapmd_rx_queue(port, i) != NULL)
+			ret = rdmapmd_rxq_set_vlan_strip(rdmapmd_rx_queue(port, i), on);
+	return ret;
+}
+
+int
+rdmapmd_vlan_offload_set(struct rte_eth_dev *dev, int mask)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
+	bool strip = offloads & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	struct rdmapmd_filters filters = port->filters;
+	int ret = mask & RTE_ETH_VLAN_STRIP_MASK ? strip_on_all_queues(port, strip) : 0;
+
+	filters.vlan_filter = offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	if (ret == 0)
+		ret = rdmapmd_filters_change(port, &filters);
+	if (ret != 0 && (mask & RTE_ETH_VLAN_STRIP_MASK))
+		strip_on_all_queues(port, !strip);
+	return ret;
+}
+
+void
+rdmapmd_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	if (on && !port->device->caps.vlan_strip)
+		PMD_LOG(ERR, port->name, "this NIC cannot strip VLAN tags. Use rte_vlan_strip().");
+	else if (rdmapmd_rx_queue(port, id) == NULL)
+		PMD_LOG(ERR, port->name,
+			"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().", id);
+	else
+		rdmapmd_rxq_set_vlan_strip(rdmapmd_rx_queue(port, id), on);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a burst or a secondary process asks of the primary, which alone can call verbs. */
+#ifndef RDMAPMD_ETHDEV_REQUEST_H
+#define RDMAPMD_ETHDEV_REQUEST_H
+
+#include <rte_eal.h>
+
+#include "port/port.h"
+
+#define RDMAPMD_REQUEST_NAME "net_rdmapmd"
+
+enum rdmapmd_request_type {
+	RDMAPMD_REQUEST_COMMAND_FD,
+	RDMAPMD_REQUEST_PIN,
+	RDMAPMD_REQUEST_FORGET_POOL,
+	RDMAPMD_REQUEST_RESET_RXQ,
+	RDMAPMD_REQUEST_RESET_TXQ,
+};
+
+struct rdmapmd_request {
+	uint32_t type;
+	uint16_t port_id;
+	uint16_t queue_id;
+	struct rte_mempool *pool;
+	struct rdmapmd_range range;
+	uint32_t quiet;
+	int32_t result; /* in the reply */
+};
+
+/* In the primary: serve this process's bursts, and listen for secondaries. */
+int rdmapmd_requests_open(const char *name);
+
+/* Check a secondary's message, carry it out, and fill in the reply. */
+void rdmapmd_request_serve(const struct rte_mp_msg *message, struct rte_mp_msg *reply);
+
+#endif

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The port's RSS key, hash types and redirection table. */
+#include "flow/rss.h"
+#include "flow/filter.h"
+#include "ops.h"
+
+static int
+set_hash(const struct rdmapmd_port *port, const struct rte_eth_rss_conf *conf,
+	 struct rdmapmd_filters *filters)
+{
+	if (conf->rss_key != NULL && conf->rss_key_len != RDMAPMD_RSS_KEY_LEN)
+		return PMD_FAIL(EINVAL, port->name, "the RSS key has %u bytes. Give one of %u.",
+				conf->rss_key_len, RDMAPMD_RSS_KEY_LEN);
+	if (conf->rss_key != NULL)
+		memcpy(filters->rss_key, conf->rss_key, RDMAPMD_RSS_KEY_LEN);
+	filters->rss_types = conf->rss_hf;
+	return 0;
+}
+
+/* A table that the application has set stays for as long as the number of queues does. */
+int
+rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters)
+{
+	const struct rte_eth_conf *conf = &port->data->dev_conf;
+	uint16_t queues = port->data->nb_rx_queues;
+	int ret;
+
+	memcpy(filters->rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
+	ret = set_hash(port, &conf->rx_adv_conf.rss_conf, filters);
+	if (!(conf->rxmode.mq_mode & RTE_ETH_MQ_RX_RSS_FLAG))
+		filters->rss_types = 0;
+	for (size_t i = 0; queues != filters->reta_queues && i < RTE_DIM(filters->reta); i++)
+		filters->reta[i] = queues != 0 ? i % queues : 0;
+	filters->reta_queues = queues;
+	return ret;
+}
+
+int
+rdmapmd_rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+	int ret = set_hash(port, conf, &filters);
+
+	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_rss_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+{
+	const struct rdmapmd_filters *filters = &rdmapmd_port(dev)->filters;
+
+	if (conf->rss_key != NULL && conf->rss_key_len >= RDMAPMD_RSS_KEY_LEN)
+		memcpy(conf->rss_key, filters->rss_key, RDMAPMD_RSS_KEY_LEN);
+	conf->rss_key_len = RDMAPMD_RSS_KEY_LEN;
+	conf->rss_hf = filters->rss_types;
+	return 0;
+}
+
+static int
+check_reta_size(const struct rdmapmd_port *port, uint16_t size)
+{
+	if (size <= port->device->caps.reta_size && rte_is_power_of_2(size))
+		return 0;
+	return PMD_FAIL(EINVAL, port->name,
+			"a RETA cannot have %u entries. Give a power of two up to %u.", size,
+			port->device->caps.reta_size);
+}
+
+static bool
+is_selected(const struct rte_eth_rss_reta_entry64 *conf, unsigned int entry)
+{
+	return conf[entry / RTE_ETH_RETA_GROUP_SIZE].mask &
+	       RTE_BIT64(entry % RTE_ETH_RETA_GROUP_SIZE);
+}
+
+/* A smaller table is repeated, which spreads hashes just as it would. */
+int
+rdmapmd_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+	int ret = check_reta_size(port, size);
+
+	if (ret != 0)
+		return ret;
+	for (size_t i = 0; i < RTE_DIM(filters.reta); i++) {
+		unsigned int entry = i % size;
+
+		if (is_selected(conf, entry))
+			filters.reta[i] = conf[entry / RTE_ETH_RETA_GROUP_SIZE]
+						  .reta[entry % RTE_ETH_RETA_GROUP_SIZE];
+	}
+	return rdmapmd_filters_change(port, &filters);
+}
+
+int
+rdmapmd_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+{
+	const struct rdmapmd_port *port = rdmapmd_port(dev);
+	int ret = check_reta_size(port, size);
+
+	for (unsigned int i = 0; i < size && ret == 0; i++)
+		if (is_selected(conf, i))
+			conf[i / RTE_ETH_RETA_GROUP_SIZE].reta[i % RTE_ETH_RETA_GROUP_SIZE] =
+				port->filters.reta[i];
+	return ret;
+}

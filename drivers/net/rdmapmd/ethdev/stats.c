@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The basic statistics. */
+#include "ops.h"
+#include "port/rxq.h"
+#include "port/txq.h"
+
+static struct rdmapmd_counters
+tx_counters(const struct rdmapmd_tx_queue *queue)
+{
+	struct rdmapmd_counters counters = queue->ring.counters;
+
+	counters.errors += queue->ring.lost;
+	return counters;
+}
+
+static void
+add_since(struct rdmapmd_counters *sum, struct rdmapmd_counters now,
+	  const struct rdmapmd_counters *baseline)
+{
+	sum->packets += now.packets - baseline->packets;
+	sum->bytes += now.bytes - baseline->bytes;
+	sum->errors += now.errors - baseline->errors;
+	sum->no_mbuf += now.no_mbuf - baseline->no_mbuf;
+	sum->missed += now.missed - baseline->missed;
+}
+
+static void
+add_rxq(struct rdmapmd_counters *sum, const struct rdmapmd_rx_queue *queue)
+{
+	if (queue != NULL)
+		add_since(sum, queue->ring.counters, &queue->baseline);
+}
+
+static void
+add_txq(struct rdmapmd_counters *sum, const struct rdmapmd_tx_queue *queue)
+{
+	if (queue != NULL)
+		add_since(sum, tx_counters(queue), &queue->baseline);
+}
+
+void
+rdmapmd_stats_release_rxq(struct rdmapmd_port *port, uint16_t id)
+{
+	add_rxq(&port->baseline.released_rx, port->data->rx_queues[id]);
+}
+
+void
+rdmapmd_stats_release_txq(struct rdmapmd_port *port, uint16_t id)
+{
+	add_txq(&port->baseline.released_tx, port->data->tx_queues[id]);
+}
+
+/* Frames that found no buffer, on the whole device, since the last reset. Containers may hide it.
+ */
+int
+rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
+{
+	uint64_t total = port->baseline.out_of_buffer;
+	long long counter;
+	int ret = rdmapmd_sysfs_read(&counter, "%s/ports/%u/hw_counters/out_of_buffer",
+				     port->device->sysfs, port->ib_port);
+
+	if (ret == 0) {
+		total += (uint32_t)(counter - total);
+		port->baseline.out_of_buffer = total;
+	}
+	*count = total - port->baseline.out_of_buffer_base;
+	return ret;
+}
+
+int
+rdmapmd_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_QUEUE_STATS_PARAM)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_counters rx = port->baseline.released_rx;
+	struct rdmapmd_counters tx = port->baseline.released_tx;
+	__auto_type by_queue = RDMAPMD_QUEUE_STATS(stats);
+
+	rdmapmd_out_of_buffer(port, &stats->imissed);
+	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
+		struct rdmapmd_counters rx_before = rx;
+		struct rdmapmd_counters tx_before = tx;
+
+		add_rxq(&rx, rdmapmd_rx_queue(port, i));
+		add_txq(&tx, rdmapmd_tx_queue(port, i));
+		if (!RDMAPMD_WANTS_QUEUE_STATS || i >= RTE_ETHDEV_QUEUE_STAT_CNTRS)
+			continue;
+		by_queue->q_ipackets[i] = rx.packets - rx_before.packets;
+		by_queue->q_ibytes[i] = rx.bytes - rx_before.bytes;
+		by_queue->q_errors[i] = rx.errors - rx_before.errors;
+		by_queue->q_opackets[i] = tx.packets - tx_before.packets;
+		by_queue->q_obytes[i] = tx.bytes - tx_before.bytes;
+	}
+	stats->imissed += rx.missed;
+	stats->ipackets = rx.packets;
+	stats->ibytes = rx.bytes;
+	stats->ierrors = rx.errors;
+	stats->rx_nombuf = rx.no_mbuf;
+	stats->opackets = tx.packets;
+	stats->obytes = tx.bytes;
+	stats->oerrors = tx.errors;
+	return 0;
+}
+
+int
+rdmapmd_stats_reset(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	uint64_t out_of_buffer;
+
+	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
+		struct rdmapmd_rx_queue *rx = rdmapmd_rx_queue(port, i);
+		struct rdmapmd_tx_queue *tx = rdmapmd_tx_queue(port, i);
+
+		if (rx != NULL)
+			rx->baseline = rx->ring.counters;
+		if (tx != NULL)
+			tx->baseline = tx_counters(tx);
+	}
+	port->baseline.released_rx = (struct rdmapmd_counters){0};
+	port->baseline.released_tx = (struct rdmapmd_counters){0};
+	rdmapmd_out_of_buffer(port, &out_of_buffer);
+	port->baseline.out_of_buffer_base += out_of_buffer;
+	return 0;
+}

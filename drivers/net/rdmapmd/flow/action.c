@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "parse.h"
+#include "rx/rx.h"
+
+/* The parsers return 0, or an errno with its reason in *@why. */
+
+static int
+refuse(const char **why, int error, const char *reason)
+{
+	*why = reason;
+	return error;
+}
+
+static int
+set_queues(struct rdmapmd_spread *spread, const uint16_t *queues, uint32_t count,
+	   uint16_t queue_count, const char **why)
+{
+	if (spread->queues != NULL)
+		return refuse(why, EINVAL, "give only one of queue, rss and drop");
+	if (queues == NULL || count == 0 || count > RDMAPMD_MAX_RETA)
+		return refuse(why, EINVAL, "rss needs 1 to 512 queues");
+	for (uint32_t i = 0; i < count; i++)
+		if (queues[i] >= queue_count)
+			return refuse(why, EINVAL, "the port has no such Rx queue");
+	spread->queues = queues;
+	spread->queue_count = count;
+	return 0;
+}
+
+static int
+parse_rss(const struct rte_flow_action_rss *rss, uint16_t queue_count,
+	  struct rdmapmd_spread *spread, const char **why)
+{
+	if (rss->func != RTE_ETH_HASH_FUNCTION_DEFAULT &&
+	    rss->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ)
+		return refuse(why, ENOTSUP, "the only hash function is Toeplitz");
+	if (rss->level > 1)
+		return refuse(why, ENOTSUP, "only the outer headers can be hashed: use level 0");
+	if (rss->types & ~RDMAPMD_RSS_TYPES)
+		return refuse(why, ENOTSUP, "only IP addresses and TCP or UDP ports can be hashed");
+	if (rss->key_len != 0 && (rss->key_len != RDMAPMD_RSS_KEY_LEN || rss->key == NULL))
+		return refuse(why, EINVAL, "the RSS key must have 40 bytes");
+	spread->types = rss->types != 0 ? rss->types : RTE_ETH_RSS_IP;
+	spread->key = rss->key_len != 0 ? rss->key : rdmapmd_default_rss_key;
+	return set_queues(spread, rss->queue, rss->queue_num, queue_count, why);
+}
+
+static int
+set_tag(struct rdmapmd_verdict *verdict, uint32_t tag, const char **why)
+{
+	if (verdict->tag != 0)
+		return refuse(why, EINVAL, "give only one of mark and flag");
+	verdict->tag = tag;
+	return 0;
+}
+
+static int
+parse_action(const struct rte_flow_action *action, uint16_t queue_count,
+	     struct rdmapmd_flow_actions *actions, const char **why)
+{
+	/* Verbs attaches even a dropping rule to a QP. */
+	static const uint16_t first_queue;
+	const struct rte_flow_action_queue *queue = action->conf;
+	const struct rte_flow_action_mark *mark = action->conf;
+
+	if (action->conf == NULL &&
+	    (action->type == RTE_FLOW_ACTION_TYPE_QUEUE ||
+	     action->type == RTE_FLOW_ACTION_TYPE_RSS || action->type == RTE_FLOW_ACTION_TYPE_MARK))
+		return refuse(why, EINVAL, "the action has no configuration");
+	switch (action->type) {
+	case RTE_FLOW_ACTION_TYPE_VOID:
+		return 0;
+	case RTE_FLOW_ACTION_TYPE_QUEUE:
+		return set_queues(&actions->spread, &queue->index, 1, queue_count, why);
+	case RTE_FLOW_ACTION_TYPE_RSS:
+		return parse_rss(action->conf, queue_count, &actions->spread, why);
+	case RTE_FLOW_ACTION_TYPE_DROP:
+		actions->verdict.drop = true;
+		return set_queues(&actions->spread, &first_queue, 1, queue_count, why);
+	case RTE_FLOW_ACTION_TYPE_MARK:
+		if (mark->id > RDMAPMD_MAX_MARK)
+			return refuse(why, EINVAL, "a mark can be at most 0xffffef");
+		return set_tag(&actions->verdict, mark->id + 1, why);
+	case RTE_FLOW_ACTION_TYPE_FLAG:
+		return set_tag(&actions->verdict, RX_TAG_FLAG, why);
+	case RTE_FLOW_ACTION_TYPE_COUNT:
+		if (actions->count)
+			return refuse(why, EINVAL, "give only one count");
+		actions->count = true;
+		return 0;
+	default:
+		return refuse(why, ENOTSUP,
+			      "the actions are queue, rss, drop, mark, flag and count");
+	}
+}
+
+int
+rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count,
+			   struct rdmapmd_flow_actions *actions, struct rte_flow_error *error)
+{
+	const struct rte_flow_action *action = list;
+	const char *why = NULL;
+
+	memset(actions, 0, sizeof(*actions));
+	for (; action != NULL && action->type != RTE_FLOW_ACTION_TYPE_END; action++) {
+		int ret = parse_action(action, queue_count, actions, &why);
+
+		if (ret == 0 && actions->verdict.drop && actions->verdict.tag != 0)
+			ret = refuse(&why, EINVAL, "a dropped frame cannot be marked or flagged");
+		if (ret != 0)
+			return rte_flow_error_set(error, ret, RTE_FLOW_ERROR_TYPE_ACTION, action,
+						  why);
+	}
+	if (actions->spread.queues == NULL)
+		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ACTION, action,
+					  "a rule needs a queue, rss or drop action");
+	return 0;
+}

@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The rte_flow operations. Rules exist while the port is started. */
+#include <search.h>
+
+#include <rte_flow_driver.h>
+
+#include "ethdev/ops.h"
+#include "filter.h"
+#include "nic/destroy.h"
+#include "parse.h"
+
+enum {
+	PACKETS,
+	BYTES,
+	COUNTS
+};
+
+struct rte_flow {
+	struct rdmapmd_rule *rules[RDMAPMD_RSS_EXPANSIONS];
+	unsigned int rule_count;
+	struct ibv_counters *counters;
+	uint64_t baseline[COUNTS];
+};
+
+struct parsed {
+	struct rdmapmd_rule_key keys[RDMAPMD_RSS_EXPANSIONS];
+	unsigned int count;
+	struct rdmapmd_flow_actions actions;
+};
+
+static int
+fail(struct rte_flow_error *error, int code, const char *reason)
+{
+	return rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
+}
+
+static int
+check_attributes(const struct rte_flow_attr *attr, struct rte_flow_error *error)
+{
+	if (attr == NULL)
+		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR, NULL,
+					  "the attributes are missing");
+	if (attr->group != 0)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_GROUP, attr,
+					  "there is only group 0");
+	if (attr->priority >= RDMAPMD_FILTER_LEVEL)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
+					  "the priorities are 0 to 3");
+	if (attr->egress)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS, attr,
+					  "only ingress rules are supported");
+	if (attr->transfer)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER, attr,
+					  "only ingress rules are supported");
+	if (!attr->ingress)
+		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS, attr,
+					  "a rule needs the ingress attribute");
+	return 0;
+}
+
+static int
+parse(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
+      const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+      struct parsed *parsed, struct rte_flow_error *error)
+{
+	struct rdmapmd_match expanded[RDMAPMD_RSS_EXPANSIONS];
+	struct rdmapmd_match match;
+	int ret = check_attributes(attr, error);
+
+	if (ret == 0)
+		ret = rdmapmd_flow_parse_pattern(pattern, port->shared ? &port->args.mac : NULL,
+						 &match, error);
+	if (ret == 0)
+		ret = rdmapmd_flow_parse_actions(actions, port->data->nb_rx_queues,
+						 &parsed->actions, error);
+	if (ret != 0)
+		return ret;
+	if (match.tunnel != RDMAPMD_TUNNEL_NONE && port->device->caps.tunnels == 0)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
+					  "this NIC cannot look into tunnels");
+	parsed->count = rdmapmd_rss_expand(&match, parsed->actions.spread.types, expanded);
+	for (unsigned int i = 0; i < parsed->count; i++) {
+		rdmapmd_rule_key_init(&parsed->keys[i], &expanded[i], attr->priority);
+		if (rdmapmd_rule_find(port, &parsed->keys[i]) != NULL)
+			return fail(
+				error, EEXIST,
+				"another rule has this match and priority: destroy it first, or "
+				"use another priority");
+	}
+	return 0;
+}
+
+static int
+compare_handles(const void *a, const void *b)
+{
+	return (a > b) - (a < b);
+}
+
+static void
+flow_free(struct rdmapmd_port *port, struct rte_flow *flow)
+{
+	while (flow->rule_count != 0)
+		rdmapmd_rule_destroy(port, flow->rules[--flow->rule_count]);
+	PMD_DESTROY(port->name, ibv_destroy_counters, flow->counters);
+	tdelete(flow, &port->steering.flows, compare_handles);
+	free(flow);
+}
+
+static int
+create_counters(struct rdmapmd_port *port, struct rte_flow *flow, struct rte_flow_error *error)
+{
+	struct ibv_counter_attach_attr packets = {IBV_COUNTER_PACKETS, PACKETS, 0};
+	struct ibv_counter_attach_attr bytes = {IBV_COUNTER_BYTES, BYTES, 0};
+	struct ibv_counters_init_attr attr = {0};
+	int ret;
+
+	flow->counters = ibv_create_counters(port->device->context, &attr);
+	if (flow->counters == NULL &&
+	    (errno == ENOTTY || errno == EOPNOTSUPP || errno == EPROTONOSUPPORT))
+		return fail(error, ENOTSUP, "flow counters need Linux 4.18 or later");
+	if (flow->counters == NULL)
+		return fail(error, errno, "cannot create a flow counter");
+	ret = ibv_attach_counters_point_flow(flow->counters, &packets, NULL);
+	if (ret == 0)
+		ret = ibv_attach_counters_point_flow(flow->counters, &bytes, NULL);
+	return ret == 0 ? 0 : fail(error, ret, "cannot set up a flow counter");
+}
+
+static int
+create_rules(struct rdmapmd_port *port, struct parsed *parsed, struct rte_flow *flow,
+	     struct rte_flow_error *error)
+{
+	int ret = 0;
+
+	parsed->actions.verdict.counters = flow->counters;
+	for (unsigned int i = 0; i < parsed->count && ret == 0; i++) {
+		struct rdmapmd_target *target;
+
+		ret = rdmapmd_target_get(port, &parsed->keys[i].match, &parsed->actions.spread,
+					 &target);
+		if (ret != 0)
+			break;
+		ret = rdmapmd_rule_create(port, &parsed->keys[i], target, &parsed->actions.verdict,
+					  &flow->rules[i]);
+		flow->rule_count += ret == 0;
+		rdmapmd_target_put(port, target);
+	}
+	return ret == 0 ? 0 : fail(error, ret, "the NIC refused the rule: the log has the cause");
+}
+
+static int
+flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	      const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+	      struct rte_flow_error *error)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rte_flow trial = {0};
+	struct parsed parsed;
+	int ret = parse(port, attr, pattern, actions, &parsed, error);
+
+	if (ret == 0 && parsed.actions.count)
+		ret = create_counters(port, &trial, error);
+	PMD_DESTROY(port->name, ibv_destroy_counters, trial.counters);
+	return ret;
+}
+
+static struct rte_flow *
+flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	    const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+	    struct rte_flow_error *error)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rte_flow *flow;
+	struct parsed parsed;
+	int ret = parse(port, attr, pattern, actions, &parsed, error);
+
+	if (ret == 0 && !port->running)
+		ret = fail(error, ENODEV, "the port is not started: start it first");
+	if (ret != 0)
+		return NULL;
+	flow = calloc(1, sizeof(*flow));
+	if (flow == NULL || tsearch(flow, &port->steering.flows, compare_handles) == NULL) {
+		free(flow);
+		fail(error, ENOMEM, "out of memory for the rule");
+		return NULL;
+	}
+	if (parsed.actions.count)
+		ret = create_counters(port, flow, error);
+	if (ret == 0)
+		ret = create_rules(port, &parsed, flow, error);
+	if (ret == 0)
+		return flow;
+	flow_free(port, flow);
+	rte_errno = -ret;
+	return NULL;
+}
+
+static int
+check_handle(struct rdmapmd_port *port, const struct rte_flow *flow, struct rte_flow_error *error)
+{
+	if (tfind(flow, &port->steering.flows, compare_handles) != NULL)
+		return 0;
+	return rte_flow_error_set(error, ENOENT, RTE_FLOW_ERROR_TYPE_HANDLE, flow,
+				  "the port has no such rule: stopping a port flushes its rules");
+}
+
+static int
+flow_destroy(struct rte_eth_dev *dev, struct rte_flow *flow, struct rte_flow_error *error)
+{
+	int ret = check_handle(rdmapmd_port(dev), flow, error);
+
+	if (ret == 0)
+		flow_free(rdmapmd_port(dev), flow);
+	return ret;
+}
+
+void
+rdmapmd_flow_flush(struct rdmapmd_port *port)
+{
+	/* A tree's root points at its key. */
+	while (port->steering.flows != NULL)
+		flow_free(port, *(struct rte_flow **)port->steering.flows);
+}
+
+static int
+flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error __rte_unused)
+{
+	rdmapmd_flow_flush(rdmapmd_port(dev));
+	return 0;
+}
+
+static int
+flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow_action *action,
+	   void *data, struct rte_flow_error *error)
+{
+	struct rte_flow_query_count *query = data;
+	uint64_t counts[COUNTS];
+	int ret = check_handle(rdmapmd_port(dev), flow, error);
+
+	if (ret != 0)
+		return ret;
+	while (action->type == RTE_FLOW_ACTION_TYPE_VOID)
+		action++;
+	if (action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->counters == NULL)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
+					  "only a rule's count action can be queried");
+	ret = ibv_read_counters(flow->counters, counts, COUNTS, 0);
+	if (ret != 0)
+		return fail(error, ret, "cannot read the flow counter");
+	query->hits_set = 1;
+	query->bytes_set = 1;
+	query->hits = counts[PACKETS] - flow->baseline[PACKETS];
+	query->bytes = counts[BYTES] - flow->baseline[BYTES];
+	if (query->reset)
+		memcpy(flow->baseline, counts, sizeof(counts));
+	return 0;
+}
+
+static int
+flow_isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_filters filters = port->filters;
+	int ret;
+
+	filters.isolated = on;
+	ret = rdmapmd_filters_change(port, &filters);
+	return ret == 0 ? 0
+			: fail(error, ret, "cannot change the port's rules: the log has the cause");
+}
+
+int
+rdmapmd_flow_ops_get(struct rte_eth_dev *dev __rte_unused, const struct rte_flow_ops **ops)
+{
+	static const struct rte_flow_ops flow_ops = {
+		.validate = flow_validate,
+		.create = flow_create,
+		.destroy = flow_destroy,
+		.flush = flow_flush,
+		.query = flow_query,
+		.isolate = flow_isolate,
+	};
+
+	*ops = &flow_ops;
+	return 0;
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A completion queue, as a burst sees it. */
+#ifndef RDMAPMD_NIC_CQ_H
+#define RDMAPMD_NIC_CQ_H
+
+#include <stdbool.h>
+
+#include <rte_atomic.h>
+
+#include "hw.h"
+
+struct rdmapmd_cq {
+	struct hw_cqe *entries;
+	volatile rte_be32_t *record;
+	uint32_t index; /* of the next entry to read; runs free */
+	uint32_t mask;
+};
+
+static __rte_always_inline struct hw_cqe *
+cq_entry(const struct rdmapmd_cq *cq, uint32_t index)
+{
+	return &cq->entries[index & cq->mask];
+}
+
+/* The owner bit that the NIC writes in the pass over the ring that holds @index. */
+static __rte_always_inline uint8_t
+cq_owner(const struct rdmapmd_cq *cq, uint32_t index)
+{
+	return (index & (cq->mask + 1)) != 0;
+}
+
+static __rte_always_inline uint8_t
+cqe_op_own(const struct hw_cqe *cqe)
+{
+	return *(const volatile uint8_t *)&cqe->op_own;
+}
+
+/* The entry at @index if the NIC has written it, or NULL. */
+static __rte_always_inline struct hw_cqe *
+cq_peek(const struct rdmapmd_cq *cq, uint32_t index)
+{
+	struct hw_cqe *cqe = cq_entry(cq, index);
+	uint8_t op_own = cqe_op_own(cqe);
+
+	if ((op_own & MLX5_CQE_OWNER_MASK) != cq_owner(cq, index) || op_own >= HW_CQE_INVALID)
+		return NULL;
+	/* The rest of the entry must not be read before its owner bit. */
+	rte_io_rmb();
+	return cqe;
+}
+
+/* Give the entries before cq->index back to the NIC. */
+static __rte_always_inline void
+cq_release(struct rdmapmd_cq *cq)
+{
+	/* It may overwrite them at once, so our reads of them and our writes come first. */
+	rte_io_rmb();
+	rte_io_wmb();
+	cq->record[HW_CQ_RECORD_INDEX] = rte_cpu_to_be_32(cq->index & HW_CQ_INDEX_MASK);
+}
+
+#endif

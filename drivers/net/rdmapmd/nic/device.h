@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An open verbs device, shared by the ports on it. */
+#ifndef RDMAPMD_NIC_DEVICE_H
+#define RDMAPMD_NIC_DEVICE_H
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include "discover.h"
+#include "mem/registry.h"
+
+#define RDMAPMD_MAX_RETA 512u
+#define RDMAPMD_MAX_DESC 32768u /* a doorbell record counts in 16 bits */
+#define RDMAPMD_MIN_DESC 16u
+
+struct rdmapmd_caps {
+	char firmware[64];
+	uint32_t max_desc;
+	uint32_t max_rx_segs;
+	uint32_t max_queues;
+	uint32_t reta_size;
+	uint32_t max_tso; /* bytes; 0 without TSO */
+	uint32_t min_inline;
+	uint32_t max_inline;
+	uint32_t tunnels;      /* enum mlx5dv_tunnel_offloads */
+	uint32_t mini_formats; /* enum mlx5dv_cqe_comp_res_format */
+	struct mlx5dv_striding_rq_caps striding;
+	uint8_t ports;
+	bool empw;
+	bool checksums;
+	bool vlan_strip;
+	bool keep_crc;
+	bool clock;
+	bool has_striding;
+};
+
+/* Lives in DPDK memory. The verbs pointers mean something in the primary process only. */
+struct rdmapmd_device {
+	LIST_ENTRY(rdmapmd_device) link;
+	unsigned int users;
+	atomic_bool removed;
+	char name[IBV_SYSFS_NAME_MAX];
+	char sysfs[IBV_SYSFS_PATH_MAX];
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct rdmapmd_caps caps;
+	struct rdmapmd_registry registry;
+};
+
+/* libmlx5 reads its settings from the environment: call this before any verbs function. */
+void rdmapmd_verbs_init(void);
+
+/* Open the device, or share it, and check that the port at @location is Ethernet. */
+int rdmapmd_device_get(const char *name, const struct rdmapmd_location *location,
+		       struct rdmapmd_device **device);
+void rdmapmd_device_put(struct rdmapmd_device *device);
+
+/*
+ * A protection domain, equal to the device's, whose queues take their rings and doorbell records
+ * from DPDK memory on @socket. A send ring is followed by RDMAPMD_SEND_SLACK spare bytes.
+ */
+#define RDMAPMD_SEND_SLACK 1024u
+struct ibv_pd *rdmapmd_device_domain(struct rdmapmd_device *device, int socket);
+
+/* Log that the driver could not @action, with the remedy for @error. Returns it, negative. */
+int rdmapmd_verbs_failure(const char *name, const char *action, int error);
+
+#endif

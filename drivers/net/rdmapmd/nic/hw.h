@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Descriptor and completion layouts that mlx5dv.h leaves out. */
+#ifndef RDMAPMD_NIC_HW_H
+#define RDMAPMD_NIC_HW_H
+
+#include <assert.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <infiniband/mlx5dv.h>
+#include <rte_byteorder.h>
+
+/* A send descriptor is made of 16-byte segments and starts on a 64-byte block. */
+#define HW_SEG 16u
+#define HW_BLOCK 64u
+#define HW_SEGS_PER_BLOCK (HW_BLOCK / HW_SEG)
+#define HW_HEAD_SEGS 2u /* control and Ethernet */
+#define HW_MAX_SEGS 60u
+#define HW_MAX_INLINE ((HW_MAX_SEGS - HW_HEAD_SEGS - 1) * HW_SEG)
+
+#define HW_OPCODE_EMPW 0x29u
+#define HW_EMPW_MAX_PACKETS 32u
+#define HW_L2_INLINE 18u /* an Ethernet header with one VLAN tag */
+#define HW_MAX_TSO_HEADER 192u
+
+/* Completion modes. With "first error", the descriptors flushed behind a fault stay silent. */
+#define HW_COMPLETE_FIRST_ERROR (1u << 2)
+#define HW_COMPLETE_ALWAYS MLX5_WQE_CTRL_CQ_UPDATE
+
+#define HW_CSUM_INNER_L3 (1u << 4)
+#define HW_CSUM_INNER_L4 (1u << 5)
+
+struct hw_control_seg {
+	rte_be64_t identity; /* from the top: 0 (8 bits), index (16), opcode (8), QPN (24), segments
+				(8) */
+	rte_be64_t completion; /* the mode is in bits 32 to 39 */
+};
+
+#define HW_IDENTITY_OPCODE(identity) ((uint8_t)((identity) >> 32))
+#define HW_IDENTITY_SEGS(identity) ((identity)&0x3fu)
+
+struct hw_ethernet_seg {
+	rte_be64_t offloads;	  /* from the top: 0 (32 bits), checksums (8), 0 (8), MSS (16) */
+	rte_be64_t inline_header; /* 0 (32), length (16), and its first bytes, which run on */
+};
+
+#define HW_INLINE_LEN(inline_header) ((uint16_t)((inline_header) >> 16))
+
+struct hw_send_head {
+	struct hw_control_seg control;
+	struct hw_ethernet_seg ethernet;
+};
+
+#define HW_INLINE_OFFSET (sizeof(struct hw_send_head) - 2)
+
+static_assert(sizeof(struct hw_send_head) == (size_t)HW_HEAD_SEGS * HW_SEG, "two segments");
+static_assert(sizeof(struct mlx5_wqe_data_seg) == HW_SEG, "one segment");
+
+/* A striding receive descriptor. */
+struct hw_striding_desc {
+	struct mlx5_wqe_srq_next_seg next;
+	struct mlx5_wqe_data_seg data;
+};
+
+#define HW_STRIDING_LEN(count) ((count)&0xffffu)
+#define HW_STRIDING_STRIDES(count) (((count) >> 16) & 0x3fffu)
+#define HW_STRIDING_FILLER (1u << 31)
+
+struct hw_cqe {
+	uint8_t tunnel; /* HW_TUNNEL_* */
+	uint8_t unused0[11];
+	rte_be32_t hash;
+	uint8_t unused1[12];
+	rte_be16_t headers; /* HW_HDR_* */
+	rte_be16_t vlan;
+	uint8_t unused2[12];
+	rte_be32_t byte_count; /* in a title: the packets of the run */
+	union {
+		rte_be64_t timestamp;
+		struct {
+			uint8_t unused3[7];
+			uint8_t syndrome;
+		};
+	};
+	rte_be32_t flow_tag;
+	rte_be16_t index;
+	uint8_t unused4;
+	uint8_t op_own;
+};
+
+static_assert(sizeof(struct hw_cqe) == sizeof(struct mlx5_cqe64), "CQE size");
+static_assert(offsetof(struct hw_cqe, vlan) == offsetof(struct mlx5_cqe64, vlan_info), "CQE");
+static_assert(offsetof(struct hw_cqe, byte_count) == offsetof(struct mlx5_cqe64, byte_cnt), "CQE");
+static_assert(offsetof(struct hw_cqe, syndrome) == offsetof(struct mlx5_err_cqe, syndrome), "CQE");
+static_assert(offsetof(struct hw_cqe, index) == offsetof(struct mlx5_cqe64, wqe_counter), "CQE");
+
+#define HW_TUNNEL_PRESENT (1u << 0) /* then "headers" describes the inner packet */
+#define HW_TUNNEL_OUTER_IPV6 (1u << 1)
+
+#define HW_HDR_VLAN_STRIPPED (1u << 0)
+#define HW_HDR_L3(headers) (((headers) >> 2) & 3u)
+#define HW_HDR_L4(headers) (((headers) >> 4) & 7u)
+#define HW_HDR_FRAGMENT (1u << 7)
+#define HW_HDR_L3_OK (1u << 9)
+#define HW_HDR_L4_OK (1u << 10)
+#define HW_HDR_MASK 0x7ffu
+#define HW_L4_NONE 0u
+#define HW_L4_UDP 2u
+#define HW_L4_LAST_TCP 4u /* 1, 3 and 4 are TCP, by its acknowledgement */
+
+#define HW_FLOW_TAG_MASK 0xffffffu
+
+#define HW_CQE_OPCODE(op_own) ((op_own) >> 4)
+#define HW_CQE_COMPRESSED (3u << 2)
+#define HW_CQE_INVALID (MLX5_CQE_INVALID << 4)
+
+/* One packet of a compressed run. Eight fill a CQE's slot. */
+struct hw_mini_cqe {
+	union {
+		rte_be32_t hash;
+		struct {
+			rte_be16_t checksum;
+			rte_be16_t stride;
+		};
+	};
+	rte_be32_t byte_count;
+};
+
+#define HW_MINIS (sizeof(struct hw_cqe) / sizeof(struct hw_mini_cqe))
+
+/* A CQ's doorbell record. */
+#define HW_CQ_RECORD_INDEX 0
+#define HW_CQ_RECORD_ARM 1
+#define HW_CQ_INDEX_MASK 0xffffffu
+#define HW_CQ_ARM_SEQUENCE_SHIFT 28
+
+#endif

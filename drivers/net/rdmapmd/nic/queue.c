@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "queue.h"
+
+#include <fcntl.h>
+
+#include <rte_malloc.h>
+
+#include "destroy.h"
+
+void *
+rdmapmd_queue_alloc(size_t size, int *socket)
+{
+	void *memory = rte_zmalloc_socket("rdmapmd_queue", size, RTE_CACHE_LINE_SIZE, *socket);
+	struct rte_malloc_socket_stats heap;
+
+	if (memory != NULL || *socket == SOCKET_ID_ANY ||
+	    (rte_malloc_get_socket_stats(*socket, &heap) == 0 && heap.heap_totalsz_bytes != 0))
+		return memory;
+	*socket = SOCKET_ID_ANY;
+	return rte_zmalloc("rdmapmd_queue", size, RTE_CACHE_LINE_SIZE);
+}
+
+static int
+create_cq(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+	  struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = request->entries - 1, /* libmlx5 adds one */
+		.channel = verbs->channel,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
+		.parent_domain = verbs->domain,
+	};
+	struct mlx5dv_cq_init_attr dv_attr = {
+		.comp_mask =
+			MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE |
+			(request->mini_format != 0 ? MLX5DV_CQ_INIT_ATTR_MASK_COMPRESSED_CQE : 0),
+		.cqe_size = sizeof(struct hw_cqe),
+		.cqe_comp_res_format = request->mini_format,
+	};
+	struct ibv_cq_ex *created = mlx5dv_create_cq(port->device->context, &attr, &dv_attr);
+	struct mlx5dv_cq ring = {0};
+	struct mlx5dv_obj obj = {.cq.out = &ring};
+	int ret;
+
+	if (created == NULL)
+		return rdmapmd_verbs_failure(port->name, "create a completion queue", errno);
+	verbs->cq = ibv_cq_ex_to_cq(created);
+	obj.cq.in = verbs->cq;
+	ret = mlx5dv_init_obj(&obj, MLX5DV_OBJ_CQ);
+	if (ret != 0)
+		return rdmapmd_verbs_failure(port->name, "map a completion queue", ret);
+	*cq = (struct rdmapmd_cq){ring.buf, ring.dbrec, 0, ring.cqe_cnt - 1};
+	verbs->cq_page = ring.cq_uar;
+	verbs->cq_number = ring.cqn;
+	return 0;
+}
+
+int
+rdmapmd_queue_verbs_create(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+			   struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq)
+{
+	verbs->domain = rdmapmd_device_domain(port->device, request->socket);
+	if (verbs->domain == NULL)
+		return rdmapmd_verbs_failure(port->name, "allocate a protection domain", errno);
+	if (request->interrupts) {
+		verbs->channel = ibv_create_comp_channel(port->device->context);
+		if (verbs->channel == NULL || fcntl(verbs->channel->fd, F_SETFL, O_NONBLOCK) != 0)
+			return rdmapmd_verbs_failure(port->name, "create a completion channel",
+						     errno);
+	}
+	return create_cq(port, request, verbs, cq);
+}
+
+void
+rdmapmd_queue_verbs_destroy(struct rdmapmd_port *port, struct rdmapmd_queue_verbs *verbs,
+			    struct rdmapmd_cq *cq)
+{
+	*cq = (struct rdmapmd_cq){0};
+	PMD_DESTROY(port->name, ibv_destroy_cq, verbs->cq);
+	PMD_DESTROY(port->name, ibv_destroy_comp_channel, verbs->channel);
+	PMD_DESTROY(port->name, ibv_dealloc_pd, verbs->domain);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The verbs objects that every queue has. */
+#ifndef RDMAPMD_NIC_QUEUE_H
+#define RDMAPMD_NIC_QUEUE_H
+
+#include "cq.h"
+#include "port/port.h"
+
+struct rdmapmd_queue_verbs {
+	struct ibv_pd *domain;
+	struct ibv_comp_channel *channel;
+	struct ibv_cq *cq;
+	void *cq_page; /* where the CQ is armed */
+	uint32_t cq_number;
+};
+
+struct rdmapmd_cq_request {
+	int socket;
+	uint32_t entries;
+	uint8_t mini_format; /* 0: no compression */
+	bool interrupts;
+};
+
+int rdmapmd_queue_verbs_create(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+			       struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq);
+void rdmapmd_queue_verbs_destroy(struct rdmapmd_port *port, struct rdmapmd_queue_verbs *verbs,
+				 struct rdmapmd_cq *cq);
+
+/* Zeroed DPDK memory on *@socket. A socket that has none at all is changed to SOCKET_ID_ANY. */
+void *rdmapmd_queue_alloc(size_t size, int *socket);
+
+#endif

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Every difference between the supported DPDK versions. */
+#ifndef RDMAPMD_OS_COMPAT_H
+#define RDMAPMD_OS_COMPAT_H
+
+#include <rte_common.h>
+#include <rte_mempool.h>
+#include <rte_version.h>
+
+#define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION >= RTE_VERSION_NUM(year, month, 0, 0))
+
+/* Since 25.07 DPDK's build finds exports by this name in the source. It installs no header. */
+#if __has_include(<eal_export.h>)
+#include <eal_export.h>
+#else
+#define RTE_EXPORT_SYMBOL(symbol)
+#endif
+
+#if RDMAPMD_DPDK_SINCE(23, 3)
+#define RDMAPMD_TEL_ADD_UINT rte_tel_data_add_dict_uint
+#else
+#define RDMAPMD_TEL_ADD_UINT rte_tel_data_add_dict_u64
+#endif
+
+#if RDMAPMD_DPDK_SINCE(24, 3)
+#define RDMAPMD_PTYPES_COUNT_PARAM , size_t *ptypes_count
+#define RDMAPMD_PTYPES_SET_COUNT(n) (*ptypes_count = (n))
+#else
+#define RDMAPMD_PTYPES_COUNT_PARAM
+#define RDMAPMD_PTYPES_SET_COUNT(n) ((void)0)
+#endif
+
+#if RDMAPMD_DPDK_SINCE(25, 11)
+#define RDMAPMD_QUEUE_STATS_PARAM , struct eth_queue_stats *queue_stats
+#define RDMAPMD_QUEUE_STATS(stats) queue_stats
+#define RDMAPMD_WANTS_QUEUE_STATS (queue_stats != NULL)
+typedef int rdmapmd_queue_count_t;
+#else
+#define RDMAPMD_QUEUE_STATS_PARAM
+#define RDMAPMD_QUEUE_STATS(stats) (stats)
+#define RDMAPMD_WANTS_QUEUE_STATS 1
+typedef uint32_t rdmapmd_queue_count_t;
+#endif
+
+/* How many objects a mempool cache may hold. */
+#if RDMAPMD_DPDK_SINCE(26, 7)
+#define RDMAPMD_CACHE_LIMIT(cache) ((cache)->size)
+#else
+#define RDMAPMD_CACHE_LIMIT(cache) ((cache)->flushthresh)
+#endif
+
+/* Builds that account for each object need every get and put to go through the library. */
+#if defined(RTE_LIBRTE_MEMPOOL_DEBUG) || defined(RTE_LIBRTE_MEMPOOL_STATS) || \
+	defined(RTE_LIBRTE_MBUF_DEBUG) || defined(RTE_MBUF_HISTORY_DEBUG)
+#define RDMAPMD_DIRECT_CACHE 0
+#else
+#define RDMAPMD_DIRECT_CACHE 1
+#endif
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The driver's log type. A message starts with the name of the port or device it is about. */
+#ifndef RDMAPMD_OS_LOG_H
+#define RDMAPMD_OS_LOG_H
+
+#include <errno.h>
+
+#include <rte_log.h>
+
+extern int rdmapmd_logtype;
+
+#define PMD_LOG(level, name, format, ...) \
+	rte_log(RTE_LOG_##level, rdmapmd_logtype, "%s: " format "\n", name, ##__VA_ARGS__)
+
+/* Log an error, and evaluate to the negative form of the positive @error. */
+#define PMD_FAIL(error, name, ...)               \
+	__extension__({                          \
+		int failure_ = (error);          \
+		PMD_LOG(ERR, name, __VA_ARGS__); \
+		-failure_;                       \
+	})
+
+#define PMD_NO_MEMORY(name, what) \
+	PMD_FAIL(ENOMEM, name, "out of memory for %s. Give DPDK more (-m, or hugepages).", what)
+
+#endif

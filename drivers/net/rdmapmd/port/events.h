@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Link changes and device removal, as ethdev events. */
+#ifndef RDMAPMD_PORT_EVENTS_H
+#define RDMAPMD_PORT_EVENTS_H
+
+#include "port.h"
+
+int rdmapmd_events_open(struct rdmapmd_port *port);
+
+/* The port must be unpublished by now. This may be called from an event's callback. */
+void rdmapmd_events_close(struct rdmapmd_port *port);
+
+/* Read the link from the kernel into the ethdev. Returns whether it is up. */
+bool rdmapmd_link_refresh(struct rte_eth_dev *dev);
+
+#endif

@@ -1,0 +1,426 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "rxq.h"
+
+#include <rte_malloc.h>
+#include <rte_mbuf_dyn.h>
+
+#include "nic/destroy.h"
+#include "rx/striding.h"
+
+#define DEFAULT_REFILL 32u
+#define MIN_DESCRIPTORS 2u
+
+/* net_mlx5's documented defaults. */
+#define DEFAULT_LOG_STRIDES 6u
+#define DEFAULT_LOG_STRIDE_SIZE 11u
+#define MIN_LOG_STRIDING_BUFFER 14u
+#define MIN_STRIDING_DESCRIPTORS 4u
+
+static uint32_t
+longest_frame(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+{
+	bool crc = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_KEEP_CRC;
+
+	return mtu + RDMAPMD_FRAME_OVERHEAD + (crc ? RTE_ETHER_CRC_LEN : 0);
+}
+
+/* How many mbufs a descriptor needs: a power of two. */
+static uint32_t
+segments_for(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+{
+	uint32_t room = queue->ring.rest_len;
+
+	return rte_align32pow2((longest_frame(queue, mtu) + RTE_PKTMBUF_HEADROOM + room - 1) /
+			       room);
+}
+
+int
+rdmapmd_rxq_check_mtu(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+{
+	const struct rdmapmd_rxq *ring = &queue->ring;
+	uint32_t segs = segments_for(queue, mtu);
+	uint32_t most =
+		RTE_MIN(queue->port->device->caps.max_rx_segs, queue->size / MIN_DESCRIPTORS);
+
+	if (segs > 1 && !(rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_SCATTER))
+		return PMD_FAIL(
+			EINVAL, ring->name,
+			"MTU %u needs buffers of %u bytes, and those of Rx queue %u hold %u. "
+			"Enable RTE_ETH_RX_OFFLOAD_SCATTER or use larger mbufs.",
+			mtu, longest_frame(queue, mtu), ring->queue_id, ring->first_len);
+	if (segs > most)
+		return PMD_FAIL(EINVAL, ring->name,
+				"MTU %u needs %u segments on Rx queue %u, which can have %u. Use "
+				"larger mbufs or more descriptors.",
+				mtu, segs, ring->queue_id, most);
+	if (queue->wq != NULL && ring->striding == NULL && segs > RTE_BIT32(ring->log_segs))
+		return PMD_FAIL(
+			EBUSY, ring->name,
+			"MTU %u needs more segments than Rx queue %u was started with. Stop "
+			"the port first.",
+			mtu, ring->queue_id);
+	return 0;
+}
+
+static int
+check_pool(const struct rdmapmd_port *port, uint16_t queue_id, uint32_t size,
+	   struct rte_mempool *pool)
+{
+	if (pool == NULL)
+		return PMD_FAIL(ENOTSUP, port->name, "Rx queue %u needs exactly one mempool.",
+				queue_id);
+	if (rte_pktmbuf_data_room_size(pool) <= RTE_PKTMBUF_HEADROOM)
+		return PMD_FAIL(
+			EINVAL, port->name,
+			"the mbufs of mempool \"%s\" have no room for data. Use larger ones.",
+			pool->name);
+	if (pool->size < size)
+		return PMD_FAIL(EINVAL, port->name,
+				"mempool \"%s\" is too small: it has %u mbufs, and the ring of Rx "
+				"queue %u takes %u. Use a larger pool or fewer descriptors.",
+				pool->name, pool->size, queue_id, size);
+	return 0;
+}
+
+int
+rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
+		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	uint32_t size = rte_align32pow2(descriptors);
+	struct rdmapmd_rx_queue *queue;
+	int ret = check_pool(port, queue_id, size, pool);
+
+	if (ret != 0)
+		return ret;
+	queue = rdmapmd_queue_alloc(sizeof(*queue) + (size + RX_PREFETCH_AHEAD) * sizeof(void *),
+				    &socket);
+	if (queue == NULL)
+		return PMD_NO_MEMORY(port->name, "an Rx queue");
+	queue->port = port;
+	queue->conf = *conf;
+	queue->size = size;
+	queue->socket = socket;
+	queue->vlan_strip = (conf->offloads | port->data->dev_conf.rxmode.offloads) &
+			    RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	queue->ring.mbufs = queue->mbufs;
+	queue->ring.pool = pool;
+	queue->ring.rest_len = rte_pktmbuf_data_room_size(pool);
+	queue->ring.first_len = queue->ring.rest_len - RTE_PKTMBUF_HEADROOM;
+	queue->ring.name = port->name;
+	queue->ring.port_id = port->data->port_id;
+	queue->ring.queue_id = queue_id;
+	ret = rdmapmd_rxq_check_mtu(queue, port->data->mtu);
+	if (ret != 0)
+		rte_free(queue);
+	else
+		port->data->rx_queues[queue_id] = queue;
+	return ret;
+}
+
+static int
+describe_packets(struct rdmapmd_rx_queue *queue)
+{
+	uint64_t offloads = rdmapmd_rxq_offloads(queue);
+	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rte_mbuf blank = {.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1};
+	bool pinned = rte_pktmbuf_priv_flags(ring->pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF;
+
+	blank.port = ring->port_id;
+	rte_mbuf_refcnt_set(&blank, 1);
+	memcpy(&ring->blank.rearm, RTE_PTR_ADD(&blank, offsetof(struct rte_mbuf, data_off)),
+	       sizeof(ring->blank.rearm));
+	ring->blank.ol_flags = pinned ? RTE_MBUF_F_EXTERNAL : 0;
+	ring->crc_len = offloads & RTE_ETH_RX_OFFLOAD_KEEP_CRC ? RTE_ETHER_CRC_LEN : 0;
+	ring->blank.pkt_len = -(uint32_t)ring->crc_len;
+	ring->blank.data_len = -(uint32_t)ring->crc_len;
+	ring->scatter = offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
+	ring->header_mask = HW_HDR_MASK;
+	if (!(offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM))
+		ring->header_mask &= ~(HW_HDR_L3_OK | HW_HDR_L4_OK);
+	ring->features = offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP ? RX_TIMESTAMP : 0;
+	if (ring->features != 0 &&
+	    rte_mbuf_dyn_rx_timestamp_register(&ring->timestamp_offset, &ring->timestamp_flag) != 0)
+		return PMD_FAIL(ENOSPC, ring->name,
+				"mbufs have no room left for a timestamp. Register fewer dynamic "
+				"fields, or turn RTE_ETH_RX_OFFLOAD_TIMESTAMP off.");
+	return 0;
+}
+
+static int
+plan_striding(struct rdmapmd_rx_queue *queue)
+{
+	const struct mlx5dv_striding_rq_caps *caps = &queue->port->device->caps.striding;
+	const struct rdmapmd_args *args = &queue->port->args;
+	uint32_t log_size = args->mprq_log_stride_size;
+	uint32_t log_count = args->mprq_log_stride_num;
+	uint32_t descriptors;
+
+	if (log_size == RDMAPMD_UNSET)
+		log_size = DEFAULT_LOG_STRIDE_SIZE;
+	if (log_count == RDMAPMD_UNSET) {
+		log_count = RTE_MAX(DEFAULT_LOG_STRIDES, caps->min_single_wqe_log_num_of_strides);
+		log_count = RTE_MAX(log_count, MIN_LOG_STRIDING_BUFFER - log_size);
+	}
+	if (log_size < caps->min_single_stride_log_num_of_bytes ||
+	    log_size > caps->max_single_stride_log_num_of_bytes ||
+	    log_count < caps->min_single_wqe_log_num_of_strides ||
+	    log_count > caps->max_single_wqe_log_num_of_strides ||
+	    log_size + log_count < MIN_LOG_STRIDING_BUFFER)
+		return PMD_FAIL(
+			EINVAL, queue->ring.name,
+			"the NIC cannot use these strides. Give mprq_log_stride_size from %u "
+			"to %u and mprq_log_stride_num from %u to %u, adding up to %u or more.",
+			caps->min_single_stride_log_num_of_bytes,
+			caps->max_single_stride_log_num_of_bytes,
+			caps->min_single_wqe_log_num_of_strides,
+			caps->max_single_wqe_log_num_of_strides, MIN_LOG_STRIDING_BUFFER);
+	descriptors = RTE_MAX(queue->size >> log_count, MIN_STRIDING_DESCRIPTORS);
+	queue->ring.striding =
+		rdmapmd_striding_create(descriptors, log_count, log_size, queue->socket);
+	if (queue->ring.striding == NULL)
+		return PMD_NO_MEMORY(queue->ring.name, "striding buffers");
+	queue->ring.striding->max_copy = args->mprq_max_memcpy_len;
+	queue->ring.log_segs = 0;
+	queue->ring.mask = descriptors - 1;
+	queue->ring.refill_threshold = 1;
+	return 0;
+}
+
+static int
+plan_ring(struct rdmapmd_rx_queue *queue)
+{
+	const struct rdmapmd_port *port = queue->port;
+	struct rdmapmd_rxq *ring = &queue->ring;
+	uint32_t wanted = queue->conf.rx_free_thresh ? queue->conf.rx_free_thresh : DEFAULT_REFILL;
+
+	if (port->args.mprq_en && port->data->nb_rx_queues >= port->args.rxqs_min_mprq)
+		return plan_striding(queue);
+	ring->log_segs = rte_log2_u32(segments_for(queue, port->data->mtu));
+	ring->mask = (queue->size >> ring->log_segs) - 1;
+	wanted = RTE_ALIGN_CEIL(wanted, RX_REFILL_STEP);
+	ring->refill_threshold = RTE_MAX(RTE_MIN(wanted, (ring->mask + 1) / 4), 1U);
+	return 0;
+}
+
+/* A run shares one timestamp, and a striding mini-CQE has no room for the hash. */
+static uint8_t
+mini_format(const struct rdmapmd_rx_queue *queue)
+{
+	const struct rdmapmd_port *port = queue->port;
+	bool striding = queue->ring.striding != NULL;
+
+	if (!port->args.rxq_cqe_comp_en || (queue->ring.features & RX_TIMESTAMP) ||
+	    (striding && port->filters.rss_types != 0))
+		return 0;
+	return port->device->caps.mini_formats &
+	       (striding ? MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX : MLX5DV_CQE_RES_FORMAT_HASH);
+}
+
+static struct rdmapmd_pin
+buffer_pin(const struct rdmapmd_rxq *ring)
+{
+	return (struct rdmapmd_pin){
+		.name = ring->name,
+		.pool = ring->striding != NULL ? ring->striding->buffers : ring->pool,
+		.holder = RDMAPMD_HOLDER_RX,
+		.writable = true,
+	};
+}
+
+static int
+create_wq(struct rdmapmd_rx_queue *queue)
+{
+	struct rdmapmd_rxq *ring = &queue->ring;
+	struct ibv_wq_init_attr attr = {
+		.wq_type = IBV_WQT_RQ,
+		.max_wr = ring->mask + 1,
+		.max_sge = RTE_BIT32(ring->log_segs),
+		.pd = queue->verbs.domain,
+		.cq = queue->verbs.cq,
+		.comp_mask = IBV_WQ_INIT_ATTR_FLAGS,
+		.create_flags = (queue->vlan_strip ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0) |
+				(ring->crc_len != 0 ? IBV_WQ_FLAGS_SCATTER_FCS : 0),
+	};
+	struct mlx5dv_wq_init_attr dv_attr = {0};
+	struct mlx5dv_rwq rwq = {0};
+	struct mlx5dv_obj obj = {.rwq.out = &rwq};
+	size_t stride = HW_SEG << ring->log_segs;
+
+	if (ring->striding != NULL) {
+		dv_attr.comp_mask = MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ;
+		dv_attr.striding_rq_attrs.single_stride_log_num_of_bytes =
+			ring->striding->log_stride_size;
+		dv_attr.striding_rq_attrs.single_wqe_log_num_of_strides =
+			ring->striding->log_strides;
+		stride = sizeof(struct hw_striding_desc);
+	}
+	queue->wq = mlx5dv_create_wq(queue->port->device->context, &attr, &dv_attr);
+	if (queue->wq == NULL)
+		return rdmapmd_verbs_failure(ring->name, "create a receive queue", errno);
+	obj.rwq.in = queue->wq;
+	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_RWQ) != 0 || rwq.wqe_cnt != ring->mask + 1 ||
+	    rwq.stride != stride)
+		return PMD_FAIL(ENOTSUP, ring->name,
+				"libmlx5 laid out the receive ring in an unknown way. Unset "
+				"MLX5_RWQ_SIGNATURE.");
+	ring->ring = rwq.buf;
+	ring->record = &rwq.dbrec[MLX5_RCV_DBR];
+	return 0;
+}
+
+int
+rdmapmd_rxq_open(struct rdmapmd_rx_queue *queue)
+{
+	struct rdmapmd_port *port = queue->port;
+	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_cq_request request = {
+		.socket = queue->socket,
+		.interrupts = port->data->dev_conf.intr_conf.rxq,
+	};
+	struct rdmapmd_pin pin;
+	int ret = rdmapmd_rxq_check_mtu(queue, port->data->mtu);
+
+	ring->refill_at = RX_REFILL_NEVER;
+	queue->arm_sequence = 0;
+	if (ret == 0)
+		ret = describe_packets(queue);
+	if (ret == 0)
+		ret = plan_ring(queue);
+	if (ret != 0)
+		return ret;
+	pin = buffer_pin(ring);
+	ret = rdmapmd_registry_pin_pool(&port->device->registry, &pin, ring->striding == NULL,
+					&ring->ranges);
+	if (ret < 0)
+		return ret;
+	ring->range_count = ret;
+	/* One entry for each frame that the ring can hold, so the CQ cannot overrun. */
+	request.entries = (ring->mask + 1) << (ring->striding ? ring->striding->log_strides : 0);
+	request.mini_format = mini_format(queue);
+	queue->compressed = request.mini_format != 0;
+	ret = rdmapmd_queue_verbs_create(port, &request, &queue->verbs, &ring->cq);
+	return ret != 0 ? ret : create_wq(queue);
+}
+
+/* For a queue that the NIC has let go of. */
+static void
+take_back_buffers(struct rdmapmd_rx_queue *queue)
+{
+	if (queue->ring.started) {
+		rdmapmd_rx_drain(&queue->ring);
+		rdmapmd_rx_empty(&queue->ring);
+	}
+	queue->port->data->rx_queue_state[queue->ring.queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;
+}
+
+void
+rdmapmd_rxq_close(struct rdmapmd_rx_queue *queue)
+{
+	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_pin pin = buffer_pin(ring);
+
+	if (PMD_DESTROY(ring->name, ibv_destroy_wq, queue->wq) != 0 && ring->started) {
+		PMD_LOG(ERR, ring->name,
+			"Rx queue %u cannot be destroyed, so its buffers stay with the NIC.",
+			ring->queue_id);
+		memset(queue->mbufs, 0, queue->size * sizeof(void *));
+		ring->started = false;
+		ring->run_left = 0;
+		ring->striding = NULL;
+		ring->range_count = 0;
+	}
+	take_back_buffers(queue);
+	rdmapmd_queue_verbs_destroy(queue->port, &queue->verbs, &ring->cq);
+	if (ring->range_count != 0)
+		rdmapmd_registry_unpin_pool(&queue->port->device->registry, &pin);
+	rte_free(ring->ranges);
+	ring->ranges = NULL;
+	ring->range_count = 0;
+	rdmapmd_striding_release(ring->striding);
+	ring->striding = NULL;
+}
+
+static int
+set_state(struct rdmapmd_rx_queue *queue, enum ibv_wq_state state)
+{
+	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state};
+	int ret;
+
+	if (queue->wq->state == state)
+		return 0;
+	if (state == IBV_WQS_RDY && queue->port->device->caps.vlan_strip) {
+		attr.attr_mask |= IBV_WQ_ATTR_FLAGS;
+		attr.flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING;
+		attr.flags = queue->vlan_strip ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0;
+	}
+	ret = ibv_modify_wq(queue->wq, &attr);
+	/* The firmware checks the old state, and the kernel does not hear of an error. */
+	if (ret == EINVAL && state == IBV_WQS_RESET) {
+		attr.attr_mask |= IBV_WQ_ATTR_CURR_STATE;
+		attr.curr_wq_state = IBV_WQS_ERR;
+		ret = ibv_modify_wq(queue->wq, &attr);
+	}
+	return -ret;
+}
+
+int
+rdmapmd_rxq_start(struct rdmapmd_rx_queue *queue)
+{
+	struct rdmapmd_rxq *ring = &queue->ring;
+	int ret;
+
+	rdmapmd_rx_drain(ring);
+	if (rdmapmd_rx_fill(ring) != 0)
+		return PMD_FAIL(
+			ENOMEM, ring->name,
+			"mempool \"%s\" is too small: it has %u mbufs free, and the ring of "
+			"Rx queue %u takes %u. Use a larger pool or fewer descriptors.",
+			ring->pool->name, rte_mempool_avail_count(ring->pool), ring->queue_id,
+			queue->size);
+	ret = set_state(queue, IBV_WQS_RDY);
+	if (ret != 0) {
+		rdmapmd_rx_empty(ring);
+		return rdmapmd_verbs_failure(ring->name, "start a receive queue", ret);
+	}
+	rdmapmd_rx_resume(ring);
+	queue->port->data->rx_queue_state[ring->queue_id] = RTE_ETH_QUEUE_STATE_STARTED;
+	return 0;
+}
+
+int
+rdmapmd_rxq_stop(struct rdmapmd_rx_queue *queue)
+{
+	int ret = set_state(queue, IBV_WQS_RESET);
+
+	if (ret != 0)
+		return rdmapmd_verbs_failure(queue->ring.name, "stop a receive queue", ret);
+	take_back_buffers(queue);
+	return 0;
+}
+
+int
+rdmapmd_rxq_reset(struct rdmapmd_rx_queue *queue)
+{
+	int ret = queue->wq != NULL ? set_state(queue, IBV_WQS_RESET) : -EINVAL;
+
+	return ret != 0 ? ret : set_state(queue, IBV_WQS_RDY);
+}
+
+int
+rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rx_queue *queue, bool on)
+{
+	struct ibv_wq_attr attr = {
+		.attr_mask = IBV_WQ_ATTR_FLAGS,
+		.flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING,
+		.flags = on ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0,
+	};
+	int ret = 0;
+
+	/* The firmware modifies a queue only on its way to RDY, so a stopped one waits for that. */
+	if (queue->wq != NULL && queue->wq->state == IBV_WQS_RDY && queue->vlan_strip != on)
+		ret = ibv_modify_wq(queue->wq, &attr);
+	if (ret != 0)
+		return rdmapmd_verbs_failure(queue->ring.name, "change VLAN stripping", ret);
+	queue->vlan_strip = on;
+	return 0;
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * An Rx queue's life. Set-up only records what is wanted. The port's start opens the queue, which
+ * creates its verbs objects, and then starts it, which gives it buffers.
+ */
+#ifndef RDMAPMD_PORT_RXQ_H
+#define RDMAPMD_PORT_RXQ_H
+
+#include "flow/match.h"
+#include "nic/queue.h"
+#include "rx/rx.h"
+
+struct rdmapmd_rx_queue {
+	struct rdmapmd_rxq ring;
+	struct rdmapmd_port *port;
+	struct rte_eth_rxconf conf; /* its offloads come on top of the port's */
+	uint32_t size;
+	int socket;
+	bool vlan_strip;
+	bool reconfigured; /* since its set-up, so that it will probably be set up again */
+	bool compressed;
+	struct rdmapmd_queue_verbs verbs;
+	struct ibv_wq *wq;
+	uint32_t arm_sequence;
+	uint32_t tunnel_rules[RDMAPMD_TUNNELS];
+	struct rdmapmd_counters baseline;
+	struct rte_mbuf *mbufs[] __rte_cache_aligned;
+};
+
+static inline struct rdmapmd_rx_queue *
+rdmapmd_rx_queue(const struct rdmapmd_port *port, uint16_t queue_id)
+{
+	return queue_id < port->data->nb_rx_queues ? port->data->rx_queues[queue_id] : NULL;
+}
+
+static inline uint64_t
+rdmapmd_rxq_offloads(const struct rdmapmd_rx_queue *queue)
+{
+	uint64_t offloads = queue->conf.offloads | queue->port->data->dev_conf.rxmode.offloads;
+
+	return (offloads & ~RTE_ETH_RX_OFFLOAD_VLAN_STRIP) |
+	       (queue->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0);
+}
+
+int rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
+		       int socket, const struct rte_eth_rxconf *conf, struct rte_mempool *pool);
+
+/* Can the queue, as it is now, take frames of this MTU? If not, says why. */
+int rdmapmd_rxq_check_mtu(const struct rdmapmd_rx_queue *queue, uint16_t mtu);
+
+/* Closing also undoes an open that failed half-way. No steering may lead to the queue by then. */
+int rdmapmd_rxq_open(struct rdmapmd_rx_queue *queue);
+void rdmapmd_rxq_close(struct rdmapmd_rx_queue *queue);
+
+int rdmapmd_rxq_start(struct rdmapmd_rx_queue *queue);
+int rdmapmd_rxq_stop(struct rdmapmd_rx_queue *queue);
+
+/* Take the work queue out of its error state. The ring is the burst's to refill. */
+int rdmapmd_rxq_reset(struct rdmapmd_rx_queue *queue);
+
+int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rx_queue *queue, bool on);
+
+#endif

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A Tx queue's life. It has the same steps as an Rx queue's. */
+#ifndef RDMAPMD_PORT_TXQ_H
+#define RDMAPMD_PORT_TXQ_H
+
+#include "nic/queue.h"
+#include "tx/tx.h"
+
+#define RDMAPMD_TX_CHECKSUMS                                            \
+	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
+	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
+#define RDMAPMD_TX_TSO                                                   \
+	(RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
+	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO)
+
+struct rdmapmd_tx_queue {
+	struct rdmapmd_txq ring;
+	struct rdmapmd_port *port;
+	struct rte_eth_txconf conf;
+	int socket;
+	bool attached;
+	struct rdmapmd_queue_verbs verbs;
+	struct ibv_qp *qp;
+	off_t doorbell_page; /* for mmap() */
+	size_t doorbell_offset;
+	struct rdmapmd_counters baseline;
+	uint64_t misses_baseline;
+	uint64_t evictions_baseline;
+	struct rte_mbuf *mbufs[] __rte_cache_aligned;
+};
+
+static inline struct rdmapmd_tx_queue *
+rdmapmd_tx_queue(const struct rdmapmd_port *port, uint16_t queue_id)
+{
+	return queue_id < port->data->nb_tx_queues ? port->data->tx_queues[queue_id] : NULL;
+}
+
+static inline uint64_t
+rdmapmd_txq_offloads(const struct rdmapmd_tx_queue *queue)
+{
+	return queue->conf.offloads | queue->port->data->dev_conf.txmode.offloads;
+}
+
+int rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
+		       int socket, const struct rte_eth_txconf *conf);
+
+int rdmapmd_txq_open(struct rdmapmd_tx_queue *queue);
+void rdmapmd_txq_close(struct rdmapmd_tx_queue *queue);
+
+/* Give the NIC a bounded time to send what these queues hold. Comes before stopping or closing. */
+void rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count);
+
+int rdmapmd_txq_start(struct rdmapmd_tx_queue *queue);
+int rdmapmd_txq_stop(struct rdmapmd_tx_queue *queue);
+
+/* Take the QP out of its error state. The ring is the burst's to rewind. */
+int rdmapmd_txq_reset(struct rdmapmd_tx_queue *queue);
+
+/* Copy a queue's mp2mr table, oldest entry first, from any thread. Returns how many there are. */
+int rdmapmd_txq_table(struct rdmapmd_port *port, uint16_t queue_id,
+		      struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX]);
+
+#endif

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The AVX-512 Rx burst. A CQE, or eight mini-CQEs, is one vector, and one permute picks its bytes.
+ */
+#include "os/simd.h"
+
+VECTOR_BEGIN(VECTOR_AVX512)
+#include "vector.h"
+
+/* Which of the 32 bytes of fields come from where. */
+#define MEANING_BYTES 0x00030300u
+#define LENGTH_BYTES 0x03300000u
+#define VLAN_BYTES 0x0c000000u
+#define HASH_BYTES 0xf0000000u
+
+/* The permute for fields whose big-endian sources start at these offsets. */
+static __rte_always_inline __m256i
+sources(char count, char vlan, char hash)
+{
+	return _mm256_set_m128i(_mm_setr_epi8(0, 0, 0, 0, count + 3, count + 2, 0, 0, count + 3,
+					      count + 2, vlan + 1, vlan, hash + 3, hash + 2,
+					      hash + 1, hash),
+				_mm_setzero_si128());
+}
+
+static __rte_always_inline __m256i
+plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
+{
+	const __m256i from_cqe =
+		sources(offsetof(struct hw_cqe, byte_count), offsetof(struct hw_cqe, vlan),
+			offsetof(struct hw_cqe, hash));
+	const __m256i from_meaning =
+		_mm256_setr_epi16(0, 0, 0, 0, 0x0100, 0, 0, 0, 0x0302, 0, 0, 0, 0, 0, 0, 0);
+	__m512i fields = _mm512_maskz_permutexvar_epi8(
+		LENGTH_BYTES | VLAN_BYTES | (hash ? HASH_BYTES : 0),
+		_mm512_castsi256_si512(from_cqe), _mm512_load_si512(cqe));
+	int32_t meaning;
+
+	memcpy(&meaning, rx_meaning(cqe, header_mask), sizeof(meaning));
+	return _mm256_mask_shuffle_epi8(_mm512_castsi512_si256(fields), MEANING_BYTES,
+					_mm256_set1_epi32(meaning), from_meaning);
+}
+
+static __rte_always_inline __m256i
+mini_sources(size_t mini)
+{
+	size_t start = mini * sizeof(struct hw_mini_cqe);
+
+	return sources((char)(start + offsetof(struct hw_mini_cqe, byte_count)), 0,
+		       (char)(start + offsetof(struct hw_mini_cqe, hash)));
+}
+
+static __rte_always_inline void
+take_minis(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i shared, __m256i *sum,
+	   unsigned int features)
+{
+	const __mmask64 bytes = (LENGTH_BYTES | HASH_BYTES) * (RTE_BIT64(32) + 1);
+	const __m512i minis = _mm512_loadu_si512(rxq->run.minis);
+	__m512i sums = _mm512_setzero_si512();
+
+#pragma GCC unroll 4
+	for (size_t j = 0; j < HW_MINIS; j += 2) {
+		__m512i from = _mm512_inserti64x4(_mm512_castsi256_si512(mini_sources(j)),
+						  mini_sources(j + 1), 1);
+		__m512i pair = _mm512_add_epi32(_mm512_broadcast_i64x4(shared),
+						_mm512_maskz_permutexvar_epi8(bytes, from, minis));
+
+		sums = _mm512_add_epi32(sums, pair);
+		deliver(rxq, span, i + j, _mm512_castsi512_si256(pair), rxq->run.minis[j].hash,
+			&rxq->run.title, features);
+		deliver(rxq, span, i + j + 1, _mm512_extracti64x4_epi64(pair, 1),
+			rxq->run.minis[j + 1].hash, &rxq->run.title, features);
+		invalidate(span, i + j);
+		invalidate(span, i + j + 1);
+	}
+	*sum = _mm256_add_epi32(*sum, _mm256_add_epi32(_mm512_castsi512_si256(sums),
+						       _mm512_extracti64x4_epi64(sums, 1)));
+}
+
+static __rte_always_inline void
+post_mbufs(const struct refill *refill, size_t count)
+{
+	const __mmask8 addresses = 0xaa;
+	const __m512i len_lkey = _mm512_broadcast_i64x4(refill->len_lkey);
+	const __m512i first_four = _mm512_setr_epi64(0, 0, 0, 1, 0, 2, 0, 3);
+	const __m512i last_four = _mm512_setr_epi64(0, 4, 0, 5, 0, 6, 0, 7);
+	size_t i;
+
+	for (i = 0; i + 8 <= count; i += 8) {
+		__m512i mbufs = _mm512_loadu_si512(&refill->source[i]);
+		__m512i data =
+			_mm512_shuffle_epi8(mbufs + _mm512_broadcast_i64x4(refill->data_offset),
+					    _mm512_broadcast_i64x4(swap_addresses()));
+
+		_mm512_storeu_si512(&refill->slots[i], mbufs);
+		_mm512_storeu_si512(
+			&refill->descriptors[i],
+			_mm512_mask_permutexvar_epi64(len_lkey, addresses, first_four, data));
+		_mm512_storeu_si512(
+			&refill->descriptors[i + 4],
+			_mm512_mask_permutexvar_epi64(len_lkey, addresses, last_four, data));
+	}
+	if (i < count)
+		post_four(refill, i);
+}
+
+uint16_t
+rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count)
+{
+	return rx_burst(queue, pkts, count);
+}
+
+VECTOR_END

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Packets that a burst could not post: their memory is registered, or they are dropped. */
+#include <errno.h>
+
+#include <rte_errno.h>
+
+#include "os/log.h"
+#include "ring.h"
+
+/* How long a packet waits for the NIC to finish with the regions that fill the budget. */
+#define BUDGET_WAIT_SECONDS 1
+
+/* Registering one segment's memory may release another's, so this can go round in circles. */
+#define PIN_ATTEMPTS(mbuf) (2U * (mbuf)->nb_segs + 6)
+
+static const char *const advice[] = {
+	[TX_TOO_SHORT] = "it is shorter than an Ethernet header",
+	[TX_TOO_LONG] = "it is too long. Raise the MTU, or use TSO with a smaller tso_segsz",
+	[TX_TOO_MANY_SEGS] =
+		"it has too many segments. Keep to nb_seg_max and the ring size, or linearize it",
+	[TX_BAD_CHAIN] = "its pkt_len or nb_segs disagrees with its segments",
+	[TX_BAD_TSO] = "TSO needs a tso_segsz, and header lengths that add up to 19 to 192 bytes",
+	[TX_UNKNOWN_MEMORY] =
+		("its data is in unknown memory. Use a mempool or rte_malloc(), or "
+		 "announce the memory with rte_extmem_register() and rte_dev_dma_map()"),
+	[TX_CANNOT_PIN] =
+		"its memory cannot be pinned. Raise max_pinned or the locked-memory limit",
+};
+
+void
+rdmapmd_tx_log_once(struct rdmapmd_txq *txq, enum rdmapmd_tx_stall cause, unsigned int value)
+{
+	if (atomic_fetch_or(&txq->logged, RTE_BIT32(cause)) & RTE_BIT32(cause))
+		return;
+	if (cause == TX_NIC_ERROR)
+		PMD_LOG(ERR, txq->name,
+			"Tx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
+			"The packets lost, now and later, are counted in oerrors.",
+			txq->queue_id, value);
+	else
+		PMD_LOG(ERR, txq->name,
+			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
+			"in oerrors.",
+			txq->queue_id, value, advice[cause]);
+}
+
+/* The first segment whose data has no region, or NULL. */
+static const struct rte_mbuf *
+find_unregistered(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
+{
+	const struct rdmapmd_index *index;
+
+	if (!rdmapmd_gate_try(&txq->gate) && !rdmapmd_gate_wait(&txq->gate))
+		return NULL;
+	index = atomic_load(&txq->registry->index);
+	for (unsigned int left = seg->nb_segs; seg != NULL; seg = --left != 0 ? seg->next : NULL) {
+		uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
+
+		if (seg->data_len != 0 && !rdmapmd_index_find(index, data, data + seg->data_len))
+			break;
+	}
+	rdmapmd_gate_leave(&txq->gate);
+	return seg;
+}
+
+/*
+ * Register one more range for the packet. TX_POSTED: try it again. TX_NO_ROOM: later. @refused is
+ * the last range that failed, which is not worth another system call in this burst.
+ */
+static enum rdmapmd_tx_stall
+pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
+{
+	uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
+	uint64_t now = rte_get_timer_cycles();
+	struct rdmapmd_range range = {0};
+	struct rte_mempool *pool;
+	int ret;
+
+	if (rdmapmd_range_holds(*refused, data, data + seg->data_len))
+		return TX_CANNOT_PIN;
+	ret = rdmapmd_segment_range(seg, &range, &pool);
+
+	if (ret == -EFAULT)
+		return TX_UNKNOWN_MEMORY;
+	if (ret == 0)
+		ret = rdmapmd_control.pin(txq->port_id, pool, range, txq->logged_pin);
+	if (ret != -EAGAIN) {
+		txq->waiting_since = 0;
+		if (ret == 0)
+			return TX_POSTED;
+		txq->logged_pin = true;
+		*refused = range;
+		return TX_CANNOT_PIN;
+	}
+	/* The wait starts over whenever the NIC has completed something. */
+	if (txq->waiting_since == 0 || txq->waiting_tail != txq->tail) {
+		txq->waiting_since = now;
+		txq->waiting_tail = txq->tail;
+	}
+	return now - txq->waiting_since < BUDGET_WAIT_SECONDS * rte_get_timer_hz() ? TX_NO_ROOM
+										   : TX_CANNOT_PIN;
+}
+
+uint16_t
+rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count,
+		   unsigned int sent)
+{
+	struct rdmapmd_range refused = {0};
+	unsigned int attempts = 0;
+
+	while (sent < count) {
+		enum rdmapmd_tx_stall stall = txq->stall;
+		struct rte_mbuf *mbuf = pkts[sent];
+		unsigned int posted;
+
+		if (stall == TX_UNREGISTERED) {
+			const struct rte_mbuf *seg = find_unregistered(txq, mbuf);
+
+			if (++attempts > PIN_ATTEMPTS(mbuf))
+				stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
+			else
+				stall = seg != NULL ? pin_next(txq, seg, &refused) : TX_POSTED;
+		}
+		if (stall == TX_NO_ROOM)
+			break;
+		if (stall != TX_POSTED) {
+			rdmapmd_tx_log_once(txq, stall, mbuf->pkt_len);
+			txq->counters.errors++;
+			rte_pktmbuf_free(mbuf);
+			sent++;
+			attempts = 0;
+		}
+		posted = rdmapmd_tx_post_scalar(txq, &pkts[sent], count - sent);
+		if (posted != 0)
+			attempts = 0;
+		sent += posted;
+	}
+	return sent;
+}
+
+/* Does the packet ask for work that the queue would leave undone? */
+static bool
+asks_too_much(const struct rdmapmd_txq *txq, uint64_t flags)
+{
+	const uint64_t descriptions = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 |
+				      RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 |
+				      RTE_MBUF_F_TX_TUNNEL_MASK;
+	uint64_t work = flags & RTE_MBUF_F_TX_OFFLOAD_MASK & ~descriptions;
+	uint64_t tunnel = flags & RTE_MBUF_F_TX_TUNNEL_MASK;
+
+	if ((work & ~txq->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
+		return true;
+	if (tunnel == 0 || (work & ~RTE_MBUF_F_TX_VLAN) == 0)
+		return false;
+	return !(tunnel == RTE_MBUF_F_TX_TUNNEL_VXLAN &&
+		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN)) &&
+	       !(tunnel == RTE_MBUF_F_TX_TUNNEL_GRE &&
+		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE));
+}
+
+/* Registers the packet's memory, since only that shows whether it can be done. */
+static int
+prepare_one(struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
+{
+	enum rdmapmd_tx_stall stall = rdmapmd_tx_check(txq, mbuf);
+	struct rdmapmd_range refused = {0};
+	const struct rte_mbuf *seg;
+
+	if (stall != TX_POSTED)
+		return EINVAL;
+	if (asks_too_much(txq, mbuf->ol_flags))
+		return ENOTSUP;
+	for (unsigned int attempts = 0; (seg = find_unregistered(txq, mbuf)) != NULL; attempts++) {
+		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(txq, seg, &refused)
+						      : TX_CANNOT_PIN;
+		if (stall == TX_NO_ROOM)
+			break;
+		if (stall != TX_POSTED)
+			return EINVAL;
+	}
+	return 0;
+}
+
+uint16_t
+rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count)
+{
+	for (uint16_t i = 0; i < count; i++) {
+		int error = prepare_one(queue, pkts[i]);
+
+		if (error != 0) {
+			rte_errno = error;
+			return i;
+		}
+	}
+	return count;
+}
