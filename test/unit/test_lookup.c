@@ -90,7 +90,7 @@ static void
 an_rx_buffer_gets_the_lkey_of_its_range(void **state __rte_unused)
 {
 	struct rdmapmd_mapping ranges[MOST];
-	struct rdmapmd_rxq rxq = {.ranges = ranges};
+	struct rdmapmd_rx_ring rxq = {.ranges = ranges};
 
 	for (uint32_t i = 0; i < MOST; i++) {
 		ranges[i] = (struct rdmapmd_mapping){i * 30, i * 30 + 30, NULL, i};

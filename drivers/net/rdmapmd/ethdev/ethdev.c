@@ -44,7 +44,7 @@ configure(struct rte_eth_dev *dev)
 	filters.vlan_filter = offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	port->filters = filters;
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
-		struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+		struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
 		if (queue == NULL)
 			continue;
@@ -115,7 +115,7 @@ tx_done_cleanup(void *queue, uint32_t packets)
 {
 	int freed = rdmapmd_tx_cleanup(queue, packets);
 
-	rdmapmd_registry_collect(((struct rdmapmd_txq *)queue)->registry);
+	rdmapmd_registry_collect(((struct rdmapmd_tx_ring *)queue)->registry);
 	return freed;
 }
 
@@ -133,9 +133,9 @@ stop(struct rte_eth_dev *dev)
 	rdmapmd_rx_intr_close(dev);
 	rdmapmd_txq_flush(port, 0, dev->data->nb_tx_queues);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
-		rdmapmd_txq_close(rdmapmd_tx_queue(port, i));
+		rdmapmd_txq_close(rdmapmd_txq(port, i));
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
-		rdmapmd_rxq_close(rdmapmd_rx_queue(port, i));
+		rdmapmd_rxq_close(rdmapmd_rxq(port, i));
 	return 0;
 }
 
@@ -143,12 +143,12 @@ static int
 check_queues(const struct rdmapmd_port *port)
 {
 	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++)
-		if (rdmapmd_rx_queue(port, i) == NULL)
+		if (rdmapmd_rxq(port, i) == NULL)
 			return PMD_FAIL(EINVAL, port->name,
 					"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().",
 					i);
 	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++)
-		if (rdmapmd_tx_queue(port, i) == NULL)
+		if (rdmapmd_txq(port, i) == NULL)
 			return PMD_FAIL(EINVAL, port->name,
 					"Tx queue %u is not set up. Call rte_eth_tx_queue_setup().",
 					i);
@@ -162,7 +162,7 @@ open_queues(struct rdmapmd_port *port)
 	int ret = 0;
 
 	for (uint16_t i = 0; i < port->data->nb_tx_queues && ret == 0; i++) {
-		struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, i);
+		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
 		ret = rdmapmd_txq_open(queue);
 		if (ret == 0 && !queue->conf.tx_deferred_start)
@@ -170,7 +170,7 @@ open_queues(struct rdmapmd_port *port)
 	}
 	port->data->scattered_rx = 0;
 	for (uint16_t i = 0; i < port->data->nb_rx_queues && ret == 0; i++) {
-		struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+		struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
 		ret = rdmapmd_rxq_open(queue);
 		if (ret == 0 && !queue->conf.rx_deferred_start)

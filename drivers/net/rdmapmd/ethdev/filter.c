@@ -145,8 +145,8 @@ strip_on_all_queues(struct rdmapmd_port *port, bool on)
 	int ret = 0;
 
 	for (uint16_t i = 0; i < port->data->nb_rx_queues && ret == 0; i++)
-		if (rdmapmd_rx_queue(port, i) != NULL)
-			ret = rdmapmd_rxq_set_vlan_strip(rdmapmd_rx_queue(port, i), on);
+		if (rdmapmd_rxq(port, i) != NULL)
+			ret = rdmapmd_rxq_set_vlan_strip(rdmapmd_rxq(port, i), on);
 	return ret;
 }
 
@@ -174,9 +174,9 @@ rdmapmd_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 
 	if (on && !port->device->caps.vlan_strip)
 		PMD_LOG(ERR, port->name, "this NIC cannot strip VLAN tags. Use rte_vlan_strip().");
-	else if (rdmapmd_rx_queue(port, id) == NULL)
+	else if (rdmapmd_rxq(port, id) == NULL)
 		PMD_LOG(ERR, port->name,
 			"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().", id);
 	else
-		rdmapmd_rxq_set_vlan_strip(rdmapmd_rx_queue(port, id), on);
+		rdmapmd_rxq_set_vlan_strip(rdmapmd_rxq(port, id), on);
 }

@@ -131,7 +131,7 @@ rdmapmd_is_removed(struct rte_eth_dev *dev)
 void
 rdmapmd_rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info)
 {
-	const struct rdmapmd_rx_queue *queue = dev->data->rx_queues[id];
+	const struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 
 	info->mp = queue->ring.pool;
 	info->conf = queue->conf;
@@ -145,7 +145,7 @@ rdmapmd_rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_in
 void
 rdmapmd_txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info)
 {
-	const struct rdmapmd_tx_queue *queue = dev->data->tx_queues[id];
+	const struct rdmapmd_txq *queue = dev->data->tx_queues[id];
 
 	info->conf = queue->conf;
 	info->conf.offloads = rdmapmd_txq_offloads(queue);
@@ -157,7 +157,7 @@ int
 rdmapmd_rx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
-	const struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, id);
+	const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, id);
 
 	if (queue == NULL)
 		return -EINVAL;
@@ -171,7 +171,7 @@ int
 rdmapmd_tx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
-	const struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, id);
+	const struct rdmapmd_txq *queue = rdmapmd_txq(port, id);
 
 	if (queue == NULL)
 		return -EINVAL;
@@ -185,7 +185,7 @@ rdmapmd_tx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst
 rdmapmd_queue_count_t
 rdmapmd_rx_queue_count(void *queue)
 {
-	const struct rdmapmd_rx_queue *rx = queue;
+	const struct rdmapmd_rxq *rx = queue;
 
 	/* In the unit of nb_desc, which counts mbufs. */
 	return RTE_MIN(rdmapmd_rx_waiting(&rx->ring, UINT32_MAX) << rx->ring.log_segs, rx->size);
@@ -194,8 +194,8 @@ rdmapmd_rx_queue_count(void *queue)
 int
 rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 {
-	const struct rdmapmd_rx_queue *rx = queue;
-	const struct rdmapmd_rxq *ring = &rx->ring;
+	const struct rdmapmd_rxq *rx = queue;
+	const struct rdmapmd_rx_ring *ring = &rx->ring;
 	uint32_t descriptor = offset >> ring->log_segs;
 
 	if (offset >= rx->size)
@@ -211,7 +211,7 @@ rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 int
 rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
 {
-	struct rdmapmd_txq *ring = queue;
+	struct rdmapmd_tx_ring *ring = queue;
 	uint32_t in_flight;
 
 	if (offset > ring->mbuf_mask)

@@ -118,7 +118,7 @@ rdmapmd_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 	int ret = 0;
 
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues && ret == 0; i++) {
-		const struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+		const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
 		if (queue != NULL && (port->running || !queue->reconfigured))
 			ret = rdmapmd_rxq_check_mtu(queue, mtu);
@@ -126,8 +126,8 @@ rdmapmd_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 	if (ret == 0)
 		ret = set_kernel_mtu(port, mtu, mtu == dev->data->mtu);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues && ret == 0; i++)
-		if (rdmapmd_tx_queue(port, i) != NULL)
-			rdmapmd_tx_queue(port, i)->ring.max_len = mtu + RDMAPMD_FRAME_OVERHEAD;
+		if (rdmapmd_txq(port, i) != NULL)
+			rdmapmd_txq(port, i)->ring.max_len = mtu + RDMAPMD_FRAME_OVERHEAD;
 	return ret;
 }
 

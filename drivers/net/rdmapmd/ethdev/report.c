@@ -49,7 +49,7 @@ read_table(struct rdmapmd_port *port, uint16_t queue_id, struct table *table)
 static void
 dump_txq(struct rdmapmd_port *port, uint16_t id, FILE *file)
 {
-	const struct rdmapmd_txq *ring = &rdmapmd_tx_queue(port, id)->ring;
+	const struct rdmapmd_tx_ring *ring = &rdmapmd_txq(port, id)->ring;
 	struct table table = {0};
 
 	fprintf(file, "  Tx queue %u: holds %u of %u mbufs, %u blocks in flight\n", id,
@@ -77,7 +77,7 @@ rdmapmd_dump(struct rte_eth_dev *dev, FILE *file)
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
 		rdmapmd_registry_list(&device->registry, dump_region, file);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
-		const struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, i);
+		const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
 		if (queue != NULL)
 			fprintf(file, "  Rx queue %u: %u descriptors posted%s\n", i,
@@ -85,7 +85,7 @@ rdmapmd_dump(struct rte_eth_dev *dev, FILE *file)
 				queue->ring.failed ? ", failed" : "");
 	}
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
-		if (rdmapmd_tx_queue(port, i) != NULL)
+		if (rdmapmd_txq(port, i) != NULL)
 			dump_txq(port, i, file);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "port/rxq.h"
 #include "port/txq.h"
 
-struct rdmapmd_control rdmapmd_control;
+struct rdmapmd_upcalls rdmapmd_upcalls;
 
 static struct rdmapmd_port *
 port_of(uint16_t port_id)
@@ -27,7 +27,7 @@ pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool
 static int
 reset_rxq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port_of(port_id), queue_id);
+	struct rdmapmd_rxq *queue = rdmapmd_rxq(port_of(port_id), queue_id);
 
 	return queue != NULL ? rdmapmd_rxq_reset(queue) : -EINVAL;
 }
@@ -35,7 +35,7 @@ reset_rxq(uint16_t port_id, uint16_t queue_id)
 static int
 reset_txq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port_of(port_id), queue_id);
+	struct rdmapmd_txq *queue = rdmapmd_txq(port_of(port_id), queue_id);
 
 	return queue != NULL ? rdmapmd_txq_reset(queue) : -EINVAL;
 }
@@ -125,8 +125,8 @@ on_message(const struct rte_mp_msg *message, const void *peer)
 int
 rdmapmd_requests_open(const char *name)
 {
-	if (rdmapmd_control.pin == NULL)
-		rdmapmd_control = (struct rdmapmd_control){pin, reset_rxq, reset_txq};
+	if (rdmapmd_upcalls.pin == NULL)
+		rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq};
 	/* ENOTSUP: this process can have no secondaries. */
 	if (rte_mp_action_register(RDMAPMD_REQUEST_NAME, on_message) != 0 && rte_errno != EEXIST &&
 	    rte_errno != ENOTSUP)

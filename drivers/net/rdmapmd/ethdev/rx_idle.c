@@ -28,7 +28,7 @@ rdmapmd_rx_intr_open(struct rte_eth_dev *dev)
 	rte_intr_nb_efd_set(handle, count);
 	for (uint16_t i = 0; i < count; i++) {
 		rte_intr_vec_list_index_set(handle, i, RTE_INTR_VEC_RXTX_OFFSET + i);
-		rte_intr_efds_index_set(handle, i, rdmapmd_rx_queue(port, i)->verbs.channel->fd);
+		rte_intr_efds_index_set(handle, i, rdmapmd_rxq(port, i)->verbs.channel->fd);
 	}
 	return 0;
 }
@@ -48,7 +48,7 @@ rdmapmd_rx_intr_close(struct rte_eth_dev *dev)
 int
 rdmapmd_rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 {
-	struct rdmapmd_rx_queue *queue = dev->data->rx_queues[id];
+	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 	struct ibv_cq *cq;
 	void *context;
 
@@ -67,7 +67,7 @@ rdmapmd_rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 int
 rdmapmd_rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 {
-	struct rdmapmd_rx_queue *queue = dev->data->rx_queues[id];
+	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 	struct rdmapmd_cq *cq = &queue->ring.cq;
 	int ret = rdmapmd_rx_intr_disable(dev, id);
 	uint32_t request;
@@ -77,7 +77,7 @@ rdmapmd_rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 	request = (queue->arm_sequence & ARM_SEQUENCE_MASK) << HW_CQ_ARM_SEQUENCE_SHIFT |
 		  MLX5_CQ_DB_REQ_NOT | (cq->index & HW_CQ_INDEX_MASK);
 	cq_release(cq);
-	cq->record[HW_CQ_RECORD_ARM] = rte_cpu_to_be_32(request);
+	cq->doorbell_record[HW_CQ_RECORD_ARM] = rte_cpu_to_be_32(request);
 	/* The NIC reads the record when the register is written. */
 	rte_wmb();
 	rte_write64_relaxed(rte_cpu_to_be_64((uint64_t)request << 32 | queue->verbs.cq_number),
@@ -102,7 +102,7 @@ has_arrived(const uint64_t op_own, const uint64_t opaque[RTE_POWER_MONITOR_OPAQU
 int
 rdmapmd_monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
 {
-	const struct rdmapmd_rxq *ring = queue;
+	const struct rdmapmd_rx_ring *ring = queue;
 
 	if (ring->cq.entries == NULL)
 		return -EINVAL;

@@ -89,7 +89,7 @@ rdmapmd_secondary_forget_pool(struct rte_mempool *pool)
 }
 
 static bool
-map_doorbell(const struct rdmapmd_tx_queue *queue, struct attachment *attachment)
+map_doorbell(const struct rdmapmd_txq *queue, struct attachment *attachment)
 {
 	struct doorbell_page *page = &attachment->pages[queue->ring.queue_id];
 	void *address = mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, attachment->command_fd,
@@ -112,7 +112,7 @@ map_doorbell(const struct rdmapmd_tx_queue *queue, struct attachment *attachment
 
 /* The primary's membarrier() does not reach this process. */
 static void
-fence_gate(struct rdmapmd_txq *ring)
+fence_gate(struct rdmapmd_tx_ring *ring)
 {
 	if (!(atomic_load_explicit(&ring->gate.state, memory_order_relaxed) & GATE_FENCED))
 		atomic_fetch_or(&ring->gate.state, GATE_FENCED);
@@ -120,9 +120,9 @@ fence_gate(struct rdmapmd_txq *ring)
 
 /* Make the queue usable from here. Done each time, since the primary may have restarted it. */
 static bool
-adopt(struct rdmapmd_tx_queue *queue)
+adopt(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	struct attachment *attachment = rte_eth_devices[ring->port_id].process_private;
 	const struct doorbell_page *page = &attachment->pages[ring->queue_id];
 
@@ -138,7 +138,7 @@ adopt(struct rdmapmd_tx_queue *queue)
 static uint16_t
 rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	const struct rdmapmd_port *port = ((struct rdmapmd_rx_queue *)queue)->port;
+	const struct rdmapmd_port *port = ((struct rdmapmd_rxq *)queue)->port;
 
 	return port->running ? rdmapmd_rx_bursts[port->rx_burst].run(queue, pkts, count) : 0;
 }
@@ -146,7 +146,7 @@ rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 static uint16_t
 tx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	const struct rdmapmd_port *port = ((struct rdmapmd_tx_queue *)queue)->port;
+	const struct rdmapmd_port *port = ((struct rdmapmd_txq *)queue)->port;
 
 	return adopt(queue) ? rdmapmd_tx_bursts[port->tx_burst].run(queue, pkts, count) : 0;
 }
@@ -203,7 +203,7 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 			"is running, with the same build of the driver.",
 			strerror(-ret));
 	}
-	rdmapmd_control = (struct rdmapmd_control){pin, reset_rxq, reset_txq};
+	rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq};
 	rdmapmd_tx_process = 1;
 	dev->process_private = attachment;
 	dev->dev_ops = &secondary_ops;

@@ -5,7 +5,7 @@
 #include "port/txq.h"
 
 static struct rdmapmd_counters
-tx_counters(const struct rdmapmd_tx_queue *queue)
+tx_counters(const struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_counters counters = queue->ring.counters;
 
@@ -25,14 +25,14 @@ add_since(struct rdmapmd_counters *sum, struct rdmapmd_counters now,
 }
 
 static void
-add_rxq(struct rdmapmd_counters *sum, const struct rdmapmd_rx_queue *queue)
+add_rxq(struct rdmapmd_counters *sum, const struct rdmapmd_rxq *queue)
 {
 	if (queue != NULL)
 		add_since(sum, queue->ring.counters, &queue->baseline);
 }
 
 static void
-add_txq(struct rdmapmd_counters *sum, const struct rdmapmd_tx_queue *queue)
+add_txq(struct rdmapmd_counters *sum, const struct rdmapmd_txq *queue)
 {
 	if (queue != NULL)
 		add_since(sum, tx_counters(queue), &queue->baseline);
@@ -81,8 +81,8 @@ rdmapmd_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_Q
 		struct rdmapmd_counters rx_before = rx;
 		struct rdmapmd_counters tx_before = tx;
 
-		add_rxq(&rx, rdmapmd_rx_queue(port, i));
-		add_txq(&tx, rdmapmd_tx_queue(port, i));
+		add_rxq(&rx, rdmapmd_rxq(port, i));
+		add_txq(&tx, rdmapmd_txq(port, i));
 		if (!RDMAPMD_WANTS_QUEUE_STATS || i >= RTE_ETHDEV_QUEUE_STAT_CNTRS)
 			continue;
 		by_queue->q_ipackets[i] = rx.packets - rx_before.packets;
@@ -109,8 +109,8 @@ rdmapmd_stats_reset(struct rte_eth_dev *dev)
 	uint64_t out_of_buffer;
 
 	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
-		struct rdmapmd_rx_queue *rx = rdmapmd_rx_queue(port, i);
-		struct rdmapmd_tx_queue *tx = rdmapmd_tx_queue(port, i);
+		struct rdmapmd_rxq *rx = rdmapmd_rxq(port, i);
+		struct rdmapmd_txq *tx = rdmapmd_txq(port, i);
 
 		if (rx != NULL)
 			rx->baseline = rx->ring.counters;

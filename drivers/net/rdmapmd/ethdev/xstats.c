@@ -103,7 +103,7 @@ list_all(struct rdmapmd_port *port, struct listing *listing)
 	list_one(listing, registry->pinned_bytes, "mr_pinned_bytes");
 	list_hardware(port, listing);
 	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++) {
-		const struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, i);
+		const struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
 		list_one(listing, queue ? queue->ring.mp2mr.misses - queue->misses_baseline : 0,
 			 "tx_q%u_mp2mr_misses", i);
@@ -140,7 +140,7 @@ rdmapmd_xstats_reset(struct rte_eth_dev *dev)
 	port->baseline.registrations = port->device->registry.registrations;
 	port->baseline.deregistrations = port->device->registry.deregistrations;
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++) {
-		struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, i);
+		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
 		if (queue == NULL)
 			continue;

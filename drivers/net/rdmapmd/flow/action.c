@@ -12,37 +12,37 @@ refuse(const char **why, int error, const char *reason)
 }
 
 static int
-set_queues(struct rdmapmd_spread *spread, const uint16_t *queues, uint32_t count,
-	   uint16_t queue_count, const char **why)
+set_queues(struct rdmapmd_rss *rss, const uint16_t *queues, uint32_t count, uint16_t queue_count,
+	   const char **why)
 {
-	if (spread->queues != NULL)
+	if (rss->queues != NULL)
 		return refuse(why, EINVAL, "give only one of queue, rss and drop");
 	if (queues == NULL || count == 0 || count > RDMAPMD_MAX_RETA)
 		return refuse(why, EINVAL, "rss needs 1 to 512 queues");
 	for (uint32_t i = 0; i < count; i++)
 		if (queues[i] >= queue_count)
 			return refuse(why, EINVAL, "the port has no such Rx queue");
-	spread->queues = queues;
-	spread->queue_count = count;
+	rss->queues = queues;
+	rss->queue_count = count;
 	return 0;
 }
 
 static int
-parse_rss(const struct rte_flow_action_rss *rss, uint16_t queue_count,
-	  struct rdmapmd_spread *spread, const char **why)
+parse_rss(const struct rte_flow_action_rss *conf, uint16_t queue_count, struct rdmapmd_rss *rss,
+	  const char **why)
 {
-	if (rss->func != RTE_ETH_HASH_FUNCTION_DEFAULT &&
-	    rss->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ)
+	if (conf->func != RTE_ETH_HASH_FUNCTION_DEFAULT &&
+	    conf->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ)
 		return refuse(why, ENOTSUP, "the only hash function is Toeplitz");
-	if (rss->level > 1)
+	if (conf->level > 1)
 		return refuse(why, ENOTSUP, "only the outer headers can be hashed: use level 0");
-	if (rss->types & ~RDMAPMD_RSS_TYPES)
+	if (conf->types & ~RDMAPMD_RSS_TYPES)
 		return refuse(why, ENOTSUP, "only IP addresses and TCP or UDP ports can be hashed");
-	if (rss->key_len != 0 && (rss->key_len != RDMAPMD_RSS_KEY_LEN || rss->key == NULL))
+	if (conf->key_len != 0 && (conf->key_len != RDMAPMD_RSS_KEY_LEN || conf->key == NULL))
 		return refuse(why, EINVAL, "the RSS key must have 40 bytes");
-	spread->types = rss->types != 0 ? rss->types : RTE_ETH_RSS_IP;
-	spread->key = rss->key_len != 0 ? rss->key : rdmapmd_default_rss_key;
-	return set_queues(spread, rss->queue, rss->queue_num, queue_count, why);
+	rss->types = conf->types != 0 ? conf->types : RTE_ETH_RSS_IP;
+	rss->key = conf->key_len != 0 ? conf->key : rdmapmd_default_rss_key;
+	return set_queues(rss, conf->queue, conf->queue_num, queue_count, why);
 }
 
 static int
@@ -71,12 +71,12 @@ parse_action(const struct rte_flow_action *action, uint16_t queue_count,
 	case RTE_FLOW_ACTION_TYPE_VOID:
 		return 0;
 	case RTE_FLOW_ACTION_TYPE_QUEUE:
-		return set_queues(&actions->spread, &queue->index, 1, queue_count, why);
+		return set_queues(&actions->rss, &queue->index, 1, queue_count, why);
 	case RTE_FLOW_ACTION_TYPE_RSS:
-		return parse_rss(action->conf, queue_count, &actions->spread, why);
+		return parse_rss(action->conf, queue_count, &actions->rss, why);
 	case RTE_FLOW_ACTION_TYPE_DROP:
 		actions->verdict.drop = true;
-		return set_queues(&actions->spread, &first_queue, 1, queue_count, why);
+		return set_queues(&actions->rss, &first_queue, 1, queue_count, why);
 	case RTE_FLOW_ACTION_TYPE_MARK:
 		if (mark->id > RDMAPMD_MAX_MARK)
 			return refuse(why, EINVAL, "a mark can be at most 0xffffef");
@@ -111,7 +111,7 @@ rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_co
 			return rte_flow_error_set(error, ret, RTE_FLOW_ERROR_TYPE_ACTION, action,
 						  why);
 	}
-	if (actions->spread.queues == NULL)
+	if (actions->rss.queues == NULL)
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ACTION, action,
 					  "a rule needs a queue, rss or drop action");
 	return 0;

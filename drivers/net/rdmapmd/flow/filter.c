@@ -32,13 +32,13 @@ remove_rule(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 
 static int
 want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
-	  const struct rdmapmd_spread *spread)
+	  const struct rdmapmd_rss *rss)
 {
 	static const struct rdmapmd_verdict deliver;
 	struct rdmapmd_rule *rule = rdmapmd_rule_find(port, key);
-	struct rdmapmd_target *old = NULL;
-	struct rdmapmd_target *target;
-	int ret = rdmapmd_target_get(port, &key->match, spread, &target);
+	struct rdmapmd_tir *old = NULL;
+	struct rdmapmd_tir *tir;
+	int ret = rdmapmd_tir_get(port, &key->match, rss, &tir);
 
 	if (ret != 0)
 		return ret;
@@ -46,23 +46,23 @@ want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
 	 * A replacement beside the old rule would double its frames. In the gap instead, they
 	 * fall to the rule for the next shallower header.
 	 */
-	if (rule != NULL && rule->target != target) {
-		/* Destroying its target can wait until the gap is closed. */
-		old = rule->target;
+	if (rule != NULL && rule->tir != tir) {
+		/* Destroying its TIR can wait until the gap is closed. */
+		old = rule->tir;
 		old->users++;
 		remove_rule(port, rule);
 		rule = NULL;
 	}
 	if (rule == NULL) {
-		ret = rdmapmd_rule_create(port, key, target, &deliver, &rule);
+		ret = rdmapmd_rule_create(port, key, tir, &deliver, &rule);
 		if (ret == 0)
 			LIST_INSERT_HEAD(&port->steering.filter_rules, rule, link);
 	}
 	if (ret == 0)
 		rule->wanted = true;
 	if (old != NULL)
-		rdmapmd_target_put(port, old);
-	rdmapmd_target_put(port, target);
+		rdmapmd_tir_put(port, old);
+	rdmapmd_tir_put(port, tir);
 	return ret;
 }
 
@@ -74,8 +74,8 @@ want_frames(struct rdmapmd_port *port, const struct address *address, int vlan)
 	/* A rule that lets its frames go on cannot be split by header: each part would copy them.
 	 */
 	bool copy = port->shared && rte_is_multicast_ether_addr(&address->value);
-	struct rdmapmd_spread spread = {copy ? 0 : filters->rss_types, filters->rss_key,
-					filters->reta, port->device->caps.reta_size};
+	struct rdmapmd_rss rss = {copy ? 0 : filters->rss_types, filters->rss_key, filters->reta,
+				  port->device->caps.reta_size};
 	struct rdmapmd_match expanded[RDMAPMD_RSS_EXPANSIONS];
 	struct rdmapmd_match match;
 	unsigned int count;
@@ -88,7 +88,7 @@ want_frames(struct rdmapmd_port *port, const struct address *address, int vlan)
 		match.outer.value.eth.vlan_tag = rte_cpu_to_be_16(vlan);
 		match.outer.mask.eth.vlan_tag = RTE_BE16(VLAN_ID_MASK);
 	}
-	count = rdmapmd_rss_expand(&match, spread.types, expanded);
+	count = rdmapmd_rss_expand(&match, rss.types, expanded);
 	for (unsigned int i = 0; i < count && ret == 0; i++) {
 		struct rdmapmd_rule_key key;
 
@@ -99,7 +99,7 @@ want_frames(struct rdmapmd_port *port, const struct address *address, int vlan)
 			key.flags = IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
 			key.priority -= (address == &any_multicast ? 2 : vlan < 0);
 		}
-		ret = want_rule(port, &key, &spread);
+		ret = want_rule(port, &key, &rss);
 	}
 	return ret;
 }

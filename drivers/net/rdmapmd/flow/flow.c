@@ -78,7 +78,7 @@ parse(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
 	if (match.tunnel != RDMAPMD_TUNNEL_NONE && port->device->caps.tunnels == 0)
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
 					  "this NIC cannot look into tunnels");
-	parsed->count = rdmapmd_rss_expand(&match, parsed->actions.spread.types, expanded);
+	parsed->count = rdmapmd_rss_expand(&match, parsed->actions.rss.types, expanded);
 	for (unsigned int i = 0; i < parsed->count; i++) {
 		rdmapmd_rule_key_init(&parsed->keys[i], &expanded[i], attr->priority);
 		if (rdmapmd_rule_find(port, &parsed->keys[i]) != NULL)
@@ -134,16 +134,15 @@ create_rules(struct rdmapmd_port *port, struct parsed *parsed, struct rte_flow *
 
 	parsed->actions.verdict.counters = flow->counters;
 	for (unsigned int i = 0; i < parsed->count && ret == 0; i++) {
-		struct rdmapmd_target *target;
+		struct rdmapmd_tir *tir;
 
-		ret = rdmapmd_target_get(port, &parsed->keys[i].match, &parsed->actions.spread,
-					 &target);
+		ret = rdmapmd_tir_get(port, &parsed->keys[i].match, &parsed->actions.rss, &tir);
 		if (ret != 0)
 			break;
-		ret = rdmapmd_rule_create(port, &parsed->keys[i], target, &parsed->actions.verdict,
+		ret = rdmapmd_rule_create(port, &parsed->keys[i], tir, &parsed->actions.verdict,
 					  &flow->rules[i]);
 		flow->rule_count += ret == 0;
-		rdmapmd_target_put(port, target);
+		rdmapmd_tir_put(port, tir);
 	}
 	return ret == 0 ? 0 : fail(error, ret, "the NIC refused the rule: the log has the cause");
 }

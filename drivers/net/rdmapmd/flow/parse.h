@@ -10,7 +10,7 @@
 #define RDMAPMD_MAX_MARK 0xffffefu
 
 struct rdmapmd_flow_actions {
-	struct rdmapmd_spread spread; /* points into the actions */
+	struct rdmapmd_rss rss; /* points into the actions */
 	struct rdmapmd_verdict verdict;
 	bool count;
 };

@@ -82,75 +82,72 @@ hash_fields(const struct rdmapmd_headers *headers, uint64_t types)
 }
 
 static void
-table_put(struct rdmapmd_port *port, struct rdmapmd_table *table)
+rqt_put(struct rdmapmd_port *port, struct rdmapmd_rqt *rqt)
 {
-	if (table == NULL || --table->users != 0)
+	if (rqt == NULL || --rqt->users != 0)
 		return;
-	PMD_DESTROY(port->name, ibv_destroy_rwq_ind_table, table->verbs);
-	LIST_REMOVE(table, link);
-	free(table);
+	PMD_DESTROY(port->name, ibv_destroy_rwq_ind_table, rqt->verbs);
+	LIST_REMOVE(rqt, link);
+	free(rqt);
 }
 
 static int
-table_create(struct rdmapmd_port *port, const uint16_t *queues, uint32_t size,
-	     struct rdmapmd_table **created)
+rqt_create(struct rdmapmd_port *port, const uint16_t *queues, uint32_t size,
+	   struct rdmapmd_rqt **created)
 {
-	struct rdmapmd_table *table = calloc(1, sizeof(*table) + size * sizeof(*queues));
+	struct rdmapmd_rqt *rqt = calloc(1, sizeof(*rqt) + size * sizeof(*queues));
 	struct ibv_wq *wqs[RDMAPMD_MAX_RETA];
 	struct ibv_rwq_ind_table_init_attr attr = {rte_log2_u32(size), wqs, 0};
 
-	if (table == NULL)
+	if (rqt == NULL)
 		return PMD_NO_MEMORY(port->name, "an indirection table");
-	LIST_INSERT_HEAD(&port->steering.tables, table, link);
-	table->users = 1;
-	table->size = size;
+	LIST_INSERT_HEAD(&port->steering.rqts, rqt, link);
+	rqt->users = 1;
+	rqt->size = size;
 	for (uint32_t i = 0; i < size; i++) {
-		table->queues[i] = queues[i];
-		wqs[i] = rdmapmd_rx_queue(port, queues[i])->wq;
+		rqt->queues[i] = queues[i];
+		wqs[i] = rdmapmd_rxq(port, queues[i])->wq;
 	}
-	*created = table;
-	table->verbs = ibv_create_rwq_ind_table(port->device->context, &attr);
-	if (table->verbs == NULL)
+	*created = rqt;
+	rqt->verbs = ibv_create_rwq_ind_table(port->device->context, &attr);
+	if (rqt->verbs == NULL)
 		return rdmapmd_verbs_failure(port->name, "create an indirection table", errno);
 	return 0;
 }
 
 /* *@found is to be put even if this fails. */
 static int
-table_get(struct rdmapmd_port *port, const uint16_t *list, uint32_t count,
-	  struct rdmapmd_table **found)
+rqt_get(struct rdmapmd_port *port, const uint16_t *list, uint32_t count, struct rdmapmd_rqt **found)
 {
 	uint32_t size = rte_is_power_of_2(count) ? count : port->device->caps.reta_size;
 	uint16_t queues[RDMAPMD_MAX_RETA];
-	struct rdmapmd_table *table;
+	struct rdmapmd_rqt *rqt;
 
 	for (uint32_t i = 0; i < size; i++)
 		queues[i] = list[i % count];
 	/* A table whose halves are equal spreads as one of them does. */
 	while (size > 1 && memcmp(queues, &queues[size / 2], size / 2 * sizeof(*queues)) == 0)
 		size /= 2;
-	LIST_FOREACH (table, &port->steering.tables, link) {
-		if (table->size == size &&
-		    memcmp(table->queues, queues, size * sizeof(*queues)) == 0) {
-			table->users++;
-			*found = table;
+	LIST_FOREACH (rqt, &port->steering.rqts, link) {
+		if (rqt->size == size && memcmp(rqt->queues, queues, size * sizeof(*queues)) == 0) {
+			rqt->users++;
+			*found = rqt;
 			return 0;
 		}
 	}
-	return table_create(port, queues, size, found);
+	return rqt_create(port, queues, size, found);
 }
 
 /* A packet type names the tunnel only while all of the queue's tunnel rules are of one kind. */
 static void
-count_tunnel(struct rdmapmd_port *port, const struct rdmapmd_target *target, int change)
+count_tunnel(struct rdmapmd_port *port, const struct rdmapmd_tir *tir, int change)
 {
-	for (uint32_t i = 0; target->tunnel != RDMAPMD_TUNNEL_NONE && i < target->table->size;
-	     i++) {
-		struct rdmapmd_rx_queue *queue = rdmapmd_rx_queue(port, target->table->queues[i]);
+	for (uint32_t i = 0; tir->tunnel != RDMAPMD_TUNNEL_NONE && i < tir->rqt->size; i++) {
+		struct rdmapmd_rxq *queue = rdmapmd_rxq(port, tir->rqt->queues[i]);
 		bool vxlan;
 		bool gre;
 
-		queue->tunnel_rules[target->tunnel] += change;
+		queue->tunnel_rules[tir->tunnel] += change;
 		vxlan = queue->tunnel_rules[RDMAPMD_TUNNEL_VXLAN] != 0;
 		gre = queue->tunnel_rules[RDMAPMD_TUNNEL_GRE] != 0;
 		queue->ring.tunnel_ptype = vxlan == gre ? 0
@@ -160,103 +157,101 @@ count_tunnel(struct rdmapmd_port *port, const struct rdmapmd_target *target, int
 }
 
 void
-rdmapmd_target_enable(struct rdmapmd_port *port, const struct rdmapmd_target *target,
-		      unsigned int features)
+rdmapmd_tir_enable(struct rdmapmd_port *port, const struct rdmapmd_tir *tir, unsigned int features)
 {
-	for (uint32_t i = 0; i < target->table->size; i++) {
-		struct rdmapmd_rxq *ring = port->data->rx_queues[target->table->queues[i]];
+	for (uint32_t i = 0; i < tir->rqt->size; i++) {
+		struct rdmapmd_rx_ring *ring = port->data->rx_queues[tir->rqt->queues[i]];
 
 		ring->features |= features;
 	}
 }
 
 static int
-create_qp(struct rdmapmd_port *port, struct rdmapmd_target *target)
+create_qp(struct rdmapmd_port *port, struct rdmapmd_tir *tir)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.qp_type = IBV_QPT_RAW_PACKET,
 		.comp_mask =
 			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
 		.pd = port->device->pd,
-		.rwq_ind_tbl = target->table->verbs,
-		.rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(target->key), target->key,
-				 target->fields},
+		.rwq_ind_tbl = tir->rqt->verbs,
+		.rx_hash_conf = {IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(tir->key), tir->key,
+				 tir->fields},
 	};
 	struct mlx5dv_qp_init_attr dv_attr = {.comp_mask =
 						      MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS};
 
-	if (target->tunnel != RDMAPMD_TUNNEL_NONE)
+	if (tir->tunnel != RDMAPMD_TUNNEL_NONE)
 		dv_attr.create_flags |= MLX5DV_QP_CREATE_TUNNEL_OFFLOADS;
 	if (port->data->dev_conf.lpbk_mode != 0)
 		dv_attr.create_flags |= MLX5DV_QP_CREATE_TIR_ALLOW_SELF_LOOPBACK_UC;
-	target->qp = mlx5dv_create_qp(port->device->context, &attr, &dv_attr);
-	return target->qp != NULL ? 0
-				  : rdmapmd_verbs_failure(port->name, "create a hash QP", errno);
+	tir->qp = mlx5dv_create_qp(port->device->context, &attr, &dv_attr);
+	return tir->qp != NULL ? 0 : rdmapmd_verbs_failure(port->name, "create a hash QP", errno);
 }
 
 /* Takes over the caller's use of wanted->table if it succeeds. */
 static int
-target_create(struct rdmapmd_port *port, const struct rdmapmd_target *wanted,
-	      struct rdmapmd_target **created)
+tir_create(struct rdmapmd_port *port, const struct rdmapmd_tir *wanted,
+	   struct rdmapmd_tir **created)
 {
-	struct rdmapmd_target *target = malloc(sizeof(*target));
+	struct rdmapmd_tir *tir = malloc(sizeof(*tir));
 	int ret;
 
-	if (target == NULL)
+	if (tir == NULL)
 		return PMD_NO_MEMORY(port->name, "a hash QP");
-	*target = *wanted;
-	ret = create_qp(port, target);
+	*tir = *wanted;
+	ret = create_qp(port, tir);
 	if (ret != 0) {
-		free(target);
+		free(tir);
 		return ret;
 	}
-	LIST_INSERT_HEAD(&port->steering.targets, target, link);
-	count_tunnel(port, target, 1);
-	rdmapmd_target_enable(port, target, target->fields != 0 ? RX_HASH : 0);
-	*created = target;
+	LIST_INSERT_HEAD(&port->steering.tirs, tir, link);
+	count_tunnel(port, tir, 1);
+	rdmapmd_tir_enable(port, tir, tir->fields != 0 ? RX_HASH : 0);
+	*created = tir;
 	return 0;
 }
 
 int
-rdmapmd_target_get(struct rdmapmd_port *port, const struct rdmapmd_match *match,
-		   const struct rdmapmd_spread *spread, struct rdmapmd_target **found)
+rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_match *match,
+		const struct rdmapmd_rss *rss, struct rdmapmd_tir **found)
 {
-	struct rdmapmd_target wanted = {
+	struct rdmapmd_tir wanted = {
 		.users = 1,
-		.fields = hash_fields(&match->outer, spread->types),
+		.fields = hash_fields(&match->outer, rss->types),
 		.tunnel = match->tunnel,
 	};
 	bool hashes = wanted.fields != 0;
-	struct rdmapmd_target *target;
-	int ret = table_get(port, spread->queues, hashes ? spread->queue_count : 1, &wanted.table);
+	struct rdmapmd_tir *tir;
+	int ret = rqt_get(port, rss->queues, hashes ? rss->queue_count : 1, &wanted.rqt);
 
-	/* Without a hash the key does not matter, so a new key leaves such a target alone. */
-	memcpy(wanted.key, hashes ? spread->key : rdmapmd_default_rss_key, sizeof(wanted.key));
-	LIST_FOREACH (target, &port->steering.targets, link)
-		if (target->table == wanted.table && target->fields == wanted.fields &&
-		    target->tunnel == wanted.tunnel &&
-		    memcmp(target->key, wanted.key, sizeof(wanted.key)) == 0)
+	/* Without a hash the key does not matter, so a new key leaves such a TIR alone. */
+	memcpy(wanted.key, hashes ? rss->key : rdmapmd_default_rss_key, sizeof(wanted.key));
+	LIST_FOREACH (tir, &port->steering.tirs, link)
+		if (tir->rqt == wanted.rqt && tir->fields == wanted.fields &&
+		    tir->tunnel == wanted.tunnel &&
+		    memcmp(tir->key, wanted.key, sizeof(wanted.key)) == 0)
 			break;
-	if (target != NULL) {
-		target->users++;
-		*found = target;
-	} else if (ret == 0 && wanted.table != NULL) {
-		ret = target_create(port, &wanted, found);
+	if (tir != NULL) {
+		tir->users++;
+		*found = tir;
+	} else if (ret == 0 && wanted.rqt != NULL) {
+		ret = tir_create(port, &wanted, found);
 		if (ret == 0)
 			return 0;
 	}
-	table_put(port, wanted.table);
+	rqt_put(port, wanted.rqt);
 	return ret;
 }
 
 void
-rdmapmd_target_put(struct rdmapmd_port *port, struct rdmapmd_target *target)
+rdmapmd_tir_put(struct rdmapmd_port *port, struct rdmapmd_tir *tir)
 {
-	if (--target->users != 0)
+	if (--tir->users != 0)
 		return;
-	PMD_DESTROY(port->name, ibv_destroy_qp, target->qp);
-	count_tunnel(port, target, -1);
-	table_put(port, target->table);
-	LIST_REMOVE(target, link);
-	free(target);
+	PMD_DESTROY(port->name, ibv_destroy_qp, tir->qp);
+	count_tunnel(port, tir, -1);
+	rqt_put(port, tir->rqt);
+	LIST_REMOVE(tir, link);
+	free(tir);
 }

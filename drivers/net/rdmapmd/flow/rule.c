@@ -71,7 +71,7 @@ add_verdict(struct rdmapmd_verbs_rule *rule, const struct rdmapmd_verdict *verdi
 
 int
 rdmapmd_rule_create(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
-		    struct rdmapmd_target *target, const struct rdmapmd_verdict *verdict,
+		    struct rdmapmd_tir *tir, const struct rdmapmd_verdict *verdict,
 		    struct rdmapmd_rule **created)
 {
 	struct rdmapmd_verbs_rule verbs = {
@@ -86,14 +86,14 @@ rdmapmd_rule_create(struct rdmapmd_port *port, const struct rdmapmd_rule_key *ke
 		free(rule);
 		return PMD_NO_MEMORY(port->name, "a steering rule");
 	}
-	rule->target = target;
-	target->users++;
+	rule->tir = tir;
+	tir->users++;
 	if (verdict->tag != 0)
-		rdmapmd_target_enable(port, target, RX_MARK);
+		rdmapmd_tir_enable(port, tir, RX_MARK);
 	add_verdict(&verbs, verdict);
 	rdmapmd_verbs_rule_add_match(&verbs, &key->match);
 	verbs.attr.size = sizeof(verbs.attr) + verbs.len;
-	rule->flow = ibv_create_flow(target->qp, &verbs.attr);
+	rule->flow = ibv_create_flow(tir->qp, &verbs.attr);
 	if (rule->flow == NULL) {
 		ret = rdmapmd_verbs_failure(port->name, "create a steering rule", errno);
 		rdmapmd_rule_destroy(port, rule);
@@ -107,7 +107,7 @@ void
 rdmapmd_rule_destroy(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 {
 	PMD_DESTROY(port->name, ibv_destroy_flow, rule->flow);
-	rdmapmd_target_put(port, rule->target);
+	rdmapmd_tir_put(port, rule->tir);
 	tdelete(rule, &port->steering.rules, compare_keys);
 	free(rule);
 }

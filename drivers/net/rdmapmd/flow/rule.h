@@ -24,7 +24,7 @@ struct rdmapmd_verdict {
 struct rdmapmd_rule {
 	struct rdmapmd_rule_key key;
 	struct ibv_flow *flow;
-	struct rdmapmd_target *target;
+	struct rdmapmd_tir *tir;
 	LIST_ENTRY(rdmapmd_rule) link; /* for its owner */
 	bool wanted;		       /* likewise */
 };
@@ -35,9 +35,9 @@ void rdmapmd_rule_key_init(struct rdmapmd_rule_key *key, const struct rdmapmd_ma
 struct rdmapmd_rule *rdmapmd_rule_find(struct rdmapmd_port *port,
 				       const struct rdmapmd_rule_key *key);
 
-/* The key must be new. The rule becomes one more user of @target. */
+/* The key must be new. The rule becomes one more user of @TIR. */
 int rdmapmd_rule_create(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
-			struct rdmapmd_target *target, const struct rdmapmd_verdict *verdict,
+			struct rdmapmd_tir *tir, const struct rdmapmd_verdict *verdict,
 			struct rdmapmd_rule **rule);
 void rdmapmd_rule_destroy(struct rdmapmd_port *port, struct rdmapmd_rule *rule);
 

@@ -23,14 +23,14 @@ struct rdmapmd_counters {
 };
 
 /* What a burst cannot do itself. A secondary process passes these on to the primary. */
-struct rdmapmd_control {
+struct rdmapmd_upcalls {
 	int (*pin)(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range,
 		   bool quiet);
 	int (*reset_rxq)(uint16_t port_id, uint16_t queue_id);
 	int (*reset_txq)(uint16_t port_id, uint16_t queue_id);
 };
 
-extern struct rdmapmd_control rdmapmd_control;
+extern struct rdmapmd_upcalls rdmapmd_upcalls;
 
 /* Spaces out the attempts to reset a queue whose device keeps refusing. */
 static inline bool

@@ -101,10 +101,11 @@ rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pi
 }
 
 void
-rdmapmd_region_doom(struct rdmapmd_registry *registry, struct rdmapmd_region *region, bool doomed)
+rdmapmd_region_set_deregistering(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
+				 bool deregistering)
 {
-	registry->doomed_count += doomed - region->doomed;
-	region->doomed = doomed;
+	registry->deregistering_count += deregistering - region->deregistering;
+	region->deregistering = deregistering;
 }
 
 void
@@ -114,7 +115,7 @@ rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region 
 		registry->deregistrations++;
 		registry->pinned_bytes -= region->pinned_bytes;
 	}
-	rdmapmd_region_doom(registry, region, false);
+	rdmapmd_region_set_deregistering(registry, region, false);
 	tdelete(region, &registry->by_lkey, compare_lkeys);
 	TAILQ_REMOVE(&registry->by_age, region, age_link);
 	TAILQ_REMOVE(&registry->by_address, region, address_link);
@@ -133,7 +134,7 @@ publish(struct rdmapmd_registry *registry)
 	if (next == NULL)
 		return;
 	TAILQ_FOREACH (region, &registry->by_address, address_link)
-		if (!region->doomed &&
+		if (!region->deregistering &&
 		    (count == 0 || region->mapping.end > next->mappings[count - 1].end))
 			next->mappings[count++] = region->mapping;
 	next->count = count;
@@ -149,7 +150,7 @@ note_named(struct rdmapmd_registry *registry, rte_be32_t lkey)
 	if (found == NULL)
 		return false;
 	(*found)->named = true;
-	return (*found)->doomed;
+	return (*found)->deregistering;
 }
 
 /* Wait a little for a burst to end. False once @deadline has passed. */
@@ -249,17 +250,18 @@ rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dy
 
 	publish(registry);
 	visit.index = atomic_load(&registry->index);
-	if (registry->doomed_count != 0) {
+	if (registry->deregistering_count != 0) {
 		visit.names = note_named;
 		TAILQ_FOREACH (region, &registry->by_age, age_link)
 			region->named = false;
 	}
 	if (!visit_all(registry, &visit))
 		return false;
-	for (region = TAILQ_FIRST(&registry->by_age); region != NULL && registry->doomed_count != 0;
-	     region = next) {
+	for (region = TAILQ_FIRST(&registry->by_age);
+	     region != NULL && registry->deregistering_count != 0; region = next) {
 		next = TAILQ_NEXT(region, age_link);
-		if (region->doomed && !region->named && rdmapmd_region_references(region) == 0)
+		if (region->deregistering && !region->named &&
+		    rdmapmd_region_references(region) == 0)
 			rdmapmd_region_destroy(registry, region);
 	}
 	return true;

@@ -13,9 +13,9 @@ struct rdmapmd_region {
 	uint64_t pinned_bytes;
 	uint32_t references[RDMAPMD_HOLDERS];
 	bool writable;
-	bool dead;   /* its memory is gone, or a better region replaced it */
-	bool doomed; /* out of the index: dead, or picked to make room */
-	bool named;  /* by an uncompleted descriptor, at the last sweep */
+	bool dead;	    /* its memory is gone, or a better region replaced it */
+	bool deregistering; /* out of the index: dead, or picked to make room */
+	bool named;	    /* by an uncompleted descriptor, at the last sweep */
 	char owner[RTE_MEMPOOL_NAMESIZE];
 };
 
@@ -30,15 +30,16 @@ rdmapmd_region_references(const struct rdmapmd_region *region)
 int rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 			  struct rdmapmd_range range, struct rdmapmd_region **region);
 void rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region *region);
-void rdmapmd_region_doom(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
-			 bool doomed);
+void rdmapmd_region_set_deregistering(struct rdmapmd_registry *registry,
+				      struct rdmapmd_region *region, bool deregistering);
 
 /* What registering @range counts against the budget: whole pages, as the kernel counts. */
 uint64_t rdmapmd_range_pinned_bytes(struct rdmapmd_range range);
 
 /*
- * Publish an index without the doomed regions, visit each queue between two bursts, and deregister
- * the doomed regions that nothing names. False if a queue stayed in its burst; they then all stay.
+ * Publish an index without the deregistering regions, visit each queue between two bursts, and
+ * deregister the deregistering regions that nothing names. False if a queue stayed in its burst;
+ * they then all stay.
  */
 bool rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dying_pool);
 

@@ -132,45 +132,45 @@ releasable_bytes(const struct rdmapmd_registry *registry)
 }
 
 /*
- * Doom unreferenced regions, oldest first, until at most @target bytes would stay pinned. With
+ * Pick unreferenced regions, oldest first, until at most @goal bytes would stay pinned. With
  * @skip_named, pass over those that the last sweep found in a descriptor.
  */
 static void
-pick_victims(struct rdmapmd_registry *registry, uint64_t target, bool skip_named)
+pick_victims(struct rdmapmd_registry *registry, uint64_t goal, bool skip_named)
 {
 	uint64_t staying = registry->pinned_bytes;
 	struct rdmapmd_region *region;
 
 	TAILQ_FOREACH (region, &registry->by_age, age_link) {
-		bool victim = staying > target && rdmapmd_region_references(region) == 0 &&
+		bool victim = staying > goal && rdmapmd_region_references(region) == 0 &&
 			      !(skip_named && region->named);
 
 		if (victim)
 			staying -= region->pinned_bytes;
-		rdmapmd_region_doom(registry, region, victim || region->dead);
+		rdmapmd_region_set_deregistering(registry, region, victim || region->dead);
 	}
 }
 
-/* Release regions until at most @target bytes are pinned. Fails as rdmapmd_registry_pin(). */
+/* Release regions until at most @goal bytes are pinned. Fails as rdmapmd_registry_pin(). */
 static int
-shrink_to(struct rdmapmd_registry *registry, uint64_t target)
+shrink_to(struct rdmapmd_registry *registry, uint64_t goal)
 {
 	bool swept = true;
 
-	if (registry->pinned_bytes > target && registry->doomed_count != 0)
+	if (registry->pinned_bytes > goal && registry->deregistering_count != 0)
 		swept = rdmapmd_registry_sweep(registry, NULL);
-	if (registry->pinned_bytes <= target)
+	if (registry->pinned_bytes <= goal)
 		return 0;
-	if (registry->pinned_bytes - releasable_bytes(registry) > target)
+	if (registry->pinned_bytes - releasable_bytes(registry) > goal)
 		return -ENOSPC;
-	for (int pass = 0; swept && pass < 2 && registry->pinned_bytes > target; pass++) {
-		pick_victims(registry, target, pass == 1);
+	for (int pass = 0; swept && pass < 2 && registry->pinned_bytes > goal; pass++) {
+		pick_victims(registry, goal, pass == 1);
 		swept = rdmapmd_registry_sweep(registry, NULL);
 	}
 	/* The victims that descriptors still name go back into service. */
 	pick_victims(registry, UINT64_MAX, false);
 	rdmapmd_registry_sweep(registry, NULL);
-	return registry->pinned_bytes <= target ? 0 : -EAGAIN;
+	return registry->pinned_bytes <= goal ? 0 : -EAGAIN;
 }
 
 int
@@ -277,7 +277,7 @@ kill_region(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
 {
 	region->dead = true;
 	region->references[RDMAPMD_HOLDER_USER] = 0;
-	rdmapmd_region_doom(registry, region, true);
+	rdmapmd_region_set_deregistering(registry, region, true);
 }
 
 /* A read-only region for the same memory hands its references to the writable one, and goes. */
@@ -448,7 +448,7 @@ void
 rdmapmd_registry_collect(struct rdmapmd_registry *registry)
 {
 	pthread_mutex_lock(&mutex);
-	if (registry->doomed_count != 0)
+	if (registry->deregistering_count != 0)
 		rdmapmd_registry_sweep(registry, NULL);
 	pthread_mutex_unlock(&mutex);
 }
@@ -488,7 +488,7 @@ rdmapmd_registry_forget_range(struct rdmapmd_range range)
 		TAILQ_FOREACH (region, &registry->by_age, age_link)
 			if (region->mapping.start < range.end && region->mapping.end > range.start)
 				kill_region(registry, region);
-		if (registry->doomed_count != 0)
+		if (registry->deregistering_count != 0)
 			rdmapmd_registry_sweep(registry, NULL);
 	}
 	pthread_mutex_unlock(&mutex);

@@ -68,7 +68,7 @@ struct rdmapmd_registry {
 	struct ibv_pd *pd;
 	struct rdmapmd_index *spare;
 	uint32_t region_count;
-	uint32_t doomed_count;
+	uint32_t deregistering_count;
 	TAILQ_HEAD(rdmapmd_region_list, rdmapmd_region) by_age;
 	struct rdmapmd_region_list by_address;
 	void *by_lkey; /* a search.h tree */

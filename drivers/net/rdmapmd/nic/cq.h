@@ -11,7 +11,7 @@
 
 struct rdmapmd_cq {
 	struct hw_cqe *entries;
-	volatile rte_be32_t *record;
+	volatile rte_be32_t *doorbell_record;
 	uint32_t index; /* of the next entry to read; runs free */
 	uint32_t mask;
 };
@@ -56,7 +56,7 @@ cq_release(struct rdmapmd_cq *cq)
 	/* It may overwrite them at once, so our reads of them and our writes come first. */
 	rte_io_rmb();
 	rte_io_wmb();
-	cq->record[HW_CQ_RECORD_INDEX] = rte_cpu_to_be_32(cq->index & HW_CQ_INDEX_MASK);
+	cq->doorbell_record[HW_CQ_RECORD_INDEX] = rte_cpu_to_be_32(cq->index & HW_CQ_INDEX_MASK);
 }
 
 #endif

@@ -110,7 +110,7 @@ find_max_inline(const char *name, struct rdmapmd_device *device)
 	if (cq == NULL)
 		return rdmapmd_verbs_failure(name, "create a completion queue", errno);
 	for (int size = HW_MAX_INLINE; size > 0 && qp == NULL && error == EINVAL;
-	     size -= (int)HW_BLOCK) {
+	     size -= (int)HW_WQEBB) {
 		struct ibv_qp_init_attr attr = {
 			.send_cq = cq,
 			.recv_cq = cq,

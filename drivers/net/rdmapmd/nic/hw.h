@@ -12,8 +12,8 @@
 
 /* A send descriptor is made of 16-byte segments and starts on a 64-byte block. */
 #define HW_SEG 16u
-#define HW_BLOCK 64u
-#define HW_SEGS_PER_BLOCK (HW_BLOCK / HW_SEG)
+#define HW_WQEBB 64u
+#define HW_SEGS_PER_WQEBB (HW_WQEBB / HW_SEG)
 #define HW_HEAD_SEGS 2u /* control and Ethernet */
 #define HW_MAX_SEGS 60u
 #define HW_MAX_INLINE ((HW_MAX_SEGS - HW_HEAD_SEGS - 1) * HW_SEG)
@@ -46,18 +46,18 @@ struct hw_ethernet_seg {
 
 #define HW_INLINE_LEN(inline_header) ((uint16_t)((inline_header) >> 16))
 
-struct hw_send_head {
+struct hw_wqe_head {
 	struct hw_control_seg control;
 	struct hw_ethernet_seg ethernet;
 };
 
-#define HW_INLINE_OFFSET (sizeof(struct hw_send_head) - 2)
+#define HW_INLINE_OFFSET (sizeof(struct hw_wqe_head) - 2)
 
-static_assert(sizeof(struct hw_send_head) == (size_t)HW_HEAD_SEGS * HW_SEG, "two segments");
+static_assert(sizeof(struct hw_wqe_head) == (size_t)HW_HEAD_SEGS * HW_SEG, "two segments");
 static_assert(sizeof(struct mlx5_wqe_data_seg) == HW_SEG, "one segment");
 
 /* A striding receive descriptor. */
-struct hw_striding_desc {
+struct hw_striding_wqe {
 	struct mlx5_wqe_srq_next_seg next;
 	struct mlx5_wqe_data_seg data;
 };

@@ -76,7 +76,7 @@ choose_rx(const struct rdmapmd_port *port)
 	bool vector = port->args.rx_vec_en && may_use_avx2();
 
 	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++) {
-		const struct rdmapmd_rxq *ring = &rdmapmd_rx_queue(port, i)->ring;
+		const struct rdmapmd_rx_ring *ring = &rdmapmd_rxq(port, i)->ring;
 
 		if (ring->striding != NULL)
 			return RX_STRIDING;
@@ -93,7 +93,7 @@ choose_tx(const struct rdmapmd_port *port)
 	if (!port->args.tx_vec_en || !may_use_avx2())
 		return TX_SCALAR;
 	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++) {
-		const struct rdmapmd_txq *ring = &rdmapmd_tx_queue(port, i)->ring;
+		const struct rdmapmd_tx_ring *ring = &rdmapmd_txq(port, i)->ring;
 
 		if (!ring->empw)
 			return TX_SCALAR;

@@ -40,8 +40,8 @@ struct rdmapmd_filters {
 
 /* The verbs objects that lead frames to the queues of a started port. */
 struct rdmapmd_steering {
-	LIST_HEAD(, rdmapmd_table) tables;
-	LIST_HEAD(, rdmapmd_target) targets;
+	LIST_HEAD(, rdmapmd_rqt) rqts;
+	LIST_HEAD(, rdmapmd_tir) tirs;
 	void *rules; /* a search.h tree of all rules, by match and priority */
 	LIST_HEAD(, rdmapmd_rule) filter_rules;
 	void *flows;	/* a search.h tree of the rte_flow handles */

@@ -17,7 +17,7 @@
 #define MIN_STRIDING_DESCRIPTORS 4u
 
 static uint32_t
-longest_frame(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+longest_frame(const struct rdmapmd_rxq *queue, uint16_t mtu)
 {
 	bool crc = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_KEEP_CRC;
 
@@ -26,7 +26,7 @@ longest_frame(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
 
 /* How many mbufs a descriptor needs: a power of two. */
 static uint32_t
-segments_for(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+segments_for(const struct rdmapmd_rxq *queue, uint16_t mtu)
 {
 	uint32_t room = queue->ring.rest_len;
 
@@ -35,9 +35,9 @@ segments_for(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
 }
 
 int
-rdmapmd_rxq_check_mtu(const struct rdmapmd_rx_queue *queue, uint16_t mtu)
+rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue, uint16_t mtu)
 {
-	const struct rdmapmd_rxq *ring = &queue->ring;
+	const struct rdmapmd_rx_ring *ring = &queue->ring;
 	uint32_t segs = segments_for(queue, mtu);
 	uint32_t most =
 		RTE_MIN(queue->port->device->caps.max_rx_segs, queue->size / MIN_DESCRIPTORS);
@@ -87,7 +87,7 @@ rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
 {
 	uint32_t size = rte_align32pow2(descriptors);
-	struct rdmapmd_rx_queue *queue;
+	struct rdmapmd_rxq *queue;
 	int ret = check_pool(port, queue_id, size, pool);
 
 	if (ret != 0)
@@ -118,21 +118,22 @@ rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 }
 
 static int
-describe_packets(struct rdmapmd_rx_queue *queue)
+describe_packets(struct rdmapmd_rxq *queue)
 {
 	uint64_t offloads = rdmapmd_rxq_offloads(queue);
-	struct rdmapmd_rxq *ring = &queue->ring;
-	struct rte_mbuf blank = {.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1};
+	struct rdmapmd_rx_ring *ring = &queue->ring;
+	struct rte_mbuf mbuf_template = {.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1};
 	bool pinned = rte_pktmbuf_priv_flags(ring->pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF;
 
-	blank.port = ring->port_id;
-	rte_mbuf_refcnt_set(&blank, 1);
-	memcpy(&ring->blank.rearm, RTE_PTR_ADD(&blank, offsetof(struct rte_mbuf, data_off)),
-	       sizeof(ring->blank.rearm));
-	ring->blank.ol_flags = pinned ? RTE_MBUF_F_EXTERNAL : 0;
+	mbuf_template.port = ring->port_id;
+	rte_mbuf_refcnt_set(&mbuf_template, 1);
+	memcpy(&ring->mbuf_template.rearm,
+	       RTE_PTR_ADD(&mbuf_template, offsetof(struct rte_mbuf, data_off)),
+	       sizeof(ring->mbuf_template.rearm));
+	ring->mbuf_template.ol_flags = pinned ? RTE_MBUF_F_EXTERNAL : 0;
 	ring->crc_len = offloads & RTE_ETH_RX_OFFLOAD_KEEP_CRC ? RTE_ETHER_CRC_LEN : 0;
-	ring->blank.pkt_len = -(uint32_t)ring->crc_len;
-	ring->blank.data_len = -(uint32_t)ring->crc_len;
+	ring->mbuf_template.pkt_len = -(uint32_t)ring->crc_len;
+	ring->mbuf_template.data_len = -(uint32_t)ring->crc_len;
 	ring->scatter = offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
 	ring->header_mask = HW_HDR_MASK;
 	if (!(offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM))
@@ -147,7 +148,7 @@ describe_packets(struct rdmapmd_rx_queue *queue)
 }
 
 static int
-plan_striding(struct rdmapmd_rx_queue *queue)
+plan_striding(struct rdmapmd_rxq *queue)
 {
 	const struct mlx5dv_striding_rq_caps *caps = &queue->port->device->caps.striding;
 	const struct rdmapmd_args *args = &queue->port->args;
@@ -187,10 +188,10 @@ plan_striding(struct rdmapmd_rx_queue *queue)
 }
 
 static int
-plan_ring(struct rdmapmd_rx_queue *queue)
+plan_ring(struct rdmapmd_rxq *queue)
 {
 	const struct rdmapmd_port *port = queue->port;
-	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
 	uint32_t wanted = queue->conf.rx_free_thresh ? queue->conf.rx_free_thresh : DEFAULT_REFILL;
 
 	if (port->args.mprq_en && port->data->nb_rx_queues >= port->args.rxqs_min_mprq)
@@ -204,7 +205,7 @@ plan_ring(struct rdmapmd_rx_queue *queue)
 
 /* A run shares one timestamp, and a striding mini-CQE has no room for the hash. */
 static uint8_t
-mini_format(const struct rdmapmd_rx_queue *queue)
+mini_format(const struct rdmapmd_rxq *queue)
 {
 	const struct rdmapmd_port *port = queue->port;
 	bool striding = queue->ring.striding != NULL;
@@ -217,7 +218,7 @@ mini_format(const struct rdmapmd_rx_queue *queue)
 }
 
 static struct rdmapmd_pin
-buffer_pin(const struct rdmapmd_rxq *ring)
+buffer_pin(const struct rdmapmd_rx_ring *ring)
 {
 	return (struct rdmapmd_pin){
 		.name = ring->name,
@@ -228,9 +229,9 @@ buffer_pin(const struct rdmapmd_rxq *ring)
 }
 
 static int
-create_wq(struct rdmapmd_rx_queue *queue)
+create_wq(struct rdmapmd_rxq *queue)
 {
-	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
 	struct ibv_wq_init_attr attr = {
 		.wq_type = IBV_WQT_RQ,
 		.max_wr = ring->mask + 1,
@@ -252,7 +253,7 @@ create_wq(struct rdmapmd_rx_queue *queue)
 			ring->striding->log_stride_size;
 		dv_attr.striding_rq_attrs.single_wqe_log_num_of_strides =
 			ring->striding->log_strides;
-		stride = sizeof(struct hw_striding_desc);
+		stride = sizeof(struct hw_striding_wqe);
 	}
 	queue->wq = mlx5dv_create_wq(queue->port->device->context, &attr, &dv_attr);
 	if (queue->wq == NULL)
@@ -263,16 +264,16 @@ create_wq(struct rdmapmd_rx_queue *queue)
 		return PMD_FAIL(ENOTSUP, ring->name,
 				"libmlx5 laid out the receive ring in an unknown way. Unset "
 				"MLX5_RWQ_SIGNATURE.");
-	ring->ring = rwq.buf;
-	ring->record = &rwq.dbrec[MLX5_RCV_DBR];
+	ring->wqes = rwq.buf;
+	ring->doorbell_record = &rwq.dbrec[MLX5_RCV_DBR];
 	return 0;
 }
 
 int
-rdmapmd_rxq_open(struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
 {
 	struct rdmapmd_port *port = queue->port;
-	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
 	struct rdmapmd_cq_request request = {
 		.socket = queue->socket,
 		.interrupts = port->data->dev_conf.intr_conf.rxq,
@@ -304,7 +305,7 @@ rdmapmd_rxq_open(struct rdmapmd_rx_queue *queue)
 
 /* For a queue that the NIC has let go of. */
 static void
-take_back_buffers(struct rdmapmd_rx_queue *queue)
+take_back_buffers(struct rdmapmd_rxq *queue)
 {
 	if (queue->ring.started) {
 		rdmapmd_rx_drain(&queue->ring);
@@ -314,9 +315,9 @@ take_back_buffers(struct rdmapmd_rx_queue *queue)
 }
 
 void
-rdmapmd_rxq_close(struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_close(struct rdmapmd_rxq *queue)
 {
-	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
 	struct rdmapmd_pin pin = buffer_pin(ring);
 
 	if (PMD_DESTROY(ring->name, ibv_destroy_wq, queue->wq) != 0 && ring->started) {
@@ -341,7 +342,7 @@ rdmapmd_rxq_close(struct rdmapmd_rx_queue *queue)
 }
 
 static int
-set_state(struct rdmapmd_rx_queue *queue, enum ibv_wq_state state)
+set_state(struct rdmapmd_rxq *queue, enum ibv_wq_state state)
 {
 	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state};
 	int ret;
@@ -364,9 +365,9 @@ set_state(struct rdmapmd_rx_queue *queue, enum ibv_wq_state state)
 }
 
 int
-rdmapmd_rxq_start(struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 {
-	struct rdmapmd_rxq *ring = &queue->ring;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
 	int ret;
 
 	rdmapmd_rx_drain(ring);
@@ -388,7 +389,7 @@ rdmapmd_rxq_start(struct rdmapmd_rx_queue *queue)
 }
 
 int
-rdmapmd_rxq_stop(struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_stop(struct rdmapmd_rxq *queue)
 {
 	int ret = set_state(queue, IBV_WQS_RESET);
 
@@ -399,7 +400,7 @@ rdmapmd_rxq_stop(struct rdmapmd_rx_queue *queue)
 }
 
 int
-rdmapmd_rxq_reset(struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_reset(struct rdmapmd_rxq *queue)
 {
 	int ret = queue->wq != NULL ? set_state(queue, IBV_WQS_RESET) : -EINVAL;
 
@@ -407,7 +408,7 @@ rdmapmd_rxq_reset(struct rdmapmd_rx_queue *queue)
 }
 
 int
-rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rx_queue *queue, bool on)
+rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on)
 {
 	struct ibv_wq_attr attr = {
 		.attr_mask = IBV_WQ_ATTR_FLAGS,

@@ -10,8 +10,8 @@
 #include "nic/queue.h"
 #include "rx/rx.h"
 
-struct rdmapmd_rx_queue {
-	struct rdmapmd_rxq ring;
+struct rdmapmd_rxq {
+	struct rdmapmd_rx_ring ring;
 	struct rdmapmd_port *port;
 	struct rte_eth_rxconf conf; /* its offloads come on top of the port's */
 	uint32_t size;
@@ -27,14 +27,14 @@ struct rdmapmd_rx_queue {
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
 
-static inline struct rdmapmd_rx_queue *
-rdmapmd_rx_queue(const struct rdmapmd_port *port, uint16_t queue_id)
+static inline struct rdmapmd_rxq *
+rdmapmd_rxq(const struct rdmapmd_port *port, uint16_t queue_id)
 {
 	return queue_id < port->data->nb_rx_queues ? port->data->rx_queues[queue_id] : NULL;
 }
 
 static inline uint64_t
-rdmapmd_rxq_offloads(const struct rdmapmd_rx_queue *queue)
+rdmapmd_rxq_offloads(const struct rdmapmd_rxq *queue)
 {
 	uint64_t offloads = queue->conf.offloads | queue->port->data->dev_conf.rxmode.offloads;
 
@@ -46,18 +46,18 @@ int rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t de
 		       int socket, const struct rte_eth_rxconf *conf, struct rte_mempool *pool);
 
 /* Can the queue, as it is now, take frames of this MTU? If not, says why. */
-int rdmapmd_rxq_check_mtu(const struct rdmapmd_rx_queue *queue, uint16_t mtu);
+int rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue, uint16_t mtu);
 
 /* Closing also undoes an open that failed half-way. No steering may lead to the queue by then. */
-int rdmapmd_rxq_open(struct rdmapmd_rx_queue *queue);
-void rdmapmd_rxq_close(struct rdmapmd_rx_queue *queue);
+int rdmapmd_rxq_open(struct rdmapmd_rxq *queue);
+void rdmapmd_rxq_close(struct rdmapmd_rxq *queue);
 
-int rdmapmd_rxq_start(struct rdmapmd_rx_queue *queue);
-int rdmapmd_rxq_stop(struct rdmapmd_rx_queue *queue);
+int rdmapmd_rxq_start(struct rdmapmd_rxq *queue);
+int rdmapmd_rxq_stop(struct rdmapmd_rxq *queue);
 
 /* Take the work queue out of its error state. The ring is the burst's to refill. */
-int rdmapmd_rxq_reset(struct rdmapmd_rx_queue *queue);
+int rdmapmd_rxq_reset(struct rdmapmd_rxq *queue);
 
-int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rx_queue *queue, bool on);
+int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on);
 
 #endif

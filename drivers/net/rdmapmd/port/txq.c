@@ -30,9 +30,9 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 		   const struct rte_eth_txconf *conf)
 {
 	uint32_t size = rte_align32pow2(descriptors);
-	struct rdmapmd_tx_queue *queue = rdmapmd_queue_alloc(
+	struct rdmapmd_txq *queue = rdmapmd_queue_alloc(
 		sizeof(*queue) + (size + TX_MBUF_SLACK) * sizeof(void *), &socket);
-	struct rdmapmd_txq *ring;
+	struct rdmapmd_tx_ring *ring;
 
 	if (queue == NULL)
 		return PMD_NO_MEMORY(port->name, "a Tx queue");
@@ -58,13 +58,13 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 }
 
 static void
-plan_descriptors(struct rdmapmd_tx_queue *queue)
+plan_descriptors(struct rdmapmd_txq *queue)
 {
 	const struct rdmapmd_port *port = queue->port;
 	const struct rdmapmd_caps *caps = &port->device->caps;
 	const struct rdmapmd_args *args = &port->args;
 	uint64_t offloads = rdmapmd_txq_offloads(queue);
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 
 	ring->offloads = 0;
 	if (offloads &
@@ -89,9 +89,9 @@ plan_descriptors(struct rdmapmd_tx_queue *queue)
 
 /* A block for each packet, as bursts of one need, and two where packets carry inline data. */
 static uint32_t
-plan_blocks(const struct rdmapmd_tx_queue *queue)
+plan_blocks(const struct rdmapmd_txq *queue)
 {
-	const struct rdmapmd_txq *ring = &queue->ring;
+	const struct rdmapmd_tx_ring *ring = &queue->ring;
 	bool inlines = ring->max_inline != 0 || ring->min_inline > HW_L2_INLINE ||
 		       (ring->offloads & RTE_MBUF_F_TX_TCP_SEG);
 	uint32_t blocks = RTE_MAX((ring->mbuf_mask + 1U) << inlines, MIN_BLOCKS);
@@ -101,9 +101,9 @@ plan_blocks(const struct rdmapmd_tx_queue *queue)
 
 /* The QP is sized in single blocks: the driver lays out the descriptors, not libmlx5. */
 static int
-create_qp(struct rdmapmd_tx_queue *queue, uint32_t blocks)
+create_qp(struct rdmapmd_txq *queue, uint32_t blocks)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = queue->verbs.cq,
 		.recv_cq = queue->verbs.cq,
@@ -119,16 +119,16 @@ create_qp(struct rdmapmd_tx_queue *queue, uint32_t blocks)
 	if (queue->qp == NULL)
 		return rdmapmd_verbs_failure(ring->name, "create a send queue", errno);
 	obj.qp.in = queue->qp;
-	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || qp.sq.stride != HW_BLOCK ||
+	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || qp.sq.stride != HW_WQEBB ||
 	    qp.sq.wqe_cnt < MIN_BLOCKS || qp.sq.wqe_cnt > RDMAPMD_MAX_DESC)
 		return PMD_FAIL(ENOTSUP, ring->name,
 				"libmlx5 laid out the send ring in an unknown way. Use fewer "
 				"descriptors.");
-	ring->ring = qp.sq.buf;
-	ring->ring_mask = qp.sq.wqe_cnt - 1;
+	ring->wqes = qp.sq.buf;
+	ring->wqebb_mask = qp.sq.wqe_cnt - 1;
 	/* Inlined packets hold no mbufs, so only the ring's room depends on their completion. */
 	ring->signal_every.posted = qp.sq.wqe_cnt / 2;
-	ring->record = &qp.dbrec[MLX5_SND_DBR];
+	ring->doorbell_record = &qp.dbrec[MLX5_SND_DBR];
 	ring->doorbell[0] = qp.bf.reg;
 	ring->qpn = queue->qp->qp_num << 8;
 	queue->doorbell_page = qp.uar_mmap_offset;
@@ -137,9 +137,9 @@ create_qp(struct rdmapmd_tx_queue *queue, uint32_t blocks)
 }
 
 int
-rdmapmd_txq_open(struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_open(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	uint32_t signals = (ring->mbuf_mask + 1U) / ring->signal_every.head;
 	struct rdmapmd_cq_request request = {
 		.socket = queue->socket,
@@ -165,7 +165,7 @@ rdmapmd_txq_open(struct rdmapmd_tx_queue *queue)
 }
 
 static int
-set_state(struct rdmapmd_tx_queue *queue, enum ibv_qp_state state)
+set_state(struct rdmapmd_txq *queue, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = {.qp_state = state, .port_num = queue->port->ib_port};
 
@@ -174,7 +174,7 @@ set_state(struct rdmapmd_tx_queue *queue, enum ibv_qp_state state)
 }
 
 int
-rdmapmd_txq_reset(struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_reset(struct rdmapmd_txq *queue)
 {
 	static const enum ibv_qp_state steps[] = {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_RTR,
 						  IBV_QPS_RTS};
@@ -188,7 +188,7 @@ rdmapmd_txq_reset(struct rdmapmd_tx_queue *queue)
 }
 
 int
-rdmapmd_txq_start(struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_start(struct rdmapmd_txq *queue)
 {
 	int ret = rdmapmd_txq_reset(queue);
 
@@ -201,9 +201,9 @@ rdmapmd_txq_start(struct rdmapmd_tx_queue *queue)
 
 /* Has the NIC finished with the ring? If not, make sure that it will say when. */
 static bool
-is_flushed(struct rdmapmd_tx_queue *queue)
+is_flushed(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	bool flushed;
 
 	if (!queue->attached || !rdmapmd_gate_wait(&ring->gate))
@@ -225,7 +225,7 @@ wait_flushed(struct rdmapmd_port *port, uint16_t first, uint16_t count, unsigned
 		bool flushed = true;
 
 		for (uint16_t i = first; i < first + count; i++)
-			flushed &= is_flushed(rdmapmd_tx_queue(port, i));
+			flushed &= is_flushed(rdmapmd_txq(port, i));
 		if (flushed || late)
 			return flushed;
 		rte_delay_us_sleep(FLUSH_STEP_US);
@@ -239,7 +239,7 @@ rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count)
 		return;
 	/* In the error state the NIC reports the first descriptor that it has not sent. */
 	for (uint16_t i = first; i < first + count; i++) {
-		struct rdmapmd_tx_queue *queue = rdmapmd_tx_queue(port, i);
+		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
 		if (is_flushed(queue))
 			continue;
@@ -250,7 +250,7 @@ rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count)
 }
 
 static void
-hold_gate(struct rdmapmd_txq *ring)
+hold_gate(struct rdmapmd_tx_ring *ring)
 {
 	while (!rdmapmd_gate_wait(&ring->gate))
 		;
@@ -258,9 +258,9 @@ hold_gate(struct rdmapmd_txq *ring)
 
 /* Inside the gate: read the ring for the last time. */
 static void
-retire_ring(struct rdmapmd_tx_queue *queue)
+retire_ring(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 
 	atomic_fetch_or(&ring->gate.state, GATE_STOPPED);
 	/* A stuck or removed NIC says nothing more, so what it has not completed counts as lost. */
@@ -270,9 +270,9 @@ retire_ring(struct rdmapmd_tx_queue *queue)
 
 /* Once the NIC has let go of the ring: free its mbufs, and leave the gate. */
 static void
-free_mbufs(struct rdmapmd_tx_queue *queue)
+free_mbufs(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 
 	rdmapmd_tx_rewind(ring);
 	rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
@@ -283,9 +283,9 @@ free_mbufs(struct rdmapmd_tx_queue *queue)
 }
 
 int
-rdmapmd_txq_stop(struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_stop(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	int ret;
 
 	hold_gate(ring);
@@ -303,9 +303,9 @@ rdmapmd_txq_stop(struct rdmapmd_tx_queue *queue)
 }
 
 void
-rdmapmd_txq_close(struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_close(struct rdmapmd_txq *queue)
 {
-	struct rdmapmd_txq *ring = &queue->ring;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
 	int error;
 
 	/*
@@ -349,7 +349,7 @@ copy_table(struct rdmapmd_reader *reader, void *arg)
 	struct table_copy *copy = arg;
 
 	copy->count = rdmapmd_mp2mr_entries(
-		&container_of(reader, struct rdmapmd_txq, reader)->mp2mr, copy->entries);
+		&container_of(reader, struct rdmapmd_tx_ring, reader)->mp2mr, copy->entries);
 }
 
 int

@@ -13,8 +13,8 @@
 	(RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
 	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO)
 
-struct rdmapmd_tx_queue {
-	struct rdmapmd_txq ring;
+struct rdmapmd_txq {
+	struct rdmapmd_tx_ring ring;
 	struct rdmapmd_port *port;
 	struct rte_eth_txconf conf;
 	int socket;
@@ -29,14 +29,14 @@ struct rdmapmd_tx_queue {
 	struct rte_mbuf *mbufs[] __rte_cache_aligned;
 };
 
-static inline struct rdmapmd_tx_queue *
-rdmapmd_tx_queue(const struct rdmapmd_port *port, uint16_t queue_id)
+static inline struct rdmapmd_txq *
+rdmapmd_txq(const struct rdmapmd_port *port, uint16_t queue_id)
 {
 	return queue_id < port->data->nb_tx_queues ? port->data->tx_queues[queue_id] : NULL;
 }
 
 static inline uint64_t
-rdmapmd_txq_offloads(const struct rdmapmd_tx_queue *queue)
+rdmapmd_txq_offloads(const struct rdmapmd_txq *queue)
 {
 	return queue->conf.offloads | queue->port->data->dev_conf.txmode.offloads;
 }
@@ -44,17 +44,17 @@ rdmapmd_txq_offloads(const struct rdmapmd_tx_queue *queue)
 int rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_txconf *conf);
 
-int rdmapmd_txq_open(struct rdmapmd_tx_queue *queue);
-void rdmapmd_txq_close(struct rdmapmd_tx_queue *queue);
+int rdmapmd_txq_open(struct rdmapmd_txq *queue);
+void rdmapmd_txq_close(struct rdmapmd_txq *queue);
 
 /* Give the NIC a bounded time to send what these queues hold. Comes before stopping or closing. */
 void rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count);
 
-int rdmapmd_txq_start(struct rdmapmd_tx_queue *queue);
-int rdmapmd_txq_stop(struct rdmapmd_tx_queue *queue);
+int rdmapmd_txq_start(struct rdmapmd_txq *queue);
+int rdmapmd_txq_stop(struct rdmapmd_txq *queue);
 
 /* Take the QP out of its error state. The ring is the burst's to rewind. */
-int rdmapmd_txq_reset(struct rdmapmd_tx_queue *queue);
+int rdmapmd_txq_reset(struct rdmapmd_txq *queue);
 
 /* Copy a queue's mp2mr table, oldest entry first, from any thread. Returns how many there are. */
 int rdmapmd_txq_table(struct rdmapmd_port *port, uint16_t queue_id,

@@ -16,12 +16,12 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 }
 
 static __rte_always_inline void
-take_minis(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i shared, __m256i *sum,
-	   unsigned int features)
+take_minis(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i shared,
+	   __m256i *sum, unsigned int features)
 {
 #pragma GCC unroll 8
 	for (size_t j = 0; j < HW_MINIS; j++)
-		take_mini(rxq, span, i + j, &rxq->run.minis[j], shared, sum, features);
+		take_mini(ring, span, i + j, &ring->run.minis[j], shared, sum, features);
 }
 
 static __rte_always_inline void

@@ -28,16 +28,16 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 	const __m256i from_cqe =
 		sources(offsetof(struct hw_cqe, byte_count), offsetof(struct hw_cqe, vlan),
 			offsetof(struct hw_cqe, hash));
-	const __m256i from_meaning =
+	const __m256i from_info =
 		_mm256_setr_epi16(0, 0, 0, 0, 0x0100, 0, 0, 0, 0x0302, 0, 0, 0, 0, 0, 0, 0);
 	__m512i fields = _mm512_maskz_permutexvar_epi8(
 		LENGTH_BYTES | VLAN_BYTES | (hash ? HASH_BYTES : 0),
 		_mm512_castsi256_si512(from_cqe), _mm512_load_si512(cqe));
-	int32_t meaning;
+	int32_t info;
 
-	memcpy(&meaning, rx_meaning(cqe, header_mask), sizeof(meaning));
+	memcpy(&info, rx_header_info(cqe, header_mask), sizeof(info));
 	return _mm256_mask_shuffle_epi8(_mm512_castsi512_si256(fields), MEANING_BYTES,
-					_mm256_set1_epi32(meaning), from_meaning);
+					_mm256_set1_epi32(info), from_info);
 }
 
 static __rte_always_inline __m256i
@@ -50,11 +50,11 @@ mini_sources(size_t mini)
 }
 
 static __rte_always_inline void
-take_minis(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i shared, __m256i *sum,
-	   unsigned int features)
+take_minis(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i shared,
+	   __m256i *sum, unsigned int features)
 {
 	const __mmask64 bytes = (LENGTH_BYTES | HASH_BYTES) * (RTE_BIT64(32) + 1);
-	const __m512i minis = _mm512_loadu_si512(rxq->run.minis);
+	const __m512i minis = _mm512_loadu_si512(ring->run.minis);
 	__m512i sums = _mm512_setzero_si512();
 
 #pragma GCC unroll 4
@@ -65,10 +65,10 @@ take_minis(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i s
 						_mm512_maskz_permutexvar_epi8(bytes, from, minis));
 
 		sums = _mm512_add_epi32(sums, pair);
-		deliver(rxq, span, i + j, _mm512_castsi512_si256(pair), rxq->run.minis[j].hash,
-			&rxq->run.title, features);
-		deliver(rxq, span, i + j + 1, _mm512_extracti64x4_epi64(pair, 1),
-			rxq->run.minis[j + 1].hash, &rxq->run.title, features);
+		deliver(ring, span, i + j, _mm512_castsi512_si256(pair), ring->run.minis[j].hash,
+			&ring->run.title, features);
+		deliver(ring, span, i + j + 1, _mm512_extracti64x4_epi64(pair, 1),
+			ring->run.minis[j + 1].hash, &ring->run.title, features);
 		invalidate(span, i + j);
 		invalidate(span, i + j + 1);
 	}

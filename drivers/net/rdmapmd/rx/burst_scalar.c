@@ -7,7 +7,7 @@
  * taken. A descriptor with a single segment is always refilled, so its slot is left stale.
  */
 static __rte_always_inline void
-chain_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf **slots, uint32_t left)
+chain_rest(struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t left)
 {
 	struct rte_mbuf *head = slots[0];
 	struct rte_mbuf *tail = head;
@@ -17,9 +17,9 @@ chain_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf **slots, uint32_t left)
 		struct rte_mbuf *mbuf = *++slots;
 
 		*slots = NULL;
-		rx_rearm(rxq, mbuf);
+		rx_rearm(ring, mbuf);
 		mbuf->data_off = 0;
-		mbuf->data_len = RTE_MIN(left, rxq->rest_len);
+		mbuf->data_len = RTE_MIN(left, ring->rest_len);
 		left -= mbuf->data_len;
 		tail->next = mbuf;
 		tail = mbuf;
@@ -28,58 +28,58 @@ chain_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf **slots, uint32_t left)
 }
 
 static __rte_always_inline int
-receive_one(struct rdmapmd_rxq *rxq, struct rte_mbuf **packet)
+receive_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
 {
-	struct rte_mbuf **slots = &rxq->mbufs[(rxq->consumed & rxq->mask) << rxq->log_segs];
+	struct rte_mbuf **slots = &ring->mbufs[(ring->consumed & ring->mask) << ring->log_segs];
 	struct rx_completion completion;
-	enum rx_poll poll = rx_poll(rxq, &completion);
+	enum rx_poll poll = rx_poll(ring, &completion);
 	struct rte_mbuf *mbuf = slots[0];
 	uint32_t len;
 
 	if (poll == RX_POLL_NONE)
 		return -1;
 	if (unlikely(poll == RX_POLL_ERROR)) {
-		if (!rdmapmd_rx_error(rxq, completion.cqe))
+		if (!rdmapmd_rx_error(ring, completion.cqe))
 			return -1;
-		rte_mempool_put(rxq->pool, mbuf);
+		rte_mempool_put(ring->pool, mbuf);
 		slots[0] = NULL;
 	} else {
-		len = completion.byte_count - rxq->crc_len;
-		rx_rearm(rxq, mbuf);
-		rx_describe(rxq, &completion, mbuf);
+		len = completion.byte_count - ring->crc_len;
+		rx_rearm(ring, mbuf);
+		rx_describe(ring, &completion, mbuf);
 		mbuf->pkt_len = len;
-		mbuf->data_len = RTE_MIN(len, rxq->first_len);
-		if (rxq->log_segs != 0)
-			chain_rest(rxq, slots, len - mbuf->data_len);
-		rxq->counters.packets++;
-		rxq->counters.bytes += len;
+		mbuf->data_len = RTE_MIN(len, ring->first_len);
+		if (ring->log_segs != 0)
+			chain_rest(ring, slots, len - mbuf->data_len);
+		ring->counters.packets++;
+		ring->counters.bytes += len;
 		*packet = mbuf;
 	}
-	rx_advance(rxq);
-	rxq->consumed++;
+	rx_advance(ring);
+	ring->consumed++;
 	return poll == RX_POLL_PACKET;
 }
 
 int
-rdmapmd_rx_one(struct rdmapmd_rxq *rxq, struct rte_mbuf **packet)
+rdmapmd_rx_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
 {
-	return receive_one(rxq, packet);
+	return receive_one(ring, packet);
 }
 
 uint16_t
 rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	struct rdmapmd_rxq *rxq = queue;
+	struct rdmapmd_rx_ring *ring = queue;
 	unsigned int received = 0;
 
 	while (received < count) {
-		int got = receive_one(rxq, &pkts[received]);
+		int got = receive_one(ring, &pkts[received]);
 
 		if (got < 0)
 			break;
 		received += got;
 	}
-	if (rx_vacant(rxq) >= rxq->refill_at)
-		rdmapmd_rx_service(rxq);
+	if (rx_vacant(ring) >= ring->refill_at)
+		rdmapmd_rx_service(ring);
 	return received;
 }

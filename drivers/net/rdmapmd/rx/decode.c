@@ -3,12 +3,12 @@
 
 #include "os/log.h"
 
-struct rdmapmd_rx_meaning rdmapmd_rx_meanings[HW_HDR_MASK + 1 + 3];
+struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
-#define MEANING_FLAGS                                                                     \
+#define INFO_FLAGS                                                                        \
 	(RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED | RTE_MBUF_F_RX_IP_CKSUM_GOOD | \
 	 RTE_MBUF_F_RX_L4_CKSUM_GOOD)
-static_assert(MEANING_FLAGS <= UINT16_MAX, "the flags fit a meaning");
+static_assert(INFO_FLAGS <= UINT16_MAX, "the flags fit their field");
 
 static uint16_t
 packet_type_of(unsigned int headers)
@@ -29,19 +29,19 @@ packet_type_of(unsigned int headers)
 	return type | (l4 == HW_L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_TCP);
 }
 
-RTE_INIT(rdmapmd_rx_init_meanings)
+RTE_INIT(rdmapmd_rx_init_header_infos)
 {
 	for (unsigned int headers = 0; headers <= HW_HDR_MASK; headers++) {
-		struct rdmapmd_rx_meaning *meaning = &rdmapmd_rx_meanings[headers];
+		struct rdmapmd_rx_header_info *info = &rdmapmd_rx_header_infos[headers];
 
-		meaning->packet_type = packet_type_of(headers);
+		info->packet_type = packet_type_of(headers);
 		if (headers & HW_HDR_VLAN_STRIPPED)
-			meaning->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+			info->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
 		/* A clear bit may mean "wrong" or "not checked", so it never gives BAD. */
 		if (headers & HW_HDR_L3_OK)
-			meaning->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+			info->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
 		if (headers & HW_HDR_L4_OK)
-			meaning->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+			info->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	}
 }
 
@@ -53,9 +53,9 @@ static_assert(RTE_PTYPE_L4_TCP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_TCP &&
 	      "inner L4 types mirror the outer ones");
 
 uint32_t
-rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rxq *rxq, uint8_t tunnel, uint32_t inner)
+rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel, uint32_t inner)
 {
-	uint32_t type = RTE_PTYPE_L2_ETHER | rxq->tunnel_ptype |
+	uint32_t type = RTE_PTYPE_L2_ETHER | ring->tunnel_ptype |
 			(inner & RTE_PTYPE_L4_MASK) << INNER_L4_SHIFT;
 
 	type |= tunnel & HW_TUNNEL_OUTER_IPV6 ? RTE_PTYPE_L3_IPV6_EXT_UNKNOWN
@@ -68,43 +68,43 @@ rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rxq *rxq, uint8_t tunnel, uint32_t 
 }
 
 bool
-rdmapmd_rx_error(struct rdmapmd_rxq *rxq, const struct hw_cqe *cqe)
+rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 {
 	bool too_long = cqe->syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
 
-	if (rxq->failed)
+	if (ring->failed)
 		return false;
 	/* A flushed descriptor held no frame. */
-	rxq->counters.errors += cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
-	if (!rxq->logged_error && too_long)
-		PMD_LOG(WARNING, rxq->name,
+	ring->counters.errors += cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+	if (!ring->logged_error && too_long)
+		PMD_LOG(WARNING, ring->name,
 			"Rx queue %u dropped a frame longer than its buffers. Set the MTU and use "
 			"larger mbufs or scatter. Later ones are only counted in ierrors.",
-			rxq->queue_id);
-	else if (!rxq->logged_error)
-		PMD_LOG(ERR, rxq->name,
+			ring->queue_id);
+	else if (!ring->logged_error)
+		PMD_LOG(ERR, ring->name,
 			"Rx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
 			"Later ones are only counted in ierrors.",
-			rxq->queue_id, cqe->syndrome);
-	rxq->logged_error = true;
+			ring->queue_id, cqe->syndrome);
+	ring->logged_error = true;
 	/* A striding descriptor's error does not say how many strides it used. */
-	if (too_long && rxq->striding == NULL)
+	if (too_long && ring->striding == NULL)
 		return true;
-	rxq->failed = true;
-	rxq->refill_at = RX_REFILL_NOW;
+	ring->failed = true;
+	ring->refill_at = RX_REFILL_NOW;
 	return false;
 }
 
 uint32_t
-rdmapmd_rx_waiting(const struct rdmapmd_rxq *rxq, uint32_t limit)
+rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit)
 {
-	uint32_t count = rxq->run_left;
+	uint32_t count = ring->run_left;
 
-	if (!rxq->started)
+	if (!ring->started)
 		return 0;
-	limit = RTE_MIN(limit, rxq->cq.mask + 1);
+	limit = RTE_MIN(limit, ring->cq.mask + 1);
 	while (count < limit) {
-		const struct hw_cqe *cqe = cq_peek(&rxq->cq, rxq->cq.index + count);
+		const struct hw_cqe *cqe = cq_peek(&ring->cq, ring->cq.index + count);
 
 		if (cqe == NULL)
 			break;

@@ -20,7 +20,8 @@ enum rx_poll {
 	RX_POLL_ERROR,
 };
 
-uint32_t rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rxq *rxq, uint8_t tunnel, uint32_t inner);
+uint32_t rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel,
+				 uint32_t inner);
 
 static __rte_always_inline bool
 rx_is_title(const struct hw_cqe *cqe)
@@ -29,30 +30,30 @@ rx_is_title(const struct hw_cqe *cqe)
 }
 
 static __rte_always_inline void
-rx_run_begin(struct rdmapmd_rxq *rxq, const struct hw_cqe *title)
+rx_run_begin(struct rdmapmd_rx_ring *ring, const struct hw_cqe *title)
 {
-	rxq->run.title = *title;
-	rxq->run_left = rte_be_to_cpu_32(title->byte_count);
-	rxq->run_done = 0;
+	ring->run.title = *title;
+	ring->run_left = rte_be_to_cpu_32(title->byte_count);
+	ring->run_done = 0;
 }
 
 /* Eight mini-CQEs lie in the slot of the first of their packets, unless the title is there. */
 static __rte_always_inline void
-rx_run_fetch(struct rdmapmd_rxq *rxq, uint32_t index, uint32_t run_done)
+rx_run_fetch(struct rdmapmd_rx_ring *ring, uint32_t index, uint32_t run_done)
 {
 	if (run_done % HW_MINIS == 0)
-		memcpy(rxq->run.minis, cq_entry(&rxq->cq, index + (run_done == 0)),
-		       sizeof(rxq->run.minis));
+		memcpy(ring->run.minis, cq_entry(&ring->cq, index + (run_done == 0)),
+		       sizeof(ring->run.minis));
 }
 
 /* Look at the next completion. It stays the next one until rx_advance(). */
 static __rte_always_inline enum rx_poll
-rx_poll(struct rdmapmd_rxq *rxq, struct rx_completion *completion)
+rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion)
 {
 	const struct hw_mini_cqe *mini;
 
-	if (rxq->run_left == 0) {
-		const struct hw_cqe *cqe = cq_peek(&rxq->cq, rxq->cq.index);
+	if (ring->run_left == 0) {
+		const struct hw_cqe *cqe = cq_peek(&ring->cq, ring->cq.index);
 
 		if (cqe == NULL)
 			return RX_POLL_NONE;
@@ -67,40 +68,40 @@ rx_poll(struct rdmapmd_rxq *rxq, struct rx_completion *completion)
 				       ? RX_POLL_PACKET
 				       : RX_POLL_ERROR;
 		}
-		rx_run_begin(rxq, cqe);
+		rx_run_begin(ring, cqe);
 	}
-	rx_run_fetch(rxq, rxq->cq.index, rxq->run_done);
-	mini = &rxq->run.minis[rxq->run_done % HW_MINIS];
+	rx_run_fetch(ring, ring->cq.index, ring->run_done);
+	mini = &ring->run.minis[ring->run_done % HW_MINIS];
 	*completion = (struct rx_completion){
-		&rxq->run.title,
+		&ring->run.title,
 		rte_be_to_cpu_32(mini->byte_count),
-		rxq->striding != NULL ? 0 : rte_be_to_cpu_32(mini->hash),
+		ring->striding != NULL ? 0 : rte_be_to_cpu_32(mini->hash),
 		rte_be_to_cpu_16(mini->stride),
 	};
 	return RX_POLL_PACKET;
 }
 
 static __rte_always_inline void
-rx_advance(struct rdmapmd_rxq *rxq)
+rx_advance(struct rdmapmd_rx_ring *ring)
 {
-	if (rxq->run_left != 0) {
+	if (ring->run_left != 0) {
 		/* The slot holds no owner bit of this pass, and could look valid in the next. */
-		cq_entry(&rxq->cq, rxq->cq.index)->op_own = HW_CQE_INVALID;
-		rxq->run_left--;
-		rxq->run_done++;
+		cq_entry(&ring->cq, ring->cq.index)->op_own = HW_CQE_INVALID;
+		ring->run_left--;
+		ring->run_done++;
 	}
-	rxq->cq.index++;
+	ring->cq.index++;
 }
 
-static __rte_always_inline const struct rdmapmd_rx_meaning *
-rx_meaning(const struct hw_cqe *cqe, uint32_t header_mask)
+static __rte_always_inline const struct rdmapmd_rx_header_info *
+rx_header_info(const struct hw_cqe *cqe, uint32_t header_mask)
 {
-	return &rdmapmd_rx_meanings[rte_be_to_cpu_16(cqe->headers) & header_mask];
+	return &rdmapmd_rx_header_infos[rte_be_to_cpu_16(cqe->headers) & header_mask];
 }
 
 static __rte_always_inline void
-rx_describe_extras(const struct rdmapmd_rxq *rxq, unsigned int features, const struct hw_cqe *cqe,
-		   struct rte_mbuf *mbuf)
+rx_describe_extras(const struct rdmapmd_rx_ring *ring, unsigned int features,
+		   const struct hw_cqe *cqe, struct rte_mbuf *mbuf)
 {
 	uint32_t tag = rte_be_to_cpu_32(cqe->flow_tag) & HW_FLOW_TAG_MASK;
 
@@ -112,39 +113,40 @@ rx_describe_extras(const struct rdmapmd_rxq *rxq, unsigned int features, const s
 		}
 	}
 	if (features & RX_TIMESTAMP) {
-		*RTE_MBUF_DYNFIELD(mbuf, rxq->timestamp_offset, rte_mbuf_timestamp_t *) =
+		*RTE_MBUF_DYNFIELD(mbuf, ring->timestamp_offset, rte_mbuf_timestamp_t *) =
 			rte_be_to_cpu_64(cqe->timestamp);
-		mbuf->ol_flags |= rxq->timestamp_flag;
+		mbuf->ol_flags |= ring->timestamp_flag;
 	}
 }
 
 /* Fill in what the NIC found out about the packet, adding to mbuf->ol_flags. */
 static __rte_always_inline void
-rx_describe(struct rdmapmd_rxq *rxq, const struct rx_completion *completion, struct rte_mbuf *mbuf)
+rx_describe(struct rdmapmd_rx_ring *ring, const struct rx_completion *completion,
+	    struct rte_mbuf *mbuf)
 {
-	unsigned int features = atomic_load_explicit(&rxq->features, memory_order_relaxed);
+	unsigned int features = atomic_load_explicit(&ring->features, memory_order_relaxed);
 	const struct hw_cqe *cqe = completion->cqe;
-	const struct rdmapmd_rx_meaning *meaning = rx_meaning(cqe, rxq->header_mask);
+	const struct rdmapmd_rx_header_info *info = rx_header_info(cqe, ring->header_mask);
 
-	mbuf->ol_flags |= meaning->ol_flags;
-	mbuf->packet_type = meaning->packet_type;
+	mbuf->ol_flags |= info->ol_flags;
+	mbuf->packet_type = info->packet_type;
 	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
-		mbuf->packet_type = rdmapmd_rx_tunnel_ptype(rxq, cqe->tunnel, meaning->packet_type);
+		mbuf->packet_type = rdmapmd_rx_tunnel_ptype(ring, cqe->tunnel, info->packet_type);
 	mbuf->vlan_tci = rte_be_to_cpu_16(cqe->vlan);
 	mbuf->hash.rss = completion->hash;
 	if ((features & RX_HASH) && completion->hash != 0)
 		mbuf->ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
 	if (features & (RX_MARK | RX_TIMESTAMP))
-		rx_describe_extras(rxq, features, cqe, mbuf);
+		rx_describe_extras(ring, features, cqe, mbuf);
 }
 
 /* Set the offset, reference count, segment count, port and flags of an mbuf from the pool. */
 static __rte_always_inline void
-rx_rearm(const struct rdmapmd_rxq *rxq, struct rte_mbuf *mbuf)
+rx_rearm(const struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf)
 {
-	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &rxq->blank.rearm,
-	       sizeof(rxq->blank.rearm));
-	mbuf->ol_flags = rxq->blank.ol_flags;
+	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &ring->mbuf_template.rearm,
+	       sizeof(ring->mbuf_template.rearm));
+	mbuf->ol_flags = ring->mbuf_template.ol_flags;
 }
 
 #endif

@@ -6,26 +6,26 @@
 #include "striding.h"
 
 rte_be32_t
-rdmapmd_rx_lkey(const struct rdmapmd_rxq *rxq, uintptr_t address)
+rdmapmd_rx_lkey(const struct rdmapmd_rx_ring *ring, uintptr_t address)
 {
-	const struct rdmapmd_mapping *found = rxq->ranges;
+	const struct rdmapmd_mapping *found = ring->ranges;
 
-	for (uint32_t count = rxq->range_count; count > 1; count -= count / 2)
+	for (uint32_t count = ring->range_count; count > 1; count -= count / 2)
 		if (found[count / 2].start <= address)
 			found += count / 2;
 	return found->lkey;
 }
 
 static __rte_always_inline void
-describe_slot(struct rdmapmd_rxq *rxq, size_t slot, bool first)
+describe_slot(struct rdmapmd_rx_ring *ring, size_t slot, bool first)
 {
-	uint32_t len = first ? rxq->first_len : rxq->rest_len;
-	uintptr_t data = (uintptr_t)rxq->mbufs[slot]->buf_addr + rxq->rest_len - len;
+	uint32_t len = first ? ring->first_len : ring->rest_len;
+	uintptr_t data = (uintptr_t)ring->mbufs[slot]->buf_addr + ring->rest_len - len;
 
-	rxq->ring[slot] = (struct mlx5_wqe_data_seg){
+	ring->wqes[slot] = (struct mlx5_wqe_data_seg){
 		.byte_count = rte_cpu_to_be_32(len),
-		.lkey = likely(rxq->range_count == 1) ? rxq->ranges->lkey
-						      : rdmapmd_rx_lkey(rxq, data),
+		.lkey = likely(ring->range_count == 1) ? ring->ranges->lkey
+						       : rdmapmd_rx_lkey(ring, data),
 		.addr = rte_cpu_to_be_64(data),
 	};
 }
@@ -38,170 +38,170 @@ take_from_pool(struct rte_mempool *pool)
 
 /* Complete the next descriptor, one mbuf at a time. False if the pool ran out. */
 static __rte_always_inline bool
-post_one(struct rdmapmd_rxq *rxq, struct rte_mempool_cache *cache)
+post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
 {
-	size_t first = (rxq->posted & rxq->mask) << rxq->log_segs;
-	size_t end = first + RTE_BIT32(rxq->log_segs);
-	struct rte_mbuf **slots = rxq->mbufs;
+	size_t first = (ring->posted & ring->mask) << ring->log_segs;
+	size_t end = first + RTE_BIT32(ring->log_segs);
+	struct rte_mbuf **slots = ring->mbufs;
 
-	if (rxq->log_segs == 0)
+	if (ring->log_segs == 0)
 		slots[first] = NULL;
 	for (size_t slot = first; slot < end; slot++) {
 		if (slots[slot] != NULL)
 			continue;
 		slots[slot] = cache != NULL && cache->len != 0 ? cache->objs[--cache->len]
-							       : take_from_pool(rxq->pool);
+							       : take_from_pool(ring->pool);
 		if (slots[slot] == NULL)
 			return false;
-		describe_slot(rxq, slot, slot == first);
+		describe_slot(ring, slot, slot == first);
 	}
-	rxq->posted++;
+	ring->posted++;
 	return true;
 }
 
 /* Post up to @count single-segment descriptors, as far as the ring's end. */
 static bool
-post_bulk(struct rdmapmd_rxq *rxq, uint32_t count)
+post_bulk(struct rdmapmd_rx_ring *ring, uint32_t count)
 {
-	uint32_t first = rxq->posted & rxq->mask;
+	uint32_t first = ring->posted & ring->mask;
 
-	count = RTE_MIN(count, rxq->mask + 1 - first);
-	if (rte_mempool_get_bulk(rxq->pool, (void **)&rxq->mbufs[first], count) != 0)
+	count = RTE_MIN(count, ring->mask + 1 - first);
+	if (rte_mempool_get_bulk(ring->pool, (void **)&ring->mbufs[first], count) != 0)
 		return false;
 	for (uint32_t slot = first; slot < first + count; slot++)
-		describe_slot(rxq, slot, true);
-	rxq->posted += count;
+		describe_slot(ring, slot, true);
+	ring->posted += count;
 	return true;
 }
 
 /* Returns how many descriptors stay without buffers because the pool ran out. */
 static uint32_t
-post_vacant(struct rdmapmd_rxq *rxq)
+post_vacant(struct rdmapmd_rx_ring *ring)
 {
-	uint32_t target = rxq->posted + rx_vacant(rxq);
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool);
-	bool bulk = rxq->log_segs == 0;
+	uint32_t goal = ring->posted + rx_vacant(ring);
+	struct rte_mempool_cache *cache = rdmapmd_pool_cache(ring->pool);
+	bool bulk = ring->log_segs == 0;
 
 	/* Stop where the vector refill can go on. */
-	if (rxq->data_offset != 0 && rx_vacant(rxq) >= RX_REFILL_STEP)
-		target -= target % RX_REFILL_STEP;
-	while (rxq->posted != target) {
-		bulk = bulk && post_bulk(rxq, target - rxq->posted);
-		if (!bulk && !post_one(rxq, cache))
+	if (ring->data_offset != 0 && rx_vacant(ring) >= RX_REFILL_STEP)
+		goal -= goal % RX_REFILL_STEP;
+	while (ring->posted != goal) {
+		bulk = bulk && post_bulk(ring, goal - ring->posted);
+		if (!bulk && !post_one(ring, cache))
 			break;
 	}
-	return target - rxq->posted;
+	return goal - ring->posted;
 }
 
 /* The vector refill finds an mbuf's data without reading the mbuf, if the pool is that regular. */
 static uint32_t
-constant_data_offset(const struct rdmapmd_rxq *rxq)
+constant_data_offset(const struct rdmapmd_rx_ring *ring)
 {
-	uintptr_t offset = RTE_PTR_DIFF(rxq->mbufs[0]->buf_addr, rxq->mbufs[0]);
+	uintptr_t offset = RTE_PTR_DIFF(ring->mbufs[0]->buf_addr, ring->mbufs[0]);
 
-	if (rxq->log_segs != 0 || rxq->range_count != 1 || offset > rxq->pool->elt_size ||
-	    (rxq->blank.ol_flags & RTE_MBUF_F_EXTERNAL))
+	if (ring->log_segs != 0 || ring->range_count != 1 || offset > ring->pool->elt_size ||
+	    (ring->mbuf_template.ol_flags & RTE_MBUF_F_EXTERNAL))
 		return 0;
-	for (uint32_t slot = 1; slot <= rxq->mask; slot++)
-		if (RTE_PTR_DIFF(rxq->mbufs[slot]->buf_addr, rxq->mbufs[slot]) != offset)
+	for (uint32_t slot = 1; slot <= ring->mask; slot++)
+		if (RTE_PTR_DIFF(ring->mbufs[slot]->buf_addr, ring->mbufs[slot]) != offset)
 			return 0;
-	return offset + rxq->rest_len - rxq->first_len;
+	return offset + ring->rest_len - ring->first_len;
 }
 
 int
-rdmapmd_rx_fill(struct rdmapmd_rxq *rxq)
+rdmapmd_rx_fill(struct rdmapmd_rx_ring *ring)
 {
-	rxq->consumed = 0;
-	rxq->posted = 0;
-	rxq->data_offset = 0;
-	if (rxq->striding != NULL)
-		return rdmapmd_striding_fill(rxq);
-	if (post_vacant(rxq) != 0) {
-		rdmapmd_rx_empty(rxq);
+	ring->consumed = 0;
+	ring->posted = 0;
+	ring->data_offset = 0;
+	if (ring->striding != NULL)
+		return rdmapmd_striding_fill(ring);
+	if (post_vacant(ring) != 0) {
+		rdmapmd_rx_empty(ring);
 		return -ENOMEM;
 	}
-	rxq->data_offset = constant_data_offset(rxq);
+	ring->data_offset = constant_data_offset(ring);
 	return 0;
 }
 
 /* Is the mbuf in @slot ours? */
 static bool
-slot_is_held(const struct rdmapmd_rxq *rxq, uint32_t slot)
+slot_is_held(const struct rdmapmd_rx_ring *ring, uint32_t slot)
 {
-	if (rxq->log_segs != 0)
-		return rxq->mbufs[slot] != NULL;
-	return ((slot - rxq->consumed) & rxq->mask) < rxq->posted - rxq->consumed;
+	if (ring->log_segs != 0)
+		return ring->mbufs[slot] != NULL;
+	return ((slot - ring->consumed) & ring->mask) < ring->posted - ring->consumed;
 }
 
 void
-rdmapmd_rx_empty(struct rdmapmd_rxq *rxq)
+rdmapmd_rx_empty(struct rdmapmd_rx_ring *ring)
 {
-	if (rxq->striding != NULL) {
-		rdmapmd_striding_empty(rxq);
+	if (ring->striding != NULL) {
+		rdmapmd_striding_empty(ring);
 	} else {
-		for (uint32_t slot = 0; slot < (rxq->mask + 1) << rxq->log_segs; slot++) {
-			if (slot_is_held(rxq, slot))
-				rte_mempool_put(rxq->pool, rxq->mbufs[slot]);
-			rxq->mbufs[slot] = NULL;
+		for (uint32_t slot = 0; slot < (ring->mask + 1) << ring->log_segs; slot++) {
+			if (slot_is_held(ring, slot))
+				rte_mempool_put(ring->pool, ring->mbufs[slot]);
+			ring->mbufs[slot] = NULL;
 		}
 	}
-	rxq->consumed = 0;
-	rxq->posted = 0;
-	rxq->refill_at = RX_REFILL_NEVER;
-	rxq->started = false;
+	ring->consumed = 0;
+	ring->posted = 0;
+	ring->refill_at = RX_REFILL_NEVER;
+	ring->started = false;
 }
 
 void
-rdmapmd_rx_drain(struct rdmapmd_rxq *rxq)
+rdmapmd_rx_drain(struct rdmapmd_rx_ring *ring)
 {
 	struct rx_completion completion;
 	/* The completion that failed the queue is still the next one. */
-	bool counted = rxq->failed;
+	bool counted = ring->failed;
 	enum rx_poll poll;
 
-	while ((poll = rx_poll(rxq, &completion)) != RX_POLL_NONE) {
-		rxq->counters.missed +=
+	while ((poll = rx_poll(ring, &completion)) != RX_POLL_NONE) {
+		ring->counters.missed +=
 			poll == RX_POLL_PACKET && !(completion.byte_count & HW_STRIDING_FILLER);
-		rxq->counters.errors += poll == RX_POLL_ERROR && !counted &&
-					completion.cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
+		ring->counters.errors += poll == RX_POLL_ERROR && !counted &&
+					 completion.cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
 		counted = false;
-		rx_advance(rxq);
+		rx_advance(ring);
 	}
-	cq_release(&rxq->cq);
+	cq_release(&ring->cq);
 }
 
 void
-rdmapmd_rx_resume(struct rdmapmd_rxq *rxq)
+rdmapmd_rx_resume(struct rdmapmd_rx_ring *ring)
 {
-	rxq->failed = false;
-	rxq->started = true;
-	rxq->refill_at = rxq->refill_threshold;
-	rx_publish(rxq);
+	ring->failed = false;
+	ring->started = true;
+	ring->refill_at = ring->refill_threshold;
+	rx_publish(ring);
 }
 
 /* A reset leaves the NIC at descriptor 0 with nothing posted, so the ring starts over. */
 static bool
-recover(struct rdmapmd_rxq *rxq)
+recover(struct rdmapmd_rx_ring *ring)
 {
-	if (!rdmapmd_reset_is_due(rxq->next_reset))
+	if (!rdmapmd_reset_is_due(ring->next_reset))
 		return false;
-	if (rdmapmd_control.reset_rxq(rxq->port_id, rxq->queue_id) != 0) {
-		rxq->next_reset = rdmapmd_next_reset();
+	if (rdmapmd_upcalls.reset_rxq(ring->port_id, ring->queue_id) != 0) {
+		ring->next_reset = rdmapmd_next_reset();
 		return false;
 	}
-	rxq->next_reset = 0;
-	rdmapmd_rx_drain(rxq);
-	rdmapmd_rx_empty(rxq);
-	rdmapmd_rx_resume(rxq);
+	ring->next_reset = 0;
+	rdmapmd_rx_drain(ring);
+	rdmapmd_rx_empty(ring);
+	rdmapmd_rx_resume(ring);
 	return true;
 }
 
 void
-rdmapmd_rx_service(struct rdmapmd_rxq *rxq)
+rdmapmd_rx_service(struct rdmapmd_rx_ring *ring)
 {
-	if (unlikely(rxq->failed) && !recover(rxq))
+	if (unlikely(ring->failed) && !recover(ring))
 		return;
-	rxq->counters.no_mbuf +=
-		rxq->striding != NULL ? rdmapmd_striding_post(rxq) : post_vacant(rxq);
-	rx_publish(rxq);
+	ring->counters.no_mbuf +=
+		ring->striding != NULL ? rdmapmd_striding_post(ring) : post_vacant(ring);
+	rx_publish(ring);
 }

@@ -40,7 +40,7 @@ struct rdmapmd_rx_run {
 struct rdmapmd_striding;
 
 /* Descriptors in [consumed, posted) hold buffers and belong to the NIC. The counters run free. */
-struct rdmapmd_rxq {
+struct rdmapmd_rx_ring {
 	struct rdmapmd_cq cq;
 	struct rte_mbuf **mbufs; /* by descriptor, then segment */
 	uint32_t consumed;
@@ -60,9 +60,9 @@ struct rdmapmd_rxq {
 		uint32_t pkt_len;  /* minus the CRC's length, if that is kept */
 		uint32_t data_len; /* likewise; the VLAN tag is its upper half */
 		uint32_t hash;
-	} blank;
-	struct mlx5_wqe_data_seg *ring;
-	volatile rte_be32_t *record;
+	} mbuf_template;
+	struct mlx5_wqe_data_seg *wqes;
+	volatile rte_be32_t *doorbell_record;
 	struct rte_mempool *pool;
 	/* From an mbuf to its data, if that is constant, in one region and all a descriptor has. */
 	uint32_t data_offset;
@@ -91,13 +91,13 @@ struct rdmapmd_rxq {
 } __rte_cache_aligned;
 
 /* What the HW_HDR_* bits mean for a packet that is not tunnelled. */
-struct rdmapmd_rx_meaning {
+struct rdmapmd_rx_header_info {
 	uint16_t ol_flags;
 	uint16_t packet_type;
 };
 
 /* Padded, so that a 16-byte load at the last entry stays inside. */
-extern struct rdmapmd_rx_meaning rdmapmd_rx_meanings[HW_HDR_MASK + 1 + 3];
+extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
 uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
@@ -105,40 +105,40 @@ uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t cou
 uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
 /* Take one completion. Returns 1 with a packet, 0 if it was an error, -1 if there is none. */
-int rdmapmd_rx_one(struct rdmapmd_rxq *rxq, struct rte_mbuf **packet);
+int rdmapmd_rx_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet);
 
 /* Count an error completion. True if it cost one descriptor and the queue runs on. */
-bool rdmapmd_rx_error(struct rdmapmd_rxq *rxq, const struct hw_cqe *cqe);
+bool rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe);
 
 /* Refill the ring or, after an error, try to have it reset. */
-void rdmapmd_rx_service(struct rdmapmd_rxq *rxq);
+void rdmapmd_rx_service(struct rdmapmd_rx_ring *ring);
 
 /* Give an empty ring its buffers, and then hand it to the NIC. */
-int rdmapmd_rx_fill(struct rdmapmd_rxq *rxq);
-void rdmapmd_rx_resume(struct rdmapmd_rxq *rxq);
+int rdmapmd_rx_fill(struct rdmapmd_rx_ring *ring);
+void rdmapmd_rx_resume(struct rdmapmd_rx_ring *ring);
 
 /* With the NIC stopped: count the waiting frames as missed, and then free every buffer. */
-void rdmapmd_rx_drain(struct rdmapmd_rxq *rxq);
-void rdmapmd_rx_empty(struct rdmapmd_rxq *rxq);
+void rdmapmd_rx_drain(struct rdmapmd_rx_ring *ring);
+void rdmapmd_rx_empty(struct rdmapmd_rx_ring *ring);
 
 /* How many completions wait, counting no further than @limit. */
-uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rxq *rxq, uint32_t limit);
+uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit);
 
-rte_be32_t rdmapmd_rx_lkey(const struct rdmapmd_rxq *rxq, uintptr_t address);
+rte_be32_t rdmapmd_rx_lkey(const struct rdmapmd_rx_ring *ring, uintptr_t address);
 
 static __rte_always_inline uint32_t
-rx_vacant(const struct rdmapmd_rxq *rxq)
+rx_vacant(const struct rdmapmd_rx_ring *ring)
 {
-	return rxq->consumed + rxq->mask + 1 - rxq->posted;
+	return ring->consumed + ring->mask + 1 - ring->posted;
 }
 
 static __rte_always_inline void
-rx_publish(struct rdmapmd_rxq *rxq)
+rx_publish(struct rdmapmd_rx_ring *ring)
 {
 	/* The CQ must have room, and the descriptors be written, before the NIC may use them. */
-	cq_release(&rxq->cq);
+	cq_release(&ring->cq);
 	rte_io_wmb();
-	*rxq->record = rte_cpu_to_be_32((uint16_t)rxq->posted);
+	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
 }
 
 #endif

@@ -91,35 +91,35 @@ attachment_freed(void *data __rte_unused, void *buffer)
 }
 
 uint32_t
-rdmapmd_striding_post(struct rdmapmd_rxq *rxq)
+rdmapmd_striding_post(struct rdmapmd_rx_ring *ring)
 {
-	struct rdmapmd_striding *striding = rxq->striding;
+	struct rdmapmd_striding *striding = ring->striding;
 
-	for (; rx_vacant(rxq) != 0; rxq->posted++) {
-		uint32_t slot = rxq->posted & rxq->mask;
+	for (; rx_vacant(ring) != 0; ring->posted++) {
+		uint32_t slot = ring->posted & ring->mask;
 		uintptr_t data;
 
-		if (striding->ring[slot] == NULL)
-			striding->ring[slot] = buffer_get(striding);
-		if (striding->ring[slot] == NULL)
+		if (striding->posted[slot] == NULL)
+			striding->posted[slot] = buffer_get(striding);
+		if (striding->posted[slot] == NULL)
 			break;
-		data = (uintptr_t)striding->ring[slot] + striding->data_offset;
-		((struct hw_striding_desc *)rxq->ring)[slot].data = (struct mlx5_wqe_data_seg){
+		data = (uintptr_t)striding->posted[slot] + striding->data_offset;
+		((struct hw_striding_wqe *)ring->wqes)[slot].data = (struct mlx5_wqe_data_seg){
 			.byte_count = rte_cpu_to_be_32(
 				RTE_BIT32(striding->log_strides + striding->log_stride_size)),
-			.lkey = rdmapmd_rx_lkey(rxq, data),
+			.lkey = rdmapmd_rx_lkey(ring, data),
 			.addr = rte_cpu_to_be_64(data),
 		};
 	}
-	return rx_vacant(rxq);
+	return rx_vacant(ring);
 }
 
 /* Done with the current buffer: it stays in its slot, unless mbufs are attached to it. */
 static void
-retire_buffer(struct rdmapmd_rxq *rxq)
+retire_buffer(struct rdmapmd_rx_ring *ring)
 {
-	struct rdmapmd_striding *striding = rxq->striding;
-	struct rdmapmd_stride_buffer **slot = &striding->ring[rxq->consumed & rxq->mask];
+	struct rdmapmd_striding *striding = ring->striding;
+	struct rdmapmd_stride_buffer **slot = &striding->posted[ring->consumed & ring->mask];
 
 	if (striding->attached != 0) {
 		buffer_put(*slot, QUEUE_SHARE - striding->attached);
@@ -128,29 +128,29 @@ retire_buffer(struct rdmapmd_rxq *rxq)
 	}
 	striding->attached = 0;
 	striding->used_strides = 0;
-	rxq->consumed++;
+	ring->consumed++;
 }
 
 void
-rdmapmd_striding_empty(struct rdmapmd_rxq *rxq)
+rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring)
 {
-	struct rdmapmd_striding *striding = rxq->striding;
+	struct rdmapmd_striding *striding = ring->striding;
 
-	retire_buffer(rxq);
-	for (uint32_t slot = 0; slot <= rxq->mask; slot++) {
-		buffer_put(striding->ring[slot], QUEUE_SHARE);
-		striding->ring[slot] = NULL;
+	retire_buffer(ring);
+	for (uint32_t slot = 0; slot <= ring->mask; slot++) {
+		buffer_put(striding->posted[slot], QUEUE_SHARE);
+		striding->posted[slot] = NULL;
 	}
 	buffer_put(striding->spare, QUEUE_SHARE);
 	striding->spare = NULL;
 }
 
 int
-rdmapmd_striding_fill(struct rdmapmd_rxq *rxq)
+rdmapmd_striding_fill(struct rdmapmd_rx_ring *ring)
 {
-	if (rdmapmd_striding_post(rxq) == 0)
+	if (rdmapmd_striding_post(ring) == 0)
 		return 0;
-	rdmapmd_rx_empty(rxq);
+	rdmapmd_rx_empty(ring);
 	return -ENOMEM;
 }
 
@@ -159,10 +159,10 @@ rdmapmd_striding_fill(struct rdmapmd_rxq *rxq)
  * it leaves that much of its own last stride to the next one.
  */
 static __rte_always_inline bool
-attach(struct rdmapmd_rxq *rxq, struct rte_mbuf *mbuf, struct rdmapmd_stride_buffer *buffer,
+attach(struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf, struct rdmapmd_stride_buffer *buffer,
        const struct rx_completion *completion, char *data)
 {
-	struct rdmapmd_striding *striding = rxq->striding;
+	struct rdmapmd_striding *striding = ring->striding;
 	uint32_t room = HW_STRIDING_STRIDES(completion->byte_count) << striding->log_stride_size;
 	struct rte_mbuf_ext_shared_info *shared = &buffer->shared[completion->stride];
 
@@ -189,12 +189,12 @@ attach(struct rdmapmd_rxq *rxq, struct rte_mbuf *mbuf, struct rdmapmd_stride_buf
 
 /* Copy what the first mbuf had no room for. False, with @head alone again, without mbufs. */
 static bool
-copy_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf *head, const char *data)
+copy_rest(struct rdmapmd_rx_ring *ring, struct rte_mbuf *head, const char *data)
 {
 	struct rte_mbuf *tail = head;
 
 	for (uint32_t copied = head->data_len; copied < head->pkt_len; copied += tail->data_len) {
-		tail->next = rte_pktmbuf_alloc(rxq->pool);
+		tail->next = rte_pktmbuf_alloc(ring->pool);
 		if (tail->next == NULL) {
 			rte_pktmbuf_free(head->next);
 			head->next = NULL;
@@ -203,7 +203,7 @@ copy_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf *head, const char *data)
 		}
 		tail = tail->next;
 		tail->data_off = 0;
-		tail->data_len = RTE_MIN(head->pkt_len - copied, rxq->rest_len);
+		tail->data_len = RTE_MIN(head->pkt_len - copied, ring->rest_len);
 		memcpy(tail->buf_addr, data + copied, tail->data_len);
 		head->nb_segs++;
 	}
@@ -212,78 +212,80 @@ copy_rest(struct rdmapmd_rxq *rxq, struct rte_mbuf *head, const char *data)
 
 /* Put a frame in @mbuf. Returns 1, 0 if the frame is dropped, or -1 if it must wait for mbufs. */
 static __rte_always_inline int
-take_frame(struct rdmapmd_rxq *rxq, const struct rx_completion *completion, struct rte_mbuf *mbuf)
+take_frame(struct rdmapmd_rx_ring *ring, const struct rx_completion *completion,
+	   struct rte_mbuf *mbuf)
 {
-	struct rdmapmd_striding *striding = rxq->striding;
-	struct rdmapmd_stride_buffer *buffer = striding->ring[rxq->consumed & rxq->mask];
+	struct rdmapmd_striding *striding = ring->striding;
+	struct rdmapmd_stride_buffer *buffer = striding->posted[ring->consumed & ring->mask];
 	char *data = RTE_PTR_ADD(buffer, striding->data_offset + ((uint32_t)completion->stride
 								  << striding->log_stride_size));
 	uint32_t wire_len = HW_STRIDING_LEN(completion->byte_count);
 
-	rx_rearm(rxq, mbuf);
-	mbuf->pkt_len = wire_len - rxq->crc_len;
-	if (wire_len <= striding->max_copy || !attach(rxq, mbuf, buffer, completion, data)) {
-		if (unlikely(mbuf->pkt_len > rxq->first_len && !rxq->scatter)) {
-			rxq->counters.errors++;
+	rx_rearm(ring, mbuf);
+	mbuf->pkt_len = wire_len - ring->crc_len;
+	if (wire_len <= striding->max_copy || !attach(ring, mbuf, buffer, completion, data)) {
+		if (unlikely(mbuf->pkt_len > ring->first_len && !ring->scatter)) {
+			ring->counters.errors++;
 			return 0;
 		}
-		mbuf->data_len = RTE_MIN(mbuf->pkt_len, rxq->first_len);
-		rte_memcpy(rte_pktmbuf_mtod(mbuf, void *), data, RTE_MIN(wire_len, rxq->first_len));
-		if (unlikely(mbuf->data_len < mbuf->pkt_len) && !copy_rest(rxq, mbuf, data))
+		mbuf->data_len = RTE_MIN(mbuf->pkt_len, ring->first_len);
+		rte_memcpy(rte_pktmbuf_mtod(mbuf, void *), data,
+			   RTE_MIN(wire_len, ring->first_len));
+		if (unlikely(mbuf->data_len < mbuf->pkt_len) && !copy_rest(ring, mbuf, data))
 			return -1;
 	}
-	rx_describe(rxq, completion, mbuf);
-	rxq->counters.packets++;
-	rxq->counters.bytes += mbuf->pkt_len;
+	rx_describe(ring, completion, mbuf);
+	ring->counters.packets++;
+	ring->counters.bytes += mbuf->pkt_len;
 	return 1;
 }
 
 /* Fill @pkts with up to @count fresh mbufs, and return how many. */
 static __rte_always_inline unsigned int
-get_mbufs(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, unsigned int count)
+get_mbufs(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
 {
 	count = RTE_MIN(count, MBUF_BATCH);
-	if (rte_mempool_get_bulk(rxq->pool, (void **)pkts, count) == 0)
+	if (rte_mempool_get_bulk(ring->pool, (void **)pkts, count) == 0)
 		return count;
-	return rte_mempool_get(rxq->pool, (void **)pkts) == 0;
+	return rte_mempool_get(ring->pool, (void **)pkts) == 0;
 }
 
 uint16_t
 rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	struct rdmapmd_rxq *rxq = queue;
-	struct rdmapmd_striding *striding = rxq->striding;
+	struct rdmapmd_rx_ring *ring = queue;
+	struct rdmapmd_striding *striding = ring->striding;
 	struct rx_completion completion;
 	unsigned int allocated = 0;
 	unsigned int received = 0;
 	enum rx_poll poll;
 
-	while (received < count && (poll = rx_poll(rxq, &completion)) != RX_POLL_NONE) {
+	while (received < count && (poll = rx_poll(ring, &completion)) != RX_POLL_NONE) {
 		int got = 0;
 
 		if (unlikely(poll == RX_POLL_ERROR)) {
-			rdmapmd_rx_error(rxq, completion.cqe);
+			rdmapmd_rx_error(ring, completion.cqe);
 			break;
 		}
 		if (!(completion.byte_count & HW_STRIDING_FILLER)) {
 			if (received == allocated)
-				allocated += get_mbufs(rxq, &pkts[received], count - received);
-			got = received < allocated ? take_frame(rxq, &completion, pkts[received])
+				allocated += get_mbufs(ring, &pkts[received], count - received);
+			got = received < allocated ? take_frame(ring, &completion, pkts[received])
 						   : -1;
 		}
 		if (unlikely(got < 0)) {
-			rxq->counters.no_mbuf++;
+			ring->counters.no_mbuf++;
 			break;
 		}
 		received += got;
-		rx_advance(rxq);
+		rx_advance(ring);
 		striding->used_strides += HW_STRIDING_STRIDES(completion.byte_count);
 		if (striding->used_strides >= RTE_BIT32(striding->log_strides))
-			retire_buffer(rxq);
+			retire_buffer(ring);
 	}
 	if (allocated > received)
-		rte_mempool_put_bulk(rxq->pool, (void **)&pkts[received], allocated - received);
-	if (rx_vacant(rxq) >= rxq->refill_at)
-		rdmapmd_rx_service(rxq);
+		rte_mempool_put_bulk(ring->pool, (void **)&pkts[received], allocated - received);
+	if (rx_vacant(ring) >= ring->refill_at)
+		rdmapmd_rx_service(ring);
 	return received;
 }

@@ -22,7 +22,7 @@ struct rdmapmd_striding {
 	uint32_t attached;     /* likewise */
 	/* Takes the place of that buffer, so that attached mbufs never starve the ring. */
 	struct rdmapmd_stride_buffer *spare;
-	struct rdmapmd_stride_buffer *ring[];
+	struct rdmapmd_stride_buffer *posted[];
 };
 
 struct rdmapmd_striding *rdmapmd_striding_create(uint32_t descriptors, uint8_t log_strides,
@@ -30,11 +30,11 @@ struct rdmapmd_striding *rdmapmd_striding_create(uint32_t descriptors, uint8_t l
 void rdmapmd_striding_release(struct rdmapmd_striding *striding);
 
 /* As rdmapmd_rx_fill() and rdmapmd_rx_empty(). */
-int rdmapmd_striding_fill(struct rdmapmd_rxq *rxq);
-void rdmapmd_striding_empty(struct rdmapmd_rxq *rxq);
+int rdmapmd_striding_fill(struct rdmapmd_rx_ring *ring);
+void rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring);
 
 /* Post the vacant descriptors. Returns how many stay without a buffer. */
-uint32_t rdmapmd_striding_post(struct rdmapmd_rxq *rxq);
+uint32_t rdmapmd_striding_post(struct rdmapmd_rx_ring *ring);
 
 uint16_t rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count);
 

@@ -43,8 +43,8 @@ struct span {
 static __rte_always_inline __m256i plain_fields(const struct hw_cqe *cqe, uint32_t header_mask,
 						bool hash);
 
-/* As take_mini(), for all of rxq->run.minis. */
-static __rte_always_inline void take_minis(struct rdmapmd_rxq *rxq, const struct span *span,
+/* As take_mini(), for all of ring->run.minis. */
+static __rte_always_inline void take_minis(struct rdmapmd_rx_ring *ring, const struct span *span,
 					   size_t i, __m256i shared, __m256i *sum,
 					   unsigned int features);
 
@@ -56,22 +56,22 @@ static __rte_always_inline void post_mbufs(const struct refill *refill, size_t c
 	_mm_loadu_si128(             \
 		(const __m128i *)((const char *)(cqe) + (offset) - (lane) * sizeof(uint32_t)))
 
-/* Both halves get the words: meaning, byte count, headers and VLAN tag, hash. */
+/* Both halves get the words: header info, byte count, headers and VLAN tag, hash. */
 static __rte_always_inline __m256i
 gather_words(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 {
 	__m128i words = LOAD_WORD(cqe, offsetof(struct hw_cqe, headers), 2);
 
 	words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, byte_count), 1), 2);
-	words = _mm_blend_epi32(words, LOAD_WORD(rx_meaning(cqe, header_mask), 0, 0), 1);
+	words = _mm_blend_epi32(words, LOAD_WORD(rx_header_info(cqe, header_mask), 0, 0), 1);
 	if (hash)
 		words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, hash), 3), 8);
 	return _mm256_set_m128i(words, words);
 }
 
 static __rte_always_inline void
-deliver(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i fields, rte_be32_t hash,
-	const struct hw_cqe *cqe, unsigned int features)
+deliver(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i fields,
+	rte_be32_t hash, const struct hw_cqe *cqe, unsigned int features)
 {
 	struct rte_mbuf *mbuf = span->mbufs[i];
 
@@ -83,15 +83,15 @@ deliver(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i fiel
 	if ((features & RX_HASH) && unlikely(hash == 0))
 		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	if (features & (RX_MARK | RX_TIMESTAMP))
-		rx_describe_extras(rxq, features, cqe, mbuf);
+		rx_describe_extras(ring, features, cqe, mbuf);
 }
 
 /* Take uncompressed packets from position @i on. Returns the position after them. */
 static __rte_always_inline size_t
-take_plain(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i blank, __m256i *sum,
-	   unsigned int features)
+take_plain(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i mbuf_template,
+	   __m256i *sum, unsigned int features)
 {
-	const uint32_t header_mask = rxq->header_mask;
+	const uint32_t header_mask = ring->header_mask;
 
 	for (const struct hw_cqe *cqe = &span->cqes[i]; i < span->count; i++, cqe++) {
 		__m256i fields;
@@ -103,9 +103,9 @@ take_plain(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i b
 		if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
 			break;
 		fields = plain_fields(cqe, header_mask, features & RX_HASH);
-		fields = _mm256_add_epi32(fields, blank);
+		fields = _mm256_add_epi32(fields, mbuf_template);
 		*sum = _mm256_add_epi32(*sum, fields);
-		deliver(rxq, span, i, fields, cqe->hash, cqe, features);
+		deliver(ring, span, i, fields, cqe->hash, cqe, features);
 	}
 	return i;
 }
@@ -119,7 +119,7 @@ invalidate(const struct span *span, size_t i)
 
 /* Take a compressed packet. @shared is what its run has in common. */
 static __rte_always_inline void
-take_mini(struct rdmapmd_rxq *rxq, const struct span *span, size_t i,
+take_mini(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i,
 	  const struct hw_mini_cqe *mini, __m256i shared, __m256i *sum, unsigned int features)
 {
 	const __m256i place = _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z, Z,
@@ -128,35 +128,36 @@ take_mini(struct rdmapmd_rxq *rxq, const struct span *span, size_t i,
 
 	fields = _mm256_add_epi32(_mm256_shuffle_epi8(fields, place), shared);
 	*sum = _mm256_add_epi32(*sum, fields);
-	deliver(rxq, span, i, fields, mini->hash, &rxq->run.title, features);
+	deliver(ring, span, i, fields, mini->hash, &ring->run.title, features);
 	invalidate(span, i);
 }
 
 /* Take packets of the current run from position @i on. Returns the position after them. */
 static __rte_always_inline size_t
-take_run(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i blank, __m256i *sum,
-	 unsigned int features)
+take_run(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i mbuf_template,
+	 __m256i *sum, unsigned int features)
 {
 	const __m256i place = _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, 0, 1, Z, Z, Z, Z, Z, Z, 2, 3,
 					       Z, Z, Z, Z, Z, Z, Z, Z, 11, 10, Z, Z, Z, Z);
 	const __m256i shared = _mm256_add_epi32(
-		blank,
-		_mm256_shuffle_epi8(gather_words(&rxq->run.title, rxq->header_mask, false), place));
-	size_t end = i + RTE_MIN(span->count - i, (size_t)rxq->run_left);
-	uint32_t done = rxq->run_done;
+		mbuf_template,
+		_mm256_shuffle_epi8(gather_words(&ring->run.title, ring->header_mask, false),
+				    place));
+	size_t end = i + RTE_MIN(span->count - i, (size_t)ring->run_left);
+	uint32_t done = ring->run_done;
 
-	rxq->run_left -= end - i;
-	rxq->run_done += end - i;
+	ring->run_left -= end - i;
+	ring->run_done += end - i;
 	while (i < end) {
-		const struct hw_mini_cqe *mini = &rxq->run.minis[done % HW_MINIS];
+		const struct hw_mini_cqe *mini = &ring->run.minis[done % HW_MINIS];
 		size_t count = RTE_MIN(end - i, HW_MINIS - done % HW_MINIS);
 
-		rx_run_fetch(rxq, rxq->cq.index + i, done);
+		rx_run_fetch(ring, ring->cq.index + i, done);
 		if (count == HW_MINIS) {
-			take_minis(rxq, span, i, shared, sum, features);
+			take_minis(ring, span, i, shared, sum, features);
 		} else {
 			for (size_t j = 0; j < count; j++)
-				take_mini(rxq, span, i + j, &mini[j], shared, sum, features);
+				take_mini(ring, span, i + j, &mini[j], shared, sum, features);
 		}
 		i += count;
 		done += count;
@@ -166,31 +167,32 @@ take_run(struct rdmapmd_rxq *rxq, const struct span *span, size_t i, __m256i bla
 
 /* Take packets until the span ends, or a completion is missing or unusual. */
 static __rte_always_inline size_t
-take_span(struct rdmapmd_rxq *rxq, const struct span *span, unsigned int features)
+take_span(struct rdmapmd_rx_ring *ring, const struct span *span, unsigned int features)
 {
-	__m256i blank = _mm256_loadu_si256((const __m256i *)&rxq->blank);
+	__m256i mbuf_template = _mm256_loadu_si256((const __m256i *)&ring->mbuf_template);
 	__m256i sum = _mm256_setzero_si256();
 	size_t i = 0;
 
 	if (features & RX_HASH)
-		blank = _mm256_or_si256(blank, _mm256_setr_epi64x(0, RTE_MBUF_F_RX_RSS_HASH, 0, 0));
+		mbuf_template = _mm256_or_si256(
+			mbuf_template, _mm256_setr_epi64x(0, RTE_MBUF_F_RX_RSS_HASH, 0, 0));
 	do {
-		if (rxq->run_left == 0) {
-			i = take_plain(rxq, span, i, blank, &sum, features);
+		if (ring->run_left == 0) {
+			i = take_plain(ring, span, i, mbuf_template, &sum, features);
 			if (i == span->count ||
 			    cqe_op_own(&span->cqes[i]) != (span->plain | HW_CQE_COMPRESSED))
 				break;
 			rte_io_rmb();
-			rx_run_begin(rxq, &span->cqes[i]);
+			rx_run_begin(ring, &span->cqes[i]);
 		}
-		if (unlikely(rxq->run.title.tunnel & HW_TUNNEL_PRESENT))
+		if (unlikely(ring->run.title.tunnel & HW_TUNNEL_PRESENT))
 			break;
-		i = take_run(rxq, span, i, blank, &sum, features);
+		i = take_run(ring, span, i, mbuf_template, &sum, features);
 	} while (i < span->count);
-	rxq->cq.index += i;
-	rxq->consumed += i;
-	rxq->counters.packets += i;
-	rxq->counters.bytes += (uint32_t)_mm256_extract_epi32(sum, PKT_LEN_LANE);
+	ring->cq.index += i;
+	ring->consumed += i;
+	ring->counters.packets += i;
+	ring->counters.bytes += (uint32_t)_mm256_extract_epi32(sum, PKT_LEN_LANE);
 	return i;
 }
 
@@ -223,15 +225,15 @@ post_four(const struct refill *refill, size_t i)
 
 /* Fill the vacant descriptors before the ring's end, straight from the cache if it has enough. */
 static __rte_always_inline bool
-refill_regular(struct rdmapmd_rxq *rxq)
+refill_regular(struct rdmapmd_rx_ring *ring)
 {
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(rxq->pool);
-	size_t first = rxq->posted & rxq->mask;
-	size_t count = RTE_MIN((size_t)rx_vacant(rxq), rxq->mask + 1 - first);
+	struct rte_mempool_cache *cache = rdmapmd_pool_cache(ring->pool);
+	size_t first = ring->posted & ring->mask;
+	size_t count = RTE_MIN((size_t)rx_vacant(ring), ring->mask + 1 - first);
 	struct refill refill = {
-		.source = (void **)&rxq->mbufs[first],
-		.slots = &rxq->mbufs[first],
-		.descriptors = &rxq->ring[first],
+		.source = (void **)&ring->mbufs[first],
+		.slots = &ring->mbufs[first],
+		.descriptors = &ring->wqes[first],
 	};
 
 	count -= count % RX_REFILL_STEP;
@@ -240,103 +242,104 @@ refill_regular(struct rdmapmd_rxq *rxq)
 	if (likely(cache != NULL && cache->len >= count)) {
 		cache->len -= count;
 		refill.source = &cache->objs[cache->len];
-	} else if (get_bulk(rxq->pool, refill.source, count) != 0) {
+	} else if (get_bulk(ring->pool, refill.source, count) != 0) {
 		return false;
 	}
-	refill.data_offset = _mm256_set1_epi64x(rxq->data_offset);
+	refill.data_offset = _mm256_set1_epi64x(ring->data_offset);
 	refill.len_lkey =
 		_mm256_broadcastq_epi64(_mm_loadl_epi64((const __m128i *)refill.descriptors));
 	post_mbufs(&refill, count);
-	rxq->posted += count;
-	rx_publish(rxq);
+	ring->posted += count;
+	rx_publish(ring);
 	return true;
 }
 
 static __rte_noinline uint16_t
-refill(struct rdmapmd_rxq *rxq, uint16_t received)
+refill(struct rdmapmd_rx_ring *ring, uint16_t received)
 {
 	do {
-		if (unlikely(rxq->data_offset == 0 || rxq->failed || !refill_regular(rxq))) {
-			rdmapmd_rx_service(rxq);
+		if (unlikely(ring->data_offset == 0 || ring->failed || !refill_regular(ring))) {
+			rdmapmd_rx_service(ring);
 			break;
 		}
-	} while (rx_vacant(rxq) >= rxq->refill_at);
+	} while (rx_vacant(ring) >= ring->refill_at);
 	return received;
 }
 
 static __rte_always_inline bool
-has_completion(const struct rdmapmd_rxq *rxq)
+has_completion(const struct rdmapmd_rx_ring *ring)
 {
-	return rxq->run_left != 0 || cq_peek(&rxq->cq, rxq->cq.index) != NULL;
+	return ring->run_left != 0 || cq_peek(&ring->cq, ring->cq.index) != NULL;
 }
 
 static __rte_always_inline uint16_t
-finish(struct rdmapmd_rxq *rxq, uint16_t received)
+finish(struct rdmapmd_rx_ring *ring, uint16_t received)
 {
-	return rx_vacant(rxq) >= rxq->refill_at ? refill(rxq, received) : received;
+	return rx_vacant(ring) >= ring->refill_at ? refill(ring, received) : received;
 }
 
 static __rte_always_inline uint16_t
-receive(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, size_t count, unsigned int features)
+receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigned int features)
 {
 	size_t received = 0;
 
 	while (received < count) {
-		size_t cqe = rxq->cq.index & rxq->cq.mask;
-		size_t slot = rxq->consumed & rxq->mask;
-		size_t to_wrap = RTE_MIN(rxq->cq.mask - cqe, rxq->mask - slot) + 1;
+		size_t cqe = ring->cq.index & ring->cq.mask;
+		size_t slot = ring->consumed & ring->mask;
+		size_t to_wrap = RTE_MIN(ring->cq.mask - cqe, ring->mask - slot) + 1;
 		struct span span = {
-			.cqes = &rxq->cq.entries[cqe],
-			.mbufs = &rxq->mbufs[slot],
+			.cqes = &ring->cq.entries[cqe],
+			.mbufs = &ring->mbufs[slot],
 			.pkts = &pkts[received],
 			.count = RTE_MIN(count - received, to_wrap),
-			.plain = MLX5_CQE_RESP_SEND << 4 | cq_owner(&rxq->cq, rxq->cq.index),
+			.plain = MLX5_CQE_RESP_SEND << 4 | cq_owner(&ring->cq, ring->cq.index),
 		};
-		size_t taken = take_span(rxq, &span, features);
+		size_t taken = take_span(ring, &span, features);
 		int got;
 
 		received += taken;
 		if (taken == span.count)
 			continue;
-		got = has_completion(rxq) ? rdmapmd_rx_one(rxq, &pkts[received]) : -1;
+		got = has_completion(ring) ? rdmapmd_rx_one(ring, &pkts[received]) : -1;
 		if (got < 0)
 			break;
 		received += got;
 	}
-	return finish(rxq, received);
+	return finish(ring, received);
 }
 
 static __rte_noinline uint16_t
-receive_plain(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count)
+receive_plain(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
-	return receive(rxq, pkts, count, 0);
+	return receive(ring, pkts, count, 0);
 }
 
 static __rte_noinline uint16_t
-receive_hashed(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count)
+receive_hashed(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
-	return receive(rxq, pkts, count, RX_HASH);
+	return receive(ring, pkts, count, RX_HASH);
 }
 
 static __rte_noinline uint16_t
-receive_any(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count, unsigned int features)
+receive_any(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count,
+	    unsigned int features)
 {
-	return receive(rxq, pkts, count, features);
+	return receive(ring, pkts, count, features);
 }
 
 static __rte_always_inline uint16_t
-rx_burst(struct rdmapmd_rxq *rxq, struct rte_mbuf **pkts, uint16_t count)
+rx_burst(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
 	unsigned int features;
 
-	if (!has_completion(rxq))
-		return finish(rxq, 0);
-	features = atomic_load_explicit(&rxq->features, memory_order_relaxed);
+	if (!has_completion(ring))
+		return finish(ring, 0);
+	features = atomic_load_explicit(&ring->features, memory_order_relaxed);
 	if (features == 0)
-		return receive_plain(rxq, pkts, count);
+		return receive_plain(ring, pkts, count);
 	if (features == RX_HASH)
-		return receive_hashed(rxq, pkts, count);
-	return receive_any(rxq, pkts, count, features);
+		return receive_hashed(ring, pkts, count);
+	return receive_any(ring, pkts, count, features);
 }
 
 #endif

@@ -37,11 +37,12 @@ repeat_wide(uint64_t low, uint64_t high)
 /* Each packet has 16 bytes in each of two vectors, laid out so that one becomes its data segment.
  */
 static __rte_always_inline void
-add_wide(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool inlining __rte_unused)
+add_wide(struct rdmapmd_tx_ring *ring, struct tx_batch *batch, bool offloads,
+	 bool inlining __rte_unused)
 {
-	const uint64_t pool = (uintptr_t)txq->simple_pool;
+	const uint64_t pool = (uintptr_t)ring->simple_pool;
 	const uint64_t flags =
-		RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL | (offloads ? txq->offloads : 0);
+		RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL | (offloads ? ring->offloads : 0);
 	/* The rest: upper flags, half of the pool, data offset and reference count, the other half.
 	 */
 	const __m512i expected =
@@ -50,11 +51,11 @@ add_wide(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool in
 		repeat(flags >> 32, UINT32_MAX, (uint32_t)UINT16_MAX << 16, UINT32_MAX);
 	/* The segment count lies above the length, so that one comparison checks both. */
 	const uint64_t one_segment = UINT64_C(1) << 32;
-	const __m512i lowest = repeat_wide(one_segment | TX_MIN_LEN, txq->mp2mr.last.start);
-	const __m512i highest =
-		repeat_wide(one_segment | atomic_load_explicit(&txq->max_len, memory_order_relaxed),
-			    txq->mp2mr.last.end);
-	const __m512i lkey = _mm512_set1_epi32((int32_t)txq->mp2mr.last_lkey);
+	const __m512i lowest = repeat_wide(one_segment | TX_MIN_LEN, ring->mp2mr.last.start);
+	const __m512i highest = repeat_wide(
+		one_segment | atomic_load_explicit(&ring->max_len, memory_order_relaxed),
+		ring->mp2mr.last.end);
+	const __m512i lkey = _mm512_set1_epi32((int32_t)ring->mp2mr.last_lkey);
 	const __m512i swap = _mm512_broadcast_i32x4(
 		_mm_setr_epi8(3, 2, 1, 0, 4, 5, 6, 7, 15, 14, 13, 12, 11, 10, 9, 8));
 	const __m512i len_up = _mm512_broadcast_i32x4(

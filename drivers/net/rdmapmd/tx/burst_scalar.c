@@ -3,11 +3,11 @@
 #include "burst.h"
 
 unsigned int
-rdmapmd_tx_post_scalar(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count)
+rdmapmd_tx_post_scalar(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
 {
 	const struct tx_variant scalar = {.offloads = true, .inlining = true, .scan = mp2mr_scan};
 
-	return tx_post(txq, pkts, count, scalar);
+	return tx_post(ring, pkts, count, scalar);
 }
 
 uint16_t

@@ -29,7 +29,7 @@ tx_checksums(uint64_t flags)
 }
 
 static __rte_always_inline void
-tx_write_ethernet(struct hw_send_head *head, uint8_t checksums, uint16_t mss, uint16_t inline_len)
+tx_write_ethernet(struct hw_wqe_head *head, uint8_t checksums, uint16_t mss, uint16_t inline_len)
 {
 	head->ethernet.offloads = rte_cpu_to_be_64((uint64_t)checksums << 24 | mss);
 	head->ethernet.inline_header = rte_cpu_to_be_64((uint64_t)inline_len << 16);
@@ -44,11 +44,11 @@ tx_write_pointer(struct mlx5_wqe_data_seg *seg, uintptr_t data, uint32_t len, rt
 }
 
 static __rte_always_inline void
-tx_write_control(const struct rdmapmd_txq *txq, struct hw_send_head *head, uint16_t index,
+tx_write_control(const struct rdmapmd_tx_ring *ring, struct hw_wqe_head *head, uint16_t index,
 		 uint8_t opcode, unsigned int segs)
 {
 	head->control.identity = rte_cpu_to_be_64((uint64_t)index << 40 | (uint64_t)opcode << 32 |
-						  (txq->qpn | segs));
+						  (ring->qpn | segs));
 	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
 }
 

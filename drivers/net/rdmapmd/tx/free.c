@@ -100,67 +100,67 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 
 /* Free @count mbufs, which do not wrap. Stops after taking out an external one, and returns it. */
 static struct rte_mbuf *
-free_each(struct rdmapmd_txq *txq, uint32_t count)
+free_each(struct rdmapmd_tx_ring *ring, uint32_t count)
 {
-	struct rte_mbuf **first = &txq->mbufs[txq->tail & txq->mbuf_mask];
+	struct rte_mbuf **first = &ring->mbufs[ring->tail & ring->mbuf_mask];
 	unsigned int lcore = rte_lcore_id();
 	/* Two copies, so that neither tests the lcore for each mbuf. */
 	struct rte_mbuf **stop = lcore < RTE_MAX_LCORE
 					 ? free_slots(first, first + count, lcore)
 					 : free_slots(first, first + count, LCORE_ID_ANY);
 
-	txq->tail += stop - first;
+	ring->tail += stop - first;
 	if (stop == first + count)
 		return NULL;
-	txq->tail++;
+	ring->tail++;
 	return *stop;
 }
 
 bool
-rdmapmd_tx_free(struct rdmapmd_txq *txq, uint32_t end)
+rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 {
-	while (txq->tail != end) {
-		uint32_t first = txq->tail & txq->mbuf_mask;
-		uint32_t count = RTE_MIN(end - txq->tail, txq->mbuf_mask + 1 - first);
+	while (ring->tail != end) {
+		uint32_t first = ring->tail & ring->mbuf_mask;
+		uint32_t count = RTE_MIN(end - ring->tail, ring->mbuf_mask + 1 - first);
 		struct rte_mbuf *external;
 
-		if (txq->tail == txq->simple) {
-			put_bulk(txq->simple_pool, (void **)&txq->mbufs[first], count);
-			txq->tail += count;
-			txq->simple += count;
+		if (ring->tail == ring->simple) {
+			put_bulk(ring->simple_pool, (void **)&ring->mbufs[first], count);
+			ring->tail += count;
+			ring->simple += count;
 			continue;
 		}
-		external = free_each(txq, RTE_MIN(count, txq->simple - txq->tail));
+		external = free_each(ring, RTE_MIN(count, ring->simple - ring->tail));
 		if (external == NULL)
 			continue;
 		/* Its callback may free or unmap memory, which waits for every queue's gate. */
-		rdmapmd_gate_leave(&txq->gate);
+		rdmapmd_gate_leave(&ring->gate);
 		rte_pktmbuf_free_seg(external);
-		if (!rdmapmd_gate_try(&txq->gate) && !rdmapmd_gate_wait(&txq->gate))
+		if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
 			return false;
 	}
 	/* A writer may have come by, and found an error or given up. */
-	return likely(!(txq->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(txq);
+	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(ring);
 }
 
 int
 rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 {
-	struct rdmapmd_txq *txq = queue;
+	struct rdmapmd_tx_ring *ring = queue;
 	uint32_t freed = 0;
 	uint32_t end;
 
-	if (!rdmapmd_tx_enter(txq))
+	if (!rdmapmd_tx_enter(ring))
 		return 0;
-	for (end = txq->tail; end != txq->completed && (packets == 0 || freed < packets); end++) {
-		const struct rte_mbuf *mbuf = txq->mbufs[end & txq->mbuf_mask];
+	for (end = ring->tail; end != ring->completed && (packets == 0 || freed < packets); end++) {
+		const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
 
 		freed += mbuf != NULL && mbuf->next == NULL;
 	}
-	if (rdmapmd_tx_free(txq, end)) {
+	if (rdmapmd_tx_free(ring, end)) {
 		if (packets == 0 || freed < packets)
-			rdmapmd_tx_request_completion(txq);
-		rdmapmd_gate_leave(&txq->gate);
+			rdmapmd_tx_request_completion(ring);
+		rdmapmd_gate_leave(&ring->gate);
 	}
 	return (int)freed;
 }

@@ -7,29 +7,29 @@
 unsigned int rdmapmd_tx_process;
 
 void
-rdmapmd_tx_wrap(struct rdmapmd_txq *txq, unsigned int blocks, unsigned int mbufs)
+rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int blocks, unsigned int mbufs)
 {
-	size_t ring_size = txq->ring_mask + 1U;
-	size_t slots = txq->mbuf_mask + 1U;
-	size_t block_end = (txq->posted & txq->ring_mask) + blocks;
-	size_t slot_end = (txq->head & txq->mbuf_mask) + mbufs;
+	size_t ring_size = ring->wqebb_mask + 1U;
+	size_t slots = ring->mbuf_mask + 1U;
+	size_t block_end = (ring->posted & ring->wqebb_mask) + blocks;
+	size_t slot_end = (ring->head & ring->mbuf_mask) + mbufs;
 
 	if (block_end > ring_size)
-		memcpy(txq->ring, txq->ring + ring_size * HW_BLOCK,
-		       (block_end - ring_size) * HW_BLOCK);
+		memcpy(ring->wqes, ring->wqes + ring_size * HW_WQEBB,
+		       (block_end - ring_size) * HW_WQEBB);
 	if (slot_end > slots)
-		memcpy(txq->mbufs, &txq->mbufs[slots], (slot_end - slots) * sizeof(void *));
+		memcpy(ring->mbufs, &ring->mbufs[slots], (slot_end - slots) * sizeof(void *));
 }
 
 void
-rdmapmd_tx_request_completion(struct rdmapmd_txq *txq)
+rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring)
 {
-	if (txq->signalled.posted == txq->posted || !tx_can_signal(txq) ||
-	    (txq->gate.state & (GATE_FAILED | GATE_STOPPED)))
+	if (ring->signalled.posted == ring->posted || !tx_can_signal(ring) ||
+	    (ring->gate.state & (GATE_FAILED | GATE_STOPPED)))
 		return;
-	tx_commit(txq, tx_descriptor(txq, txq->posted), MLX5_OPCODE_NOP, 1, 0);
-	tx_signal(txq, txq->last);
-	tx_doorbell(txq, txq->last);
+	tx_commit(ring, tx_descriptor(ring, ring->posted), MLX5_OPCODE_NOP, 1, 0);
+	tx_signal(ring, ring->last);
+	tx_doorbell(ring, ring->last);
 }
 
 /*
@@ -38,13 +38,13 @@ rdmapmd_tx_request_completion(struct rdmapmd_txq *txq)
  * whole in the slack.
  */
 static uint32_t
-walk_descriptors(const struct rdmapmd_txq *txq, uint32_t block, const struct rdmapmd_visit *visit,
-		 bool *wanted)
+walk_descriptors(const struct rdmapmd_tx_ring *ring, uint32_t block,
+		 const struct rdmapmd_visit *visit, bool *wanted)
 {
 	uint32_t packets = 0;
 
-	while ((uint16_t)(block - txq->done) < txq->posted - txq->done) {
-		const struct hw_send_head *head = tx_descriptor(txq, block);
+	while ((uint16_t)(block - ring->done) < ring->posted - ring->done) {
+		const struct hw_wqe_head *head = tx_descriptor(ring, block);
 		const struct mlx5_wqe_data_seg *segs = (const struct mlx5_wqe_data_seg *)head;
 		uint32_t count = HW_IDENTITY_SEGS(rte_be_to_cpu_64(head->control.identity));
 		uint8_t opcode = HW_IDENTITY_OPCODE(rte_be_to_cpu_64(head->control.identity));
@@ -67,72 +67,72 @@ walk_descriptors(const struct rdmapmd_txq *txq, uint32_t block, const struct rdm
 }
 
 void
-rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint32_t block)
+rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t block)
 {
-	txq->lost += walk_descriptors(txq, block, NULL, NULL);
-	txq->done = txq->posted;
+	ring->lost += walk_descriptors(ring, block, NULL, NULL);
+	ring->done = ring->posted;
 }
 
 void
-rdmapmd_tx_fail(struct rdmapmd_txq *txq, const struct hw_cqe *cqe)
+rdmapmd_tx_fail(struct rdmapmd_tx_ring *ring, const struct hw_cqe *cqe)
 {
-	if (atomic_fetch_or(&txq->gate.state, GATE_FAILED) & GATE_FAILED)
+	if (atomic_fetch_or(&ring->gate.state, GATE_FAILED) & GATE_FAILED)
 		return;
 	/* The descriptors before this one were sent, and those from it on never will be. */
-	rdmapmd_tx_abandon(txq, rte_be_to_cpu_16(cqe->index));
-	if (!(txq->gate.state & GATE_STOPPED))
-		rdmapmd_tx_log_once(txq, TX_NIC_ERROR, cqe->syndrome);
+	rdmapmd_tx_abandon(ring, rte_be_to_cpu_16(cqe->index));
+	if (!(ring->gate.state & GATE_STOPPED))
+		rdmapmd_tx_log_once(ring, TX_NIC_ERROR, cqe->syndrome);
 }
 
 void
-rdmapmd_tx_rewind(struct rdmapmd_txq *txq)
+rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring)
 {
-	while (cq_peek(&txq->cq, txq->cq.index) != NULL)
-		txq->cq.index++;
-	cq_release(&txq->cq);
-	txq->marks_head = txq->cq.index;
-	txq->completed = txq->head;
-	txq->posted = 0;
-	txq->done = 0;
-	txq->signalled = (struct rdmapmd_tx_mark){txq->head, 0};
-	atomic_fetch_and(&txq->gate.state, ~GATE_FAILED);
+	while (cq_peek(&ring->cq, ring->cq.index) != NULL)
+		ring->cq.index++;
+	cq_release(&ring->cq);
+	ring->marks_head = ring->cq.index;
+	ring->completed = ring->head;
+	ring->posted = 0;
+	ring->done = 0;
+	ring->signalled = (struct rdmapmd_tx_mark){ring->head, 0};
+	atomic_fetch_and(&ring->gate.state, ~GATE_FAILED);
 }
 
 /* Called outside the gate. Writers leave a failed ring alone. */
 static bool
-reset_failed_ring(struct rdmapmd_txq *txq)
+reset_failed_ring(struct rdmapmd_tx_ring *ring)
 {
-	if (!rdmapmd_reset_is_due(txq->next_reset))
+	if (!rdmapmd_reset_is_due(ring->next_reset))
 		return false;
-	txq->next_reset = 0;
-	if (rdmapmd_control.reset_txq(txq->port_id, txq->queue_id) == 0)
+	ring->next_reset = 0;
+	if (rdmapmd_upcalls.reset_txq(ring->port_id, ring->queue_id) == 0)
 		return true;
-	txq->next_reset = rdmapmd_next_reset();
+	ring->next_reset = rdmapmd_next_reset();
 	return false;
 }
 
 bool
-rdmapmd_tx_enter(struct rdmapmd_txq *txq)
+rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 {
 	bool was_reset = false;
 
-	while (rdmapmd_gate_wait(&txq->gate)) {
-		unsigned char state = txq->gate.state;
+	while (rdmapmd_gate_wait(&ring->gate)) {
+		unsigned char state = ring->gate.state;
 
 		if (state & GATE_STALE) {
-			atomic_fetch_and(&txq->gate.state, ~GATE_STALE);
-			rdmapmd_mp2mr_purge(&txq->mp2mr, NULL);
+			atomic_fetch_and(&ring->gate.state, ~GATE_STALE);
+			rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
 		}
 		if (was_reset) {
-			rdmapmd_tx_rewind(txq);
+			rdmapmd_tx_rewind(ring);
 			return true;
 		}
-		if (!(state & (GATE_STOPPED | GATE_FAILED)) && tx_poll(txq))
+		if (!(state & (GATE_STOPPED | GATE_FAILED)) && tx_poll(ring))
 			return true;
-		rdmapmd_gate_leave(&txq->gate);
+		rdmapmd_gate_leave(&ring->gate);
 		if (state & GATE_STOPPED)
 			break;
-		was_reset = reset_failed_ring(txq);
+		was_reset = reset_failed_ring(ring);
 		if (!was_reset)
 			break;
 	}
@@ -160,37 +160,37 @@ without_pool(struct rte_mbuf *mbuf, const struct rte_mempool *pool, unsigned int
 }
 
 static void
-drop_pool(struct rdmapmd_txq *txq, const struct rte_mempool *pool)
+drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 {
 	unsigned int found = 0;
 
-	for (uint32_t i = txq->tail; i != txq->head; i++) {
-		struct rte_mbuf **slot = &txq->mbufs[i & txq->mbuf_mask];
+	for (uint32_t i = ring->tail; i != ring->head; i++) {
+		struct rte_mbuf **slot = &ring->mbufs[i & ring->mbuf_mask];
 
 		if (*slot != NULL)
 			*slot = without_pool(*slot, pool, &found);
 	}
 	if (found == 0)
 		return;
-	txq->simple = txq->head;
-	PMD_LOG(ERR, txq->name,
+	ring->simple = ring->head;
+	PMD_LOG(ERR, ring->name,
 		"mempool \"%s\" was freed while Tx queue %u still held %u of its mbufs. Call "
 		"rte_eth_tx_done_cleanup() until they are back, or stop the queue, first.",
-		pool->name, txq->queue_id, found);
+		pool->name, ring->queue_id, found);
 }
 
 void
 rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visit)
 {
-	struct rdmapmd_txq *txq = container_of(reader, struct rdmapmd_txq, reader);
+	struct rdmapmd_tx_ring *ring = container_of(reader, struct rdmapmd_tx_ring, reader);
 	bool wanted = false;
 
-	rdmapmd_mp2mr_purge(&txq->mp2mr, visit->index);
+	rdmapmd_mp2mr_purge(&ring->mp2mr, visit->index);
 	if (visit->dying_pool != NULL)
-		drop_pool(txq, visit->dying_pool);
-	if (visit->names == NULL || txq->done == txq->posted || !tx_poll(txq))
+		drop_pool(ring, visit->dying_pool);
+	if (visit->names == NULL || ring->done == ring->posted || !tx_poll(ring))
 		return;
-	walk_descriptors(txq, txq->done, visit, &wanted);
+	walk_descriptors(ring, ring->done, visit, &wanted);
 	if (wanted)
-		rdmapmd_tx_request_completion(txq);
+		rdmapmd_tx_request_completion(ring);
 }

@@ -42,7 +42,7 @@ chain_is_sound(const struct rte_mbuf *mbuf)
 }
 
 static enum rdmapmd_tx_stall
-plan_tso(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan *plan)
+plan_tso(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, struct plan *plan)
 {
 	uint32_t headers = tx_tso_headers(mbuf, plan->flags);
 
@@ -52,19 +52,19 @@ plan_tso(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan
 		return TX_BAD_TSO;
 	/* With no payload there is nothing to segment. */
 	plan->mss = plan->inline_len < plan->len ? mbuf->tso_segsz : 0;
-	if (unlikely(plan->len > txq->max_tso ||
-		     RTE_MIN(plan->inline_len + plan->mss, plan->len) > txq->max_len))
+	if (unlikely(plan->len > ring->max_tso ||
+		     RTE_MIN(plan->inline_len + plan->mss, plan->len) > ring->max_len))
 		return TX_TOO_LONG;
 	return TX_POSTED;
 }
 
 static enum rdmapmd_tx_stall
-make_plan(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct plan *plan)
+make_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, struct plan *plan)
 {
 	uint32_t len = mbuf->data_len;
 
 	if (mbuf->nb_segs != 1) {
-		if (unlikely(mbuf->nb_segs > RTE_MIN(TX_MAX_SEGS, txq->mbuf_mask + 1U)))
+		if (unlikely(mbuf->nb_segs > RTE_MIN(TX_MAX_SEGS, ring->mbuf_mask + 1U)))
 			return TX_TOO_MANY_SEGS;
 		if (unlikely(!chain_is_sound(mbuf)))
 			return TX_BAD_CHAIN;
@@ -72,27 +72,27 @@ make_plan(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf, struct pla
 	}
 	if (unlikely(len < TX_MIN_LEN))
 		return TX_TOO_SHORT;
-	plan->flags = mbuf->ol_flags & txq->offloads;
+	plan->flags = mbuf->ol_flags & ring->offloads;
 	plan->tag_len = plan->flags & RTE_MBUF_F_TX_VLAN ? sizeof(struct rte_vlan_hdr) : 0;
 	plan->len = len + plan->tag_len;
 	plan->mss = 0;
 	if (plan->flags & RTE_MBUF_F_TX_TCP_SEG)
-		return plan_tso(txq, mbuf, plan);
-	if (unlikely(plan->len > atomic_load_explicit(&txq->max_len, memory_order_relaxed)))
+		return plan_tso(ring, mbuf, plan);
+	if (unlikely(plan->len > atomic_load_explicit(&ring->max_len, memory_order_relaxed)))
 		return TX_TOO_LONG;
 	plan->inline_len =
-		plan->len <= txq->max_inline ? plan->len : RTE_MIN(plan->len, txq->min_inline);
+		plan->len <= ring->max_inline ? plan->len : RTE_MIN(plan->len, ring->min_inline);
 	if (plan->inline_len != 0 || plan->tag_len != 0)
 		plan->inline_len = RTE_MAX(plan->inline_len, HW_L2_INLINE);
 	return TX_POSTED;
 }
 
 enum rdmapmd_tx_stall
-rdmapmd_tx_check(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
+rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 {
 	struct plan plan;
 
-	return make_plan(txq, mbuf, &plan);
+	return make_plan(ring, mbuf, &plan);
 }
 
 /* Copy the packet's first @len bytes. */
@@ -125,10 +125,10 @@ write_inline(uint8_t *to, const struct rte_mbuf *mbuf, const struct plan *plan)
 
 /* Hold each segment, and point at what lies after @skip bytes. NULL if some is unregistered. */
 static struct mlx5_wqe_data_seg *
-write_pointers(struct rdmapmd_txq *txq, struct mlx5_wqe_data_seg *pointer, struct rte_mbuf *seg,
-	       uint32_t skip)
+write_pointers(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer,
+	       struct rte_mbuf *seg, uint32_t skip)
 {
-	struct rte_mbuf **slot = &txq->mbufs[txq->head & txq->mbuf_mask];
+	struct rte_mbuf **slot = &ring->mbufs[ring->head & ring->mbuf_mask];
 
 	for (unsigned int left = seg->nb_segs;; seg = seg->next) {
 		uint32_t skipped = RTE_MIN(skip, seg->data_len);
@@ -139,10 +139,10 @@ write_pointers(struct rdmapmd_txq *txq, struct mlx5_wqe_data_seg *pointer, struc
 		skip -= skipped;
 		/* To the NIC, a length of 0 means 2 GiB. */
 		if (len != 0) {
-			if (!rdmapmd_range_holds(txq->mp2mr.last, data, data + len) &&
-			    !rdmapmd_mp2mr_select(&txq->mp2mr, txq->registry, data, data + len))
+			if (!rdmapmd_range_holds(ring->mp2mr.last, data, data + len) &&
+			    !rdmapmd_mp2mr_select(&ring->mp2mr, ring->registry, data, data + len))
 				return NULL;
-			tx_write_pointer(pointer++, data, len, txq->mp2mr.last_lkey);
+			tx_write_pointer(pointer++, data, len, ring->mp2mr.last_lkey);
 		}
 		if (--left == 0)
 			return pointer;
@@ -150,38 +150,38 @@ write_pointers(struct rdmapmd_txq *txq, struct mlx5_wqe_data_seg *pointer, struc
 }
 
 enum rdmapmd_tx_stall
-rdmapmd_tx_send(struct rdmapmd_txq *txq, struct rte_mbuf *mbuf)
+rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 {
-	struct hw_send_head *head = tx_descriptor(txq, txq->posted);
+	struct hw_wqe_head *head = tx_descriptor(ring, ring->posted);
 	struct mlx5_wqe_data_seg *segs = (struct mlx5_wqe_data_seg *)head;
 	struct mlx5_wqe_data_seg *end;
 	uint32_t inlined = 0;
 	uint32_t frames = 1;
 	unsigned int first;
 	struct plan plan;
-	enum rdmapmd_tx_stall stall = make_plan(txq, mbuf, &plan);
+	enum rdmapmd_tx_stall stall = make_plan(ring, mbuf, &plan);
 
 	if (unlikely(stall != TX_POSTED))
 		return stall;
 	first = tx_inline_segs(plan.inline_len);
-	if (unlikely(mbuf->nb_segs > tx_mbuf_room(txq) ||
-		     (int)RTE_MIN(first + mbuf->nb_segs, HW_MAX_SEGS) > tx_seg_room(txq)))
+	if (unlikely(mbuf->nb_segs > tx_mbuf_room(ring) ||
+		     (int)RTE_MIN(first + mbuf->nb_segs, HW_MAX_SEGS) > tx_seg_room(ring)))
 		return TX_NO_ROOM;
 	tx_write_ethernet(head, tx_checksums(plan.flags), plan.mss, plan.inline_len);
 	if (plan.inline_len != 0)
 		inlined = write_inline((uint8_t *)segs + HW_INLINE_OFFSET, mbuf, &plan);
-	end = write_pointers(txq, &segs[first], mbuf, inlined);
+	end = write_pointers(ring, &segs[first], mbuf, inlined);
 	if (unlikely(end == NULL))
 		return TX_UNREGISTERED;
-	tx_commit(txq, head, plan.mss != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, end - segs,
+	tx_commit(ring, head, plan.mss != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, end - segs,
 		  mbuf->nb_segs);
-	if (mbuf->nb_segs != 1 || !tx_is_simple(txq, mbuf)) {
-		txq->simple = txq->head;
-		txq->simple_pool = mbuf->pool;
+	if (mbuf->nb_segs != 1 || !tx_is_simple(ring, mbuf)) {
+		ring->simple = ring->head;
+		ring->simple_pool = mbuf->pool;
 	}
 	if (plan.mss != 0)
 		frames = (plan.len - plan.inline_len + plan.mss - 1) / plan.mss;
-	txq->counters.packets += frames;
-	txq->counters.bytes += plan.len + (uint64_t)(frames - 1) * plan.inline_len;
+	ring->counters.packets += frames;
+	ring->counters.bytes += plan.len + (uint64_t)(frames - 1) * plan.inline_len;
 	return TX_POSTED;
 }

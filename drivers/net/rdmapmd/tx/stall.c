@@ -28,38 +28,38 @@ static const char *const advice[] = {
 };
 
 void
-rdmapmd_tx_log_once(struct rdmapmd_txq *txq, enum rdmapmd_tx_stall cause, unsigned int value)
+rdmapmd_tx_log_once(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_stall cause, unsigned int value)
 {
-	if (atomic_fetch_or(&txq->logged, RTE_BIT32(cause)) & RTE_BIT32(cause))
+	if (atomic_fetch_or(&ring->logged, RTE_BIT32(cause)) & RTE_BIT32(cause))
 		return;
 	if (cause == TX_NIC_ERROR)
-		PMD_LOG(ERR, txq->name,
+		PMD_LOG(ERR, ring->name,
 			"Tx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
 			"The packets lost, now and later, are counted in oerrors.",
-			txq->queue_id, value);
+			ring->queue_id, value);
 	else
-		PMD_LOG(ERR, txq->name,
+		PMD_LOG(ERR, ring->name,
 			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
 			"in oerrors.",
-			txq->queue_id, value, advice[cause]);
+			ring->queue_id, value, advice[cause]);
 }
 
 /* The first segment whose data has no region, or NULL. */
 static const struct rte_mbuf *
-find_unregistered(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
+find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
 {
 	const struct rdmapmd_index *index;
 
-	if (!rdmapmd_gate_try(&txq->gate) && !rdmapmd_gate_wait(&txq->gate))
+	if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
 		return NULL;
-	index = atomic_load(&txq->registry->index);
+	index = atomic_load(&ring->registry->index);
 	for (unsigned int left = seg->nb_segs; seg != NULL; seg = --left != 0 ? seg->next : NULL) {
 		uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 
 		if (seg->data_len != 0 && !rdmapmd_index_find(index, data, data + seg->data_len))
 			break;
 	}
-	rdmapmd_gate_leave(&txq->gate);
+	rdmapmd_gate_leave(&ring->gate);
 	return seg;
 }
 
@@ -68,7 +68,7 @@ find_unregistered(struct rdmapmd_txq *txq, const struct rte_mbuf *seg)
  * the last range that failed, which is not worth another system call in this burst.
  */
 static enum rdmapmd_tx_stall
-pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
+pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
 {
 	uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 	uint64_t now = rte_get_timer_cycles();
@@ -83,54 +83,54 @@ pin_next(struct rdmapmd_txq *txq, const struct rte_mbuf *seg, struct rdmapmd_ran
 	if (ret == -EFAULT)
 		return TX_UNKNOWN_MEMORY;
 	if (ret == 0)
-		ret = rdmapmd_control.pin(txq->port_id, pool, range, txq->logged_pin);
+		ret = rdmapmd_upcalls.pin(ring->port_id, pool, range, ring->logged_pin);
 	if (ret != -EAGAIN) {
-		txq->waiting_since = 0;
+		ring->waiting_since = 0;
 		if (ret == 0)
 			return TX_POSTED;
-		txq->logged_pin = true;
+		ring->logged_pin = true;
 		*refused = range;
 		return TX_CANNOT_PIN;
 	}
 	/* The wait starts over whenever the NIC has completed something. */
-	if (txq->waiting_since == 0 || txq->waiting_tail != txq->tail) {
-		txq->waiting_since = now;
-		txq->waiting_tail = txq->tail;
+	if (ring->waiting_since == 0 || ring->waiting_tail != ring->tail) {
+		ring->waiting_since = now;
+		ring->waiting_tail = ring->tail;
 	}
-	return now - txq->waiting_since < BUDGET_WAIT_SECONDS * rte_get_timer_hz() ? TX_NO_ROOM
-										   : TX_CANNOT_PIN;
+	return now - ring->waiting_since < BUDGET_WAIT_SECONDS * rte_get_timer_hz() ? TX_NO_ROOM
+										    : TX_CANNOT_PIN;
 }
 
 uint16_t
-rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count,
+rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
 		   unsigned int sent)
 {
 	struct rdmapmd_range refused = {0};
 	unsigned int attempts = 0;
 
 	while (sent < count) {
-		enum rdmapmd_tx_stall stall = txq->stall;
+		enum rdmapmd_tx_stall stall = ring->stall;
 		struct rte_mbuf *mbuf = pkts[sent];
 		unsigned int posted;
 
 		if (stall == TX_UNREGISTERED) {
-			const struct rte_mbuf *seg = find_unregistered(txq, mbuf);
+			const struct rte_mbuf *seg = find_unregistered(ring, mbuf);
 
 			if (++attempts > PIN_ATTEMPTS(mbuf))
 				stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
 			else
-				stall = seg != NULL ? pin_next(txq, seg, &refused) : TX_POSTED;
+				stall = seg != NULL ? pin_next(ring, seg, &refused) : TX_POSTED;
 		}
 		if (stall == TX_NO_ROOM)
 			break;
 		if (stall != TX_POSTED) {
-			rdmapmd_tx_log_once(txq, stall, mbuf->pkt_len);
-			txq->counters.errors++;
+			rdmapmd_tx_log_once(ring, stall, mbuf->pkt_len);
+			ring->counters.errors++;
 			rte_pktmbuf_free(mbuf);
 			sent++;
 			attempts = 0;
 		}
-		posted = rdmapmd_tx_post_scalar(txq, &pkts[sent], count - sent);
+		posted = rdmapmd_tx_post_scalar(ring, &pkts[sent], count - sent);
 		if (posted != 0)
 			attempts = 0;
 		sent += posted;
@@ -140,7 +140,7 @@ rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int
 
 /* Does the packet ask for work that the queue would leave undone? */
 static bool
-asks_too_much(const struct rdmapmd_txq *txq, uint64_t flags)
+asks_too_much(const struct rdmapmd_tx_ring *ring, uint64_t flags)
 {
 	const uint64_t descriptions = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 |
 				      RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 |
@@ -148,30 +148,30 @@ asks_too_much(const struct rdmapmd_txq *txq, uint64_t flags)
 	uint64_t work = flags & RTE_MBUF_F_TX_OFFLOAD_MASK & ~descriptions;
 	uint64_t tunnel = flags & RTE_MBUF_F_TX_TUNNEL_MASK;
 
-	if ((work & ~txq->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
+	if ((work & ~ring->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
 		return true;
 	if (tunnel == 0 || (work & ~RTE_MBUF_F_TX_VLAN) == 0)
 		return false;
 	return !(tunnel == RTE_MBUF_F_TX_TUNNEL_VXLAN &&
-		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN)) &&
+		 (ring->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN)) &&
 	       !(tunnel == RTE_MBUF_F_TX_TUNNEL_GRE &&
-		 (txq->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE));
+		 (ring->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE));
 }
 
 /* Registers the packet's memory, since only that shows whether it can be done. */
 static int
-prepare_one(struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf)
+prepare_one(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 {
-	enum rdmapmd_tx_stall stall = rdmapmd_tx_check(txq, mbuf);
+	enum rdmapmd_tx_stall stall = rdmapmd_tx_check(ring, mbuf);
 	struct rdmapmd_range refused = {0};
 	const struct rte_mbuf *seg;
 
 	if (stall != TX_POSTED)
 		return EINVAL;
-	if (asks_too_much(txq, mbuf->ol_flags))
+	if (asks_too_much(ring, mbuf->ol_flags))
 		return ENOTSUP;
-	for (unsigned int attempts = 0; (seg = find_unregistered(txq, mbuf)) != NULL; attempts++) {
-		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(txq, seg, &refused)
+	for (unsigned int attempts = 0; (seg = find_unregistered(ring, mbuf)) != NULL; attempts++) {
+		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(ring, seg, &refused)
 						      : TX_CANNOT_PIN;
 		if (stall == TX_NO_ROOM)
 			break;

@@ -52,7 +52,7 @@ struct rdmapmd_tx_mark {
  * From @simple on, every held mbuf is direct, unshared, unchained and from @simple_pool. A burst
  * sees that in the cache line it reads anyway, and those mbufs later go back without being touched.
  */
-struct rdmapmd_txq {
+struct rdmapmd_tx_ring {
 	struct rdmapmd_gate gate;
 	_Atomic uint16_t max_len;
 	uint32_t head;
@@ -62,16 +62,16 @@ struct rdmapmd_txq {
 	uint32_t mbuf_mask;
 	uint32_t posted;
 	uint32_t done;
-	uint32_t ring_mask;
+	uint32_t wqebb_mask;
 	uint32_t qpn; /* shifted to its place in the control segment */
-	uint8_t *ring;
+	uint8_t *wqes;
 	struct rte_mbuf **mbufs;
 	struct rte_mempool *simple_pool;
 
 	struct rdmapmd_cq cq;
 	struct rdmapmd_tx_mark signalled;
 	struct rdmapmd_tx_mark signal_every;
-	volatile rte_be32_t *record;
+	volatile rte_be32_t *doorbell_record;
 	void *doorbell[2]; /* by rdmapmd_tx_process */
 
 	struct rdmapmd_tx_mark *marks; /* by CQ index */
@@ -85,7 +85,7 @@ struct rdmapmd_txq {
 	uint32_t min_inline;
 	bool empw;
 	uint8_t stall;
-	struct hw_send_head *last; /* the newest descriptor */
+	struct hw_wqe_head *last; /* the newest descriptor */
 	struct rdmapmd_mp2mr mp2mr;
 
 	struct rdmapmd_reader reader;
@@ -111,46 +111,48 @@ uint16_t rdmapmd_tx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t c
 uint16_t rdmapmd_tx_burst_avx512_offloads(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
-/* Post packets until one stalls, and say why in txq->stall. */
-unsigned int rdmapmd_tx_post_scalar(struct rdmapmd_txq *txq, struct rte_mbuf **pkts,
+/* Post packets until one stalls, and say why in ring->stall. */
+unsigned int rdmapmd_tx_post_scalar(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
 				    unsigned int count);
 
 /* Deal with the packet that stalled a burst, outside the gate, and send those behind it. */
-uint16_t rdmapmd_tx_unstall(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, unsigned int count,
-			    unsigned int sent);
+uint16_t rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
+			    unsigned int count, unsigned int sent);
 
 /* Post any packet in a descriptor of its own. */
-enum rdmapmd_tx_stall rdmapmd_tx_send(struct rdmapmd_txq *txq, struct rte_mbuf *mbuf);
+enum rdmapmd_tx_stall rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf);
 
 /* The same for the leading packets that share a common shape, faster. Returns how many. */
-unsigned int rdmapmd_tx_send_run(struct rdmapmd_txq *txq, struct rte_mbuf **pkts,
+unsigned int rdmapmd_tx_send_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
 				 unsigned int count);
 
 /* TX_POSTED if only its memory could keep the packet from being sent. */
-enum rdmapmd_tx_stall rdmapmd_tx_check(const struct rdmapmd_txq *txq, const struct rte_mbuf *mbuf);
+enum rdmapmd_tx_stall rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring,
+				       const struct rte_mbuf *mbuf);
 
 /* Log a kind of fault, the first time that the queue meets it. */
-void rdmapmd_tx_log_once(struct rdmapmd_txq *txq, enum rdmapmd_tx_stall cause, unsigned int value);
+void rdmapmd_tx_log_once(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_stall cause,
+			 unsigned int value);
 
 /* Pass the gate, resetting a failed ring on the way. False if the queue cannot send. */
-bool rdmapmd_tx_enter(struct rdmapmd_txq *txq);
+bool rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring);
 
 /* The functions below are for the thread that is inside the gate, or has claimed it. */
 
 /* Count the packets from the descriptor at @block on as lost. */
-void rdmapmd_tx_abandon(struct rdmapmd_txq *txq, uint32_t block);
+void rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t block);
 
 /* Handle an error completion. The ring is then GATE_FAILED. */
-void rdmapmd_tx_fail(struct rdmapmd_txq *txq, const struct hw_cqe *cqe);
+void rdmapmd_tx_fail(struct rdmapmd_tx_ring *ring, const struct hw_cqe *cqe);
 
 /* Make sure that a completion will come for everything posted. */
-void rdmapmd_tx_request_completion(struct rdmapmd_txq *txq);
+void rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring);
 
 /* Free the mbufs before @end. It may step outside the gate; false if it could not get back. */
-bool rdmapmd_tx_free(struct rdmapmd_txq *txq, uint32_t end);
+bool rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end);
 
 /* The NIC was reset: every held mbuf is complete, and the ring starts at block 0. */
-void rdmapmd_tx_rewind(struct rdmapmd_txq *txq);
+void rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring);
 
 void rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visit);
 

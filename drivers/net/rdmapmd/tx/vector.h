@@ -123,18 +123,18 @@ struct bounds {
 };
 
 static __rte_always_inline struct bounds
-load_bounds(const struct rdmapmd_txq *txq, const struct tx_batch *batch, bool offloads,
+load_bounds(const struct rdmapmd_tx_ring *ring, const struct tx_batch *batch, bool offloads,
 	    bool inlining, bool simple)
 {
 	uint64_t flags = (simple ? RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL : 0) |
-			 (offloads ? txq->offloads : 0);
+			 (offloads ? ring->offloads : 0);
 
 	return (struct bounds){
 		_mm256_setr_epi64x(0, 0, CHAINED | (simple ? SHARED : 0), (int64_t)flags),
 		_mm256_setr_epi64x(0, 0, 0, offloads ? (int64_t)batch->flags : 0),
-		_mm256_set1_epi64x(inlining ? RTE_MAX(txq->max_inline + 1, (uint32_t)TX_MIN_LEN)
+		_mm256_set1_epi64x(inlining ? RTE_MAX(ring->max_inline + 1, (uint32_t)TX_MIN_LEN)
 					    : TX_MIN_LEN),
-		_mm256_set1_epi64x(atomic_load_explicit(&txq->max_len, memory_order_relaxed)),
+		_mm256_set1_epi64x(atomic_load_explicit(&ring->max_len, memory_order_relaxed)),
 	};
 }
 
@@ -190,13 +190,13 @@ cursor_close(const struct cursor *cursor, struct tx_batch *batch, size_t count)
 }
 
 static __rte_always_inline void
-add_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool inlining)
+add_vectors(struct rdmapmd_tx_ring *ring, struct tx_batch *batch, bool offloads, bool inlining)
 {
-	const struct bounds bounds = load_bounds(txq, batch, offloads, inlining, true);
-	const __m256i start = _mm256_set1_epi64x((int64_t)txq->mp2mr.last.start);
-	const __m256i end = _mm256_set1_epi64x((int64_t)txq->mp2mr.last.end);
-	const __m256i lkey = _mm256_set1_epi32((int32_t)txq->mp2mr.last_lkey);
-	const __m256i pool = _mm256_set1_epi64x((intptr_t)txq->simple_pool);
+	const struct bounds bounds = load_bounds(ring, batch, offloads, inlining, true);
+	const __m256i start = _mm256_set1_epi64x((int64_t)ring->mp2mr.last.start);
+	const __m256i end = _mm256_set1_epi64x((int64_t)ring->mp2mr.last.end);
+	const __m256i lkey = _mm256_set1_epi32((int32_t)ring->mp2mr.last_lkey);
+	const __m256i pool = _mm256_set1_epi64x((intptr_t)ring->simple_pool);
 	struct cursor cursor = cursor_open(batch);
 	size_t i;
 
@@ -236,9 +236,10 @@ find_lkeys(const struct rdmapmd_mp2mr *table, const struct quad *quad, __m256i *
 }
 
 static __rte_always_inline void
-add_mixed_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads, bool inlining)
+add_mixed_vectors(struct rdmapmd_tx_ring *ring, struct tx_batch *batch, bool offloads,
+		  bool inlining)
 {
-	const struct bounds bounds = load_bounds(txq, batch, offloads, inlining, false);
+	const struct bounds bounds = load_bounds(ring, batch, offloads, inlining, false);
 	struct cursor cursor = cursor_open(batch);
 	uintptr_t data;
 	size_t i;
@@ -247,7 +248,7 @@ add_mixed_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads
 		struct quad quad = load_quad(&batch->pkts[i], bounds.expected);
 		__m256i lkeys;
 
-		if (!quad_is_good(&quad, &bounds, find_lkeys(&txq->mp2mr, &quad, &lkeys),
+		if (!quad_is_good(&quad, &bounds, find_lkeys(&ring->mp2mr, &quad, &lkeys),
 				  _mm256_set1_epi64x(-1)))
 			break;
 		cursor_add(&cursor, batch, i, &quad, lkeys);
@@ -255,11 +256,11 @@ add_mixed_vectors(struct rdmapmd_txq *txq, struct tx_batch *batch, bool offloads
 	if (i == batch->count)
 		return;
 	cursor_close(&cursor, batch, i);
-	tx_batch_end_simple(txq, batch);
+	tx_batch_end_simple(ring, batch);
 	/* The next burst may be simple, and will then look for its region here. */
 	data = rte_pktmbuf_mtod(batch->pkts[i - 1], uintptr_t);
-	mp2mr_set_last(&txq->mp2mr,
-		       scan_table(&txq->mp2mr, data, data + batch->pkts[i - 1]->data_len));
+	mp2mr_set_last(&ring->mp2mr,
+		       scan_table(&ring->mp2mr, data, data + batch->pkts[i - 1]->data_len));
 }
 
 /* Copies whole vectors: the mbuf ring and a mempool cache both have slack behind them. */
@@ -287,22 +288,22 @@ static_assert(RTE_SIZEOF_FIELD(struct rte_mempool_cache, objs) >=
 
 /* Define the burst function @name. It picks by size between two short cuts and the whole body. */
 #define TX_VECTOR_BURST(name, add, offloads)                                                       \
-	static __rte_noinline uint16_t name##_general(struct rdmapmd_txq *txq,                     \
+	static __rte_noinline uint16_t name##_general(struct rdmapmd_tx_ring *ring,                \
 						      struct rte_mbuf **pkts, uint16_t count)      \
 	{                                                                                          \
-		return tx_burst(txq, pkts, count, TX_VECTOR_VARIANT(add, offloads, false));        \
+		return tx_burst(ring, pkts, count, TX_VECTOR_VARIANT(add, offloads, false));       \
 	}                                                                                          \
-	static __rte_noinline uint16_t name##_few(struct rdmapmd_txq *txq, struct rte_mbuf **pkts, \
-						  uint16_t count)                                  \
+	static __rte_noinline uint16_t name##_few(struct rdmapmd_tx_ring *ring,                    \
+						  struct rte_mbuf **pkts, uint16_t count)          \
 	{                                                                                          \
-		return tx_burst_simple(txq, pkts, count,                                           \
+		return tx_burst_simple(ring, pkts, count,                                          \
 				       (struct tx_variant){offloads, .copy_mbufs = copy_mbufs},    \
 				       name##_general);                                            \
 	}                                                                                          \
-	static __rte_noinline uint16_t name##_many(struct rdmapmd_txq *txq,                        \
+	static __rte_noinline uint16_t name##_many(struct rdmapmd_tx_ring *ring,                   \
 						   struct rte_mbuf **pkts, uint16_t count)         \
 	{                                                                                          \
-		return tx_burst_simple(txq, pkts, count, TX_VECTOR_VARIANT(add, offloads, false),  \
+		return tx_burst_simple(ring, pkts, count, TX_VECTOR_VARIANT(add, offloads, false), \
 				       name##_general);                                            \
 	}                                                                                          \
 	uint16_t name(void *queue, struct rte_mbuf **pkts, uint16_t count)                         \
