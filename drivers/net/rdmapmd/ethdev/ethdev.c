@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The life of a port and its queues: configure, start, stop and close. */
-#include <rte_malloc.h>
+#include "ethdev.h"
 
 #include "flow/filter.h"
-#include "ops.h"
+#include "flow/flow.h"
+#include "link.h"
 #include "port/burst.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
+#include "rss.h"
+#include "rx_interrupt.h"
 
 static int
 check_modes(const struct rdmapmd_port *port)
@@ -53,70 +55,6 @@ configure(struct rte_eth_dev *dev)
 			(offloads | queue->conf.offloads) & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 	}
 	return 0;
-}
-
-static int
-rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
-	       const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
-{
-	return rdmapmd_rxq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf, pool);
-}
-
-static int
-tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
-	       const struct rte_eth_txconf *conf)
-{
-	return rdmapmd_txq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf);
-}
-
-static void
-rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
-{
-	rdmapmd_stats_release_rxq(rdmapmd_port(dev), id);
-	rte_free(dev->data->rx_queues[id]);
-	dev->data->rx_queues[id] = NULL;
-}
-
-static void
-tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
-{
-	rdmapmd_stats_release_txq(rdmapmd_port(dev), id);
-	rte_free(dev->data->tx_queues[id]);
-	dev->data->tx_queues[id] = NULL;
-}
-
-static int
-rx_queue_start(struct rte_eth_dev *dev, uint16_t id)
-{
-	return rdmapmd_rxq_start(dev->data->rx_queues[id]);
-}
-
-static int
-rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
-{
-	return rdmapmd_rxq_stop(dev->data->rx_queues[id]);
-}
-
-static int
-tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
-{
-	return rdmapmd_txq_start(dev->data->tx_queues[id]);
-}
-
-static int
-tx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
-{
-	rdmapmd_txq_flush(rdmapmd_port(dev), id, 1);
-	return rdmapmd_txq_stop(dev->data->tx_queues[id]);
-}
-
-static int
-tx_done_cleanup(void *queue, uint32_t packets)
-{
-	int freed = rdmapmd_tx_cleanup(queue, packets);
-
-	rdmapmd_registry_collect(((struct rdmapmd_tx_ring *)queue)->registry);
-	return freed;
 }
 
 /* It also unwinds a start that failed at any step. */
@@ -215,48 +153,19 @@ rdmapmd_close(struct rte_eth_dev *dev)
 	rdmapmd_port_publish(dev->data->port_id, NULL);
 	rdmapmd_events_close(port);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
-		rx_queue_release(dev, i);
+		dev->dev_ops->rx_queue_release(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
-		tx_queue_release(dev, i);
+		dev->dev_ops->tx_queue_release(dev, i);
 	rdmapmd_link_restore(port);
-	rdmapmd_device_put(port->device);
+	rdmapmd_adapter_put(port->device);
 	return 0;
 }
 
-const struct eth_dev_ops rdmapmd_primary_ops = {
-	RDMAPMD_READ_ONLY_OPS,
-	.dev_configure = configure,
-	.dev_start = start,
-	.dev_stop = stop,
-	.dev_close = rdmapmd_close,
-	.rx_queue_setup = rx_queue_setup,
-	.tx_queue_setup = tx_queue_setup,
-	.rx_queue_release = rx_queue_release,
-	.tx_queue_release = tx_queue_release,
-	.rx_queue_start = rx_queue_start,
-	.rx_queue_stop = rx_queue_stop,
-	.tx_queue_start = tx_queue_start,
-	.tx_queue_stop = tx_queue_stop,
-	.tx_done_cleanup = tx_done_cleanup,
-	.read_clock = rdmapmd_read_clock,
-	.rx_queue_intr_enable = rdmapmd_rx_intr_enable,
-	.rx_queue_intr_disable = rdmapmd_rx_intr_disable,
-	.dev_set_link_up = rdmapmd_link_up,
-	.dev_set_link_down = rdmapmd_link_down,
-	.mtu_set = rdmapmd_mtu_set,
-	.flow_ctrl_set = rdmapmd_flow_ctrl_set,
-	.promiscuous_enable = rdmapmd_promiscuous_enable,
-	.promiscuous_disable = rdmapmd_promiscuous_disable,
-	.allmulticast_enable = rdmapmd_allmulticast_enable,
-	.allmulticast_disable = rdmapmd_allmulticast_disable,
-	.mac_addr_add = rdmapmd_mac_add,
-	.mac_addr_set = rdmapmd_mac_set,
-	.mac_addr_remove = rdmapmd_mac_remove,
-	.set_mc_addr_list = rdmapmd_multicast_set,
-	.vlan_filter_set = rdmapmd_vlan_filter_set,
-	.vlan_offload_set = rdmapmd_vlan_offload_set,
-	.vlan_strip_queue_set = rdmapmd_vlan_strip_queue_set,
-	.rss_hash_update = rdmapmd_rss_update,
-	.reta_update = rdmapmd_reta_update,
-	.flow_ops_get = rdmapmd_flow_ops_get,
-};
+void
+rdmapmd_life_ops(struct eth_dev_ops *ops)
+{
+	ops->dev_configure = configure;
+	ops->dev_stop = stop;
+	ops->dev_start = start;
+	ops->dev_close = rdmapmd_close;
+}

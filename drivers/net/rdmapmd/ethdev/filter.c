@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Promiscuous mode, MAC addresses and VLANs. */
+#include "filter.h"
+
 #include "flow/filter.h"
-#include "ops.h"
 #include "port/rxq.h"
 
 static int
@@ -23,14 +23,14 @@ set_promiscuous(struct rte_eth_dev *dev, bool on)
 	return rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_promiscuous_enable(struct rte_eth_dev *dev)
+static int
+promiscuous_enable(struct rte_eth_dev *dev)
 {
 	return set_promiscuous(dev, true);
 }
 
-int
-rdmapmd_promiscuous_disable(struct rte_eth_dev *dev)
+static int
+promiscuous_disable(struct rte_eth_dev *dev)
 {
 	return set_promiscuous(dev, false);
 }
@@ -44,14 +44,14 @@ set_all_multicast(struct rdmapmd_port *port, bool on)
 	return rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_allmulticast_enable(struct rte_eth_dev *dev)
+static int
+allmulticast_enable(struct rte_eth_dev *dev)
 {
 	return set_all_multicast(rdmapmd_port(dev), true);
 }
 
-int
-rdmapmd_allmulticast_disable(struct rte_eth_dev *dev)
+static int
+allmulticast_disable(struct rte_eth_dev *dev)
 {
 	return set_all_multicast(rdmapmd_port(dev), false);
 }
@@ -68,9 +68,9 @@ check_address(const struct rdmapmd_port *port, const struct rte_ether_addr *mac)
 			RTE_ETHER_ADDR_BYTES(mac));
 }
 
-int
-rdmapmd_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
-		uint32_t pool __rte_unused)
+static int
+mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
+	uint32_t pool __rte_unused)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -80,14 +80,14 @@ rdmapmd_mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t in
 	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
+static int
+mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
 {
-	return rdmapmd_mac_add(dev, mac, 0, 0);
+	return mac_add(dev, mac, 0, 0);
 }
 
-void
-rdmapmd_mac_remove(struct rte_eth_dev *dev, uint32_t index)
+static void
+mac_remove(struct rte_eth_dev *dev, uint32_t index)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -96,8 +96,8 @@ rdmapmd_mac_remove(struct rte_eth_dev *dev, uint32_t index)
 	rdmapmd_filters_apply(port);
 }
 
-int
-rdmapmd_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t count)
+static int
+multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t count)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -119,8 +119,8 @@ rdmapmd_multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint
 	return rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
+static int
+vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -150,8 +150,8 @@ strip_on_all_queues(struct rdmapmd_port *port, bool on)
 	return ret;
 }
 
-int
-rdmapmd_vlan_offload_set(struct rte_eth_dev *dev, int mask)
+static int
+vlan_offload_set(struct rte_eth_dev *dev, int mask)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
@@ -167,8 +167,8 @@ rdmapmd_vlan_offload_set(struct rte_eth_dev *dev, int mask)
 	return ret;
 }
 
-void
-rdmapmd_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
+static void
+vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -179,4 +179,20 @@ rdmapmd_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 			"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().", id);
 	else
 		rdmapmd_rxq_set_vlan_strip(rdmapmd_rxq(port, id), on);
+}
+
+void
+rdmapmd_filter_ops(struct eth_dev_ops *ops)
+{
+	ops->promiscuous_enable = promiscuous_enable;
+	ops->promiscuous_disable = promiscuous_disable;
+	ops->allmulticast_enable = allmulticast_enable;
+	ops->allmulticast_disable = allmulticast_disable;
+	ops->mac_addr_add = mac_add;
+	ops->mac_addr_set = mac_set;
+	ops->mac_addr_remove = mac_remove;
+	ops->set_mc_addr_list = multicast_set;
+	ops->vlan_filter_set = vlan_filter_set;
+	ops->vlan_offload_set = vlan_offload_set;
+	ops->vlan_strip_queue_set = vlan_strip_queue_set;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings that belong to the kernel's interface: link, MTU and flow control. */
-#include "ops.h"
+#include "link.h"
+
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
@@ -26,8 +26,8 @@ refuse_shared(const struct rdmapmd_port *port, const char *action)
 			action);
 }
 
-int
-rdmapmd_link_update(struct rte_eth_dev *dev, int wait __rte_unused)
+static int
+link_update(struct rte_eth_dev *dev, int wait __rte_unused)
 {
 	rdmapmd_link_refresh(dev);
 	return 0;
@@ -56,14 +56,14 @@ set_link(struct rte_eth_dev *dev, bool up)
 	return 0;
 }
 
-int
-rdmapmd_link_up(struct rte_eth_dev *dev)
+static int
+link_up(struct rte_eth_dev *dev)
 {
 	return set_link(dev, true);
 }
 
-int
-rdmapmd_link_down(struct rte_eth_dev *dev)
+static int
+link_down(struct rte_eth_dev *dev)
 {
 	return set_link(dev, false);
 }
@@ -111,8 +111,8 @@ rdmapmd_link_configure(struct rdmapmd_port *port)
 	return set_kernel_mtu(port, port->data->mtu, true);
 }
 
-int
-rdmapmd_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
+static int
+mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = 0;
@@ -131,8 +131,8 @@ rdmapmd_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 	return ret;
 }
 
-int
-rdmapmd_flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
+static int
+flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
 	struct rdmapmd_pause pause;
 	int ret = rdmapmd_netdev_get_pause(rdmapmd_port(dev)->ifindex, &pause);
@@ -145,8 +145,8 @@ rdmapmd_flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 	return ret;
 }
 
-int
-rdmapmd_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
+static int
+flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
 	static const char action[] = "change flow control";
 	struct rdmapmd_port *port = rdmapmd_port(dev);
@@ -185,4 +185,36 @@ rdmapmd_link_restore(struct rdmapmd_port *port)
 	for (size_t i = 0; i < RTE_DIM(errors); i++)
 		if (errors[i] != 0 && errors[i] != -ENODEV)
 			explain(port, "restore the interface's settings", errors[i]);
+}
+
+static int
+read_clock(struct rte_eth_dev *dev, uint64_t *clock)
+{
+	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+
+	if (ibv_query_rt_values_ex(rdmapmd_port(dev)->device->context, &values) != 0)
+		return -ENOTSUP;
+	*clock = values.raw_clock.tv_nsec; /* ticks, whatever the field's name */
+	return 0;
+}
+
+static int
+is_removed(struct rte_eth_dev *dev)
+{
+	return rdmapmd_port(dev)->device->removed;
+}
+
+void
+rdmapmd_link_ops(struct eth_dev_ops *ops, bool primary)
+{
+	ops->link_update = link_update;
+	ops->flow_ctrl_get = flow_ctrl_get;
+	ops->is_removed = is_removed;
+	if (!primary)
+		return;
+	ops->dev_set_link_up = link_up;
+	ops->dev_set_link_down = link_down;
+	ops->mtu_set = mtu_set;
+	ops->flow_ctrl_set = flow_ctrl_set;
+	ops->read_clock = read_clock;
 }

@@ -64,9 +64,9 @@ set_dma_range(struct rte_vdev_device *vdev, void *address, size_t len, bool mapp
 		return -1;
 	}
 	if (mapped)
-		ret = rdmapmd_registry_pin(&port->device->registry, &pin, range, NULL);
+		ret = rdmapmd_registry_pin(port->registry, &pin, range, NULL);
 	else
-		ret = rdmapmd_registry_unpin(&port->device->registry, &pin, range);
+		ret = rdmapmd_registry_unpin(port->registry, &pin, range);
 	rdmapmd_port_unlock();
 	if (ret == -ENOENT)
 		PMD_LOG(ERR, name, "%zu bytes at %p are not mapped. Unmap just what was mapped.",
@@ -106,9 +106,9 @@ set_registered(uint16_t port_id, struct rte_mempool *pool, uint32_t flags, bool 
 	if (pool == NULL || (flags & ~RTE_PMD_RDMAPMD_RX))
 		ret = -EINVAL;
 	else if (registered)
-		ret = rdmapmd_registry_pin_pool(&port->device->registry, &pin, true, NULL);
+		ret = rdmapmd_registry_pin_pool(port->registry, &pin, true, NULL);
 	else
-		ret = rdmapmd_registry_unpin_pool(&port->device->registry, &pin);
+		ret = rdmapmd_registry_unpin_pool(port->registry, &pin);
 	rdmapmd_port_unlock();
 	return RTE_MIN(ret, 0);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The registry and the mp2mr tables, for telemetry and for a port's private dump. */
+#include "report.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include <rte_telemetry.h>
 
-#include "ops.h"
 #include "port/rxq.h"
 #include "port/txq.h"
 
@@ -43,7 +43,7 @@ read_table(struct rdmapmd_port *port, uint16_t queue_id, struct table *table)
 {
 	memset(table, 0, sizeof(*table));
 	table->count = rdmapmd_txq_table(port, queue_id, table->entries);
-	rdmapmd_registry_list(&port->device->registry, name_entries, table);
+	rdmapmd_registry_list(port->registry, name_entries, table);
 }
 
 static void
@@ -62,8 +62,8 @@ dump_txq(struct rdmapmd_port *port, uint16_t id, FILE *file)
 			rte_be_to_cpu_32(table.entries[i].lkey));
 }
 
-int
-rdmapmd_dump(struct rte_eth_dev *dev, FILE *file)
+static int
+dump(struct rte_eth_dev *dev, FILE *file)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_device *device = port->device;
@@ -73,9 +73,9 @@ rdmapmd_dump(struct rte_eth_dev *dev, FILE *file)
 	fprintf(file, "%s: %s port %u, interface %s%s%s, firmware %s, %" PRIu64 " bytes pinned\n",
 		port->name, device->name, port->ib_port, iface,
 		port->is_vf ? ", virtual function" : "", port->shared ? ", shared" : "",
-		device->caps.firmware, (uint64_t)device->registry.pinned_bytes);
+		device->caps.firmware, (uint64_t)port->registry->pinned_bytes);
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
-		rdmapmd_registry_list(&device->registry, dump_region, file);
+		rdmapmd_registry_list(port->registry, dump_region, file);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
 		const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
@@ -161,9 +161,9 @@ tell_regions(const char *command __rte_unused, const char *params, struct rte_te
 	if (port == NULL)
 		return -EINVAL;
 	rte_tel_data_start_dict(reply);
-	rdmapmd_registry_list(&port->device->registry, add_region, &page);
+	rdmapmd_registry_list(port->registry, add_region, &page);
 	RDMAPMD_TEL_ADD_UINT(reply, "count", page.count);
-	RDMAPMD_TEL_ADD_UINT(reply, "pinned_bytes", port->device->registry.pinned_bytes);
+	RDMAPMD_TEL_ADD_UINT(reply, "pinned_bytes", port->registry->pinned_bytes);
 	rdmapmd_port_unlock();
 	return 0;
 }
@@ -198,4 +198,10 @@ RTE_INIT(rdmapmd_register_telemetry)
 	rte_telemetry_register_cmd(
 		"/rdmapmd/mp2mr", tell_table,
 		"A Tx queue's mp2mr table, oldest first. Parameters: port,queue");
+}
+
+void
+rdmapmd_report_ops(struct eth_dev_ops *ops)
+{
+	ops->eth_dev_priv_dump = dump;
 }

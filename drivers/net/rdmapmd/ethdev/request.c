@@ -21,7 +21,7 @@ pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool
 	struct rdmapmd_port *port = port_of(port_id);
 	struct rdmapmd_pin request = {port->name, pool, RDMAPMD_HOLDER_NONE, false, quiet};
 
-	return rdmapmd_registry_pin(&port->device->registry, &request, range, NULL);
+	return rdmapmd_registry_pin(port->registry, &request, range, NULL);
 }
 
 static int

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The port's RSS key, hash types and redirection table. */
-#include "flow/rss.h"
+#include "rss.h"
+
 #include "flow/filter.h"
-#include "ops.h"
+#include "flow/rss.h"
 
 static int
 set_hash(const struct rdmapmd_port *port, const struct rte_eth_rss_conf *conf,
@@ -35,8 +35,8 @@ rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters
 	return ret;
 }
 
-int
-rdmapmd_rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+static int
+rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -45,8 +45,8 @@ rdmapmd_rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_rss_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+static int
+rss_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 {
 	const struct rdmapmd_filters *filters = &rdmapmd_port(dev)->filters;
 
@@ -75,8 +75,8 @@ is_selected(const struct rte_eth_rss_reta_entry64 *conf, unsigned int entry)
 }
 
 /* A smaller table is repeated, which spreads hashes just as it would. */
-int
-rdmapmd_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+static int
+reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -94,8 +94,8 @@ rdmapmd_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *co
 	return rdmapmd_filters_change(port, &filters);
 }
 
-int
-rdmapmd_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+static int
+reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = check_reta_size(port, size);
@@ -105,4 +105,15 @@ rdmapmd_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *con
 			conf[i / RTE_ETH_RETA_GROUP_SIZE].reta[i % RTE_ETH_RETA_GROUP_SIZE] =
 				port->filters.reta[i];
 	return ret;
+}
+
+void
+rdmapmd_rss_ops(struct eth_dev_ops *ops, bool primary)
+{
+	ops->rss_hash_conf_get = rss_get;
+	ops->reta_query = reta_query;
+	if (!primary)
+		return;
+	ops->rss_hash_update = rss_update;
+	ops->reta_update = reta_update;
 }

@@ -178,11 +178,12 @@ detach(struct rte_eth_dev *dev)
 	return 0;
 }
 
-static const struct eth_dev_ops secondary_ops = {
-	RDMAPMD_READ_ONLY_OPS,
-	.dev_close = detach,
-	.tx_done_cleanup = tx_done_cleanup,
-};
+static struct eth_dev_ops secondary_ops = {.dev_close = detach, .tx_done_cleanup = tx_done_cleanup};
+
+RTE_INIT(rdmapmd_fill_secondary_ops)
+{
+	rdmapmd_ops_fill(&secondary_ops, false);
+}
 
 int
 rdmapmd_secondary_attach(struct rte_eth_dev *dev)

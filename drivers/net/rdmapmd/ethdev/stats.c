@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The basic statistics. */
-#include "ops.h"
+#include "stats.h"
+
 #include "port/rxq.h"
 #include "port/txq.h"
 
@@ -68,8 +68,8 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 	return ret;
 }
 
-int
-rdmapmd_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_QUEUE_STATS_PARAM)
+static int
+stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_QUEUE_STATS_PARAM)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_counters rx = port->baseline.released_rx;
@@ -122,4 +122,11 @@ rdmapmd_stats_reset(struct rte_eth_dev *dev)
 	rdmapmd_out_of_buffer(port, &out_of_buffer);
 	port->baseline.out_of_buffer_base += out_of_buffer;
 	return 0;
+}
+
+void
+rdmapmd_stats_ops(struct eth_dev_ops *ops)
+{
+	ops->stats_get = stats_get;
+	ops->stats_reset = rdmapmd_stats_reset;
 }

@@ -3,13 +3,17 @@
 #include <ethdev_vdev.h>
 #include <rte_malloc.h>
 
+#include "ethdev.h"
 #include "flow/rss.h"
 #include "memory_api.h"
 #include "ops.h"
 #include "port/events.h"
 #include "request.h"
+#include "rx.h"
 #include "secondary.h"
+#include "tx.h"
 #include "tx/tx.h"
+#include "xstats.h"
 
 RTE_LOG_REGISTER_DEFAULT(rdmapmd_logtype, NOTICE);
 
@@ -122,7 +126,7 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
 	ret = allocate_arrays(dev->data);
 	if (ret == 0)
-		ret = rdmapmd_device_get(port->name, location, &port->device);
+		ret = rdmapmd_adapter_get(port->name, location, &port->device, &port->registry);
 	if (ret == 0)
 		ret = check_args(port);
 	if (ret == 0)
@@ -130,11 +134,11 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	if (ret == 0)
 		ret = rdmapmd_events_open(port);
 	if (ret == 0)
-		ret = rdmapmd_registry_limit(&port->device->registry, port->name, args->max_pinned);
+		ret = rdmapmd_registry_limit(port->registry, port->name, args->max_pinned);
 	if (ret != 0)
 		return ret;
 	if (!args->mr_mempool_reg_en)
-		port->device->registry.pins_stretches = true;
+		port->registry->pins_stretches = true;
 	rdmapmd_xstats_init(port);
 	warn_of_rivals(port, location);
 	dev->data->numa_node = location->numa_node;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The extended statistics: the registry, the mp2mr tables, and the port's hardware counters. */
+#include "xstats.h"
+
 #include <stdarg.h>
 
-#include "ops.h"
 #include "port/txq.h"
+#include "stats.h"
 
 /* The name that net_mlx5 gives each counter, and the kernel's. */
 #define HW_COUNTERS(X)                                                \
@@ -94,7 +95,7 @@ list_hardware(struct rdmapmd_port *port, struct listing *listing)
 static int
 list_all(struct rdmapmd_port *port, struct listing *listing)
 {
-	const struct rdmapmd_registry *registry = &port->device->registry;
+	const struct rdmapmd_registry *registry = port->registry;
 
 	list_one(listing, registry->registrations - port->baseline.registrations,
 		 "mr_registrations");
@@ -114,31 +115,30 @@ list_all(struct rdmapmd_port *port, struct listing *listing)
 	return (int)listing->count;
 }
 
-int
-rdmapmd_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
+static int
+xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
-		rdmapmd_registry_collect(&port->device->registry);
+		rdmapmd_registry_collect(port->registry);
 	return list_all(port, &(struct listing){.values = xstats, .size = size});
 }
 
-int
-rdmapmd_xstats_get_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names,
-			 unsigned int size)
+static int
+xstats_get_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names, unsigned int size)
 {
 	return list_all(rdmapmd_port(dev), &(struct listing){.names = names, .size = size});
 }
 
-int
-rdmapmd_xstats_reset(struct rte_eth_dev *dev)
+static int
+xstats_reset(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
 	read_hardware(port, port->baseline.hw);
-	port->baseline.registrations = port->device->registry.registrations;
-	port->baseline.deregistrations = port->device->registry.deregistrations;
+	port->baseline.registrations = port->registry->registrations;
+	port->baseline.deregistrations = port->registry->deregistrations;
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++) {
 		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
@@ -160,4 +160,12 @@ rdmapmd_xstats_init(struct rdmapmd_port *port)
 	baseline->hw_found = read_hardware(port, baseline->hw);
 	baseline->has_out_of_buffer = rdmapmd_out_of_buffer(port, &out_of_buffer) == 0;
 	baseline->out_of_buffer_base = out_of_buffer;
+}
+
+void
+rdmapmd_xstats_ops(struct eth_dev_ops *ops)
+{
+	ops->xstats_get = xstats_get;
+	ops->xstats_get_names = xstats_get_names;
+	ops->xstats_reset = xstats_reset;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rte_flow operations. Rules exist while the port is started. */
+#include "flow.h"
+
 #include <search.h>
 
 #include <rte_flow_driver.h>
 
-#include "ethdev/ops.h"
 #include "filter.h"
 #include "nic/destroy.h"
 #include "parse.h"

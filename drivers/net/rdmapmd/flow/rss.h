@@ -6,7 +6,7 @@
 #ifndef RDMAPMD_FLOW_RSS_H
 #define RDMAPMD_FLOW_RSS_H
 
-#include "match.h"
+#include "nic/match.h"
 #include "port/port.h"
 
 #define RDMAPMD_RSS_TYPES                                                               \

@@ -7,7 +7,7 @@
 
 #include <rte_atomic.h>
 
-#include "hw.h"
+#include "cqe.h"
 
 struct rdmapmd_cq {
 	struct hw_cqe *entries;

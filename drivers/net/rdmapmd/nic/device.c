@@ -2,7 +2,6 @@
 #include "device.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,14 +10,12 @@
 #include <rte_string_fns.h>
 
 #include "destroy.h"
-#include "hw.h"
 #include "os/log.h"
+#include "os/privilege.h"
+#include "wqe.h"
 
 #define PCI_ID_CONNECTX4_FIRST 0x1013 /* ConnectX-4, 4 Lx and their virtual functions */
 #define PCI_ID_CONNECTX4_LAST 0x1016
-
-static LIST_HEAD(, rdmapmd_device) devices = LIST_HEAD_INITIALIZER(devices);
-static pthread_mutex_t devices_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void
 rdmapmd_verbs_init(void)
@@ -225,8 +222,8 @@ explain_open_failure(const char *name, const struct ibv_device *ibdev, int error
 	return rdmapmd_verbs_failure(name, "open the device", error);
 }
 
-static int
-check_port(const char *name, const struct rdmapmd_device *device, uint8_t port)
+int
+rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint8_t port)
 {
 	struct ibv_port_attr attr;
 	int ret;
@@ -245,19 +242,17 @@ check_port(const char *name, const struct rdmapmd_device *device, uint8_t port)
 	return 0;
 }
 
-static void
-device_destroy(struct rdmapmd_device *device)
+void
+rdmapmd_device_close(struct rdmapmd_device *device)
 {
-	rdmapmd_registry_destroy(&device->registry);
 	PMD_DESTROY(device->name, ibv_dealloc_pd, device->pd);
 	if (device->context != NULL)
 		ibv_close_device(device->context);
-	rte_free(device);
 }
 
-static int
-device_open(const char *name, const struct rdmapmd_location *location,
-	    struct rdmapmd_device *device)
+int
+rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
+		    struct rdmapmd_device *device)
 {
 	int ret;
 
@@ -270,7 +265,7 @@ device_open(const char *name, const struct rdmapmd_location *location,
 		return rdmapmd_verbs_failure(name, "watch the device's events", errno);
 	ret = query_caps(name, device, location->pci_device_id);
 	if (ret == 0)
-		ret = check_port(name, device, location->port);
+		ret = rdmapmd_device_check_port(name, device, location->port);
 	if (ret != 0)
 		return ret;
 	if (device->caps.reta_size == 0)
@@ -280,62 +275,5 @@ device_open(const char *name, const struct rdmapmd_location *location,
 	device->pd = ibv_alloc_pd(device->context);
 	if (device->pd == NULL)
 		return rdmapmd_verbs_failure(name, "allocate a protection domain", errno);
-	ret = find_max_inline(name, device);
-	if (ret == 0)
-		rdmapmd_registry_create(&device->registry, device->name, device->pd);
-	return ret;
-}
-
-static int
-device_create(const char *name, const struct rdmapmd_location *location,
-	      struct rdmapmd_device **created)
-{
-	struct rdmapmd_device *device = rte_zmalloc("rdmapmd_device", sizeof(*device), 0);
-	int ret;
-
-	if (device == NULL)
-		return PMD_NO_MEMORY(name, "the device");
-	ret = device_open(name, location, device);
-	if (ret != 0) {
-		device_destroy(device);
-		return ret;
-	}
-	LIST_INSERT_HEAD(&devices, device, link);
-	*created = device;
-	return 0;
-}
-
-int
-rdmapmd_device_get(const char *name, const struct rdmapmd_location *location,
-		   struct rdmapmd_device **device)
-{
-	struct rdmapmd_device *found;
-	int ret;
-
-	pthread_mutex_lock(&devices_lock);
-	LIST_FOREACH (found, &devices, link)
-		if (!found->removed &&
-		    strcmp(found->name, ibv_get_device_name(location->device)) == 0)
-			break;
-	ret = found != NULL ? check_port(name, found, location->port)
-			    : device_create(name, location, &found);
-	if (ret == 0 && found != NULL) {
-		found->users++;
-		*device = found;
-	}
-	pthread_mutex_unlock(&devices_lock);
-	return ret;
-}
-
-void
-rdmapmd_device_put(struct rdmapmd_device *device)
-{
-	if (device == NULL)
-		return;
-	pthread_mutex_lock(&devices_lock);
-	if (--device->users == 0) {
-		LIST_REMOVE(device, link);
-		device_destroy(device);
-	}
-	pthread_mutex_unlock(&devices_lock);
+	return find_max_inline(name, device);
 }

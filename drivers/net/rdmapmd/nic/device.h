@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An open verbs device, shared by the ports on it. */
+/* An open verbs device. */
 #ifndef RDMAPMD_NIC_DEVICE_H
 #define RDMAPMD_NIC_DEVICE_H
 
@@ -10,7 +10,6 @@
 #include <infiniband/mlx5dv.h>
 
 #include "discover.h"
-#include "mem/registry.h"
 
 #define RDMAPMD_MAX_RETA 512u
 #define RDMAPMD_MAX_DESC 32768u /* a doorbell record counts in 16 bits */
@@ -37,26 +36,26 @@ struct rdmapmd_caps {
 	bool has_striding;
 };
 
-/* Lives in DPDK memory. The verbs pointers mean something in the primary process only. */
+/* The verbs pointers mean something only in the process that opened it. */
 struct rdmapmd_device {
-	LIST_ENTRY(rdmapmd_device) link;
-	unsigned int users;
 	atomic_bool removed;
 	char name[IBV_SYSFS_NAME_MAX];
 	char sysfs[IBV_SYSFS_PATH_MAX];
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct rdmapmd_caps caps;
-	struct rdmapmd_registry registry;
 };
 
 /* libmlx5 reads its settings from the environment: call this before any verbs function. */
 void rdmapmd_verbs_init(void);
 
-/* Open the device, or share it, and check that the port at @location is Ethernet. */
-int rdmapmd_device_get(const char *name, const struct rdmapmd_location *location,
-		       struct rdmapmd_device **device);
-void rdmapmd_device_put(struct rdmapmd_device *device);
+/* Open into zeroed memory. Closing also undoes an open that failed half-way. */
+int rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
+			struct rdmapmd_device *device);
+void rdmapmd_device_close(struct rdmapmd_device *device);
+
+/* Does the device have this port, and is it Ethernet? If not, says why. */
+int rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint8_t port);
 
 /*
  * A protection domain, equal to the device's, whose queues take their rings and doorbell records

@@ -21,7 +21,7 @@ rdmapmd_queue_alloc(size_t size, int *socket)
 }
 
 static int
-create_cq(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+create_cq(const char *name, struct rdmapmd_device *device, const struct rdmapmd_cq_request *request,
 	  struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq)
 {
 	struct ibv_cq_init_attr_ex attr = {
@@ -37,18 +37,18 @@ create_cq(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
 		.cqe_size = sizeof(struct hw_cqe),
 		.cqe_comp_res_format = request->mini_format,
 	};
-	struct ibv_cq_ex *created = mlx5dv_create_cq(port->device->context, &attr, &dv_attr);
+	struct ibv_cq_ex *created = mlx5dv_create_cq(device->context, &attr, &dv_attr);
 	struct mlx5dv_cq ring = {0};
 	struct mlx5dv_obj obj = {.cq.out = &ring};
 	int ret;
 
 	if (created == NULL)
-		return rdmapmd_verbs_failure(port->name, "create a completion queue", errno);
+		return rdmapmd_verbs_failure(name, "create a completion queue", errno);
 	verbs->cq = ibv_cq_ex_to_cq(created);
 	obj.cq.in = verbs->cq;
 	ret = mlx5dv_init_obj(&obj, MLX5DV_OBJ_CQ);
 	if (ret != 0)
-		return rdmapmd_verbs_failure(port->name, "map a completion queue", ret);
+		return rdmapmd_verbs_failure(name, "map a completion queue", ret);
 	*cq = (struct rdmapmd_cq){ring.buf, ring.dbrec, 0, ring.cqe_cnt - 1};
 	verbs->cq_page = ring.cq_uar;
 	verbs->cq_number = ring.cqn;
@@ -56,27 +56,27 @@ create_cq(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
 }
 
 int
-rdmapmd_queue_verbs_create(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+rdmapmd_queue_verbs_create(const char *name, struct rdmapmd_device *device,
+			   const struct rdmapmd_cq_request *request,
 			   struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq)
 {
-	verbs->domain = rdmapmd_device_domain(port->device, request->socket);
+	verbs->domain = rdmapmd_device_domain(device, request->socket);
 	if (verbs->domain == NULL)
-		return rdmapmd_verbs_failure(port->name, "allocate a protection domain", errno);
+		return rdmapmd_verbs_failure(name, "allocate a protection domain", errno);
 	if (request->interrupts) {
-		verbs->channel = ibv_create_comp_channel(port->device->context);
+		verbs->channel = ibv_create_comp_channel(device->context);
 		if (verbs->channel == NULL || fcntl(verbs->channel->fd, F_SETFL, O_NONBLOCK) != 0)
-			return rdmapmd_verbs_failure(port->name, "create a completion channel",
-						     errno);
+			return rdmapmd_verbs_failure(name, "create a completion channel", errno);
 	}
-	return create_cq(port, request, verbs, cq);
+	return create_cq(name, device, request, verbs, cq);
 }
 
 void
-rdmapmd_queue_verbs_destroy(struct rdmapmd_port *port, struct rdmapmd_queue_verbs *verbs,
+rdmapmd_queue_verbs_destroy(const char *name, struct rdmapmd_queue_verbs *verbs,
 			    struct rdmapmd_cq *cq)
 {
 	*cq = (struct rdmapmd_cq){0};
-	PMD_DESTROY(port->name, ibv_destroy_cq, verbs->cq);
-	PMD_DESTROY(port->name, ibv_destroy_comp_channel, verbs->channel);
-	PMD_DESTROY(port->name, ibv_dealloc_pd, verbs->domain);
+	PMD_DESTROY(name, ibv_destroy_cq, verbs->cq);
+	PMD_DESTROY(name, ibv_destroy_comp_channel, verbs->channel);
+	PMD_DESTROY(name, ibv_dealloc_pd, verbs->domain);
 }

@@ -4,7 +4,7 @@
 #define RDMAPMD_NIC_QUEUE_H
 
 #include "cq.h"
-#include "port/port.h"
+#include "device.h"
 
 struct rdmapmd_queue_verbs {
 	struct ibv_pd *domain;
@@ -21,9 +21,10 @@ struct rdmapmd_cq_request {
 	bool interrupts;
 };
 
-int rdmapmd_queue_verbs_create(struct rdmapmd_port *port, const struct rdmapmd_cq_request *request,
+int rdmapmd_queue_verbs_create(const char *name, struct rdmapmd_device *device,
+			       const struct rdmapmd_cq_request *request,
 			       struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq);
-void rdmapmd_queue_verbs_destroy(struct rdmapmd_port *port, struct rdmapmd_queue_verbs *verbs,
+void rdmapmd_queue_verbs_destroy(const char *name, struct rdmapmd_queue_verbs *verbs,
 				 struct rdmapmd_cq *cq);
 
 /* Zeroed DPDK memory on *@socket. A socket that has none at all is changed to SOCKET_ID_ANY. */

@@ -4,7 +4,6 @@
 #define RDMAPMD_OS_COMPAT_H
 
 #include <rte_common.h>
-#include <rte_mempool.h>
 #include <rte_version.h>
 
 #define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION >= RTE_VERSION_NUM(year, month, 0, 0))
@@ -40,21 +39,6 @@ typedef int rdmapmd_queue_count_t;
 #define RDMAPMD_QUEUE_STATS(stats) (stats)
 #define RDMAPMD_WANTS_QUEUE_STATS 1
 typedef uint32_t rdmapmd_queue_count_t;
-#endif
-
-/* How many objects a mempool cache may hold. */
-#if RDMAPMD_DPDK_SINCE(26, 7)
-#define RDMAPMD_CACHE_LIMIT(cache) ((cache)->size)
-#else
-#define RDMAPMD_CACHE_LIMIT(cache) ((cache)->flushthresh)
-#endif
-
-/* Builds that account for each object need every get and put to go through the library. */
-#if defined(RTE_LIBRTE_MEMPOOL_DEBUG) || defined(RTE_LIBRTE_MEMPOOL_STATS) || \
-	defined(RTE_LIBRTE_MBUF_DEBUG) || defined(RTE_MBUF_HISTORY_DEBUG)
-#define RDMAPMD_DIRECT_CACHE 0
-#else
-#define RDMAPMD_DIRECT_CACHE 1
 #endif
 
 #endif

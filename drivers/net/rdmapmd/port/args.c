@@ -8,7 +8,7 @@
 #include <rte_string_fns.h>
 
 #include "mem/mp2mr.h"
-#include "nic/hw.h"
+#include "nic/wqe.h"
 #include "os/log.h"
 #include "os/number.h"
 

@@ -290,7 +290,7 @@ rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
 	if (ret != 0)
 		return ret;
 	pin = buffer_pin(ring);
-	ret = rdmapmd_registry_pin_pool(&port->device->registry, &pin, ring->striding == NULL,
+	ret = rdmapmd_registry_pin_pool(port->registry, &pin, ring->striding == NULL,
 					&ring->ranges);
 	if (ret < 0)
 		return ret;
@@ -299,7 +299,8 @@ rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
 	request.entries = (ring->mask + 1) << (ring->striding ? ring->striding->log_strides : 0);
 	request.mini_format = mini_format(queue);
 	queue->compressed = request.mini_format != 0;
-	ret = rdmapmd_queue_verbs_create(port, &request, &queue->verbs, &ring->cq);
+	ret = rdmapmd_queue_verbs_create(port->name, port->device, &request, &queue->verbs,
+					 &ring->cq);
 	return ret != 0 ? ret : create_wq(queue);
 }
 
@@ -331,9 +332,9 @@ rdmapmd_rxq_close(struct rdmapmd_rxq *queue)
 		ring->range_count = 0;
 	}
 	take_back_buffers(queue);
-	rdmapmd_queue_verbs_destroy(queue->port, &queue->verbs, &ring->cq);
+	rdmapmd_queue_verbs_destroy(ring->name, &queue->verbs, &ring->cq);
 	if (ring->range_count != 0)
-		rdmapmd_registry_unpin_pool(&queue->port->device->registry, &pin);
+		rdmapmd_registry_unpin_pool(queue->port->registry, &pin);
 	rte_free(ring->ranges);
 	ring->ranges = NULL;
 	ring->range_count = 0;

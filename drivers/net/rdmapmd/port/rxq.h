@@ -6,8 +6,9 @@
 #ifndef RDMAPMD_PORT_RXQ_H
 #define RDMAPMD_PORT_RXQ_H
 
-#include "flow/match.h"
+#include "nic/match.h"
 #include "nic/queue.h"
+#include "port.h"
 #include "rx/rx.h"
 
 struct rdmapmd_rxq {

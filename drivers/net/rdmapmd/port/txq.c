@@ -45,7 +45,7 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	ring->mbuf_mask = size - 1;
 	ring->signal_every.head =
 		RTE_MIN(conf->tx_rs_thresh ? conf->tx_rs_thresh : DEFAULT_SIGNAL_EVERY, size / 4);
-	ring->registry = &port->device->registry;
+	ring->registry = port->registry;
 	ring->mp2mr.size = port->args.mp2mr_size;
 	ring->reader.gate = &ring->gate;
 	ring->reader.visit = rdmapmd_tx_visit;
@@ -148,7 +148,8 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 	int ret;
 
 	plan_descriptors(queue);
-	ret = rdmapmd_queue_verbs_create(queue->port, &request, &queue->verbs, &ring->cq);
+	ret = rdmapmd_queue_verbs_create(ring->name, queue->port->device, &request, &queue->verbs,
+					 &ring->cq);
 	if (ret == 0)
 		ret = create_qp(queue, plan_blocks(queue));
 	if (ret != 0)
@@ -333,7 +334,7 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 		rdmapmd_registry_detach(ring->registry, &ring->reader);
 	}
 	queue->attached = false;
-	rdmapmd_queue_verbs_destroy(queue->port, &queue->verbs, &ring->cq);
+	rdmapmd_queue_verbs_destroy(ring->name, &queue->verbs, &ring->cq);
 	rte_free(ring->marks);
 	ring->marks = NULL;
 }
@@ -357,9 +358,8 @@ rdmapmd_txq_table(struct rdmapmd_port *port, uint16_t queue_id,
 		  struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX])
 {
 	struct table_copy copy = {entries, 0};
-	int ret = rdmapmd_registry_inspect(&port->device->registry,
-					   reader_id(port->data->port_id, queue_id), copy_table,
-					   &copy);
+	int ret = rdmapmd_registry_inspect(port->registry, reader_id(port->data->port_id, queue_id),
+					   copy_table, &copy);
 
 	return ret == -ETIMEDOUT ? ret : (int)copy.count;
 }

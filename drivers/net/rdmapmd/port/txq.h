@@ -4,6 +4,7 @@
 #define RDMAPMD_PORT_TXQ_H
 
 #include "nic/queue.h"
+#include "port.h"
 #include "tx/tx.h"
 
 #define RDMAPMD_TX_CHECKSUMS                                            \

@@ -7,9 +7,12 @@
 
 #include <rte_mbuf.h>
 
-#include "mem/queue.h"
+#include "mem/cache.h"
 #include "mem/registry.h"
+#include "mem/upcalls.h"
+#include "nic/counters.h"
 #include "nic/cq.h"
+#include "nic/wqe.h"
 
 /* Per-packet work that most queues can skip. Steering turns the first two on while running. */
 #define RX_HASH (1u << 0)

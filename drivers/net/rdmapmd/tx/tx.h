@@ -6,9 +6,12 @@
 #include <rte_ether.h>
 #include <rte_mbuf.h>
 
+#include "mem/cache.h"
 #include "mem/mp2mr.h"
-#include "mem/queue.h"
+#include "mem/upcalls.h"
+#include "nic/counters.h"
 #include "nic/cq.h"
+#include "nic/wqe.h"
 
 /* What a descriptor has left beside the longest inline header. */
 #define TX_MAX_SEGS (HW_MAX_SEGS - HW_HEAD_SEGS - HW_MAX_TSO_HEADER / HW_SEG)

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Waiting for packets without polling: Rx interrupts, and an address for the CPU to monitor. */
+#include "rx_interrupt.h"
+
 #include <rte_interrupts.h>
 #include <rte_io.h>
 #include <rte_power_intrinsics.h>
 
-#include "ops.h"
 #include "port/rxq.h"
 
 #define ARM_SEQUENCE_MASK 3u
@@ -45,8 +45,8 @@ rdmapmd_rx_intr_close(struct rte_eth_dev *dev)
 }
 
 /* Each event must be acknowledged, and moves the sequence number of the next arming on. */
-int
-rdmapmd_rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
+static int
+rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 {
 	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 	struct ibv_cq *cq;
@@ -64,12 +64,12 @@ rdmapmd_rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 }
 
 /* ibv_req_notify_cq() would arm at libmlx5's own index, which never moves. */
-int
-rdmapmd_rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
+static int
+rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 {
 	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 	struct rdmapmd_cq *cq = &queue->ring.cq;
-	int ret = rdmapmd_rx_intr_disable(dev, id);
+	int ret = rx_intr_disable(dev, id);
 	uint32_t request;
 
 	if (ret != 0)
@@ -99,8 +99,8 @@ has_arrived(const uint64_t op_own, const uint64_t opaque[RTE_POWER_MONITOR_OPAQU
 	return written || opaque[MONITOR_PENDING] ? -1 : 0;
 }
 
-int
-rdmapmd_monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
+static int
+monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
 {
 	const struct rdmapmd_rx_ring *ring = queue;
 
@@ -114,4 +114,14 @@ rdmapmd_monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
 	condition->opaque[MONITOR_PENDING] =
 		ring->run_left != 0 || rx_vacant(ring) >= ring->refill_at;
 	return 0;
+}
+
+void
+rdmapmd_rx_interrupt_ops(struct eth_dev_ops *ops, bool primary)
+{
+	ops->get_monitor_addr = monitor_addr_get;
+	if (!primary)
+		return;
+	ops->rx_queue_intr_disable = rx_intr_disable;
+	ops->rx_queue_intr_enable = rx_intr_enable;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a steering rule matches, in the terms of verbs. Equal matches have equal bytes. */
-#ifndef RDMAPMD_FLOW_MATCH_H
-#define RDMAPMD_FLOW_MATCH_H
+#ifndef RDMAPMD_NIC_MATCH_H
+#define RDMAPMD_NIC_MATCH_H
 
 #include <stdbool.h>
 

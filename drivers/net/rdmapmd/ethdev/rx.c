@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "rx.h"
+
+#include <rte_malloc.h>
+
+#include "port/burst.h"
+#include "port/rxq.h"
+#include "stats.h"
+
+static int
+rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
+	       const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	return rdmapmd_rxq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf, pool);
+}
+
+static void
+rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+{
+	rdmapmd_stats_release_rxq(rdmapmd_port(dev), id);
+	rte_free(dev->data->rx_queues[id]);
+	dev->data->rx_queues[id] = NULL;
+}
+
+static int
+rx_queue_start(struct rte_eth_dev *dev, uint16_t id)
+{
+	return rdmapmd_rxq_start(dev->data->rx_queues[id]);
+}
+
+static int
+rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
+{
+	return rdmapmd_rxq_stop(dev->data->rx_queues[id]);
+}
+
+static uint64_t
+rx_queue_offloads(const struct rdmapmd_caps *caps)
+{
+	return RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_RSS_HASH |
+	       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
+	       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
+	       (caps->keep_crc ? RTE_ETH_RX_OFFLOAD_KEEP_CRC : 0) |
+	       (caps->clock ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
+}
+
+static const uint32_t *
+ptypes_get(struct rte_eth_dev *dev __rte_unused RDMAPMD_PTYPES_COUNT_PARAM)
+{
+	static const uint32_t types[] = {
+		RTE_PTYPE_L2_ETHER,
+		RTE_PTYPE_L3_IPV4_EXT_UNKNOWN,
+		RTE_PTYPE_L3_IPV6_EXT_UNKNOWN,
+		RTE_PTYPE_L4_TCP,
+		RTE_PTYPE_L4_UDP,
+		RTE_PTYPE_L4_FRAG,
+		RTE_PTYPE_L4_NONFRAG,
+		RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN,
+		RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN,
+		RTE_PTYPE_INNER_L4_TCP,
+		RTE_PTYPE_INNER_L4_UDP,
+		RTE_PTYPE_INNER_L4_FRAG,
+		RTE_PTYPE_INNER_L4_NONFRAG,
+		RTE_PTYPE_UNKNOWN,
+	};
+
+	RDMAPMD_PTYPES_SET_COUNT(RTE_DIM(types) - 1);
+	return types;
+}
+
+static void
+rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info)
+{
+	const struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
+
+	info->mp = queue->ring.pool;
+	info->conf = queue->conf;
+	info->conf.offloads = rdmapmd_rxq_offloads(queue);
+	info->conf.rx_drop_en = 1;
+	info->scattered_rx = (info->conf.offloads & RTE_ETH_RX_OFFLOAD_SCATTER) != 0;
+	info->nb_desc = queue->size;
+	info->rx_buf_size = queue->ring.first_len;
+}
+
+static int
+rx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
+{
+	const struct rdmapmd_port *port = rdmapmd_port(dev);
+	const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, id);
+
+	if (queue == NULL)
+		return -EINVAL;
+	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rx_bursts[port->rx_burst].name,
+		 queue->ring.log_segs != 0 ? ", scatter" : "",
+		 queue->compressed ? ", compressed" : "");
+	return 0;
+}
+
+rdmapmd_queue_count_t
+rdmapmd_rx_queue_count(void *queue)
+{
+	const struct rdmapmd_rxq *rx = queue;
+
+	/* In the unit of nb_desc, which counts mbufs. */
+	return RTE_MIN(rdmapmd_rx_waiting(&rx->ring, UINT32_MAX) << rx->ring.log_segs, rx->size);
+}
+
+int
+rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
+{
+	const struct rdmapmd_rxq *rx = queue;
+	const struct rdmapmd_rx_ring *ring = &rx->ring;
+	uint32_t descriptor = offset >> ring->log_segs;
+
+	if (offset >= rx->size)
+		return -EINVAL;
+	if (descriptor < rdmapmd_rx_waiting(ring, descriptor + 1))
+		return RTE_ETH_RX_DESC_DONE;
+	if (ring->striding != NULL ? ring->started : descriptor < ring->posted - ring->consumed)
+		return RTE_ETH_RX_DESC_AVAIL;
+	return RTE_ETH_RX_DESC_UNAVAIL;
+}
+
+void
+rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *info)
+{
+	const struct rdmapmd_caps *caps = &port->device->caps;
+
+	info->rx_queue_offload_capa = rx_queue_offloads(caps);
+	info->rx_offload_capa = info->rx_queue_offload_capa | RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
+	info->rx_desc_lim = (struct rte_eth_desc_lim){
+		.nb_max = rte_align32prevpow2(caps->max_desc),
+		.nb_min = RDMAPMD_MIN_DESC,
+		.nb_align = 1,
+		.nb_seg_max = caps->max_rx_segs,
+		.nb_mtu_seg_max = caps->max_rx_segs,
+	};
+	info->default_rxportconf = RDMAPMD_QUEUE_DEFAULTS;
+}
+
+void
+rdmapmd_rx_ops(struct eth_dev_ops *ops, bool primary)
+{
+	ops->dev_supported_ptypes_get = ptypes_get;
+	ops->rxq_info_get = rxq_info_get;
+	ops->rx_burst_mode_get = rx_burst_mode;
+	if (!primary)
+		return;
+	ops->rx_queue_setup = rx_queue_setup;
+	ops->rx_queue_release = rx_queue_release;
+	ops->rx_queue_start = rx_queue_start;
+	ops->rx_queue_stop = rx_queue_stop;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The basic statistics. */
+#ifndef RDMAPMD_ETHDEV_STATS_H
+#define RDMAPMD_ETHDEV_STATS_H
+
+#include "port/port.h"
+
+void rdmapmd_stats_ops(struct eth_dev_ops *ops);
+void rdmapmd_stats_release_rxq(struct rdmapmd_port *port, uint16_t id);
+void rdmapmd_stats_release_txq(struct rdmapmd_port *port, uint16_t id);
+int rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count);
+int rdmapmd_stats_reset(struct rte_eth_dev *dev);
+
+#endif
