@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "port.h"
+#include "core/port.h"
 
 /* Holds the socket's abstract name, and is set only under the launcher. */
 #define ENV_SOCKET "RDMAPMD_SIM_SOCKET"

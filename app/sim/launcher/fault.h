@@ -4,7 +4,7 @@
 #ifndef SIM_FAULT_H
 #define SIM_FAULT_H
 
-#include "channel.h"
+#include "common/channel.h"
 
 enum fault_kind {
 	/* These let `after` packets or commands pass once they are armed. */

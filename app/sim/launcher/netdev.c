@@ -13,7 +13,7 @@
 #include <linux/if_tun.h>
 #include <linux/rtnetlink.h>
 
-#include "port.h"
+#include "core/port.h"
 #include "sysfs.h"
 #include "util.h"
 

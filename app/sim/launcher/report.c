@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "shared.h"
+#include "core/shared.h"
 
 /* Every name in the report is the model's own, and needs no escaping. */
 static void

@@ -4,7 +4,7 @@
 #ifndef SIM_UTIL_H
 #define SIM_UTIL_H
 
-#include "shared.h"
+#include "core/shared.h"
 
 /* The launcher's own exit statuses, apart from those that commands commonly use. */
 enum {

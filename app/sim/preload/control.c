@@ -10,10 +10,10 @@
 
 #include <linux/capability.h>
 
+#include "core/wire.h"
 #include "nic.h"
 #include "process.h"
 #include "region.h"
-#include "wire.h"
 
 static void
 require(bool condition, const char *message)

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "caps.h"
 #include "command.h"
+#include "core/caps.h"
 #include "process.h"
 
 #define NO_SEQUENCE UINT8_MAX

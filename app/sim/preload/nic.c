@@ -12,10 +12,10 @@
 #include <infiniband/mlx5dv.h>
 #include <linux/futex.h>
 
-#include "caps.h"
+#include "core/caps.h"
+#include "core/wire.h"
 #include "process.h"
 #include "queue.h"
-#include "wire.h"
 
 #define SEND_REGISTERS_OFFSET 0x800
 /* Either half of a register takes a doorbell. */

@@ -4,7 +4,7 @@
 #ifndef SIM_NIC_H
 #define SIM_NIC_H
 
-#include "shared.h"
+#include "core/shared.h"
 
 struct nic {
 	uint64_t step;

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "port.h"
+#include "core/port.h"
 
 struct slot {
 	struct object *object;

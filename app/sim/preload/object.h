@@ -6,7 +6,7 @@
 
 #include <sys/queue.h>
 
-#include "shared.h"
+#include "core/shared.h"
 
 #define MAX_OBJECTS (1 << 18)
 #define MAX_DEPENDENCIES 4

@@ -9,7 +9,7 @@
 
 #include <sys/queue.h>
 
-#include "shared.h"
+#include "core/shared.h"
 
 #define PAGE_BYTES ((uintptr_t)4096)
 

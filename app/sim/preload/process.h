@@ -4,7 +4,7 @@
 #ifndef SIM_PROCESS_H
 #define SIM_PROCESS_H
 
-#include "channel.h"
+#include "common/channel.h"
 
 #define MAX_FD 65536
 

@@ -6,8 +6,8 @@
 
 #include <linux/capability.h>
 
-#include "caps.h"
 #include "command.h"
+#include "core/caps.h"
 #include "nic.h"
 #include "process.h"
 #include "queue.h"

@@ -4,10 +4,10 @@
 
 #include <rdma/mlx4-abi.h>
 
-#include "caps.h"
 #include "command.h"
+#include "core/caps.h"
+#include "core/port.h"
 #include "pin.h"
-#include "port.h"
 
 #define CACHE_LINE 64
 #define RAW_PACKET_QPS (1 << IBV_QPT_RAW_PACKET)

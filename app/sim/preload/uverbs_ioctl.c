@@ -9,8 +9,8 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "caps.h"
 #include "command.h"
+#include "core/caps.h"
 #include "flow.h"
 #include "pin.h"
 

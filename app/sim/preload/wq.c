@@ -2,8 +2,8 @@
 
 /* The commands for receive work queues and indirection tables. */
 
-#include "caps.h"
 #include "command.h"
+#include "core/caps.h"
 #include "queue.h"
 
 #define TWO_BYTE_SHIFT 2

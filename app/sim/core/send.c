@@ -7,9 +7,9 @@
 #include <infiniband/mlx5dv.h>
 
 #include "caps.h"
-#include "nic.h"
 #include "offload.h"
 #include "port.h"
+#include "preload/nic.h"
 
 #define SUCCESS 0
 #define QUEUE_NUMBER_BITS 24

@@ -9,7 +9,7 @@
 
 #include "caps.h"
 #include "classify.h"
-#include "region.h"
+#include "preload/region.h"
 
 #define SUCCESS 0
 #define STRIDES_SHIFT 16

@@ -4,7 +4,7 @@
 #ifndef SIM_CLASSIFY_H
 #define SIM_CLASSIFY_H
 
-#include "queue.h"
+#include "preload/queue.h"
 
 enum {
 	CQE_VLAN_STRIPPED = 1

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#include "command.h"
-#include "cq.h"
-#include "nic.h"
+#include "preload/command.h"
+#include "preload/cq.h"
+#include "preload/nic.h"
 
 #define FORMAT_COMPRESSED (3 << 2)
 #define MINIS_PER_ARRAY 8

@@ -4,8 +4,8 @@
 #ifndef SIM_DESCRIPTOR_H
 #define SIM_DESCRIPTOR_H
 
-#include "queue.h"
-#include "region.h"
+#include "preload/queue.h"
+#include "preload/region.h"
 
 #define MAX_SEGMENTS 63
 #define OPCODE_EMPW 0x29
