@@ -29,8 +29,7 @@ sim_library_from_bindir = run_command(python, '-c',
         get_option('prefix') / sim_libdir, get_option('prefix') / get_option('bindir'),
         check: true).stdout().strip()
 
-sources = sim_files['common'] + sim_files['launcher'] + files('core/inbox.c', 'core/packet.c',
-        'core/port.c', 'core/profile.c', 'core/shared.c', 'core/steering.c')
+sources = sim_core + sim_files['common'] + sim_files['launcher']
 deps = [sim_includes, dependency('libmnl', include_type: 'system')]
 cflags = [
         '-DSIM_VERSION="@0@"'.format(meson.project_version()),
@@ -39,3 +38,10 @@ cflags = [
         '-DSIM_SANITIZER_RUNTIME="@0@"'.format(
                 get_option('b_sanitize').contains('address') ? sanitizer_runtime : ''),
 ]
+if fs.is_file('pci/meson.build')
+    cflags += '-DSIM_HAS_PCI'
+    subdir('pci')
+endif
+if fs.is_file('guest/meson.build')
+    subdir('guest')
+endif

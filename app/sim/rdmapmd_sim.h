@@ -64,6 +64,16 @@ void rdmapmd_sim_set_delay(unsigned int max_read_steps, unsigned int max_complet
  */
 void rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t seed);
 
+/*
+ * What a NIC has just written is not in the core's cache. In this mode the model flushes every
+ * cache line that it writes (completions and packet data) and every descriptor line that it
+ * reads, before the call that ran it returns. Valgrind cannot run it.
+ */
+void rdmapmd_sim_set_flush(bool flush);
+
+/* Sets the solicited-event bit in every good receive completion of the port, in all processes. */
+void rdmapmd_sim_set_solicited(unsigned int port, bool solicited);
+
 /* ---- The wire, without the kernel ---- */
 
 /* An Ethernet frame without its CRC. */

@@ -192,9 +192,8 @@ default_rules_get_only_what_the_kernel_left(STATE)
 	listen_to((struct rule){.type = IBV_FLOW_ATTR_ALL_DEFAULT});
 	assert_int_equal(inject_to(other_mac, 1), 1);
 	assert_int_equal(inject_to(port_mac, 1), 0);
-	assert_refused(create_rule(multicast.qp,
-				   (struct rule){.type = IBV_FLOW_ATTR_ALL_DEFAULT, .tag = 1}),
-		       EINVAL);
+	/* Its specifications are ignored, a tag among them. */
+	listen_to((struct rule){.type = IBV_FLOW_ATTR_ALL_DEFAULT, .tag = 1});
 	assert_refused(create_rule(multicast.qp, (struct rule){.type = IBV_FLOW_ATTR_ALL_DEFAULT,
 							       .flags = DONT_TRAP}),
 		       EINVAL);

@@ -5,7 +5,6 @@
 #include <netinet/in.h>
 
 #include <infiniband/mlx5dv.h>
-#include <rdma/mlx5-abi.h>
 
 /* The bits of a completion's `tunnel`, `headers` and `hash_type`. */
 enum {
@@ -57,9 +56,9 @@ add_pair(struct hash_input *input, uint64_t selected, const void *source, const 
 }
 
 static uint32_t
-hash_packet(struct cqe *cqe, const struct qp *qp, const struct packet *packet)
+hash_packet(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
-	bool inner = qp->hash_fields & MLX5_RX_HASH_INNER;
+	bool inner = rss->inner;
 	const struct layer *layer = inner ? &packet->inner : &packet->outer;
 	const struct layer_fields *fields = inner ? &packet->fields.inner : &packet->fields.outer;
 	bool ipv4 = layer->ip_version == 4;
@@ -68,17 +67,14 @@ hash_packet(struct cqe *cqe, const struct qp *qp, const struct packet *packet)
 
 	if (layer->ip_version == 0)
 		return 0;
-	if (add_pair(&input,
-		     qp->hash_fields / (ipv4 ? MLX5_RX_HASH_SRC_IPV4 : MLX5_RX_HASH_SRC_IPV6),
+	if (add_pair(&input, rss->fields / (ipv4 ? RSS_SOURCE_IPV4 : RSS_SOURCE_IPV6),
 		     fields->source_ip, fields->destination_ip, ipv4 ? 4 : 16))
 		cqe->hash_type |= ipv4 ? HASHED_IPV4 : HASHED_IPV6;
 	if (layer->transport != 0 && !layer->fragment &&
-	    add_pair(&input,
-		     qp->hash_fields /
-			     (tcp ? MLX5_RX_HASH_SRC_PORT_TCP : MLX5_RX_HASH_SRC_PORT_UDP),
+	    add_pair(&input, rss->fields / (tcp ? RSS_SOURCE_TCP : RSS_SOURCE_UDP),
 		     &fields->source_port, &fields->destination_port, 2))
 		cqe->hash_type |= tcp ? HASHED_TCP : HASHED_UDP;
-	return toeplitz(qp->key, input.bytes, input.length);
+	return toeplitz(rss->key, input.bytes, input.length);
 }
 
 static uint8_t
@@ -112,12 +108,12 @@ transport_ok(const uint8_t *frame, const struct layer *layer)
 }
 
 uint32_t
-classify(struct cqe *cqe, const struct qp *qp, const struct packet *packet)
+classify(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
-	/* Only a QP with tunnel offloads hears of the inner headers, in place of the outer. */
-	bool tunneled = packet->tunneled && qp->tunnel_offloads;
+	/* Only a TIR with tunnel offloads hears of the inner headers, in place of the outer. */
+	bool tunneled = packet->tunneled && rss->tunnel_offloads;
 	const struct layer *layer = tunneled ? &packet->inner : &packet->outer;
-	uint32_t hash = hash_packet(cqe, qp, packet);
+	uint32_t hash = hash_packet(cqe, rss, packet);
 
 	cqe->hash = htobe32(hash);
 	if (tunneled)

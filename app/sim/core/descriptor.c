@@ -4,6 +4,8 @@
 
 #include <infiniband/mlx5dv.h>
 
+#include "dma.h"
+
 /* Offsets into a descriptor. */
 enum {
 	CONTROL_MODIFIER = 0,
@@ -105,12 +107,22 @@ read_packets(struct descriptor *descriptor)
 	return mistake;
 }
 
+static void
+read_block(uint8_t *to, const struct ring *ring, uint16_t index)
+{
+	const uint8_t *block = ring_at(ring, index, 0);
+
+	memcpy(to, block, BLOCK_SIZE);
+	dma_touched(block, BLOCK_SIZE);
+}
+
 const char *
-descriptor_read(struct descriptor *descriptor, const struct send_queue *queue, uint16_t index)
+descriptor_read(struct descriptor *descriptor, const struct ring *ring, uint32_t queue_number,
+		uint16_t index, uint16_t posted)
 {
 	uint8_t *bytes = descriptor->bytes;
 
-	memcpy(bytes, ring_entry(&queue->ring, index), BLOCK_SIZE);
+	read_block(bytes, ring, index);
 	descriptor->opcode = bytes[CONTROL_OPCODE];
 	descriptor->segments = bytes[CONTROL_SEGMENTS];
 	descriptor->mode = bytes[CONTROL_FLAGS] >> MODE_SHIFT & MODE_MASK;
@@ -121,15 +133,15 @@ descriptor_read(struct descriptor *descriptor, const struct send_queue *queue, u
 
 	uint16_t blocks = (descriptor->segments * SEGMENT_SIZE + BLOCK_SIZE - 1) / BLOCK_SIZE;
 
-	if (blocks > (uint16_t)(queue->posted - index))
+	if (blocks > (uint16_t)(posted - index))
 		return "the doorbell record ends in the middle of it";
 	for (; descriptor->blocks < blocks; descriptor->blocks++)
-		memcpy(bytes + (size_t)descriptor->blocks * BLOCK_SIZE,
-		       ring_entry(&queue->ring, index + descriptor->blocks), BLOCK_SIZE);
+		read_block(bytes + (size_t)descriptor->blocks * BLOCK_SIZE, ring,
+			   index + descriptor->blocks);
 
 	if (load16(bytes + CONTROL_INDEX) != index)
 		return "its index is not the one that the NIC expects";
-	if (load32(bytes + CONTROL_QUEUE) >> 8 != object_number(queue->owner))
+	if (load32(bytes + CONTROL_QUEUE) >> 8 != queue_number)
 		return "it names another QP";
 	if (bytes[CONTROL_MODIFIER] != 0)
 		return "its opcode modifier is not 0";
@@ -202,20 +214,28 @@ digest_bytes(uint64_t digest, const uint8_t *bytes, size_t length)
 }
 
 uint64_t
-descriptor_digest(const struct descriptor *descriptor, const struct send_queue *queue)
+descriptor_digest(const struct descriptor *descriptor, uint32_t pd)
 {
 	uint64_t digest = digest_bytes(FNV_BASIS, descriptor->bytes,
 				       (size_t)descriptor->segments * SEGMENT_SIZE);
 
 	for (unsigned int i = 0; i < descriptor->piece_count; i++) {
 		const struct piece *piece = &descriptor->pieces[i];
-		uint8_t *data;
 
 		if (piece->inline_data != NULL)
 			continue;
-		if (region_reach(queue->pd, &piece->segment, false, false, &data) != REACH_GRANTED)
-			return 0;
-		digest = digest_bytes(digest, data, piece->segment.length);
+		for (uint32_t done = 0; done < piece->segment.length;) {
+			struct iovec run;
+
+			if (nic.front_end.reach(pd, &piece->segment, done, false, false, &run) !=
+			    REACH_GRANTED)
+				return 0;
+
+			size_t part = MIN(run.iov_len, piece->segment.length - done);
+
+			digest = digest_bytes(digest, run.iov_base, part);
+			done += part;
+		}
 	}
 	return digest | 1;
 }

@@ -4,8 +4,7 @@
 #ifndef SIM_DESCRIPTOR_H
 #define SIM_DESCRIPTOR_H
 
-#include "preload/queue.h"
-#include "preload/region.h"
+#include "ring.h"
 
 #define MAX_SEGMENTS 63
 #define OPCODE_EMPW 0x29
@@ -53,14 +52,14 @@ struct descriptor {
 	struct piece pieces[MAX_SEGMENTS];
 };
 
-/* Returns NULL, or what is wrong with the descriptor at that index. */
-const char *descriptor_read(struct descriptor *descriptor, const struct send_queue *queue,
-			    uint16_t index);
+/* Returns NULL, or what is wrong with the descriptor at that index of that queue's ring. */
+const char *descriptor_read(struct descriptor *descriptor, const struct ring *ring,
+			    uint32_t queue_number, uint16_t index, uint16_t posted);
 
 /* Records its format for the report. */
 void descriptor_witness(const struct descriptor *descriptor);
 
 /* A digest of it and the data that it points to; 0 if the NIC may not read all of that. */
-uint64_t descriptor_digest(const struct descriptor *descriptor, const struct send_queue *queue);
+uint64_t descriptor_digest(const struct descriptor *descriptor, uint32_t pd);
 
 #endif

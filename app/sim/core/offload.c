@@ -108,7 +108,7 @@ resize_layer(uint8_t *segment, struct layer *layer, uint32_t length, uint32_t in
 }
 
 const char *
-offload_segment(const struct send_queue *queue, uint8_t *frame, uint32_t length,
+offload_segment(const void *queue, uint8_t *frame, uint32_t length,
 		const struct descriptor *descriptor, frame_emitter *emit)
 {
 	const struct offloads *offloads = &descriptor->offloads;

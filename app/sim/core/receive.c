@@ -1,19 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A receive queue at work: from a steered frame to the buffers and the completion. */
+#include "receive.h"
 
 #include <infiniband/mlx5dv.h>
-#include <rdma/mlx5-abi.h>
 
-#include <errno.h>
-
-#include "caps.h"
-#include "classify.h"
-#include "preload/region.h"
+#include "dma.h"
 
 #define SUCCESS 0
 #define STRIDES_SHIFT 16
 #define STRIDES_MASK 0x3fff
+#define START_PADDING 0x80000000
 #define FILLER 0x80000000
 
 /* What goes into the buffers. */
@@ -21,20 +17,6 @@ struct image {
 	const uint8_t *data;
 	uint32_t length;
 };
-
-int
-receive_queue_pin(struct receive_queue *queue, uint32_t count, uint32_t shift, uint64_t buffer,
-		  uint64_t record)
-{
-	uint32_t least = queue->strides > 0 ? 2 * SEGMENT_SIZE : SEGMENT_SIZE;
-
-	if (count > MAX_QUEUE_ENTRIES || shift > (uint32_t)__builtin_ctz(MAX_RECEIVE_DESCRIPTOR) ||
-	    1U << shift < least)
-		return -EINVAL;
-	queue->ring.size = count;
-	queue->ring.stride = 1 << shift;
-	return ring_pin(&queue->ring, queue->owner->context, buffer, record);
-}
 
 void
 receive_queue_set_state(struct receive_queue *queue, enum queue_state state)
@@ -61,7 +43,7 @@ descriptors_posted(struct receive_queue *queue)
 	violation("ring-overrun",
 		  "receive queue %#x: the doorbell record says %u, but the NIC is at %u of a ring "
 		  "of %u",
-		  object_number(queue->owner), record, queue->done, queue->ring.size);
+		  queue->number, record, queue->done, queue->ring.size);
 	return 0;
 }
 
@@ -82,7 +64,7 @@ consume(struct receive_queue *queue, struct cqe *cqe, uint32_t byte_count, uint3
 		return;
 	queue->strides_used = 0;
 	queue->done++;
-	queue->owner->port->counters.rx_descriptor_bytes += queue->ring.stride;
+	queue->port->counters.rx_descriptor_bytes += queue->ring.stride;
 }
 
 static uint32_t
@@ -96,7 +78,7 @@ complete_in_error(struct receive_queue *queue, uint8_t syndrome, uint32_t stride
 {
 	struct cqe *cqe = cq_add_error(queue->cq, MLX5_CQE_RESP_ERR, queue->user_index, syndrome);
 
-	cqe->tag = htobe32(object_number(queue->owner));
+	cqe->tag = htobe32(queue->number);
 	consume(queue, cqe, 0, strides);
 	if (syndrome != MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR)
 		queue->state = QUEUE_ERROR;
@@ -120,16 +102,19 @@ receive_queue_flush(struct receive_queue *queue)
 static struct segment
 segment_at(const struct receive_queue *queue, unsigned int index)
 {
-	const uint8_t *bytes = ring_entry(&queue->ring, queue->done) + (size_t)index * SEGMENT_SIZE;
+	const uint8_t *bytes = ring_at(&queue->ring, queue->done, (size_t)index * SEGMENT_SIZE);
+	struct segment segment = {load64(bytes + 8), load32(bytes) & ~START_PADDING,
+				  load32(bytes + 4)};
 
-	return (struct segment){load64(bytes + 8), load32(bytes), load32(bytes + 4)};
+	dma_touched(bytes, SEGMENT_SIZE);
+	return segment;
 }
 
 static uint8_t
 reject(const struct receive_queue *queue, const char *mistake)
 {
-	violation("bad-descriptor", "receive queue %#x, descriptor %u: %s",
-		  object_number(queue->owner), queue->done, mistake);
+	violation("bad-descriptor", "receive queue %#x, descriptor %u: %s", queue->number,
+		  queue->done, mistake);
 	return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 }
 
@@ -138,11 +123,8 @@ static uint8_t
 write_buffer(const struct receive_queue *queue, const struct segment *segment, uint32_t offset,
 	     struct image part)
 {
-	uint8_t *memory;
-	enum reach reach = region_reach(queue->pd, segment, true, true, &memory);
+	enum reach reach = dma_write(queue->pd, segment, offset, part.data, part.length);
 
-	if (reach == REACH_GRANTED)
-		memcpy(memory + offset, part.data, part.length);
 	return reach == REACH_DENIED ? MLX5_CQE_SYNDROME_LOCAL_PROT_ERR : SUCCESS;
 }
 
@@ -224,7 +206,7 @@ reserve_strides(struct receive_queue *queue, uint32_t length)
 static enum reception
 queue_receive(struct receive_queue *queue, const struct packet *packet, struct cqe *cqe)
 {
-	struct port *port = queue->owner->port;
+	struct port *port = queue->port;
 	struct image image = make_image(queue, packet, cqe);
 	uint32_t strides = queue->strides > 0 ? reserve_strides(queue, image.length) : 0;
 	uint8_t syndrome;
@@ -243,30 +225,29 @@ queue_receive(struct receive_queue *queue, const struct packet *packet, struct c
 
 	struct completion *completion = cq_add(queue->cq, MLX5_CQE_RESP_SEND, queue->user_index);
 
-	if (queue->cq->mini_format > MLX5_IB_CQE_RES_FORMAT_HASH)
+	if (queue->sums_frames || queue->cq->mini_format > MINI_HASH)
 		cqe->checksum =
 			htobe16(checksum_bytes(image.data + ETH_HLEN, image.length - ETH_HLEN));
 	cqe->timestamp = htobe64(nic_clock());
 	cqe->user_index = completion->cqe.user_index;
-	cqe->op_own = completion->cqe.op_own;
+	cqe->op_own = completion->cqe.op_own | (port->solicited ? CQE_SOLICITED : 0);
 	consume(queue, cqe, image.length, strides);
 	completion->cqe = *cqe;
 	completion->compressible = true;
 	port->counters.rx_delivered++;
+	nic.received++;
 	return RECEIVED;
 }
 
 enum reception
-qp_receive(struct qp *qp, const struct packet *packet, uint32_t tag)
+tir_receive(const struct tir *tir, const struct packet *packet, uint32_t tag)
 {
 	struct cqe cqe = {.tag = htobe32(tag)};
-	uint32_t hash = classify(&cqe, qp, packet);
-	struct receive_queue *queue =
-		qp->table != NULL ? &qp->table->entries[hash & (qp->table->size - 1)]->queue
-				  : &qp->receive;
+	uint32_t hash = classify(&cqe, &tir->rss, packet);
+	struct receive_queue *queue = tir->queues[hash & (tir->size - 1)];
 
-	if (queue->state == QUEUE_READY && !queue->cq->overrun && !qp->object.port->stalled)
+	if (queue->state == QUEUE_READY && !queue->cq->overrun && !queue->port->stalled)
 		return queue_receive(queue, packet, &cqe);
-	qp->object.port->counters.rx_dropped_not_ready++;
+	queue->port->counters.rx_dropped_not_ready++;
 	return RECEPTION_LOST;
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A send queue at work: from the doorbell to the wire and the completion. */
+#include "send.h"
 
 #include <stdlib.h>
 
 #include <infiniband/mlx5dv.h>
 
 #include "caps.h"
+#include "dma.h"
 #include "offload.h"
 #include "port.h"
-#include "preload/nic.h"
 
 #define SUCCESS 0
 #define QUEUE_NUMBER_BITS 24
@@ -17,48 +17,55 @@
 static uint8_t frame[MAX_SEND_DESCRIPTOR + MAX_TSO_PAYLOAD];
 static struct descriptor descriptor;
 
+static const char *
+read_at(const struct send_queue *queue, uint16_t index)
+{
+	return descriptor_read(&descriptor, &queue->ring, queue->number, index, queue->posted);
+}
+
 static uint8_t
 reject(const struct send_queue *queue, const char *mistake)
 {
-	violation("bad-descriptor", "QP %#x, descriptor %u, opcode %#x: %s",
-		  object_number(queue->owner), queue->done, descriptor.opcode, mistake);
+	violation("bad-descriptor", "QP %#x, descriptor %u, opcode %#x: %s", queue->number,
+		  queue->done, descriptor.opcode, mistake);
 	return MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR;
 }
 
 static void
-emit(const struct send_queue *queue, uint8_t *data, uint32_t length)
+emit(const void *source, uint8_t *data, uint32_t length)
 {
-	if (countdown_strikes(&queue->owner->port->corrupt))
+	const struct send_queue *queue = source;
+
+	if (countdown_strikes(&queue->port->corrupt))
 		data[length - 1] ^= UINT8_MAX;
-	port_transmit(object_port_number(queue->owner), data, length, queue->owner->context->id);
+	port_transmit(queue->out_port, data, length, queue->sender);
 }
 
 /* Sends the inline header and the pieces as one packet. Returns SUCCESS or a syndrome. */
 static uint8_t
 send_packet(const struct send_queue *queue, const struct piece *pieces, unsigned int count)
 {
-	struct port *port = queue->owner->port;
+	struct port *port = queue->port;
 	uint32_t length = descriptor.header_size;
 
 	if (countdown_strikes(&port->fail[TX]))
 		return port->fail[TX].value;
 	memcpy(frame, descriptor.header, length);
 	for (const struct piece *piece = pieces; piece < pieces + count; piece++) {
-		uint8_t *data = (uint8_t *)piece->inline_data;
-
-		if (data == NULL) {
+		if (length + piece->segment.length >
+		    descriptor.header_size + (uint32_t)MAX_TSO_PAYLOAD)
+			return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+		if (piece->inline_data != NULL) {
+			memcpy(frame + length, piece->inline_data, piece->segment.length);
+		} else {
 			enum reach reach =
-				region_reach(queue->pd, &piece->segment, false, true, &data);
+				dma_read(queue->pd, &piece->segment, true, frame + length);
 
 			if (reach != REACH_GRANTED)
 				return reach == REACH_DENIED ? MLX5_CQE_SYNDROME_LOCAL_PROT_ERR
 							     : SUCCESS;
 			port->counters.tx_buffer_reads++;
 		}
-		if (length + piece->segment.length >
-		    descriptor.header_size + (uint32_t)MAX_TSO_PAYLOAD)
-			return MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
-		memcpy(frame + length, data, piece->segment.length);
 		length += piece->segment.length;
 	}
 	if (length < ETH_HLEN)
@@ -77,14 +84,14 @@ static void
 check_unchanged(const struct send_queue *queue, const struct sighting *sighting)
 {
 	uint64_t digest = sighting != NULL && sighting->digest != 0
-				  ? descriptor_digest(&descriptor, queue)
+				  ? descriptor_digest(&descriptor, queue->pd)
 				  : 0;
 
 	if (digest != 0 && digest != sighting->digest)
 		violation("send-changed",
 			  "QP %#x: descriptor %u or its data changed between its doorbell and its "
 			  "completion",
-			  object_number(queue->owner), queue->done);
+			  queue->number, queue->done);
 }
 
 static uint8_t
@@ -119,8 +126,7 @@ complete(struct send_queue *queue, uint8_t syndrome)
 		queue->state = QUEUE_ERROR;
 		queue->error_reported = true;
 	}
-	cqe->tag = htobe32((uint32_t)descriptor.opcode << QUEUE_NUMBER_BITS |
-			   object_number(queue->owner));
+	cqe->tag = htobe32((uint32_t)descriptor.opcode << QUEUE_NUMBER_BITS | queue->number);
 	cqe->wqe_counter = htobe16(queue->done);
 }
 
@@ -133,7 +139,7 @@ sighting_at(const struct send_queue *queue, uint16_t index)
 unsigned int
 send_queue_run(struct send_queue *queue)
 {
-	struct rdmapmd_sim_counters *counters = &queue->owner->port->counters;
+	struct rdmapmd_sim_counters *counters = &queue->port->counters;
 	unsigned int handled = 0;
 
 	for (; queue->done != queue->posted && ring_usable(&queue->ring); handled++) {
@@ -142,7 +148,7 @@ send_queue_run(struct send_queue *queue)
 		if (sighting != NULL && sighting->due > nic.step)
 			return handled + 1;
 
-		const char *mistake = descriptor_read(&descriptor, queue, queue->done);
+		const char *mistake = read_at(queue, queue->done);
 
 		if (queue->state == QUEUE_ERROR) {
 			complete(queue, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
@@ -170,13 +176,30 @@ delay_reads(struct send_queue *queue, uint16_t index)
 	if (queue->sightings == NULL)
 		abort();
 	for (; index != queue->posted; index += descriptor.blocks) {
-		bool sound = descriptor_read(&descriptor, queue, index) == NULL;
+		bool sound = read_at(queue, index) == NULL;
 
 		*sighting_at(queue, index) = (struct sighting){
 			.due = nic.step + random_up_to(&nic.delay_random, nic.max_read_delay),
-			.digest = sound ? descriptor_digest(&descriptor, queue) : 0,
+			.digest = sound ? descriptor_digest(&descriptor, queue->pd) : 0,
 		};
 	}
+}
+
+void
+send_queue_check_doorbell(struct send_queue *queue, uint64_t doorbell)
+{
+	if (queue->state != QUEUE_READY || !ring_usable(&queue->ring))
+		return;
+
+	uint16_t index = doorbell >> 40;
+	uint16_t record = ring_read_record(&queue->ring, MLX5_SND_DBR);
+
+	/* That descriptor may be done already, and the ring filled again behind it. */
+	if ((uint16_t)(record - index - 1) >= queue->ring.size + MAX_SEND_DESCRIPTOR / BLOCK_SIZE)
+		violation("bad-doorbell",
+			  "QP %#x: the doorbell is for descriptor %u, which the record (%u) does "
+			  "not cover",
+			  queue->number, index, record);
 }
 
 void
@@ -193,7 +216,7 @@ send_queue_ring(struct send_queue *queue)
 		violation("ring-overrun",
 			  "QP %#x: the doorbell record says %u, but the NIC is at %u of a ring of "
 			  "%u blocks",
-			  object_number(queue->owner), record, queue->done, queue->ring.size);
+			  queue->number, record, queue->done, queue->ring.size);
 		return;
 	}
 	queue->posted = record;
@@ -213,6 +236,12 @@ send_queue_set_state(struct send_queue *queue, enum queue_state state)
 	cq_settle(queue->cq);
 	queue->posted = queue->done = 0;
 	queue->error_reported = false;
+	send_queue_release(queue);
+}
+
+void
+send_queue_release(struct send_queue *queue)
+{
 	free(queue->sightings);
 	queue->sightings = NULL;
 }

@@ -13,6 +13,7 @@
 #define MESSAGE_SIZE 256
 
 struct shared *shared;
+bool unwitnessed;
 
 void
 shared_lock(void)

@@ -11,6 +11,7 @@
 #include <net/if.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/param.h>
 
 #include "inbox.h"
 #include "profile.h"
@@ -38,6 +39,24 @@ enum function_kind {
 	TRUSTED_VF,
 	UNTRUSTED_VF
 };
+enum host_kind {
+	HOST_PF,
+	HOST_TRUSTED_VF, /* Both VFs are in a guest, and have no physfn. */
+	HOST_UNTRUSTED_VF,
+	HOST_SWITCHDEV,
+	HOST_BOND,
+	HOST_SF,
+	HOST_DUAL_PORT
+};
+/* Ways in which kernels and firmware differ. doc/model.md describes them. */
+enum quirk {
+	QUIRK_OLD_KERNEL,
+	QUIRK_NO_MULTI_PATH_TIRS,
+	QUIRK_NO_RAW_CLOCK,
+	QUIRK_STRICT_SQ_STATE,
+	QUIRK_OWN_ADDRESS_LOOPBACK,
+	QUIRK_NO_RDMA_NETLINK,
+};
 enum direction {
 	RX,
 	TX
@@ -53,6 +72,9 @@ struct config {
 	unsigned int port_count;
 	unsigned int profile;
 	enum function_kind function;
+	enum host_kind host;
+	unsigned int representors; /* For each port, in switchdev mode. */
+	uint32_t quirks;
 	bool ioctl_interface;
 	bool hw_counters;
 	bool lossless;
@@ -93,8 +115,11 @@ struct volume {
 
 struct port {
 	enum port_kind kind;
-	int peer;	/* The port at the cable's other end, or -1 for wireN. */
-	int node_error; /* What opening the device node gives. */
+	int peer;	     /* The port at the cable's other end, or -1 for wireN. */
+	int node_error;	     /* What opening the device node gives. */
+	unsigned int device; /* The port whose verbs device this one belongs to. */
+	unsigned int tables; /* The port whose rules its frames meet. */
+	bool solicited;
 	bool unplugged;
 	bool link_up;
 	bool stalled;
@@ -158,6 +183,25 @@ nic_profile(void)
 }
 
 static inline bool
+quirk(enum quirk which)
+{
+	return shared->config.quirks >> which & 1;
+}
+
+static inline unsigned int
+port_number(const struct port *port)
+{
+	return port - shared->ports;
+}
+
+static inline void
+add_frame(struct volume *volume, uint32_t length)
+{
+	volume->packets++;
+	volume->bytes += length;
+}
+
+static inline bool
 countdown_strikes(struct countdown *countdown)
 {
 	if (!countdown->armed || countdown->after-- > 0)
@@ -171,13 +215,16 @@ uint64_t *tally(struct tallies *tallies, const char *name);
 uint64_t tally_read(const struct tallies *tallies, const char *name);
 uint64_t tally_total(const struct tallies *tallies);
 
+/* Set while the NIC runs a queue of the kernel's own. */
+extern bool unwitnessed;
+
 /* Records, for the report, that a program used a command or a format. The name is a constant. */
 #define WITNESS(name)                                        \
 	do {                                                 \
 		static uint64_t *count_;                     \
 		if (count_ == NULL)                          \
 			count_ = tally(&shared->used, name); \
-		++*count_;                                   \
+		*count_ += !unwitnessed;                     \
 	} while (0)
 #define WITNESS_IF(condition, name)    \
 	do {                           \

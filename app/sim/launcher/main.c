@@ -10,12 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/steer.h"
 #include "netdev.h"
 #include "report.h"
 #include "sandbox.h"
 #include "server.h"
 #include "sysfs.h"
 #include "util.h"
+
+#ifdef SIM_HAS_PCI
+#include "pci/kernel.h"
+#endif
 
 /* The name is abstract, so only the launcher's network namespace knows it. */
 #define SOCKET_NAME "rdmapmd-sim"
@@ -42,6 +47,7 @@ create_shared(const struct options *options)
 	for (unsigned int i = 0; i < MAX_PORTS; i++) {
 		struct port *port = &shared->ports[i];
 
+		port->device = port->tables = i;
 		port->kind = options->ports[i].kind;
 		port->peer = options->ports[i].peer;
 		port->node_error = options->ports[i].node_error;
@@ -92,7 +98,14 @@ run_command(struct options *options)
 	sigset_t mask;
 
 	server.signals = catch_signals(&mask);
+#ifdef SIM_HAS_PCI
+	if (options->kernel != NULL) {
+		create_shared(options);
+		return kernel_run(options, server.signals, &mask);
+	}
+#endif
 	sandbox_enter();
+	site.steer = steer;
 
 	mode_t file_mask = umask(022);
 

@@ -12,6 +12,7 @@
 #include "util.h"
 
 #define MAX_DELAY 1000000
+#define MAX_REPRESENTORS 4
 #define MAX_RUN 65535
 #define MAX_NUMA_NODE 1023
 
@@ -63,6 +64,10 @@ enum option_id {
 	COMPRESSION,
 	SEED,
 	VF,
+	HOST,
+	REPRESENTORS,
+	QUIRK,
+	KERNEL,
 	NUMA_NODE,
 	NO_HW_COUNTERS,
 	INFINIBAND,
@@ -89,6 +94,10 @@ static const struct option long_options[] = {
 	{"compression", required_argument, NULL, COMPRESSION},
 	{"seed", required_argument, NULL, SEED},
 	{"vf", required_argument, NULL, VF},
+	{"host", required_argument, NULL, HOST},
+	{"representors", required_argument, NULL, REPRESENTORS},
+	{"quirk", required_argument, NULL, QUIRK},
+	{"kernel", required_argument, NULL, KERNEL},
 	{"numa-node", required_argument, NULL, NUMA_NODE},
 	{"no-hw-counters", no_argument, NULL, NO_HW_COUNTERS},
 	{"infiniband", required_argument, NULL, INFINIBAND},
@@ -185,6 +194,36 @@ parse_port(const char *text)
 	return parse_number("a port", text, MAX_PORTS - 1);
 }
 
+static void
+parse_host(struct config *config, const char *text)
+{
+	static const char *const names[] = {"pf",   "trusted-vf", "untrusted-vf", "switchdev",
+					    "bond", "sf",	  "dual-port",	  NULL};
+
+	config->host = parse_choice("--host", text, names);
+	if (config->host == HOST_TRUSTED_VF || config->host == HOST_UNTRUSTED_VF)
+		config->function = config->host == HOST_TRUSTED_VF ? TRUSTED_VF : UNTRUSTED_VF;
+}
+
+static uint32_t
+parse_quirks(char *list)
+{
+	static const char *const names[] = {
+		[QUIRK_OLD_KERNEL] = "old-kernel",
+		[QUIRK_NO_MULTI_PATH_TIRS] = "no-multi-path-tirs",
+		[QUIRK_NO_RAW_CLOCK] = "no-raw-clock",
+		[QUIRK_STRICT_SQ_STATE] = "strict-sq-state",
+		[QUIRK_OWN_ADDRESS_LOOPBACK] = "own-address-loopback",
+		[QUIRK_NO_RDMA_NETLINK] = "no-rdma-netlink",
+		NULL,
+	};
+	uint32_t set = 0;
+
+	for (char *name; (name = strsep(&list, ",")) != NULL;)
+		set |= 1U << parse_choice("--quirk", name, names);
+	return set;
+}
+
 static bool
 apply_nic_option(struct config *config, int id, char *text)
 {
@@ -219,6 +258,15 @@ apply_nic_option(struct config *config, int id, char *text)
 			TRUSTED_VF +
 			parse_choice("--vf", text,
 				     (const char *const[]){"trusted", "untrusted", NULL});
+		return true;
+	case HOST:
+		parse_host(config, text);
+		return true;
+	case REPRESENTORS:
+		config->representors = parse_number("--representors", text, MAX_REPRESENTORS);
+		return true;
+	case QUIRK:
+		config->quirks |= parse_quirks(text);
 		return true;
 	case NO_HW_COUNTERS:
 		config->hw_counters = false;
@@ -262,6 +310,9 @@ static void
 apply_run_option(struct options *options, int id, char *text)
 {
 	switch (id) {
+	case KERNEL:
+		options->kernel = text;
+		break;
 	case REPORT:
 		options->report = text;
 		break;
@@ -300,6 +351,10 @@ check(const struct options *options)
 
 	if (options->command[0] == NULL)
 		fail(EXIT_USAGE, "no command to run; try: rdmapmd-sim -- ibv_devinfo");
+#ifndef SIM_HAS_PCI
+	if (options->kernel != NULL)
+		fail(EXIT_USAGE, "this build has no PCI front end for --kernel");
+#endif
 	if (options->mtu < ETH_MIN_MTU)
 		fail(EXIT_USAGE, "--mtu must be at least %d", ETH_MIN_MTU);
 	if (config->min_run < 1 || config->min_run > config->max_run)
@@ -321,6 +376,7 @@ options_parse(struct options *options, int argc, char **argv)
 		.config = {.port_count = 2,
 			   .profile = PROFILE_CX5,
 			   .hw_counters = true,
+			   .representors = 2,
 			   .min_run = 1,
 			   .max_run = 64},
 		.mtu = ETH_DATA_LEN,

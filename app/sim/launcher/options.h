@@ -20,6 +20,7 @@ struct options {
 	uint64_t dropped_capabilities; /* A bit for each. */
 	bool has_memlock;
 	uint64_t memlock;
+	const char *kernel; /* NULL: the preloaded front end. */
 	const char *report;
 	bool inject; /* The faults are for a model that is already running. */
 	unsigned int fault_count;

@@ -101,6 +101,8 @@ sandbox_directory(void)
 {
 	const char *parent = getenv("TMPDIR");
 
+	if (directory[0] != '\0')
+		return directory;
 	/* Its path goes into LD_PRELOAD, and into the short names of DPDK's sockets. */
 	if (parent == NULL || parent[0] != '/' || strlen(parent) > 32 ||
 	    strpbrk(parent, " :") != NULL)

@@ -11,7 +11,7 @@
 /* Moves the launcher into new namespaces, as root of a user namespace if it has to. */
 void sandbox_enter(void);
 
-/* Makes a directory that is removed when the launcher exits, and returns its path. */
+/* A directory, made at the first call, that is removed when the launcher exits. */
 const char *sandbox_directory(void);
 
 /* Starts the command with the model preloaded and the given signal mask. */

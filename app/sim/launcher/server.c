@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/steer.h"
 #include "netdev.h"
 #include "sysfs.h"
 #include "util.h"

@@ -55,23 +55,7 @@ command_create(const struct command *command, enum rdmapmd_sim_object kind, size
 /* Counts and records a command, and returns the error that it must fail with, or 0. */
 int command_admit(struct context *context, const char *name, bool teardown);
 
-/* The two system calls. Each returns 0 or -errno. */
-int uverbs_write(struct context *context, const void *data, size_t size);
-int uverbs_ioctl(struct context *context, void *argument);
-
-/* Runs a command of the write() interface, given its number with the extended flag. */
-int uverbs_run(struct command *command, uint32_t number);
-
-void describe_mlx5_context(const struct command *command);
-
-/* Each returns 0 or -errno, and changes nothing if it fails. */
+/* Returns 0 or -errno, and changes nothing if it fails. */
 typedef int command_handler(struct command *command);
-
-command_handler get_context, query_device, query_device_ex, query_port;
-command_handler alloc_pd, dealloc_pd, reg_mr, dereg_mr;
-command_handler create_comp_channel, create_cq, create_cq_ex, destroy_cq;
-command_handler create_qp, create_qp_ex, modify_qp, query_qp, destroy_qp;
-command_handler create_wq, modify_wq, destroy_wq, create_table, destroy_table;
-command_handler create_flow, destroy_flow;
 
 #endif

@@ -5,12 +5,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <infiniband/verbs.h>
 #include <rdma/mlx5-abi.h>
 
+#include "common/steer.h"
 #include "pin.h"
 #include "process.h"
 
@@ -160,6 +160,8 @@ context_map(struct context *context, size_t length, int protection, off_t offset
 	if (context->object.port->kind == PORT_FOREIGN)
 		return offset == 0 ? 0 : -EINVAL;
 	if (kind == MLX5_IB_MMAP_CORE_CLOCK) {
+		if (quirk(QUIRK_NO_RAW_CLOCK))
+			return -EOPNOTSUPP;
 		if (protection & PROT_WRITE)
 			return -EPERM;
 		if (context->clock == NULL)
@@ -184,14 +186,16 @@ context_post_event(struct context *context, uint64_t element, uint32_t type)
 		event_file_post(&context->events[i], &event);
 }
 
-uint64_t
-nic_clock(void)
+struct port *
+context_port(const struct context *context, unsigned int number)
 {
-	uint64_t khz = nic_profile()->clock_khz;
-	struct timespec now;
+	return number == 1 ? context->object.port : NULL;
+}
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * khz * 1000 + now.tv_nsec * khz / 1000000;
+struct port *
+context_send_port(const struct context *context, unsigned int number)
+{
+	return context_port(context, number);
 }
 
 void

@@ -64,7 +64,11 @@ void context_post_event(struct context *context, uint64_t element, uint32_t type
 /* Tells the program of link changes and of the device's death, and sets its clock page. */
 void context_update(struct context *context);
 
-uint64_t nic_clock(void);
+/* The port whose frames a rule on that verbs port gets. NULL if it is empty or out of range. */
+struct port *context_port(const struct context *context, unsigned int number);
+
+/* Likewise, where a QP that starts on that verbs port sends. Each call may give another. */
+struct port *context_send_port(const struct context *context, unsigned int number);
 
 static inline bool
 context_alive(const struct context *context)

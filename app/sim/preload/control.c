@@ -10,10 +10,11 @@
 
 #include <linux/capability.h>
 
+#include "attach.h"
 #include "core/wire.h"
-#include "nic.h"
 #include "process.h"
 #include "region.h"
+#include "step.h"
 
 static void
 require(bool condition, const char *message)
@@ -125,6 +126,21 @@ rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t
 	nic.min_run = min_run;
 	nic.max_run = max_run;
 	nic.run_random = seed;
+	model_leave();
+}
+
+void
+rdmapmd_sim_set_flush(bool flush)
+{
+	enter();
+	nic.flush = flush;
+	model_leave();
+}
+
+void
+rdmapmd_sim_set_solicited(unsigned int port, bool solicited)
+{
+	enter_port(port)->solicited = solicited;
 	model_leave();
 }
 

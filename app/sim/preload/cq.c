@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for completion queues and their channels. */
-
 #include "cq.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
-#include "command.h"
 #include "core/caps.h"
+#include "pin.h"
 #include "process.h"
 
-#define NO_SEQUENCE UINT8_MAX
+#define RECORD_ARM 1
+/* No arming looks like this: its top bits are always 0. */
+#define ARM_RECORD_EMPTY UINT32_MAX
 
 static void
 release_channel(struct object *object)
@@ -59,10 +58,56 @@ channel_close(struct channel *channel)
 static void
 release_cq(struct object *object)
 {
-	struct cq *cq = (struct cq *)object;
+	struct cq *cq = &((struct verbs_cq *)object)->cq;
 
 	ring_unpin(&cq->ring);
-	free(cq->waiting);
+	cq_release(cq);
+}
+
+/*
+ * A context's CQs share one doorbell register, and here a write to it can hide the one before.
+ * So the model takes each arming from its record, and marks the record as taken.
+ */
+static uint32_t
+take_arm_record(const struct cq *cq)
+{
+	return be32toh(__atomic_exchange_n(&cq->ring.record[RECORD_ARM], ARM_RECORD_EMPTY,
+					   __ATOMIC_ACQUIRE));
+}
+
+void
+cq_take_arming(struct verbs_cq *owner)
+{
+	if (owner->channel == NULL || !ring_usable(&owner->cq.ring))
+		return;
+
+	uint32_t arming = take_arm_record(&owner->cq);
+
+	if (arming != ARM_RECORD_EMPTY)
+		cq_arm(&owner->cq, arming);
+}
+
+void
+cq_post_event(struct cq *cq, enum cq_event event)
+{
+	struct verbs_cq *owner = object_find(NULL, RDMAPMD_SIM_CQ, cq->number - FIRST_NUMBER);
+	struct ib_uverbs_comp_event_desc completed = {owner->user_handle};
+
+	if (event == CQ_OVERRUN)
+		context_post_event(owner->object.context, owner->user_handle, IBV_EVENT_CQ_ERR);
+	else
+		event_file_post(&owner->channel->events, &completed);
+}
+
+static enum mini_format
+mini_format_of(const struct mlx5_ib_create_cq *driver)
+{
+	if (!driver->cqe_comp_en)
+		return MINI_NONE;
+	if (driver->cqe_comp_res_format == MLX5_IB_CQE_RES_FORMAT_HASH)
+		return MINI_HASH;
+	return driver->cqe_comp_res_format == MLX5_IB_CQE_RES_FORMAT_CSUM ? MINI_CHECKSUM
+									  : MINI_STRIDE_INDEX;
 }
 
 static int
@@ -87,7 +132,7 @@ check_format(const struct mlx5_ib_create_cq *driver)
 }
 
 static int
-build_cq(struct cq *cq, const struct ib_uverbs_ex_create_cq *request,
+build_cq(struct verbs_cq *cq, const struct ib_uverbs_ex_create_cq *request,
 	 const struct mlx5_ib_create_cq *driver)
 {
 	struct context *context = cq->object.context;
@@ -109,17 +154,20 @@ build_cq(struct cq *cq, const struct ib_uverbs_ex_create_cq *request,
 	cq->page = context->pages[page];
 	object_depend(&cq->object, cq->page);
 	cq->user_handle = request->user_handle;
-	cq->mini_format = driver->cqe_comp_en ? driver->cqe_comp_res_format : 0;
-	cq->ignore_overrun = request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
-	WITNESS_IF(cq->ignore_overrun, "cq.ignore-overrun");
-	cq->spent_sequence = NO_SEQUENCE;
-	cq->ring.size = request->cqe + 1;
-	cq->ring.stride = driver->cqe_size;
+	cq->cq = (struct cq){
+		.ring = {.size = request->cqe + 1, .stride = driver->cqe_size},
+		.port = cq->object.port,
+		.number = object_number(&cq->object),
+		.generation = context->generation,
+		.mini_format = mini_format_of(driver),
+		.ignore_overrun = request->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+	};
+	WITNESS_IF(cq->cq.ignore_overrun, "cq.ignore-overrun");
 
-	int error = ring_pin(&cq->ring, context, driver->buf_addr, driver->db_addr);
+	int error = ring_pin(&cq->cq.ring, context, driver->buf_addr, driver->db_addr);
 
 	if (error == 0 && cq->channel != NULL)
-		cq_clear_arm_record(cq);
+		take_arm_record(&cq->cq);
 	return error;
 }
 
@@ -139,7 +187,7 @@ create(const struct command *command, const struct ib_uverbs_ex_create_cq *reque
 	if (error != 0)
 		return error;
 
-	struct cq *cq = command_create(command, RDMAPMD_SIM_CQ, sizeof(*cq), release_cq);
+	struct verbs_cq *cq = command_create(command, RDMAPMD_SIM_CQ, sizeof(*cq), release_cq);
 
 	if (cq == NULL)
 		return -ENOMEM;
@@ -188,18 +236,17 @@ destroy_cq(struct command *command)
 
 	READ_PART(request, command->in);
 
-	struct cq *cq = object_find(command->context, RDMAPMD_SIM_CQ, request.cq_handle);
+	struct verbs_cq *cq = object_find(command->context, RDMAPMD_SIM_CQ, request.cq_handle);
 
 	if (cq == NULL)
 		return -EINVAL;
 	if (cq->object.users > 0)
 		return -EBUSY;
 	/* libibverbs waits until the program has acknowledged as many events as it has read. */
-	if (cq->events_posted > 0)
+	if (cq->cq.events > 0)
 		response.comp_events_reported =
-			cq->events_posted -
-			event_file_withdraw(&cq->channel->events, cq->user_handle);
-	if (cq->overrun)
+			cq->cq.events - event_file_withdraw(&cq->channel->events, cq->user_handle);
+	if (cq->cq.overrun)
 		response.async_events_reported =
 			1 - event_file_withdraw(&command->context->events[0], cq->user_handle);
 	object_destroy(&cq->object);

@@ -1,53 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Completion queues. Completions wait in the NIC until a step, or an injection, publishes them. */
-#ifndef SIM_CQ_H
-#define SIM_CQ_H
+/* The commands for completion queues and their channels. */
+#ifndef SIM_VERBS_CQ_H
+#define SIM_VERBS_CQ_H
 
-#include <assert.h>
-
-#include "context.h"
-#include "pin.h"
-
-/* A completion as it lies in memory. Numbers are big-endian. */
-struct cqe {
-	uint8_t tunnel;
-	uint8_t unused1;
-	uint16_t wqe_id;
-	uint8_t unused4[8];
-	uint32_t hash;
-	uint8_t hash_type;
-	uint8_t unused17[3];
-	uint16_t checksum;
-	uint8_t unused22[6];
-	uint8_t checks;
-	uint8_t headers;
-	uint16_t vlan;
-	uint32_t user_index;
-	uint8_t unused36[8];
-	uint32_t byte_count;
-	union {
-		uint64_t timestamp;
-		struct {
-			uint8_t unused48[7];
-			uint8_t syndrome;
-		};
-	};
-	uint32_t tag; /* On a send or an error: the opcode and the queue's number. */
-	uint16_t wqe_counter;
-	uint8_t signature;
-	uint8_t op_own;
-};
-
-static_assert(sizeof(struct cqe) == 64, "a CQE's size");
-
-#define CQE_OPCODE_SHIFT 4
-
-struct completion {
-	struct cqe cqe;
-	uint64_t due; /* The step from which it may be published. */
-	bool compressible;
-};
+#include "command.h"
+#include "core/cq.h"
 
 struct channel {
 	struct object object;
@@ -55,42 +13,21 @@ struct channel {
 	int fd; /* The program's end; -1 once it has closed it. */
 };
 
-struct cq {
+struct verbs_cq {
 	struct object object;
-	struct ring ring;
+	struct cq cq;
 	struct channel *channel;
 	struct doorbell_page *page;
 	uint64_t user_handle;
-	uint32_t produced;
-	uint8_t mini_format; /* 0: no compression. */
-	bool ignore_overrun;
-	bool overrun;
-
-	bool armed;
-	uint8_t armed_sequence;
-	uint8_t spent_sequence; /* That of the last arming to raise an event. */
-	uint32_t events_posted;
-
-	/* Completions [first, first + count) of this array wait to be published. */
-	struct completion *waiting;
-	uint32_t first;
-	uint32_t count;
-	uint32_t capacity;
 };
 
-/* Returns a zeroed completion at the back of the line, valid until the next call. */
-struct completion *cq_add(struct cq *cq, uint8_t opcode, uint32_t user_index);
-struct cqe *cq_add_error(struct cq *cq, uint8_t opcode, uint32_t user_index, uint8_t syndrome);
-
-/* Writes the completions that are due, or all. Returns how many it wrote or still holds. */
-unsigned int cq_publish(struct cq *cq, bool all);
-
-/* Call before a queue is reset or destroyed: after that the NIC writes nothing more for it. */
-void cq_settle(struct cq *cq);
+command_handler create_comp_channel, create_cq, create_cq_ex, destroy_cq;
 
 /* Call when the CQ doorbell of its page was written. */
-void cq_take_arming(struct cq *cq);
-void cq_clear_arm_record(struct cq *cq);
+void cq_take_arming(struct verbs_cq *owner);
+
+/* The front end's cq_event. */
+void cq_post_event(struct cq *cq, enum cq_event event);
 
 /* The program has closed the channel's descriptor. */
 void channel_close(struct channel *channel);

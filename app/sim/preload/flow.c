@@ -6,9 +6,9 @@
 
 #include <linux/capability.h>
 
-#include "command.h"
+#include "flow_spec.h"
 #include "process.h"
-#include "queue.h"
+#include "queue_pair.h"
 
 #define MAX_COUNTER_POINTS 2
 
@@ -106,21 +106,23 @@ place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description
 {
 	bool dont_trap = attributes->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
 
-	if (attributes->priority >= RULE_PRIORITIES)
+	if (attributes->priority >=
+	    (quirk(QUIRK_OLD_KERNEL) ? RULE_PRIORITIES / 2 : RULE_PRIORITIES))
 		return -ENOMEM;
-	if (attributes->port > 1 ||
-	    (attributes->flags & ~(IBV_FLOW_ATTR_FLAGS_DONT_TRAP | IBV_FLOW_ATTR_FLAGS_EGRESS)))
+	if (attributes->flags & ~(IBV_FLOW_ATTR_FLAGS_DONT_TRAP | IBV_FLOW_ATTR_FLAGS_EGRESS))
 		return -EINVAL;
 	if ((attributes->flags & IBV_FLOW_ATTR_FLAGS_EGRESS) ||
 	    attributes->type == IBV_FLOW_ATTR_SNIFFER)
 		return -EOPNOTSUPP;
 	if (attributes->type == IBV_FLOW_ATTR_NORMAL) {
+		if (dont_trap && !description->drop && quirk(QUIRK_NO_MULTI_PATH_TIRS))
+			return -EOPNOTSUPP;
 		WITNESS_IF(dont_trap, "flow.dont-trap");
 		if (description->multicast_only && !dont_trap)
 			return TABLE_MULTICAST;
 		return 2 * attributes->priority + !dont_trap;
 	}
-	if (attributes->type > IBV_FLOW_ATTR_SNIFFER || dont_trap || description->has_tag)
+	if (attributes->type > IBV_FLOW_ATTR_SNIFFER || dont_trap)
 		return -EINVAL;
 	/* Linux puts a match of its own in place of the caller's. */
 	*description = (struct flow_description){.value.words = {0}, .mask.words = {0}};
@@ -137,9 +139,10 @@ build_flow(struct flow *flow, const struct command *command,
 {
 	const struct ib_uverbs_flow_attr *attributes = &request->flow_attr;
 	struct qp *qp = object_find(command->context, RDMAPMD_SIM_QP, request->qp_handle);
+	const struct port *port = context_port(command->context, attributes->port);
 	struct flow_description description;
 
-	if (qp == NULL || (qp->table == NULL && qp->receive.ring.size == 0) ||
+	if (port == NULL || qp == NULL || (qp->table == NULL && qp->receive.ring.size == 0) ||
 	    command->in.size < sizeof(*request) + attributes->size)
 		return -EINVAL;
 
@@ -155,7 +158,7 @@ build_flow(struct flow *flow, const struct command *command,
 		.destination = {command->context->id, qp->object.handle, qp->object.serial,
 				site.client, qp->hears_own},
 		.tag = description.tag,
-		.port = object_port_number(&qp->object),
+		.port = port_number(port),
 		.table = table,
 		.has_tag = description.has_tag,
 		.drop = description.drop,

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* From verbs flow specifications to the fields that the NIC matches. */
+#include "flow_spec.h"
 
 #include <netinet/in.h>
 
 #include "command.h"
-#include "flow.h"
 
 #define TAG_LIMIT (1 << 24)
 #define VNI_MASK 0xffffff

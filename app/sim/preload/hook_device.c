@@ -11,10 +11,12 @@
 
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "command.h"
+#include "attach.h"
 #include "cq.h"
 #include "hook.h"
-#include "nic.h"
+#include "step.h"
+#include "uverbs_ioctl.h"
+#include "uverbs_write.h"
 
 #define NOT_A_NODE INT_MIN
 

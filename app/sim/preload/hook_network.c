@@ -8,6 +8,7 @@
 #include <linux/netlink.h>
 #include <linux/sockios.h>
 
+#include "attach.h"
 #include "ethtool.h"
 #include "hook.h"
 #include "object.h"

@@ -185,38 +185,38 @@ pin_record(struct pin **record_pin, const struct context *context, uintptr_t add
 int
 ring_pin(struct ring *ring, const struct context *context, uint64_t buffer, uint64_t record)
 {
-	/* The NIC's page offset counts 64ths of a page. */
-	if (buffer % (PAGE_BYTES / 64) != 0 || record % sizeof(uint64_t) != 0 ||
+	/* The NIC's page offset counts 64ths of a page of 4 KiB. */
+	if (buffer % BLOCK_SIZE != 0 || record % sizeof(uint64_t) != 0 ||
 	    (ring->size & (ring->size - 1)) != 0)
 		return -EINVAL;
 	ring->buffer = (uint8_t *)(uintptr_t)buffer;
 	ring->record = (uint32_t *)(uintptr_t)record;
 
-	int error =
-		pin_create(&ring->buffer_pin, buffer, (uint64_t)ring->size * ring->stride, true);
+	struct pin *buffer_pin = NULL;
+	struct pin *record_pin = NULL;
+	int error = pin_create(&buffer_pin, buffer, (uint64_t)ring->size * ring->stride, true);
 
-	return error != 0 ? error : pin_record(&ring->record_pin, context, record);
+	if (error == 0)
+		error = pin_record(&record_pin, context, record);
+	ring->buffer_hold = buffer_pin;
+	ring->record_hold = record_pin;
+	return error;
 }
 
 void
 ring_unpin(struct ring *ring)
 {
-	pin_destroy(ring->buffer_pin);
-	pin_destroy(ring->record_pin);
+	pin_destroy(ring->buffer_hold);
+	pin_destroy(ring->record_hold);
 }
 
 bool
-ring_usable(struct ring *ring)
+ring_intact(const struct ring *ring)
 {
-	if (ring->buffer_pin->hole_count == 0 && ring->record_pin->hole_count == 0)
-		return true;
-	if (!ring->lost)
-		violation("stale-pages",
-			  "the ring at %p or its doorbell record lost its pages while its queue "
-			  "was in use",
-			  (void *)ring->buffer);
-	ring->lost = true;
-	return false;
+	const struct pin *buffer = ring->buffer_hold;
+	const struct pin *record = ring->record_hold;
+
+	return buffer->hole_count == 0 && record->hole_count == 0;
 }
 
 bool

@@ -8,10 +8,11 @@
 #define SIM_PIN_H
 
 #include <sys/queue.h>
+#include <unistd.h>
 
-#include "core/shared.h"
+#include "core/ring.h"
 
-#define PAGE_BYTES ((uintptr_t)4096)
+#define PAGE_BYTES ((uintptr_t)getpagesize())
 
 struct context;
 
@@ -37,35 +38,12 @@ void pin_destroy(struct pin *pin);
 
 bool pin_is_stale(const struct pin *pin, uintptr_t address, uint64_t length);
 
-/* A queue's buffer and its doorbell record. */
-struct ring {
-	uint8_t *buffer;
-	uint32_t *record;
-	uint32_t size; /* In entries: a power of two, or 0 for no ring. */
-	uint32_t stride;
-	struct pin *buffer_pin;
-	struct pin *record_pin;
-	bool lost;
-};
-
 /* The caller sets size and stride first. */
 int ring_pin(struct ring *ring, const struct context *context, uint64_t buffer, uint64_t record);
 void ring_unpin(struct ring *ring);
 
-/* False, and a violation the first time, if the program has unmapped the ring. */
-bool ring_usable(struct ring *ring);
-
-static inline uint8_t *
-ring_entry(const struct ring *ring, uint32_t index)
-{
-	return ring->buffer + (size_t)(index & (ring->size - 1)) * ring->stride;
-}
-
-static inline uint32_t
-ring_read_record(const struct ring *ring, unsigned int word)
-{
-	return be32toh(__atomic_load_n(&ring->record[word], __ATOMIC_ACQUIRE));
-}
+/* False if the program has unmapped the ring. */
+bool ring_intact(const struct ring *ring);
 
 /* Needs no lock. */
 bool pins_exist(void);

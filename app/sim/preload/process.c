@@ -9,10 +9,6 @@
 
 #include <linux/capability.h>
 
-#include "nic.h"
-#include "object.h"
-#include "pin.h"
-
 /* ThreadSanitizer's runtime defines these, if the program has it. */
 #define ANNOTATION(name) \
 	extern void name(const char *file, int line) __attribute__((weak, visibility("default")))
@@ -78,19 +74,8 @@ process_attached(void)
 	return __atomic_load_n(&channel, __ATOMIC_ACQUIRE) >= 0;
 }
 
-static void
-before_fork(void)
-{
-	if (!process_attached())
-		return;
-	model_enter();
-	pins_note_fork();
-	model_leave();
-}
-
-/* The parent's queues stay the parent's. The child starts afresh if it wants the model. */
-static void
-in_forked_child(void)
+void
+process_forget(void (*forget_rest)(void))
 {
 	if (!process_attached())
 		return;
@@ -105,14 +90,12 @@ in_forked_child(void)
 	}
 	for (int fd = 0; fd < fd_limit; fd++)
 		objects_by_fd[fd] = NULL;
-	objects_forget();
-	pins_forget();
-	nic_forget();
+	forget_rest();
 	unhide();
 }
 
 int
-process_attach(void)
+process_connect(void (*set_up)(void))
 {
 	int result = 0;
 
@@ -124,10 +107,8 @@ process_attach(void)
 		bool first_time = shared == NULL;
 
 		result = channel_connect();
-		if (result >= 0 && first_time) {
-			pthread_atfork(before_fork, NULL, in_forked_child);
-			nic_init();
-		}
+		if (result >= 0 && first_time)
+			set_up();
 		if (result >= 0)
 			__atomic_store_n(&channel, result, __ATOMIC_RELEASE);
 	}

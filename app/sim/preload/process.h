@@ -16,8 +16,9 @@ extern __thread bool inside_model __attribute__((tls_model("initial-exec")));
 bool process_under_launcher(void);
 bool process_attached(void);
 
-/* Connects to the launcher on first use. Returns 0 or -errno. */
-int process_attach(void);
+/* For attach.c. `set_up` runs at the first connection, which a forked child does not repeat. */
+int process_connect(void (*set_up)(void));
+void process_forget(void (*forget_rest)(void));
 
 /* Everything in the model runs between these two, in an attached process. */
 void model_enter(void);

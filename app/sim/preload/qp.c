@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for raw packet QPs and hash QPs. */
-
-#include <stdlib.h>
+#include "qp.h"
 
 #include <linux/capability.h>
 
-#include "command.h"
+#include "common/steer.h"
 #include "core/caps.h"
-#include "nic.h"
+#include "cq.h"
+#include "doorbell.h"
+#include "pin.h"
 #include "process.h"
-#include "queue.h"
+#include "queue_pair.h"
 
 #define HASH_IPV4 (MLX5_RX_HASH_SRC_IPV4 | MLX5_RX_HASH_DST_IPV4)
 #define HASH_IPV6 (MLX5_RX_HASH_SRC_IPV6 | MLX5_RX_HASH_DST_IPV6)
@@ -46,21 +46,21 @@ release_qp(struct object *object)
 		object->context->register_users[qp->fixed_register]--;
 	ring_unpin(&qp->send.ring);
 	ring_unpin(&qp->receive.ring);
-	free(qp->send.sightings);
+	send_queue_release(&qp->send);
 }
 
 static int
 set_receive_flags(struct qp *qp, uint32_t flags)
 {
-	qp->tunnel_offloads = flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
-	if (qp->tunnel_offloads && !nic_profile()->tunnels)
+	qp->tir.rss.tunnel_offloads = flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS;
+	if (qp->tir.rss.tunnel_offloads && !nic_profile()->tunnels)
 		return -EOPNOTSUPP;
 	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC)
 		qp->hears_own |= HEARS_OWN_UNICAST;
 	if (flags & MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
 		qp->hears_own |= HEARS_OWN_MULTICAST;
 	count_loopback(qp, 1);
-	WITNESS_IF(qp->tunnel_offloads, "qp.tunnel-offloads");
+	WITNESS_IF(qp->tir.rss.tunnel_offloads, "qp.tunnel-offloads");
 	WITNESS_IF(qp->hears_own & HEARS_OWN_UNICAST, "qp.self-loopback.unicast");
 	WITNESS_IF(qp->hears_own & HEARS_OWN_MULTICAST, "qp.self-loopback.multicast");
 	return 0;
@@ -90,8 +90,13 @@ build_hash_qp(struct qp *qp, const struct command *command,
 	    ((fields & HASH_IPV4) && (fields & HASH_IPV6)) ||
 	    ((fields & HASH_TCP) && (fields & HASH_UDP)))
 		return -EINVAL;
-	qp->hash_fields = fields;
-	memcpy(qp->key, driver.rx_hash_key, sizeof(qp->key));
+	qp->tir = (struct tir){
+		/* Verbs numbers the fields as the core does. */
+		.rss = {.fields = (uint8_t)fields, .inner = fields & MLX5_RX_HASH_INNER},
+		.queues = qp->table->queues,
+		.size = qp->table->size,
+	};
+	memcpy(qp->tir.rss.key, driver.rx_hash_key, sizeof(qp->tir.rss.key));
 	WITNESS("qp.hash");
 	WITNESS_IF(fields & HASH_IPV4, "qp.hash.ipv4");
 	WITNESS_IF(fields & HASH_IPV6, "qp.hash.ipv6");
@@ -122,8 +127,8 @@ choose_page(struct qp *qp, const struct mlx5_ib_create_qp *driver)
 	}
 	if (page >= MAX_PAGES || context->pages[page] == NULL)
 		return -EINVAL;
-	qp->send.page = context->pages[page];
-	object_depend(&qp->object, qp->send.page);
+	qp->page = context->pages[page];
+	object_depend(&qp->object, qp->page);
 	return 0;
 }
 
@@ -131,8 +136,9 @@ static int
 build_raw_qp(struct qp *qp, const struct command *command,
 	     const struct ib_uverbs_ex_create_qp *request, const struct object *pd)
 {
-	struct cq *send_cq = object_find(command->context, RDMAPMD_SIM_CQ, request->send_cq_handle);
-	struct cq *receive_cq =
+	struct verbs_cq *send_cq =
+		object_find(command->context, RDMAPMD_SIM_CQ, request->send_cq_handle);
+	struct verbs_cq *receive_cq =
 		object_find(command->context, RDMAPMD_SIM_CQ, request->recv_cq_handle);
 	struct mlx5_ib_create_qp driver;
 
@@ -145,19 +151,24 @@ build_raw_qp(struct qp *qp, const struct command *command,
 	object_depend(&qp->object, receive_cq);
 	qp->send = (struct send_queue){
 		.ring = {.size = driver.sq_wqe_count, .stride = BLOCK_SIZE},
-		.cq = send_cq,
-		.owner = &qp->object,
-		.pd = pd,
+		.cq = &send_cq->cq,
+		.sender = command->context->id,
+		.port = pd->port,
+		.number = object_number(&qp->object),
+		.pd = object_number(pd),
 		.user_index = driver.uidx,
 	};
 	qp->receive = (struct receive_queue){
-		.cq = receive_cq,
-		.owner = &qp->object,
-		.pd = pd,
+		.cq = &receive_cq->cq,
+		.port = pd->port,
+		.number = object_number(&qp->object),
+		.pd = object_number(pd),
 		.user_index = driver.uidx,
 		.strip_vlan = request->create_flags & IBV_QP_CREATE_CVLAN_STRIPPING,
 		.keep_crc = request->create_flags & IBV_QP_CREATE_SCATTER_FCS,
 	};
+	qp->only_queue = &qp->receive;
+	qp->tir = (struct tir){.queues = &qp->only_queue, .size = 1};
 	WITNESS_IF(driver.sq_wqe_count > 0, "qp.send-queue");
 	WITNESS_IF(driver.rq_wqe_count > 0, "qp.receive-queue");
 
@@ -167,8 +178,8 @@ build_raw_qp(struct qp *qp, const struct command *command,
 		error = ring_pin(&qp->send.ring, command->context, driver.sq_buf_addr,
 				 driver.db_addr);
 	if (error == 0 && driver.rq_wqe_count > 0)
-		error = receive_queue_pin(&qp->receive, driver.rq_wqe_count, driver.rq_wqe_shift,
-					  driver.buf_addr, driver.db_addr);
+		error = receive_queue_pin(&qp->receive, command->context, driver.rq_wqe_count,
+					  driver.rq_wqe_shift, driver.buf_addr, driver.db_addr);
 	/* Only a QP that can receive has anything to hear its own frames with. */
 	return error != 0 || driver.rq_wqe_count == 0 ? error : set_receive_flags(qp, driver.flags);
 }
@@ -186,7 +197,7 @@ answer_creation(const struct command *command, const struct qp *qp,
 	};
 
 	if (qp->fixed_register >= 0)
-		driver_response.bfreg_index = qp->send.page->index * REGISTER_SLOTS_PER_PAGE +
+		driver_response.bfreg_index = qp->page->index * REGISTER_SLOTS_PER_PAGE +
 					      qp->fixed_register % REGISTERS_PER_PAGE;
 	WRITE_PART(command->out, response);
 	WRITE_PART(command->driver_out, driver_response);
@@ -269,18 +280,25 @@ transition_allowed(uint32_t from, uint32_t to, uint32_t mask)
 }
 
 static void
+move_send_queue(struct qp *qp, enum queue_state state)
+{
+	send_queue_set_state(&qp->send, state);
+	qp->known_send_state = state;
+}
+
+static void
 move_qp(struct qp *qp, uint32_t state)
 {
 	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR) {
 		WITNESS_IF(state == IBV_QPS_RESET, "qp.to-reset");
 		WITNESS_IF(state == IBV_QPS_ERR, "qp.to-error");
-		send_queue_set_state(&qp->send, state == IBV_QPS_RESET ? QUEUE_RESET : QUEUE_ERROR);
+		move_send_queue(qp, state == IBV_QPS_RESET ? QUEUE_RESET : QUEUE_ERROR);
 		receive_queue_set_state(&qp->receive,
 					state == IBV_QPS_RESET ? QUEUE_RESET : QUEUE_ERROR);
 	} else if (qp->state == IBV_QPS_RESET) {
 		receive_queue_set_state(&qp->receive, QUEUE_READY);
 	} else if (qp->state == IBV_QPS_RTR) {
-		send_queue_set_state(&qp->send, QUEUE_READY);
+		move_send_queue(qp, QUEUE_READY);
 	}
 	qp->state = state;
 }
@@ -301,10 +319,21 @@ modify_qp(struct command *command)
 
 	uint32_t state = request.attr_mask & IBV_QP_STATE ? request.qp_state : qp->state;
 
-	if (!transition_allowed(qp->state, state, request.attr_mask) ||
-	    ((request.attr_mask & IBV_QP_PORT) && request.port_num != 1))
+	if (!transition_allowed(qp->state, state, request.attr_mask))
 		return -EINVAL;
-	nic_take_doorbells();
+	/* MODIFY_SQ names the state that the kernel remembers. Firmware may or may not mind. */
+	if (quirk(QUIRK_STRICT_SQ_STATE) && qp->known_send_state != qp->send.state)
+		return -EINVAL;
+	if (request.attr_mask & IBV_QP_PORT) {
+		struct port *port = context_send_port(command->context, request.port_num);
+
+		if (port == NULL)
+			return -EINVAL;
+		qp->send.port = port;
+		qp->send.out_port = port_number(port);
+		qp->port_number = request.port_num;
+	}
+	doorbells_take();
 	move_qp(qp, state);
 	return 0;
 }
@@ -316,7 +345,7 @@ query_qp(struct command *command)
 
 	READ_PART(request, command->in);
 
-	const struct qp *qp = object_find(command->context, RDMAPMD_SIM_QP, request.qp_handle);
+	struct qp *qp = object_find(command->context, RDMAPMD_SIM_QP, request.qp_handle);
 
 	if (qp == NULL)
 		return -EINVAL;
@@ -325,13 +354,16 @@ query_qp(struct command *command)
 		.max_send_wr = qp->send.ring.size,
 		.max_recv_wr = qp->receive.ring.size,
 		.qp_state = qp->state,
-		.port_num = 1,
+		.port_num = qp->port_number,
 	};
 
+	qp->known_send_state = qp->send.state;
+	/* Of a QP that only sends, Linux reports the state that it remembers, even after an error.
+	 */
 	if (qp->receive.ring.size > 0 && qp->receive.state == QUEUE_ERROR)
 		response.qp_state = IBV_QPS_ERR;
-	else if (qp->send.state == QUEUE_ERROR)
-		response.qp_state = qp->receive.ring.size > 0 ? IBV_QPS_SQE : IBV_QPS_ERR;
+	else if (qp->receive.ring.size > 0 && qp->send.state == QUEUE_ERROR)
+		response.qp_state = IBV_QPS_SQE;
 	response.cur_qp_state = response.qp_state;
 	WRITE_PART(command->out, response);
 	return 0;
@@ -349,6 +381,6 @@ destroy_qp(struct command *command)
 	const struct qp *qp = object_find(command->context, RDMAPMD_SIM_QP, request.qp_handle);
 
 	if (qp != NULL && qp->table == NULL)
-		nic_take_doorbells();
+		doorbells_take();
 	return object_destroy_handle(command->context, RDMAPMD_SIM_QP, request.qp_handle);
 }

@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands that set up a context and describe the device. */
+#include "query.h"
 
 #include <rdma/mlx4-abi.h>
 
-#include "command.h"
 #include "core/caps.h"
 #include "core/port.h"
 #include "pin.h"

@@ -4,8 +4,6 @@
 
 #include <inttypes.h>
 
-#include "command.h"
-
 #define KEY_VARIANT_BITS 8
 #define REMOTE_WRITES (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define WRITES (IBV_ACCESS_LOCAL_WRITE | REMOTE_WRITES | IBV_ACCESS_MW_BIND)
@@ -118,9 +116,10 @@ refusal(const struct region *region, const struct object *pd, const struct segme
 }
 
 enum reach
-region_reach(const struct object *pd, const struct segment *segment, bool write, bool complain,
-	     uint8_t **memory)
+region_reach(uint32_t pd_number, const struct segment *segment, uint32_t offset, bool write,
+	     bool complain, struct iovec *run)
 {
+	const struct object *pd = object_find(NULL, RDMAPMD_SIM_PD, pd_number - FIRST_NUMBER);
 	const struct region *region = object_find(
 		NULL, RDMAPMD_SIM_MR, (segment->lkey >> KEY_VARIANT_BITS) - FIRST_NUMBER);
 	const char *reason = refusal(region, pd, segment, write);
@@ -133,13 +132,16 @@ region_reach(const struct object *pd, const struct segment *segment, bool write,
 			       segment->address, segment->lkey, reason);
 		return REACH_DENIED;
 	}
-	*memory = (uint8_t *)(region->address + (segment->address - region->iova));
-	if (!pin_is_stale(region->pin, (uintptr_t)*memory, segment->length))
+
+	uintptr_t start = region->address + (segment->address - region->iova);
+
+	*run = (struct iovec){(void *)(start + offset), segment->length - offset};
+	if (!pin_is_stale(region->pin, start, segment->length))
 		return REACH_GRANTED;
 	if (complain)
 		violation("stale-pages",
 			  "the pages at %p were unmapped, replaced, or shared by fork() after lkey "
 			  "%#x pinned them; a NIC would use the old ones",
-			  (void *)*memory, segment->lkey);
+			  (void *)start, segment->lkey);
 	return REACH_STALE;
 }

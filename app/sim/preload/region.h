@@ -4,7 +4,7 @@
 #ifndef SIM_REGION_H
 #define SIM_REGION_H
 
-#include "object.h"
+#include "command.h"
 #include "pin.h"
 
 struct region {
@@ -18,21 +18,10 @@ struct region {
 	uint32_t lkey;
 };
 
-/* A data segment that points at memory. */
-struct segment {
-	uint64_t address;
-	uint32_t length;
-	uint32_t lkey;
-};
+command_handler alloc_pd, dealloc_pd, reg_mr, dereg_mr;
 
-enum reach {
-	REACH_GRANTED,
-	REACH_DENIED, /* The NIC answers with a protection error. */
-	REACH_STALE,  /* The NIC would use pages that the program no longer sees. */
-};
-
-/* Finds the memory that a segment names. With `complain`, explains and counts any refusal. */
-enum reach region_reach(const struct object *pd, const struct segment *segment, bool write,
-			bool complain, uint8_t **memory);
+/* The front end's reach. */
+enum reach region_reach(uint32_t pd_number, const struct segment *segment, uint32_t offset,
+			bool write, bool complain, struct iovec *run);
 
 #endif

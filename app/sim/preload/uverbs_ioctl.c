@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * The ioctl interface: the methods that write() has no form for, and the one that carries write()
- * commands. For any other method, libibverbs falls back on that one.
- */
+#include "uverbs_ioctl.h"
 
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
-#include "command.h"
 #include "core/caps.h"
 #include "flow.h"
 #include "pin.h"
+#include "query.h"
+#include "uverbs_write.h"
 
 static struct ib_uverbs_attr *
 find_attribute(struct ib_uverbs_ioctl_hdr *header, uint16_t id)

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The write() interface of rdma/ib_user_verbs.h. */
+#include "uverbs_write.h"
 
-#include <stdio.h>
-
-#include "command.h"
+#include "cq.h"
+#include "flow.h"
+#include "qp.h"
+#include "query.h"
+#include "region.h"
+#include "wq.h"
 
 struct method {
 	uint32_t number;
@@ -64,21 +67,6 @@ find_method(uint32_t number)
 		if (methods[i].number == number)
 			return &methods[i];
 	return NULL;
-}
-
-int
-command_admit(struct context *context, const char *name, bool teardown)
-{
-	char record[sizeof(shared->used.entries[0].name)];
-
-	context->object.port->counters.commands++;
-	snprintf(record, sizeof(record), "command.%s", name);
-	++*tally(&shared->used, record);
-	if (!context_alive(context))
-		return -EIO;
-	if (!(teardown && shared->spare_teardown) && countdown_strikes(&shared->fail_command))
-		return -shared->fail_command.value;
-	return 0;
 }
 
 int

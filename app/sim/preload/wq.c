@@ -1,15 +1,29 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for receive work queues and indirection tables. */
+#include "wq.h"
 
-#include "command.h"
 #include "core/caps.h"
-#include "queue.h"
+#include "cq.h"
+#include "pin.h"
 
 #define TWO_BYTE_SHIFT 2
 #define KNOWN_FLAGS                                                \
 	(IBV_WQ_FLAGS_CVLAN_STRIPPING | IBV_WQ_FLAGS_SCATTER_FCS | \
 	 IBV_WQ_FLAGS_PCI_WRITE_END_PADDING)
+
+int
+receive_queue_pin(struct receive_queue *queue, const struct context *context, uint32_t count,
+		  uint32_t shift, uint64_t buffer, uint64_t record)
+{
+	uint32_t least = queue->strides > 0 ? 2 * SEGMENT_SIZE : SEGMENT_SIZE;
+
+	if (count > MAX_QUEUE_ENTRIES || shift > (uint32_t)__builtin_ctz(MAX_RECEIVE_DESCRIPTOR) ||
+	    1U << shift < least)
+		return -EINVAL;
+	queue->ring.size = count;
+	queue->ring.stride = 1 << shift;
+	return ring_pin(&queue->ring, context, buffer, record);
+}
 
 static void
 release_wq(struct object *object)
@@ -43,7 +57,7 @@ static int
 build_wq(struct wq *wq, const struct command *command, const struct ib_uverbs_ex_create_wq *request)
 {
 	struct object *pd = object_find(command->context, RDMAPMD_SIM_PD, request->pd_handle);
-	struct cq *cq = object_find(command->context, RDMAPMD_SIM_CQ, request->cq_handle);
+	struct verbs_cq *cq = object_find(command->context, RDMAPMD_SIM_CQ, request->cq_handle);
 	struct mlx5_ib_create_wq driver;
 
 	READ_PART(driver, command->driver_in);
@@ -55,9 +69,10 @@ build_wq(struct wq *wq, const struct command *command, const struct ib_uverbs_ex
 	object_depend(&wq->object, pd);
 	object_depend(&wq->object, cq);
 	wq->queue = (struct receive_queue){
-		.cq = cq,
-		.owner = &wq->object,
-		.pd = pd,
+		.cq = &cq->cq,
+		.port = pd->port,
+		.number = object_number(&wq->object),
+		.pd = object_number(pd),
 		.user_index = driver.user_index,
 		.strip_vlan = request->create_flags & IBV_WQ_FLAGS_CVLAN_STRIPPING,
 		.keep_crc = request->create_flags & IBV_WQ_FLAGS_SCATTER_FCS,
@@ -72,8 +87,8 @@ build_wq(struct wq *wq, const struct command *command, const struct ib_uverbs_ex
 
 	if (error != 0)
 		return error;
-	return receive_queue_pin(&wq->queue, driver.rq_wqe_count, driver.rq_wqe_shift,
-				 driver.buf_addr, driver.db_addr);
+	return receive_queue_pin(&wq->queue, command->context, driver.rq_wqe_count,
+				 driver.rq_wqe_shift, driver.buf_addr, driver.db_addr);
 }
 
 int
@@ -174,8 +189,12 @@ release_table(struct object *object)
 {
 	struct table *table = (struct table *)object;
 
-	for (uint32_t i = 0; i < table->size; i++)
-		table->entries[i]->object.users--;
+	for (uint32_t i = 0; i < table->size; i++) {
+		struct object *wq =
+			object_find(NULL, RDMAPMD_SIM_WQ, table->queues[i]->number - FIRST_NUMBER);
+
+		wq->users--;
+	}
 }
 
 int
@@ -191,9 +210,9 @@ create_table(struct command *command)
 	if (command->in.size < sizeof(*request) + size * sizeof(request->wq_handles[0]))
 		return -EINVAL;
 
-	struct table *table =
-		command_create(command, RDMAPMD_SIM_TABLE,
-			       sizeof(*table) + size * sizeof(struct wq *), release_table);
+	struct table *table = command_create(command, RDMAPMD_SIM_TABLE,
+					     sizeof(*table) + size * sizeof(struct receive_queue *),
+					     release_table);
 
 	if (table == NULL)
 		return -ENOMEM;
@@ -206,7 +225,7 @@ create_table(struct command *command)
 			return -EINVAL;
 		}
 		wq->object.users++;
-		table->entries[table->size] = wq;
+		table->queues[table->size] = &wq->queue;
 	}
 
 	struct ib_uverbs_ex_create_rwq_ind_table_resp response = {

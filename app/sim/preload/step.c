@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "nic.h"
+#include "step.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,23 +9,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <infiniband/mlx5dv.h>
 #include <linux/futex.h>
 
-#include "core/caps.h"
-#include "core/wire.h"
+#include "common/steer.h"
+#include "core/dma.h"
+#include "cq.h"
+#include "doorbell.h"
+#include "pin.h"
 #include "process.h"
-#include "queue.h"
-
-#define SEND_REGISTERS_OFFSET 0x800
-/* Either half of a register takes a doorbell. */
-#define SEND_DOORBELLS (2 * REGISTERS_PER_PAGE)
+#include "queue_pair.h"
+#include "region.h"
 
 /* Even a busy NIC rests between steps, so that it starves nobody of the lock or the CPU. */
 #define SHORTEST_REST_US 10
 #define LONGEST_REST_US 500
-
-struct nic nic;
 
 static uint32_t is_stepped;
 static bool thread_started;
@@ -37,7 +34,8 @@ receive(unsigned int port, const struct destination *destination, uint32_t tag,
 	const struct packet *packet, bool may_wait)
 {
 	struct qp *qp = object_find(NULL, RDMAPMD_SIM_QP, destination->handle);
-	struct rdmapmd_sim_counters *counters = &shared->ports[port].counters;
+	unsigned int device = shared->ports[port].device;
+	struct rdmapmd_sim_counters *counters = &shared->ports[device].counters;
 
 	if (qp == NULL || qp->object.serial != destination->serial ||
 	    !context_alive(qp->object.context)) {
@@ -45,15 +43,12 @@ receive(unsigned int port, const struct destination *destination, uint32_t tag,
 		return true;
 	}
 
-	enum reception reception = qp_receive(qp, packet, tag);
-
-	nic.received += reception == RECEIVED;
-	if (reception != RECEPTION_NO_BUFFER)
+	if (tir_receive(&qp->tir, packet, tag) != RECEPTION_NO_BUFFER)
 		return true;
 	if (may_wait)
 		return false;
 	counters->rx_out_of_buffer++;
-	out_of_buffer_changed[port] = true;
+	out_of_buffer_changed[device] = true;
 	return true;
 }
 
@@ -88,83 +83,6 @@ running(const struct object *object)
 	return context_alive(object->context) && !object->port->stalled;
 }
 
-static uint64_t
-take_register(uint8_t *address)
-{
-	uint64_t *word = (uint64_t *)address;
-
-	return __atomic_load_n(word, __ATOMIC_RELAXED) == 0
-		       ? 0
-		       : be64toh(__atomic_exchange_n(word, 0, __ATOMIC_ACQUIRE));
-}
-
-/* A doorbell is the start of a descriptor: its index, its opcode, its QP and its size. */
-static void
-check_doorbell(const struct doorbell_page *page, uint64_t doorbell)
-{
-	uint32_t number = (uint32_t)doorbell >> 8;
-	uint16_t index = doorbell >> 40;
-	struct qp *qp = object_find(page->object.context, RDMAPMD_SIM_QP, number - FIRST_NUMBER);
-
-	if (qp == NULL || qp->send.page != page || qp->send.ring.size == 0) {
-		violation("bad-doorbell",
-			  "doorbell %#" PRIx64
-			  " names QP %#x, which does not send through that page",
-			  doorbell, number);
-	} else if (qp->send.state == QUEUE_READY && ring_usable(&qp->send.ring)) {
-		uint16_t record = ring_read_record(&qp->send.ring, MLX5_SND_DBR);
-
-		/* That descriptor may be done already, and the ring filled again behind it. */
-		if ((uint16_t)(record - index - 1) >=
-		    qp->send.ring.size + MAX_SEND_DESCRIPTOR / BLOCK_SIZE)
-			violation("bad-doorbell",
-				  "QP %#x: the doorbell is for descriptor %u, which the record "
-				  "(%u) does not cover",
-				  number, index, record);
-	}
-}
-
-void
-nic_take_doorbells(void)
-{
-	struct doorbell_page *page;
-	struct qp *qp;
-
-	OBJECTS_FOREACH (page, RDMAPMD_SIM_DOORBELL_PAGE) {
-		page->rung = false;
-		if (page->memory == NULL || !context_alive(page->object.context))
-			continue;
-		page->cq_rung |= take_register(page->memory + MLX5_CQ_DOORBELL) != 0;
-		for (size_t i = 0; i < SEND_DOORBELLS; i++) {
-			uint64_t doorbell = take_register(page->memory + SEND_REGISTERS_OFFSET +
-							  i * REGISTER_SIZE / 2);
-
-			if (doorbell == 0)
-				continue;
-			page->rung = true;
-			page->object.port->counters.doorbells++;
-			check_doorbell(page, doorbell);
-		}
-	}
-	/* The register is plain memory, in which one QP's doorbell may have replaced another's. */
-	OBJECTS_FOREACH (qp, RDMAPMD_SIM_QP)
-		if (qp->send.page != NULL && qp->send.page->rung)
-			send_queue_ring(&qp->send);
-}
-
-static void
-take_armings(void)
-{
-	struct doorbell_page *page;
-	struct cq *cq;
-
-	OBJECTS_FOREACH (cq, RDMAPMD_SIM_CQ)
-		if (cq->page->cq_rung)
-			cq_take_arming(cq);
-	OBJECTS_FOREACH (page, RDMAPMD_SIM_DOORBELL_PAGE)
-		page->cq_rung = false;
-}
-
 static void
 write_out_of_buffer(unsigned int port)
 {
@@ -189,7 +107,7 @@ nic_publish(void)
 	struct context *context;
 	unsigned int work = 0;
 	struct wq *wq;
-	struct cq *cq;
+	struct verbs_cq *cq;
 
 	for (unsigned int port = 0; port < MAX_PORTS; port++) {
 		if (out_of_buffer_changed[port])
@@ -203,8 +121,9 @@ nic_publish(void)
 		if (running(&wq->object))
 			work += receive_queue_flush(&wq->queue);
 	OBJECTS_FOREACH (cq, RDMAPMD_SIM_CQ)
-		if (cq->count > 0 && running(&cq->object))
-			work += cq_publish(cq, false);
+		if (cq->cq.count > 0 && running(&cq->object))
+			work += cq_publish(&cq->cq, false);
+	dma_fence();
 	return work;
 }
 
@@ -215,8 +134,8 @@ nic_step(void)
 	struct qp *qp;
 
 	nic.step++;
-	nic_take_doorbells();
-	take_armings();
+	doorbells_take();
+	doorbells_arm_cqs();
 	OBJECTS_FOREACH (qp, RDMAPMD_SIM_QP)
 		if (qp->table == NULL && running(&qp->object))
 			work += send_queue_run(&qp->send) + receive_queue_flush(&qp->receive);
@@ -286,21 +205,12 @@ nic_set_stepped(bool stepped)
 }
 
 void
-nic_init(void)
+step_init(void)
 {
-	const struct config *config = &shared->config;
-
-	nic = (struct nic){
-		.max_read_delay = config->max_read_delay,
-		.max_completion_delay = config->max_completion_delay,
-		.min_run = config->min_run,
-		.max_run = config->max_run,
-		.delay_random = config->seed,
-		.run_random = config->seed,
-	};
-	is_stepped = config->stepped;
-	site.deliver = deliver;
-	site.divert = wire_divert;
+	nic_init(&(struct front_end){region_reach, ring_intact, cq_post_event});
+	is_stepped = shared->config.stepped;
+	site.steer = steer;
+	steer_deliver = deliver;
 }
 
 void

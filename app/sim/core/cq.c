@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Writing completions: plain and compressed, with overrun and the completion event. */
+#include "cq.h"
 
 #include <stdlib.h>
 
-#include "preload/command.h"
-#include "preload/cq.h"
-#include "preload/nic.h"
+#include <infiniband/mlx5dv.h>
+
+#include "dma.h"
 
 #define FORMAT_COMPRESSED (3 << 2)
 #define MINIS_PER_ARRAY 8
@@ -15,13 +15,7 @@
 #define ARM_SEQUENCE_MASK 3
 #define FIRST_CAPACITY 64
 
-/* No arming looks like this: its top bits are always 0. */
-#define ARM_RECORD_EMPTY UINT32_MAX
-
-enum {
-	RECORD_CONSUMED,
-	RECORD_ARM
-};
+#define RECORD_CONSUMED 0
 
 struct mini_cqe {
 	union {
@@ -66,7 +60,7 @@ cq_add(struct cq *cq, uint8_t opcode, uint32_t user_index)
 struct cqe *
 cq_add_error(struct cq *cq, uint8_t opcode, uint32_t user_index, uint8_t syndrome)
 {
-	struct rdmapmd_sim_counters *counters = &cq->object.port->counters;
+	struct rdmapmd_sim_counters *counters = &cq->port->counters;
 	struct cqe *cqe = &cq_add(cq, opcode, user_index)->cqe;
 
 	cqe->syndrome = syndrome;
@@ -81,7 +75,7 @@ cq_add_error(struct cq *cq, uint8_t opcode, uint32_t user_index, uint8_t syndrom
 static uint8_t *
 slot(const struct cq *cq, uint32_t index)
 {
-	return ring_entry(&cq->ring, index) + cq->ring.stride - sizeof(struct cqe);
+	return ring_at(&cq->ring, index, cq->ring.stride - sizeof(struct cqe));
 }
 
 static void
@@ -93,6 +87,7 @@ write_cqe(const struct cq *cq, const struct cqe *cqe)
 	memcpy(to, cqe, offsetof(struct cqe, op_own));
 	/* The owner bit hands over this entry, its buffers, and the rest of its run. */
 	__atomic_store_n(to + offsetof(struct cqe, op_own), cqe->op_own | owner, __ATOMIC_RELEASE);
+	dma_touched(to, sizeof(*cqe));
 }
 
 /* Returns the number of arrays. The other slots of the run keep whatever they held. */
@@ -109,14 +104,18 @@ write_run(const struct cq *cq, const struct completion *run, uint32_t length)
 			const struct cqe *cqe = &run[first + i].cqe;
 
 			array[i].byte_count = cqe->byte_count;
-			if (cq->mini_format == MLX5_IB_CQE_RES_FORMAT_HASH)
+			if (cq->mini_format == MINI_HASH)
 				array[i].hash = cqe->hash;
 			else
 				array[i].checksum = cqe->checksum;
-			if (cq->mini_format == MLX5_IB_CQE_RES_FORMAT_CSUM_STRIDX)
+			if (cq->mini_format == MINI_STRIDE_INDEX)
 				array[i].stride_index = cqe->wqe_counter;
 		}
-		memcpy(slot(cq, cq->produced + (first == 0 ? 1 : first)), array, sizeof(array));
+
+		uint8_t *to = slot(cq, cq->produced + (first == 0 ? 1 : first));
+
+		memcpy(to, array, sizeof(array));
+		dma_touched(to, sizeof(array));
 	}
 	title.byte_count = htobe32(length);
 	title.op_own |= FORMAT_COMPRESSED;
@@ -142,7 +141,7 @@ run_length(const struct cq *cq, uint64_t now)
 	const struct completion *run = &cq->waiting[cq->first];
 	uint32_t length = 1;
 
-	if (cq->mini_format == 0 || !run->compressible)
+	if (cq->mini_format == MINI_NONE || !run->compressible)
 		return 1;
 
 	uint32_t wanted = nic.min_run + random_up_to(&nic.run_random, nic.max_run - nic.min_run);
@@ -166,18 +165,17 @@ overruns(struct cq *cq, uint32_t length)
 
 	if (cq->ignore_overrun || unread + length <= cq->ring.size)
 		return false;
-	remark("CQ %#x of %u entries overran, and is now unusable", object_number(&cq->object),
-	       cq->ring.size);
+	remark("CQ %#x of %u entries overran, and is now unusable", cq->number, cq->ring.size);
 	cq->overrun = true;
-	cq->object.port->counters.cq_overruns++;
-	context_post_event(cq->object.context, cq->user_handle, IBV_EVENT_CQ_ERR);
+	cq->port->counters.cq_overruns++;
+	nic.front_end.cq_event(cq, CQ_OVERRUN);
 	return true;
 }
 
 static void
 publish_run(struct cq *cq, const struct completion *run, uint32_t length)
 {
-	struct rdmapmd_sim_counters *counters = &cq->object.port->counters;
+	struct rdmapmd_sim_counters *counters = &cq->port->counters;
 	uint8_t opcode = run->cqe.op_own >> CQE_OPCODE_SHIFT;
 	uint64_t bytes = sizeof(struct cqe);
 
@@ -201,13 +199,11 @@ publish_run(struct cq *cq, const struct completion *run, uint32_t length)
 static void
 raise_event(struct cq *cq)
 {
-	struct ib_uverbs_comp_event_desc event = {cq->user_handle};
-
 	cq->armed = false;
 	cq->spent_sequence = cq->armed_sequence;
-	cq->events_posted++;
-	cq->object.port->counters.interrupts++;
-	event_file_post(&cq->channel->events, &event);
+	cq->events++;
+	cq->port->counters.interrupts++;
+	nic.front_end.cq_event(cq, CQ_COMPLETED);
 }
 
 unsigned int
@@ -235,37 +231,28 @@ cq_publish(struct cq *cq, bool all)
 void
 cq_settle(struct cq *cq)
 {
-	if (cq != NULL && context_alive(cq->object.context))
+	if (cq != NULL && cq->generation == cq->port->generation)
 		cq_publish(cq, true);
 }
 
-/*
- * A context's CQs share one doorbell register, and here a write to it can hide the one before.
- * So the model takes each arming from its record, and marks the record as taken.
- */
 void
-cq_clear_arm_record(struct cq *cq)
+cq_arm(struct cq *cq, uint32_t arming)
 {
-	__atomic_store_n(&cq->ring.record[RECORD_ARM], ARM_RECORD_EMPTY, __ATOMIC_RELAXED);
-}
-
-void
-cq_take_arming(struct cq *cq)
-{
-	if (cq->channel == NULL || cq->overrun || !ring_usable(&cq->ring))
-		return;
-
-	uint32_t arming = be32toh(__atomic_exchange_n(&cq->ring.record[RECORD_ARM],
-						      ARM_RECORD_EMPTY, __ATOMIC_ACQUIRE));
 	uint8_t sequence = arming >> ARM_SEQUENCE_SHIFT & ARM_SEQUENCE_MASK;
 
 	/* The sequence number lets the NIC ignore an arming that its last event has overtaken. */
-	if (arming == ARM_RECORD_EMPTY || sequence == cq->spent_sequence)
+	if (cq->overrun || (cq->events > 0 && sequence == cq->spent_sequence))
 		return;
 	WITNESS("cq.arm");
-	/* No Ethernet frame is solicited. */
+	/* The model raises no event for a solicited completion. */
 	cq->armed = !(arming & MLX5_CQ_DB_REQ_NOT_SOL);
 	cq->armed_sequence = sequence;
 	if (cq->armed && ((cq->produced - arming) & INDEX_MASK) != 0)
 		raise_event(cq);
+}
+
+void
+cq_release(struct cq *cq)
+{
+	free(cq->waiting);
 }
