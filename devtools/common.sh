@@ -12,6 +12,8 @@ python=/usr/bin/python3
 [[ -x $python ]] || python=python3
 export PYTHONDONTWRITEBYTECODE=1
 PATH=$PATH:/usr/sbin:/sbin
+# shellcheck disable=SC2034 # The scripts use it.
+cache=${XDG_CACHE_HOME:-${HOME:-$PWD/build}/.cache}/rdmapmd
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -21,6 +23,30 @@ die() {
 # Print the comment at the top of the running script.
 usage() {
 	sed -n '4,/^$/s/^# \?//p' "$script"
+}
+
+bad_usage() {
+	usage >&2
+	exit 2
+}
+
+# common_options ARGUMENT...: answer --help and --version.
+common_options() {
+	case ${1:-} in
+	-h | --help) usage ;;
+	--version) sed -n "s/^ *version: '\(.*\)',\$/${0##*/} (rdmapmd) \1/p" meson.build ;;
+	*) return 0 ;;
+	esac
+	exit 0
+}
+
+as_root() {
+	if ((EUID)); then
+		command -v sudo >/dev/null || die "this needs root, and there is no sudo: $*"
+		sudo "$@"
+	else
+		"$@"
+	fi
 }
 
 # quietly COMMAND...: show the command's output only if it fails.
