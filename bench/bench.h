@@ -23,6 +23,8 @@
 #define MAX_FRAME 9018
 #define TSO_SEGMENT 1460
 #define VLAN_ID 7
+#define VXLAN_VNI 42
+#define MARK_ID 5
 
 enum mode {
 	MODE_RX,
@@ -32,30 +34,27 @@ enum mode {
 };
 
 /* bench/rows.py says what each field means. */
+#define WORKLOAD_FIELDS(X)                                                                     \
+	X(burst)                                                                               \
+	X(batch) X(rx_queues) X(tx_queues) X(segments) X(mtu) X(pools) X(pool_cache)           \
+		X(buffer_size) X(private_size) X(held) X(fast_free) X(checksum) X(vlan) X(tso) \
+			X(hash) X(swap) X(flushed) X(prepare) X(vxlan) X(mark) X(timestamp)    \
+				X(mixed) X(solicited) X(clones) X(unregistered)
+
 struct workload {
 	enum mode mode;
 	int sizes[MAX_SIZES];
 	int size_count;
-	int burst;
-	int rx_queues;
-	int tx_queues;
-	int segments;
-	int mtu;
-	int pools;
-	int pool_cache;
-	int buffer_size;
-	int held;
-	int fast_free;
-	int checksum;
-	int vlan;
-	int tso;
+#define DECLARE_FIELD(name) int name;
+	WORKLOAD_FIELDS(DECLARE_FIELD)
+#undef DECLARE_FIELD
 };
 
 /* The mbufs that a job's subjects share, so that memory layout favours none of them. */
 struct traffic {
 	const struct workload *load;
 	struct rte_mempool **pools;
-	unsigned int next_pool;
+	unsigned int packets_made;
 	struct rte_mbuf **held;
 	unsigned int oldest_held;
 };
@@ -84,12 +83,15 @@ struct subject {
 	char error[160];
 };
 
+/* frames.c */
+/* Writes the Ethernet, IPv4 and UDP or TCP headers of a frame, without checksums. */
+void frame_write_tx(const struct workload *load, void *frame, int size);
+/* Writes the frame of sizes[which] bytes. With the vlan workload it is a tag longer than that. */
+void frame_write_rx(const struct workload *load, uint8_t *frame, unsigned int which, uint16_t flow);
+
 /* traffic.c */
 int traffic_create(struct traffic *traffic, const struct workload *load, unsigned int subjects);
 void traffic_destroy(struct traffic *traffic);
-/* Writes the Ethernet, IPv4 and UDP or TCP headers of a frame, without checksums. */
-void traffic_write_headers(const struct workload *load, void *frame, int size, uint16_t flow);
-void traffic_write_rx_frame(const struct workload *load, uint8_t *frame, int size, uint16_t flow);
 struct rte_mbuf *traffic_tx_packet(struct traffic *traffic, int size);
 /* Trades each packet for the one that has been held longest, which no cache still holds. */
 void traffic_age(struct traffic *traffic, struct rte_mbuf **packets, unsigned int count);

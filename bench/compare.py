@@ -7,18 +7,29 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
 import chart
 import measure
+import page
 import report
 from engine import EngineError, Result
-from rows import ROWS
+from rows import ROWS, Row
 
-DOC = Path(__file__).resolve().parent.parent / "doc"
-BEGIN, END = "<!-- Written by devtools/bench --update-doc. -->\n", "<!-- End of its output. -->\n"
+TOP = Path(__file__).resolve().parent.parent
+# The suite of Debian that has its newest DPDK.
+NEWEST = "sid"
 NAMES = [row.name for row in ROWS] + ["startup"]
+
+
+def changes(args: argparse.Namespace) -> list[str]:
+    """The options that change what a row measures."""
+    given = {"--defaults": args.defaults, f"--devargs={args.devargs}": args.devargs}
+    return [
+        option for option, value in (given | {f"--simd={args.simd}": args.simd}).items() if value
+    ]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,11 +38,15 @@ def parse_arguments() -> argparse.Namespace:
     add("rows", nargs="*", metavar="ROW", help="names or patterns such as 'tx*' (default: all)")
     add("--list", action="store_true", help="list the rows")
     add("--only", choices=("instructions", "cycles"), help="take one measure only")
-    add("--turns", type=int, default=41, help="timed turns for each driver (default: 41)")
+    add("--turns", type=int, default=41, help="timed turns in each pass (default: 41)")
+    add("--defaults", action="store_true", help="try only each row's first settings")
+    add("--devargs", default="", metavar="LIST", help="add these to rdmapmd's settings")
+    add("--simd", type=int, choices=(64, 128, 256, 512), help="EAL's vector limit for every row")
+    add("--newest", action="store_true", help="also race Debian's newest DPDK, in a root")
     add("-v", "--verbose", action="store_true", help="show the cost at every setting tried")
     add("--json", type=Path, metavar="FILE", help="default: BUILD/bench/results.json")
     add("--load", type=Path, metavar="FILE", help="report on saved results; measure nothing")
-    add("--update-doc", action="store_true", help="rewrite doc/performance.md's figures and chart")
+    add("--update-doc", action="store_true", help="--newest, and rewrite doc/performance.*")
     add("--strict", action="store_true", help="exit with 1 if a target is missed")
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -40,8 +55,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no row matches '{pattern}': see --list")
     if args.turns < 1:
         parser.error("--turns must be at least 1")
-    if args.update_doc and (args.rows or args.only):
-        parser.error("--update-doc needs every row and both measures")
+    if args.update_doc and (args.rows or args.only or changes(args)):
+        parser.error("--update-doc needs every row as it is, and both measures")
     return args
 
 
@@ -61,9 +76,29 @@ def describe_machine(build: Path) -> Result:
     }
 
 
+def as_asked(row: Row, args: argparse.Namespace) -> Row:
+    settings = row.settings[:1] if args.defaults else row.settings
+    return replace(row, settings=settings, extra=args.devargs, simd=args.simd or row.simd)
+
+
+def race_newest(args: argparse.Namespace) -> Result:
+    """Both drivers again, built on that DPDK by that suite's compiler."""
+    print(f"Once more, in a root of Debian {NEWEST}", file=sys.stderr)
+    options = [
+        *changes(args),
+        f"--turns={args.turns}",
+        *([f"--only={args.only}"] * bool(args.only)),
+    ]
+    command = [str(TOP / "devtools/in-root"), NEWEST, "devtools/bench", *options, *args.rows]
+    if subprocess.run(command, stdout=subprocess.DEVNULL).returncode != 0:
+        raise EngineError(f"the run on Debian {NEWEST} failed")
+    results: Result = json.loads((TOP / f"build-{NEWEST}/bench/results.json").read_text())
+    return results
+
+
 def take_measures(args: argparse.Namespace) -> Result:
     names = [name for name in NAMES if any(fnmatch(name, p) for p in args.rows or ["*"])]
-    rows = [row for row in ROWS if row.name in names]
+    rows = [as_asked(row, args) for row in ROWS if row.name in names]
     results = {"machine": describe_machine(args.build)}
     if rows and args.only != "cycles":
         profiles = args.build / "bench/profiles"
@@ -71,46 +106,38 @@ def take_measures(args: argparse.Namespace) -> Result:
         print(f"Counting instructions; callgrind's profiles go to {profiles}", file=sys.stderr)
         results["instructions"] = measure.instructions(args.build, rows, profiles)
     if rows and args.only != "instructions":
-        print("Timing; other work on this machine now adds noise", file=sys.stderr)
+        print("Timing", file=sys.stderr)
         results["cycles"] = measure.cycles(args.build, rows, args.turns)
     if "startup" in names:
         results["startup"] = measure.startup(args.build, repeats=min(args.turns, 9))
     return results
 
 
-def update_doc(results: Result) -> None:
-    if any(len(results.get(key, ())) != len(ROWS) for key in ("instructions", "cycles")):
-        sys.exit("bench: --update-doc needs the results of a full run")
-    page = DOC / "performance.md"
-    before, _, rest = page.read_text().partition(BEGIN)
-    _, found, after = rest.partition(END)
-    if not found:
-        sys.exit(f"bench: {page} has lost the comments that mark where the figures go")
-    tables, _ = report.render(results, verbose=False)
-    page.write_text(f"{before}{BEGIN}\n{tables}\n{END}{after}")
-    (DOC / "performance.svg").write_text(chart.draw(results))
-
-
 def main() -> int:
     args = parse_arguments()
     if args.list:
         for row in ROWS:
-            print(f"{row.name:21}{row.title}")
-        print(f"{'startup':21}Memory per queue, and time to first packet")
+            print(f"{row.name:22}{row.title}")
+        print(f"{'startup':22}Memory per queue, and time to first packet")
         return 0
     try:
         results = json.loads(args.load.read_text()) if args.load else take_measures(args)
+        output = args.json or args.build / "bench/results.json"
+        if args.newest or (args.update_doc and not args.load):
+            # What is measured so far survives a failure there, and --load can resume from it.
+            if not args.load:
+                output.write_text(json.dumps(results, indent=1) + "\n")
+            results["newest"] = race_newest(args)
         tables, results["verdicts"] = report.render(results, args.verbose)
         print(tables, end="")
-        if args.json or not args.load:
-            output = args.json or args.build / "bench/results.json"
+        if args.json or args.newest or not args.load:
             output.write_text(json.dumps(results, indent=1) + "\n")
-            output.with_suffix(".svg").write_text(chart.draw(results))
+            output.with_suffix(".svg").write_text(chart.draw(results, ROWS))
             print(f"Wrote {output}, and a chart beside it", file=sys.stderr)
+        if args.update_doc:
+            page.update(results)
     except (EngineError, OSError, json.JSONDecodeError) as error:
         sys.exit(f"bench: {error}")
-    if args.update_doc:
-        update_doc(results)
     return int(args.strict and not all(verdict["met"] for verdict in results["verdicts"]))
 
 

@@ -50,6 +50,7 @@ class Job:
     lead_in: int = 0
     turn: int = 0
     turns: int = 0
+    seed: int = 1
 
 
 def eal_options(jobs: list[Job]) -> list[str]:
@@ -64,15 +65,21 @@ def eal_options(jobs: list[Job]) -> list[str]:
 
 def run(build: Path, jobs: list[Job], prefix: tuple[str, ...] = ()) -> list[list[Result]]:
     """Returns a result for each subject of each job."""
-    if not jobs:
-        return []
+    results = {
+        nic: iter(run_on(nic, build, [job for job in jobs if job.workload.nic == nic], prefix))
+        for nic in sorted({job.workload.nic for job in jobs})
+    }
+    return [next(results[job.workload.nic]) for job in jobs]
+
+
+def run_on(nic: str, build: Path, jobs: list[Job], prefix: tuple[str, ...]) -> list[list[Result]]:
     with tempfile.TemporaryDirectory() as work:
         job_file, result_file = Path(work, "jobs"), Path(work, "results")
         job_file.write_text(json.dumps([asdict(job) for job in jobs]))
         result_file.touch()
-        model = [str(build / "app/rdmapmd-sim"), "--ports", str(MODEL_PORTS), "--stepped", "--"]
+        model = [str(build / "app/rdmapmd-sim"), "--nic", nic, "--ports", str(MODEL_PORTS)]
         program = [str(build / "bench/rdmapmd-bench"), str(job_file), str(result_file)]
-        command = [*model, *prefix, *program, *eal_options(jobs)]
+        command = [*model, "--stepped", "--", *prefix, *program, *eal_options(jobs)]
         process = subprocess.run(command, stdout=sys.stderr)
         results = [json.loads(line) for line in result_file.read_text().splitlines()]
     if process.returncode != 0:
@@ -84,9 +91,9 @@ def run(build: Path, jobs: list[Job], prefix: tuple[str, ...] = ()) -> list[list
 def count_instructions(build: Path, jobs: list[Job], profiles: Path) -> list[list[Result]]:
     """As run(), adding each result's instructions per packet. Keeps the profiles."""
     with tempfile.TemporaryDirectory(dir=profiles) as dumps:
-        results = run(build, jobs, (*CALLGRIND, f"--callgrind-out-file={dumps}/out"))
+        results = run(build, jobs, (*CALLGRIND, f"--callgrind-out-file={dumps}/out.%p"))
         by_name = {job.name: (job, results[i]) for i, job in enumerate(jobs)}
-        for dump in Path(dumps).glob("out.*"):
+        for dump in Path(dumps).glob("out.*.*"):
             text = dump.read_text()
             label = re.search(r"^desc: Trigger: Client Request: (\S+) (\d+)$", text, re.MULTILINE)
             total = re.search(r"^totals: (\d+)", text, re.MULTILINE)

@@ -9,11 +9,10 @@
 #include <stdlib.h>
 
 #include <rte_cycles.h>
+#include <rte_mbuf_dyn.h>
 
 #include "bench.h"
 
-/* Small bursts are timed this many packets at a time, since reading the clock costs as much. */
-#define MIN_BATCH 32
 /* How often the model may run, with a batch unfinished, before the subject counts as stuck. */
 #define MAX_RETRIES 64
 #define TSO_HEADERS 54
@@ -93,6 +92,21 @@ measured_tx(const struct lane *lane, struct rte_mbuf **packets, unsigned int cou
 	return done;
 }
 
+/* As Open vSwitch sends. */
+measured
+measured_prepared_tx(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
+{
+	unsigned int done = 0, sent;
+
+	do {
+		sent = rte_eth_tx_prepare(lane->port, lane->queue, packets + done,
+					  RTE_MIN(count - done, lane->burst));
+		sent = rte_eth_tx_burst(lane->port, lane->queue, packets + done, sent);
+		done += sent;
+	} while (done < count && sent != 0);
+	return done;
+}
+
 /* A packet that Tx refuses is missing from the result, which fails the subject. */
 measured
 measured_forward(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
@@ -101,6 +115,26 @@ measured_forward(const struct lane *lane, struct rte_mbuf **packets, unsigned in
 
 	do {
 		got = rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst);
+		done += rte_eth_tx_burst(lane->port, lane->queue, packets, got);
+	} while (done < count && got != 0);
+	return done;
+}
+
+measured
+measured_swap(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
+{
+	unsigned int done = 0, got;
+
+	do {
+		got = rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst);
+		for (unsigned int i = 0; i < got; i++) {
+			struct rte_ether_hdr *header =
+				rte_pktmbuf_mtod(packets[i], struct rte_ether_hdr *);
+			struct rte_ether_addr source = header->src_addr;
+
+			header->src_addr = header->dst_addr;
+			header->dst_addr = source;
+		}
 		done += rte_eth_tx_burst(lane->port, lane->queue, packets, got);
 	} while (done < count && got != 0);
 	return done;
@@ -142,6 +176,18 @@ static batch_function *const batch_functions[][2] = {
 	[MODE_FORWARD] = {measured_forward, measured_floor_forward},
 	[MODE_EMPTY] = {measured_empty, measured_empty},
 };
+
+static batch_function *
+choose_batch_function(const struct subject *subject)
+{
+	const struct workload *load = subject->traffic->load;
+
+	if (load->swap)
+		return measured_swap;
+	if (load->prepare)
+		return measured_prepared_tx;
+	return batch_functions[load->mode][subject->is_floor];
+}
 
 static void
 expect_on_wire(struct subject *subject, int size)
@@ -194,21 +240,36 @@ make_packets(struct subject *subject, struct rte_mbuf **packets, unsigned int co
 	return true;
 }
 
-static bool
-consume(struct subject *subject, struct rte_mbuf **packets, unsigned int count, uint64_t bytes)
+static uint64_t
+expected_rx_flags(const struct workload *load)
 {
-	const struct workload *load = subject->traffic->load;
-	uint64_t flags = 0, seen = UINT64_MAX;
+	uint64_t flags = 0;
 
 	if (load->checksum)
 		flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD | RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 	if (load->vlan)
 		flags |= RTE_MBUF_F_RX_VLAN_STRIPPED;
-	if (load->rx_queues > 1)
+	if (load->rx_queues > 1 && load->hash)
 		flags |= RTE_MBUF_F_RX_RSS_HASH;
+	if (load->mark)
+		flags |= RTE_MBUF_F_RX_FDIR_ID;
+	if (load->timestamp)
+		flags |= RTE_BIT64(
+			rte_mbuf_dynflag_lookup(RTE_MBUF_DYNFLAG_RX_TIMESTAMP_NAME, NULL) & 63);
+	return flags;
+}
+
+static bool
+consume(struct subject *subject, struct rte_mbuf **packets, unsigned int count, uint64_t bytes)
+{
+	const struct workload *load = subject->traffic->load;
+	uint64_t flags = expected_rx_flags(load), seen = UINT64_MAX;
+
 	for (unsigned int i = 0; i < count; i++) {
 		bytes -= packets[i]->pkt_len;
 		seen &= packets[i]->ol_flags;
+		if (load->vxlan && (packets[i]->packet_type & RTE_PTYPE_INNER_L4_MASK) == 0)
+			subject_fail(subject, "a tunnelled frame has no inner packet type");
 	}
 	if (load->held != 0) {
 		/* Freed without a look, so that the driver is the first to touch them again. */
@@ -228,8 +289,8 @@ run_batch(struct subject *subject, uint16_t queue)
 	const struct workload *load = subject->traffic->load;
 	const struct lane lane = {subject->port, queue, load->burst, load->sizes[0],
 				  subject->traffic->pools[0]};
-	batch_function *move = batch_functions[load->mode][subject->is_floor];
-	unsigned int count = RTE_MAX(load->burst, MIN_BATCH), done = 0;
+	batch_function *move = choose_batch_function(subject);
+	unsigned int count = RTE_MAX(load->burst, load->batch), done = 0;
 	struct rte_mbuf *packets[2 * MAX_BURST];
 	uint64_t bytes = 0;
 

@@ -7,7 +7,11 @@
  */
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <infiniband/verbs.h>
 #include <jansson.h>
@@ -30,6 +34,8 @@ struct job {
 	int lead_in;
 	int turn;
 	int turns;
+	/* For the runs of completions in the first turn. */
+	int seed;
 	struct subject subjects[MAX_SUBJECTS];
 	json_t *results[MAX_SUBJECTS];
 	unsigned int subject_count;
@@ -45,6 +51,36 @@ ibv_fork_init(void)
 	return 0;
 }
 
+/*
+ * Stands in for the C library's function. Refused a file for its --no-huge heap, EAL maps
+ * anonymous memory, which the kernel can back with huge pages that nobody had to reserve.
+ */
+int
+memfd_create(const char *name, unsigned int flags)
+{
+	if (strcmp(name, "nohuge") != 0)
+		return syscall(SYS_memfd_create, name, flags);
+	errno = ENOSYS;
+	return -1;
+}
+
+static int
+advise_huge_pages(const struct rte_memseg_list *list, void *argument __rte_unused)
+{
+	madvise(list->base_va, list->len, MADV_HUGEPAGE);
+	return 0;
+}
+
+static int
+workload_field(json_t *json, const char *name)
+{
+	json_t *value = json_object_get(json, name);
+
+	if (!json_is_integer(value) && !json_is_boolean(value))
+		rte_exit(EXIT_FAILURE, "bad workload: no number for '%s'\n", name);
+	return json_is_true(value) ? 1 : json_integer_value(value);
+}
+
 static void
 parse_workload(json_t *json, struct workload *load)
 {
@@ -53,21 +89,17 @@ parse_workload(json_t *json, struct workload *load)
 	const char *mode;
 	json_t *sizes;
 
-	if (json_unpack_ex(json, &error, JSON_STRICT,
-			   "{ss so si si si si si si si si si sb sb sb sb}", "mode", &mode, "sizes",
-			   &sizes, "burst", &load->burst, "rx_queues", &load->rx_queues,
-			   "tx_queues", &load->tx_queues, "segments", &load->segments, "mtu",
-			   &load->mtu, "pools", &load->pools, "pool_cache", &load->pool_cache,
-			   "buffer_size", &load->buffer_size, "held", &load->held, "fast_free",
-			   &load->fast_free, "checksum", &load->checksum, "vlan", &load->vlan,
-			   "tso", &load->tso) != 0)
+	if (json_unpack_ex(json, &error, 0, "{ss so}", "mode", &mode, "sizes", &sizes) != 0)
 		rte_exit(EXIT_FAILURE, "bad workload: %s\n", error.text);
+#define READ_FIELD(name) load->name = workload_field(json, #name);
+	WORKLOAD_FIELDS(READ_FIELD)
+#undef READ_FIELD
 	for (load->mode = 0; strcmp(mode, modes[load->mode]) != 0; load->mode++)
 		if (load->mode == MODE_EMPTY)
 			rte_exit(EXIT_FAILURE, "bad workload: no mode '%s'\n", mode);
 	load->size_count = json_array_size(sizes);
 	if (load->size_count < 1 || load->size_count > MAX_SIZES || load->burst > MAX_BURST ||
-	    load->rx_queues > MAX_QUEUES || load->pools < 1)
+	    load->batch > MAX_BURST || load->rx_queues > MAX_QUEUES || load->pools < 1)
 		rte_exit(EXIT_FAILURE,
 			 "bad workload: sizes, burst, queues or pools out of range\n");
 	for (int i = 0; i < load->size_count; i++) {
@@ -83,9 +115,10 @@ parse_job(json_t *json, struct job *job)
 	json_t *workload, *subjects;
 	json_error_t error;
 
-	if (json_unpack_ex(json, &error, JSON_STRICT, "{ss so so si si si si}", "name", &job->name,
-			   "workload", &workload, "subjects", &subjects, "warm_up", &job->warm_up,
-			   "lead_in", &job->lead_in, "turn", &job->turn, "turns", &job->turns) != 0)
+	if (json_unpack_ex(json, &error, JSON_STRICT, "{ss so so si si si si si}", "name",
+			   &job->name, "workload", &workload, "subjects", &subjects, "warm_up",
+			   &job->warm_up, "lead_in", &job->lead_in, "turn", &job->turn, "turns",
+			   &job->turns, "seed", &job->seed) != 0)
 		rte_exit(EXIT_FAILURE, "bad job: %s\n", error.text);
 	parse_workload(workload, &job->load);
 	job->subject_count = json_array_size(subjects);
@@ -158,7 +191,7 @@ take_turn(struct job *job, unsigned int index, unsigned int turn)
 	struct rdmapmd_sim_counters before, after;
 	char label[128];
 
-	rdmapmd_sim_set_compression(1, MAX_RUN, turn + 1);
+	rdmapmd_sim_set_compression(1, MAX_RUN, job->seed + turn);
 	if (!loop_run(subject, job->lead_in))
 		return;
 	before = rdmapmd_sim_counters(subject->sim_port);
@@ -177,31 +210,53 @@ take_turn(struct job *job, unsigned int index, unsigned int turn)
 #undef ADD_COUNTER
 }
 
-static json_t *
-run_job(struct job *job)
+static void *
+take_turns(void *argument)
 {
-	json_t *results = json_array();
-	struct traffic traffic;
+	struct job *job = argument;
 
-	if (traffic_create(&traffic, &job->load, job->subject_count) != 0)
-		rte_exit(EXIT_FAILURE, "%s: no memory for the pools: raise -m\n", job->name);
 	for (unsigned int i = 0; i < job->subject_count; i++) {
-		job->subjects[i].traffic = &traffic;
-		job->results[i] = open_subject(&job->subjects[i]);
-		json_array_append_new(results, job->results[i]);
 		rdmapmd_sim_set_compression(1, MAX_RUN, 1);
 		loop_run(&job->subjects[i], job->warm_up);
 	}
 	loop_calibrate();
+	rdmapmd_sim_set_flush(job->load.flushed);
 	CALLGRIND_START_INSTRUMENTATION;
 	for (int turn = 0; turn < job->turns; turn++)
 		for (unsigned int i = 0; i < job->subject_count; i++)
 			take_turn(job, i, turn);
 	CALLGRIND_STOP_INSTRUMENTATION;
+	rdmapmd_sim_set_flush(false);
+	return NULL;
+}
+
+static json_t *
+run_job(struct job *job)
+{
+	json_t *results = json_array();
+	struct traffic traffic;
+	pthread_t thread;
+	void *padding;
+
+	if (traffic_create(&traffic, &job->load, job->subject_count) != 0)
+		rte_exit(EXIT_FAILURE, "%s: no memory for the pools: raise -m\n", job->name);
+	/* Gives the queues other places within their pages, from one seed to the next. */
+	padding = rte_malloc(NULL, (job->seed * 29 % 64 + 1) * RTE_CACHE_LINE_SIZE, 0);
+	for (unsigned int i = 0; i < job->subject_count; i++) {
+		job->subjects[i].traffic = &traffic;
+		job->results[i] = open_subject(&job->subjects[i]);
+		json_array_append_new(results, job->results[i]);
+	}
+	if (!job->load.unregistered)
+		take_turns(job);
+	else if (pthread_create(&thread, NULL, take_turns, job) != 0 ||
+		 pthread_join(thread, NULL) != 0)
+		rte_exit(EXIT_FAILURE, "%s: cannot start a thread\n", job->name);
 	for (unsigned int i = 0; i < job->subject_count; i++) {
 		subject_close(&job->subjects[i]);
 		json_object_set_new(job->results[i], "error", json_string(job->subjects[i].error));
 	}
+	rte_free(padding);
 	traffic_destroy(&traffic);
 	return results;
 }
@@ -227,6 +282,7 @@ main(int argc, char **argv)
 	argv[2] = argv[0];
 	if (rte_eal_init(argc - 2, argv + 2) < 0)
 		rte_exit(EXIT_FAILURE, "cannot start EAL\n");
+	rte_memseg_list_walk(advise_huge_pages, NULL);
 
 	for (index = 0; (description = json_array_get(jobs, index)) != NULL; index++) {
 		json_t *results;

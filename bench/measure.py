@@ -3,22 +3,30 @@
 
 import os
 import statistics
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import engine
 from engine import EngineError, Job, Result, Subject
-from rows import FORWARD, ONLY_FOR, Row
+from rows import FORWARD, ONLY_FOR, WIDE, Row
 
 MLX5, OURS, FLOOR = "net_mlx5", "rdmapmd", "floor"
 DRIVERS = (MLX5, OURS)
 RING = 1024
+# Each pass over the rows makes its pools and ports anew, at another moment and other addresses.
+PASSES = 6
+# The share of the rounds that the figures come from.
+QUIET = 0.1
+
+Item = TypeVar("Item")
 
 
 def candidates(row: Row) -> tuple[Subject, ...]:
     return tuple(
-        Subject(driver, settings)
+        Subject(driver, ",".join(filter(None, (settings, row.extra * (driver == OURS)))), row.simd)
         for driver in DRIVERS
         for settings in row.settings
         if ONLY_FOR.get(settings, driver) == driver
@@ -26,7 +34,7 @@ def candidates(row: Row) -> tuple[Subject, ...]:
 
 
 def floor(row: Row) -> tuple[Subject, ...]:
-    return (Subject(FLOOR),) if row.headline else ()
+    return (Subject(FLOOR),) if row.floor else ()
 
 
 def lap(row: Row) -> int:
@@ -56,21 +64,17 @@ def working(row: Row, job: Job, results: list[Result]) -> tuple[dict[Subject, Re
     return good, errors
 
 
+def counted_job(row: Row) -> Job:
+    # Instructions do not depend on the cache, so a small pool does as well as a huge one.
+    load = replace(row.load, held=min(row.load.held, RING), flushed=False)
+    turn = lap(row) * (2 if lap(row) <= RING else 1)
+    return Job(row.name, load, candidates(row) + floor(row), 2 * lap(row), turn=turn, turns=1)
+
+
 def instructions(build: Path, rows: list[Row], profiles: Path) -> dict[str, Result]:
     """Instructions do not depend on the machine's load, so every core counts some rows."""
-    jobs = [
-        Job(
-            row.name,
-            # Nor do they depend on the cache, so a small pool does as well as a huge one.
-            replace(row.load, held=min(row.load.held, RING)),
-            candidates(row) + floor(row),
-            warm_up=2 * lap(row),
-            turn=lap(row) * (2 if lap(row) <= RING else 1),
-            turns=1,
-        )
-        for row in rows
-    ]
-    workers = min(len(os.sched_getaffinity(0)), len(jobs), 8)
+    jobs = [counted_job(row) for row in rows]
+    workers = min(len(os.sched_getaffinity(0)), -(-len(jobs) // 8), 8)
     shares = [jobs[i::workers] for i in range(workers)]
     with ThreadPoolExecutor(workers) as pool:
         done = list(pool.map(lambda s: engine.count_instructions(build, s, profiles), shares))
@@ -103,63 +107,118 @@ def describe(subject: Subject, result: Result, cost: float) -> Result:
 
 
 def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
-    """A turn's lead-in warms the caches, and outlasts the CPU's throttling around AVX-512 code."""
-    packets = lap(row)
-    # The model takes about four times as long to receive a packet as to send one.
-    laps = max((32 if row.load.mode == "tx" else 8) * RING // max(packets, RING), 2)
-    return Job(
-        row.name, row.load, subjects, 2 * packets, laps * packets, laps // 2 * packets, turns
-    )
+    """Turns are short, so that some fall wholly between disturbances. A lead-in warms caches."""
+    packets = lap(row) * (2 if lap(row) <= RING else 1)
+    # Some CPUs slow down for about 2 ms on changing to or from AVX-512.
+    lead_in = packets * (8 if any(subject.simd == 512 for subject in subjects) else 1)
+    return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, turns)
 
 
-def paired_ratio(result: Result, reference: Result) -> float:
-    """Neighbouring turns meet the same noise, so compare them pair by pair."""
-    pairs = zip(result["cycles"], reference["cycles"], strict=True)
-    return float(statistics.median(a / b for a, b in pairs))
+def quiet_rounds(series: list[list[float]]) -> list[tuple[float, ...]]:
+    """A round is a turn of each subject. Keeps those in which all of them together ran fastest.
+
+    Work on the core's other hardware thread, which may be another machine's, doubles every cost
+    for milliseconds or for minutes. So a median over all rounds measures the neighbours.
+    """
+    usual = [statistics.median(turns) for turns in series]
+
+    def slowness(costs: tuple[float, ...]) -> float:
+        return sum(cost / scale for cost, scale in zip(costs, usual, strict=True))
+
+    rounds = sorted(zip(*series, strict=True), key=slowness)
+    return rounds[: max(round(QUIET * len(rounds)), min(len(rounds), 3))]
+
+
+def summarize(series: list[list[float]]) -> list[Result]:
+    """For each subject: its cost, and its ratio to the first subject with that ratio's spread."""
+    rounds = quiet_rounds(series)
+    summaries = []
+    for i, turns in enumerate(series):
+        ratios = sorted(costs[i] / costs[0] for costs in rounds)
+        outliers = len(ratios) // 10
+        everything = zip(turns, series[0], strict=True)
+        summaries.append(
+            {
+                "cost": statistics.median(costs[i] for costs in rounds),
+                "ratio": statistics.median(ratios),
+                "spread": [ratios[outliers], ratios[-1 - outliers]],
+                "ratio_of_all_turns": statistics.median(a / b for a, b in everything),
+            }
+        )
+    return summaries
 
 
 def has_avx512() -> bool:
     return " avx512vbmi" in Path("/proc/cpuinfo").read_text()
 
 
-def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
-    """Heats choose each driver's settings; a fresh final is measured, so luck is not reported."""
-    heats = [timed_job(row, candidates(row), turns // 4 + 1) for row in rows]
-    finals, tried = [], []
+def choose_settings(
+    build: Path, rows: list[Row], turns: int
+) -> list[tuple[Subject, Subject, list[Result]]]:
+    """Runs a heat for each row. Returns the best of each driver, and what was tried."""
+    heats = [timed_job(row, candidates(row), turns if row.settings[1:] else 1) for row in rows]
+    chosen = []
     for row, heat, results in zip(rows, heats, engine.run(build, heats), strict=True):
         good, errors = working(row, heat, results)
-        costs = {subject: statistics.median(result["cycles"]) for subject, result in good.items()}
+        summaries = summarize([result["cycles"] for result in good.values()])
+        costs = {subject: found["cost"] for subject, found in zip(good, summaries, strict=True)}
         mlx5, ours = (best(row, driver, costs, errors) for driver in DRIVERS)
-        wide = (replace(ours, simd=512),) if has_avx512() else ()
-        finals.append(timed_job(row, (mlx5, ours, mlx5, *wide, *floor(row)), turns))
-        tried.append([describe(s, r, costs[s]) for s, r in good.items()])
+        chosen.append((mlx5, ours, [describe(s, r, costs[s]) for s, r in good.items()]))
+    return chosen
+
+
+def rotated(items: Sequence[Item], steps: int) -> list[Item]:
+    return [*items[steps % len(items) :], *items[: steps % len(items)]]
+
+
+def run_finals(build: Path, jobs: list[Job]) -> list[list[Result]]:
+    """Summarizes each job's subjects over all passes. Jobs that differ only in name run once."""
+    keys = [(job.workload, job.subjects) for job in jobs]
+    distinct = dict(zip(keys, jobs, strict=True))
+    passes = [(i, job) for i in range(PASSES) for job in distinct.values()]
+    # A port's place in the order decides its addresses, which alone can be worth a tenth.
+    moved = [
+        replace(job, subjects=tuple(rotated(job.subjects, i)), seed=1 + i * job.turns)
+        for i, job in passes
+    ]
+    series: dict[object, list[list[float]]] = {key: [[] for _ in key[1]] for key in distinct}
+    for (i, job), results in zip(passes, engine.run(build, moved), strict=True):
+        own = rotated(series[job.workload, job.subjects], i)
+        for turns, result in zip(own, results, strict=True):
+            if result["error"]:
+                raise EngineError(f"{job.name}: {result['error']}")
+            turns += result["cycles"]
+    return [summarize(series[key]) for key in keys]
+
+
+def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
+    """Heats choose each driver's settings; fresh finals are measured, so luck is not reported."""
+    chosen = choose_settings(build, rows, turns)
+    finals, wide = [], []
+    for row, (mlx5, ours, _) in zip(rows, chosen, strict=True):
+        finals.append(timed_job(row, (mlx5, ours, mlx5), turns))
+        if row.name in WIDE and row.simd == 256 and has_avx512():
+            subjects = (mlx5, replace(ours, simd=512))
+            wide.append(timed_job(row, subjects, turns // 2 + 1))
+    floors = [timed_job(row, floor(row), turns) for row in rows if row.floor]
+    summaries = iter(run_finals(build, finals + wide + floors))
 
     figures = {}
-    for i, results in enumerate(engine.run(build, finals)):
-        if errors := working(rows[i], finals[i], results)[1]:
-            raise EngineError(f"{rows[i].name}: {errors[0]}")
-        figures[rows[i].name] = {**final_figures(finals[i], results), "tried": tried[i]}
-    return figures
-
-
-def final_figures(job: Job, results: list[Result]) -> Result:
-    mlx5, ours, control = results[:3]
-    figures = {
-        MLX5: statistics.median(mlx5["cycles"]),
-        OURS: statistics.median(ours["cycles"]),
-        "ratio": paired_ratio(ours, mlx5),
-        "control": paired_ratio(control, mlx5),
-        "settings": {subject.driver: subject.settings for subject in job.subjects[:2]},
-    }
-    modes = {"rx": ["rx_mode"], "empty": ["rx_mode"], "tx": ["tx_mode"]}.get(
-        job.workload.mode, ["rx_mode", "tx_mode"]
-    )
-    for subject, result in zip(job.subjects[3:], results[3:], strict=True):
-        if subject.driver == FLOOR:
-            figures[FLOOR] = statistics.median(result["cycles"])
-        elif any(result[mode] != ours[mode] for mode in modes):
-            figures["avx512"] = statistics.median(result["cycles"])
-            figures["avx512_ratio"] = paired_ratio(result, mlx5)
+    for row, (mlx5, ours, tried) in zip(rows, chosen, strict=True):
+        reference, own, control = next(summaries)
+        figures[row.name] = {
+            MLX5: reference["cost"],
+            OURS: own.pop("cost"),
+            **own,
+            "control": control["ratio"],
+            "settings": {MLX5: mlx5.settings, OURS: ours.settings},
+            "tried": tried,
+        }
+    for job in wide:
+        _, own = next(summaries)
+        figures[job.name] |= {"avx512": own["cost"], "avx512_ratio": own["ratio"]}
+    for job in floors:
+        figures[job.name][FLOOR] = next(summaries)[0]["cost"]
     return figures
 
 

@@ -2,7 +2,7 @@
 
 # The engine behind devtools/bench.
 bench = executable('rdmapmd-bench',
-        files('floor.c', 'loop.c', 'main.c', 'subject.c', 'traffic.c'),
+        files('floor.c', 'frames.c', 'loop.c', 'main.c', 'subject.c', 'traffic.c'),
         dependencies: [driver_dep, sim_control_dep, jansson_dep, verbs_dep],
         export_dynamic: true,
         build_by_default: cc.has_header('valgrind/callgrind.h'))

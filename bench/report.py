@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import rows as targets
 from engine import Result
 from measure import DRIVERS, FLOOR, MLX5, OURS
+from rows import Goal, Row
 
 BUS_COUNTS = {
     "doorbells": ("doorbells",),
@@ -26,13 +27,50 @@ def number(value: float | None, digits: int = 1) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
+def spread(figures: Result) -> str:
+    return "-".join(number(end, 2) for end in figures.get("spread", ()))
+
+
 def per_packet(trial: Result, names: tuple[str, ...]) -> float:
     return float(sum(trial["counts"].get(name, 0) for name in names) / trial["counts"]["packets"])
 
 
-def at_defaults(figures: Result, driver: str) -> Result:
+def at_defaults(figures: Result, driver: str) -> Result | None:
     trials: list[Result] = figures["tried"]
-    return next(t for t in trials if t["driver"] == driver and not t["settings"])
+    return next((t for t in trials if t["driver"] == driver and not t["settings"]), None)
+
+
+def runs(results: Result) -> list[Result]:
+    """The run on this machine's DPDK and, if there was one, that on Debian's newest."""
+    return [results, *([results["newest"]] if "newest" in results else [])]
+
+
+def release(run: Result) -> str:
+    return ".".join(run["machine"]["dpdk"].split(".")[:2])
+
+
+def worst(results: Result, measure: str, name: str) -> tuple[Result, Result]:
+    """Of the runs, the one in which net_mlx5 did best against rdmapmd, and its figures."""
+    found = [(run, run[measure][name]) for run in runs(results) if name in run.get(measure, {})]
+    return max(found, key=lambda pair: float(pair[1]["ratio"]))
+
+
+def markdown(head: list[str], body: list[list[str]]) -> str:
+    """Leaves out the columns that are empty."""
+    used = [i for i in range(len(head)) if any(line[i] for line in body)]
+    lines = [[line[i] for i in used] for line in (head, *body)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "".join("| " + " | ".join(map(str.ljust, line, widths)) + " |\n" for line in lines)
+
+
+def verdict(value: float, target: float) -> str:
+    return f"{target:g} {'met' if value <= target else 'MISSED'}"
+
+
+def beside(value: float, target: float) -> str:
+    """Never rounds a miss down to its target."""
+    return number(value, 2 if value <= target or round(value, 2) > target else 4)
 
 
 @dataclass
@@ -45,35 +83,37 @@ class Report:
         """Returns two cells: the value, and the target with its verdict."""
         met = value <= target
         self.verdicts.append({"what": what, "value": value, "target": target, "met": met})
-        digits = 2 if met or round(value, 2) > target else 4
-        return [number(value, digits), f"{target:.1f} {'met' if met else 'MISSED'}"]
+        return [beside(value, target), verdict(value, target)]
 
     def table(self, title: str, head: list[str], body: list[list[str]]) -> None:
-        if not body:
-            return
-        used = [i for i in range(len(head)) if any(line[i] for line in body)]
-        lines = [[line[i] for i in used] for line in (head, *body)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        lines.insert(1, ["-" * width for width in widths])
-        text = "".join("| " + " | ".join(map(str.ljust, line, widths)) + " |\n" for line in lines)
-        self.sections.append(f"### {title}\n\n{text}")
+        if body:
+            self.sections.append(f"### {title}\n\n{markdown(head, body)}")
 
-    def measured(self, measure: str) -> list[tuple[targets.Row, Result]]:
+    def measured(self, measure: str) -> list[tuple[Row, Result]]:
         found = self.results.get(measure, {})
         return [(row, found[row.name]) for row in targets.ROWS if row.name in found]
 
-    def costs(self, measure: str, headline_target: float) -> None:
+    def costs(self, measure: str) -> None:
+        newest = runs(self.results)[-1]
         body = []
         for row, figures in self.measured(measure):
-            target = headline_target if row.headline else targets.OTHER
+            goal: Goal = getattr(row, measure)
+            judged = worst(self.results, measure, row.name)[1]["ratio"]
+            other = self.results.get("newest", {}).get(measure, {}).get(row.name, {})
             body.append(
                 [row.title, *(number(figures.get(key)) for key in (MLX5, OURS, FLOOR))]
-                + self.judge(f"{row.name} {measure}", figures["ratio"], target)
+                + [beside(figures["ratio"], goal.target), spread(figures)]
+                + [number(other.get(MLX5)), number(other.get(OURS))]
+                + [beside(other["ratio"], goal.target) if other else ""]
+                + [self.judge(f"{row.name} {measure}", judged, goal.target)[1]]
+                + [f"{goal.aim:g}{' met' if judged <= goal.aim else ''}"]
+                + [number(figures.get(key), 2) for key in ("control", "ratio_of_all_turns")]
                 + [number(figures.get("avx512")), number(figures.get("avx512_ratio"), 2)]
-                + [number(figures.get("control"), 2)]
                 + [figures["settings"][driver] for driver in DRIVERS]
             )
-        head = ["Row", *DRIVERS, "Floor", "Ratio", "Target", "AVX-512", "Its ratio", "Control"]
+        head = ["Row", *DRIVERS, "Floor", "Ratio", "Spread"]
+        head += [f"{name} on {release(newest)}" for name in (*DRIVERS, "Ratio")]
+        head += ["Target", "Aim", "Control", "All turns", "AVX-512", "Its ratio"]
         head += [f"{driver}'s best" for driver in DRIVERS]
         self.table(f"{measure.capitalize()} per packet", head, body)
 
@@ -89,65 +129,85 @@ class Report:
 
     def bus(self) -> None:
         body = []
-        for row, figures in self.measured("cycles") or self.measured("instructions"):
-            for what, names in BUS_COUNTS.items() if len(row.settings) == 1 else ():
+        for row, figures in self.measured("instructions") or self.measured("cycles"):
+            for what, names in BUS_COUNTS.items() if row.bus else ():
                 theirs, ours = (per_packet(trial, names) for trial in figures["tried"])
                 if theirs or ours:
                     ratio = ours / theirs if theirs else math.inf
-                    verdict = self.judge(f"{row.name} {what}", ratio, targets.OTHER)
-                    body.append([row.title, what, number(theirs, 3), number(ours, 3), *verdict])
+                    cells = self.judge(f"{row.name} {what}", ratio, 1)
+                    body.append([row.title, what, number(theirs, 3), number(ours, 3), *cells])
         head = ["Row", "Count", *DRIVERS, "Ratio", "Target"]
         self.table("The model's counts per packet, at equal settings", head, body)
+
+    def solicited(self) -> None:
+        found = self.results.get("instructions", {})
+        body = []
+        for flagged, plain in targets.SOLICITED_AND_PLAIN:
+            if flagged in found and plain in found:
+                cost, usual = found[flagged][OURS], found[plain][OURS]
+                cells = self.judge(f"{flagged} over {plain}", cost / usual, targets.SAME)
+                body.append([plain, number(usual), number(cost), *cells])
+        head = ["Row", "Clear", "Set", "Ratio", "Target"]
+        self.table("rdmapmd's Rx instructions, by the CQE's solicited bit", head, body)
 
     def pools(self) -> None:
         body, cost = [], {}
         for row, figures in self.measured("instructions"):
-            if row.load.pools == 1:
-                continue
             theirs, ours = (at_defaults(figures, driver) for driver in DRIVERS)
+            if row.load.pools == 1 or len(row.settings) == 1 or not theirs or not ours:
+                continue
             ratio, warm = ours["cost"] / theirs["cost"], ours["counts"].get("registrations", 0)
-            target = targets.POOL_INSTRUCTIONS if row.load.pool_cache else targets.OTHER
+            goal = targets.HALF if row.load.pool_cache else targets.USUAL
             body.append(
                 [row.title, number(theirs["cost"]), number(ours["cost"])]
-                + self.judge(f"{row.name} instructions at defaults", ratio, target)
-                + [str(warm), self.judge(f"{row.name} registrations", warm, 0)[1].replace(".0", "")]
+                + self.judge(f"{row.name} instructions at defaults", ratio, goal.target)
+                + [str(warm), self.judge(f"{row.name} registrations", warm, 0)[1]]
             )
             if not row.load.pool_cache:
                 cost[row.load.pools] = ours["cost"]
         head = ["Row", *DRIVERS, "Ratio", "Target", "Registrations once warm", "Target"]
         self.table("Instructions per packet with a region for each pool (the default)", head, body)
 
-        if {4, 100, 1000} <= cost.keys():
-            few, many = cost[100] - cost[4], cost[1000] - cost[4]
-            verdict = self.judge("miss growth", many / few, math.log(1000) / math.log(100))
-            head = ["100 pools", "1000 pools", "Ratio", "Target (the logarithm's ratio)"]
-            self.table("Instructions per mp2mr miss", head, [[number(few), number(many), *verdict]])
+        # With 4 pools nothing misses.
+        misses = {count: cost[count] - cost[4] for count in cost if count > 4 and 4 in cost}
+        body = [
+            [str(count), *self.judge(f"miss with {count} pools", miss, targets.MISS_INSTRUCTIONS)]
+            for count, miss in misses.items()
+        ]
+        self.table("Instructions per mp2mr miss", ["Pools", "Instructions", "Target"], body)
 
     def startup(self) -> None:
         body = []
         for key, (title, unit) in STARTUP.items() if "startup" in self.results else ():
             theirs, ours = (self.results["startup"][driver][key] for driver in DRIVERS)
-            verdict = self.judge(key, ours / theirs, targets.OTHER)
-            body.append([title, number(theirs / unit), number(ours / unit), *verdict])
+            cells = self.judge(key, ours / theirs, 1)
+            body.append([title, number(theirs / unit), number(ours / unit), *cells])
         self.table("Memory and start-up", ["Measure", *DRIVERS, "Ratio", "Target"], body)
+
+
+def provenance(results: Result) -> str:
+    machine = results["machine"]
+    builds = " and on ".join(
+        f"DPDK {run['machine']['dpdk']} with {run['machine']['compiler']}" for run in runs(results)
+    )
+    return f"Measured on {machine['cpu']} ({machine['cores']} cores),\non {builds}.\n"
 
 
 def render(results: Result, verbose: bool) -> tuple[str, list[Result]]:
     """Returns the tables, and a verdict on each target."""
     report = Report(results)
-    report.costs("instructions", targets.HEADLINE_INSTRUCTIONS)
-    report.costs("cycles", targets.HEADLINE_CYCLES)
+    report.costs("instructions")
+    report.costs("cycles")
+    report.solicited()
     report.pools()
     report.bus()
     report.startup()
     if verbose:
         report.candidates("instructions")
         report.candidates("cycles")
-    machine = results["machine"]
-    met = sum(verdict["met"] for verdict in report.verdicts)
+    met = sum(found["met"] for found in report.verdicts)
     summary = (
-        f"{met} of {len(report.verdicts)} targets are met. Measured on {machine['cpu']} "
-        f"({machine['cores']} cores),\nwith DPDK {machine['dpdk']} and {machine['compiler']}. "
+        f"{met} of {len(report.verdicts)} targets are met. {provenance(results)}"
         "These are CPU costs on a model, not rates on hardware.\n"
     )
     return "\n".join([*report.sections, summary]), report.verdicts

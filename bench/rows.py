@@ -9,6 +9,7 @@ class Workload:
     mode: str  # rx, tx, forward or empty
     sizes: tuple[int, ...] = (60,)  # frame sizes without CRC, in rotation
     burst: int = 32
+    batch: int = 32  # packets between two runs of the model, which are timed together
     rx_queues: int = 1
     tx_queues: int = 1
     segments: int = 1  # mbufs in each packet sent
@@ -16,11 +17,41 @@ class Workload:
     pools: int = 1  # each packet sent comes from the next pool
     pool_cache: int = 256
     buffer_size: int = 2176
+    private_size: int = 0
     held: int = 0  # mbufs that wait their turn outside the driver, and so grow cold
     fast_free: bool = True
     checksum: bool = False
     vlan: bool = False
     tso: bool = False
+    hash: bool = True  # with several Rx queues, ask for the RSS hash
+    swap: bool = False  # forwarding swaps the MAC addresses
+    flushed: bool = False  # what the NIC writes, and the WQEs that it reads, leave the caches
+    prepare: bool = False  # call tx_prepare before each burst
+    vxlan: bool = False  # the frames are VXLAN, and a rule for that takes them
+    mark: bool = False  # a rule marks each frame
+    timestamp: bool = False
+    mixed: bool = False  # Rx: four packet types. Tx: every third packet asks for no checksum
+    solicited: bool = False  # each CQE has its solicited bit set
+    clones: bool = False  # each packet sent is an indirect mbuf
+    unregistered: bool = False  # the thread has no lcore id, and so no mempool cache
+    nic: str = "cx5"
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Ratios to net_mlx5: the greatest that counts as met, and the one to strive for."""
+
+    target: float
+    aim: float
+
+
+USUAL = Goal(0.8, 0.6)
+HALF = Goal(0.5, 0.5)
+FLUSHED = Goal(0.65, 0.5)
+MISS_INSTRUCTIONS = 60
+# The greatest ratio between two counts of instructions that should be the same.
+SAME = 1.02
+SOLICITED_AND_PLAIN = (("rx-solicited", "rx-compressed"), ("rx-solicited-plain", "rx-plain"))
 
 
 @dataclass(frozen=True)
@@ -29,15 +60,14 @@ class Row:
     title: str
     load: Workload
     # Both drivers try each of these devargs and keep their best. One entry means equal settings.
-    settings: tuple[str, ...]
-    headline: bool = False
+    settings: tuple[str, ...] = ("",)
+    floor: bool = False
+    simd: int = 256  # EAL's limit, for both drivers
+    instructions: Goal = USUAL
+    cycles: Goal = USUAL
+    bus: bool = False  # compare the model's counts of doorbells and bytes too
+    extra: str = ""  # devargs for rdmapmd alone, from --devargs
 
-
-# The greatest ratios to net_mlx5 that count as met.
-HEADLINE_INSTRUCTIONS = 0.5
-HEADLINE_CYCLES = 0.7
-POOL_INSTRUCTIONS = 0.5
-OTHER = 1.0
 
 DEFAULT = ""
 PLAIN = "rxq_cqe_comp_en=0"
@@ -57,6 +87,7 @@ FORWARD_SETTINGS = (DEFAULT, PLAIN, f"{PLAIN},{INLINE}")
 POOL_SETTINGS = (DEFAULT, INLINE, PIN_ALL, BIG_TABLE)
 
 RX, TX, FORWARD = Workload("rx"), Workload("tx"), Workload("forward")
+LOOP = replace(FORWARD, swap=True)
 DIRECTIONS = (
     ("Rx", RX, RX_SETTINGS),
     ("Tx", TX, TX_SETTINGS),
@@ -65,8 +96,71 @@ DIRECTIONS = (
 IMIX = (60, 590, 60, 60, 590, 60, 1514, 60, 590, 60, 60, 590)
 
 
+# The rows that decide a choice between the drivers. All are at both drivers' defaults.
+DECIDING = (
+    "loop-flushed",
+    "rx-flushed",
+    "loop",
+    "tx-pointers",
+    "loop-128",
+    "loop-slow-free",
+    "tx-prepare",
+    "rx-vxlan",
+    "rx-mixed",
+    "pools-64-default",
+)
+# These are timed with AVX-512 too, where the CPU has it.
+WIDE = ("loop-flushed", "rx-flushed", "loop", "rx", "tx", "forward")
+
+
+def whole_loop() -> list[Row]:
+    flushed = replace(LOOP, flushed=True)
+    return [
+        Row("loop-flushed", "Rx, MAC swap and Tx, flushed", flushed, cycles=FLUSHED),
+        Row("rx-flushed", "Rx, flushed", replace(RX, flushed=True), cycles=FLUSHED),
+        Row("loop", "Rx, MAC swap and Tx, hot", LOOP, cycles=Goal(0.7, 0.55)),
+        Row("loop-backlog", "The flushed loop, 256 frames waiting", replace(flushed, batch=256)),
+        Row("loop-flushed-128", "The flushed loop, 128-bit vectors", flushed, simd=128),
+        Row("loop-128", "The hot loop, 128-bit vectors", LOOP, simd=128),
+        Row("rx-128", "Rx, 128-bit vectors", RX, simd=128),
+        Row("tx-128", "Tx, 128-bit vectors", TX, simd=128),
+    ]
+
+
+def side_paths() -> list[Row]:
+    """Ways in which an application may leave the fast path, at default settings."""
+    slow_free = replace(TX, fast_free=False)
+    prepared = replace(slow_free, prepare=True)
+    solicited = replace(RX, solicited=True)
+    vxlan = replace(RX, sizes=(110,), vxlan=True)
+    return [
+        Row("tx-prepare", "Tx after tx_prepare", prepared, instructions=Goal(1.0, 0.6)),
+        Row(
+            "tx-prepare-checksum",
+            "Tx after tx_prepare, checksums",
+            replace(prepared, checksum=True),
+        ),
+        Row("rx-vxlan", "Rx under a VXLAN rule", vxlan, instructions=Goal(0.6, 0.4)),
+        Row("rx-solicited", "Rx, solicited bit set", solicited),
+        Row("rx-solicited-plain", "Rx, solicited bit set, uncompressed", solicited, (PLAIN,)),
+        Row("rx-mark", "Rx, marks", replace(RX, mark=True)),
+        Row("rx-timestamp", "Rx, timestamps", replace(RX, timestamp=True)),
+        Row("rx-mixed", "Rx, mixed packet types", replace(RX, sizes=(78,) * 12, mixed=True)),
+        Row("tx-mixed", "Tx, mixed offloads", replace(TX, checksum=True, mixed=True)),
+        Row("tx-clones", "Tx, clones", replace(slow_free, clones=True)),
+        Row("tx-cx4", "Tx on ConnectX-4", replace(TX, nic="cx4")),
+        Row("loop-private", "The hot loop, private data", replace(LOOP, private_size=192)),
+        Row("loop-slow-free", "The hot loop, no fast free", replace(LOOP, fast_free=False)),
+        Row("loop-unregistered", "The hot loop, no lcore id", replace(LOOP, unregistered=True)),
+        Row("pools-64-default", "Tx, 64 pools, at defaults", replace(slow_free, pools=64)),
+    ]
+
+
 def shapes() -> list[Row]:
-    rows = [Row(load.mode, title, load, tried, True) for title, load, tried in DIRECTIONS]
+    rows = [
+        Row(load.mode, title, load, tried, floor=True, instructions=HALF, cycles=Goal(0.7, 0.6))
+        for title, load, tried in DIRECTIONS
+    ]
     for title, load, tried in DIRECTIONS:
         for name, sizes in (("512", (512,)), ("1514", (1514,)), ("imix", IMIX)):
             label = "IMIX" if name == "imix" else f"{name} bytes"
@@ -150,14 +244,17 @@ def pools() -> list[Row]:
 
 
 def equal_settings() -> list[Row]:
-    return [
-        Row("rx-compressed", "Rx, both compressed (the default)", RX, (DEFAULT,)),
+    unhashed = replace(RX, rx_queues=2, hash=False)
+    rows = [
+        Row("rx-compressed", "Rx, both compressed (the default)", RX),
         Row("rx-plain", "Rx, both uncompressed", RX, (PLAIN,)),
         Row("rx-striding", "Rx, both striding", RX, (STRIDING,)),
-        Row("tx-pointers", "Tx, both by pointer (the default)", TX, (DEFAULT,)),
+        Row("rx-striding-rss", "Rx, both striding under RSS", unhashed, (STRIDING,)),
+        Row("tx-pointers", "Tx, both by pointer (the default)", TX, cycles=Goal(0.7, 0.5)),
         Row("tx-inline", "Tx, both inline", TX, (INLINE,)),
-        Row("forward-default", "Forwarding, both at their defaults", FORWARD, (DEFAULT,)),
+        Row("forward-default", "Forwarding, both at their defaults", FORWARD),
     ]
+    return [replace(row, bus=True) for row in rows]
 
 
-ROWS = shapes() + features() + pools() + equal_settings()
+ROWS = whole_loop() + side_paths() + shapes() + features() + pools() + equal_settings()

@@ -5,11 +5,20 @@
 #include <stdarg.h>
 
 #include <rte_dev.h>
+#include <rte_flow.h>
 #include <rte_vect.h>
+#include <rte_version.h>
 
 #include "bench.h"
 
 #define MAX_FLOWS_TRIED 1024
+
+/* The model has no DevX, which net_mlx5's other flow engines and its shared Tx memory need. */
+#if RTE_VERSION >= RTE_VERSION_NUM(25, 7, 0, 0)
+#define WITHOUT_DEVX "dv_flow_en=0,txq_mem_algn=0"
+#else
+#define WITHOUT_DEVX "dv_flow_en=0"
+#endif
 
 bool
 subject_fail(struct subject *subject, const char *format, ...)
@@ -38,8 +47,7 @@ probe(struct subject *subject)
 
 	if (strcmp(subject->driver, "net_mlx5") == 0) {
 		snprintf(name, sizeof(name), "0000:af:00.%u", subject->sim_port);
-		/* The model has no DevX, which net_mlx5's other flow engines need. */
-		snprintf(devargs, sizeof(devargs), "%s,dv_flow_en=0%s%s", name, comma,
+		snprintf(devargs, sizeof(devargs), "%s," WITHOUT_DEVX "%s%s", name, comma,
 			 subject->settings);
 	} else {
 		snprintf(name, sizeof(name), "net_rdmapmd%u", subject->sim_port);
@@ -62,7 +70,7 @@ port_configuration(const struct workload *load)
 
 	if (load->rx_queues > 1) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
-		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_RSS_HASH;
+		conf.rxmode.offloads |= load->hash ? RTE_ETH_RX_OFFLOAD_RSS_HASH : 0;
 		conf.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP;
 	}
 	if (load->mtu > load->buffer_size)
@@ -76,6 +84,8 @@ port_configuration(const struct workload *load)
 		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_VLAN_INSERT;
 	}
+	if (load->timestamp)
+		conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_TIMESTAMP;
 	if (load->tso)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	if (load->segments > 1)
@@ -106,17 +116,46 @@ start(struct subject *subject)
 	       succeeds(subject, "start", rte_eth_dev_start(port));
 }
 
+/* A rule that takes all of the workload's frames to queue 0. */
+static bool
+add_rule(struct subject *subject)
+{
+	const struct workload *load = subject->traffic->load;
+	const struct rte_flow_item_vxlan vni = {.vni = {0, 0, VXLAN_VNI}};
+	const struct rte_flow_item pattern[] = {
+		{.type = RTE_FLOW_ITEM_TYPE_ETH},
+		{.type = RTE_FLOW_ITEM_TYPE_IPV4},
+		{.type = RTE_FLOW_ITEM_TYPE_UDP},
+		{.type = load->vxlan ? RTE_FLOW_ITEM_TYPE_VXLAN : RTE_FLOW_ITEM_TYPE_VOID,
+		 .spec = &vni},
+		{.type = RTE_FLOW_ITEM_TYPE_END},
+	};
+	const struct rte_flow_action actions[] = {
+		{load->mark ? RTE_FLOW_ACTION_TYPE_MARK : RTE_FLOW_ACTION_TYPE_VOID,
+		 &(struct rte_flow_action_mark){MARK_ID}},
+		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){0}},
+		{.type = RTE_FLOW_ACTION_TYPE_END},
+	};
+	struct rte_flow_error error = {0};
+
+	if (!load->vxlan && !load->mark)
+		return true;
+	return rte_flow_create(subject->port, &(struct rte_flow_attr){.ingress = 1}, pattern,
+			       actions, &error) != NULL ||
+	       subject_fail(subject, "cannot add the rule: %s",
+			    error.message != NULL ? error.message : rte_strerror(rte_errno));
+}
+
 /* Returns the queue that receives the flow, or -1. */
 static int
 queue_of_flow(struct subject *subject, uint16_t flow)
 {
 	const struct workload *load = subject->traffic->load;
-	uint8_t data[RTE_ETHER_MIN_LEN + RTE_VLAN_HLEN];
-	struct rdmapmd_sim_frame frame = {data,
-					  RTE_ETHER_MIN_LEN + (load->vlan ? RTE_VLAN_HLEN : 0)};
+	uint8_t data[MAX_FRAME];
+	struct rdmapmd_sim_frame frame = {data, load->sizes[0] + (load->vlan ? RTE_VLAN_HLEN : 0)};
 	struct rte_mbuf *packets[32];
 
-	traffic_write_rx_frame(load, data, RTE_ETHER_MIN_LEN, flow);
+	frame_write_rx(load, data, 0, flow);
 	rdmapmd_sim_inject(subject->sim_port, &frame, 1);
 	for (int queue = 0; queue < load->rx_queues; queue++) {
 		uint16_t count = rte_eth_rx_burst(subject->port, queue, packets, RTE_DIM(packets));
@@ -142,8 +181,7 @@ write_frames(struct subject *subject)
 			return subject_fail(subject, "a frame reached no queue");
 		missing &= ~RTE_BIT32(queue);
 		for (int i = 0; i < load->size_count; i++)
-			traffic_write_rx_frame(load, subject->frames[queue][i], load->sizes[i],
-					       flow);
+			frame_write_rx(load, subject->frames[queue][i], i, flow);
 	}
 	return missing == 0 || subject_fail(subject, "RSS leaves a queue unused");
 }
@@ -155,9 +193,10 @@ subject_open(struct subject *subject)
 	if (subject->is_floor)
 		return true;
 	rdmapmd_sim_set_wire(subject->sim_port, RDMAPMD_SIM_WIRE_DISCARD);
+	rdmapmd_sim_set_solicited(subject->sim_port, subject->traffic->load->solicited);
 	return succeeds(subject, "set the SIMD width",
 			rte_vect_set_max_simd_bitwidth(subject->simd)) &&
-	       probe(subject) && start(subject) && write_frames(subject);
+	       probe(subject) && start(subject) && add_rule(subject) && write_frames(subject);
 }
 
 void

@@ -8,7 +8,6 @@
 #include <rte_ip.h>
 #include <rte_malloc.h>
 #include <rte_tcp.h>
-#include <rte_udp.h>
 
 #include "bench.h"
 
@@ -28,16 +27,17 @@ free_chunk(struct rte_mempool_memhdr *chunk __rte_unused, void *memory)
 static struct rte_mempool *
 create_pool(const struct workload *load, unsigned int index, unsigned int mbufs)
 {
-	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = load->buffer_size};
+	struct rte_pktmbuf_pool_private layout = {.mbuf_data_room_size = load->buffer_size,
+						  .mbuf_priv_size = load->private_size};
+	size_t size = sizeof(struct rte_mbuf) + load->private_size + load->buffer_size;
 	size_t page = getpagesize(), length;
 	char name[RTE_MEMPOOL_NAMESIZE];
 	struct rte_mempool *pool;
 	char *memory;
 
 	snprintf(name, sizeof(name), "bench%u", index);
-	pool = rte_mempool_create_empty(name, mbufs, sizeof(struct rte_mbuf) + load->buffer_size,
-					load->pool_cache, sizeof(layout), SOCKET_ID_ANY,
-					RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	pool = rte_mempool_create_empty(name, mbufs, size, load->pool_cache, sizeof(layout),
+					SOCKET_ID_ANY, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
 	if (pool == NULL)
 		return NULL;
 	/* With virtual addresses as IOVAs, a packed pool is fit for I/O after all. */
@@ -62,7 +62,8 @@ traffic_create(struct traffic *traffic, const struct workload *load, unsigned in
 	unsigned int rx_rings = subjects * load->rx_queues * RING_SIZE;
 	unsigned int tx_rings = subjects * load->tx_queues * RING_SIZE;
 	unsigned int in_hand = MAX_BURST * load->segments;
-	unsigned int share = (tx_rings + in_hand) / load->pools + 2 * load->pool_cache + 32;
+	unsigned int share =
+		(1 + load->clones) * (tx_rings + in_hand) / load->pools + 2 * load->pool_cache + 32;
 
 	*traffic = (struct traffic){.load = load};
 	traffic->pools = calloc(load->pools, sizeof(*traffic->pools));
@@ -94,66 +95,12 @@ traffic_destroy(struct traffic *traffic)
 	free(traffic->held);
 }
 
-void
-traffic_write_headers(const struct workload *load, void *frame, int size, uint16_t flow)
-{
-	struct rte_ether_hdr *ethernet = frame;
-	struct rte_ipv4_hdr *ip = (void *)(ethernet + 1);
-
-	*ethernet = (struct rte_ether_hdr){
-		.dst_addr = {{2, 0, 0, 0, 0, 1}},
-		.src_addr = {{2, 0, 0, 0, 0, 2}},
-		.ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV4),
-	};
-	*ip = (struct rte_ipv4_hdr){
-		.version_ihl = RTE_IPV4_VHL_DEF,
-		.total_length = rte_cpu_to_be_16(size - L2_LENGTH),
-		.time_to_live = 64,
-		.next_proto_id = load->tso ? IPPROTO_TCP : IPPROTO_UDP,
-		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198u, 18, 0, 0) + flow),
-		.dst_addr = RTE_BE32(RTE_IPV4(198u, 19, 0, 1)),
-	};
-	if (load->tso)
-		*(struct rte_tcp_hdr *)(ip + 1) = (struct rte_tcp_hdr){
-			.src_port = RTE_BE16(9),
-			.dst_port = RTE_BE16(9),
-			.data_off = sizeof(struct rte_tcp_hdr) << 2,
-			.tcp_flags = RTE_TCP_ACK_FLAG,
-		};
-	else
-		*(struct rte_udp_hdr *)(ip + 1) = (struct rte_udp_hdr){
-			.src_port = RTE_BE16(9),
-			.dst_port = RTE_BE16(9),
-			.dgram_len = rte_cpu_to_be_16(size - L2_LENGTH - L3_LENGTH),
-		};
-}
-
-/* With the vlan workload the frame is a tag longer than size, which is what the mbuf will hold. */
-void
-traffic_write_rx_frame(const struct workload *load, uint8_t *frame, int size, uint16_t flow)
-{
-	const rte_be16_t tag[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), RTE_BE16(VLAN_ID)};
-	const size_t addresses = 2 * RTE_ETHER_ADDR_LEN;
-	struct rte_ipv4_hdr *ip = (void *)(frame + L2_LENGTH);
-
-	memset(frame, 0, size);
-	traffic_write_headers(load, frame, size, flow);
-	/* The checksum functions read the headers through other types. */
-	rte_compiler_barrier();
-	((struct rte_udp_hdr *)(ip + 1))->dgram_cksum = rte_ipv4_udptcp_cksum(ip, ip + 1);
-	ip->hdr_checksum = rte_ipv4_cksum(ip);
-	if (load->vlan) {
-		memmove(frame + addresses + sizeof(tag), frame + addresses, size - addresses);
-		memcpy(frame + addresses, tag, sizeof(tag));
-	}
-}
-
 static void
-request_offloads(const struct workload *load, struct rte_mbuf *packet)
+request_offloads(const struct workload *load, struct rte_mbuf *packet, unsigned int number)
 {
 	packet->l2_len = L2_LENGTH;
 	packet->l3_len = L3_LENGTH;
-	if (load->checksum)
+	if (load->checksum && !(load->mixed && number % 3 == 0))
 		packet->ol_flags |=
 			RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
 	if (load->vlan) {
@@ -172,7 +119,8 @@ struct rte_mbuf *
 traffic_tx_packet(struct traffic *traffic, int size)
 {
 	const struct workload *load = traffic->load;
-	struct rte_mempool *pool = traffic->pools[traffic->next_pool++ % load->pools];
+	unsigned int number = traffic->packets_made++;
+	struct rte_mempool *pool = traffic->pools[number % load->pools];
 	struct rte_mbuf *packet = NULL;
 	int left = size;
 
@@ -193,8 +141,14 @@ traffic_tx_packet(struct traffic *traffic, int size)
 		return NULL;
 	packet->nb_segs = load->segments;
 	packet->pkt_len = size;
-	traffic_write_headers(load, rte_pktmbuf_mtod(packet, void *), size, 0);
-	request_offloads(load, packet);
+	frame_write_tx(load, rte_pktmbuf_mtod(packet, void *), size);
+	request_offloads(load, packet, number);
+	if (load->clones) {
+		struct rte_mbuf *clone = rte_pktmbuf_clone(packet, pool);
+
+		rte_pktmbuf_free(packet);
+		return clone;
+	}
 	return packet;
 }
 

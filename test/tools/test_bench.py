@@ -13,7 +13,7 @@ BENCH = SOURCE / "devtools/bench"
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("bench") / "results.json"
-    run(BENCH, "forward", "tx-pointers", "startup", "--turns", 3, "--json", path)
+    run(BENCH, "forward", "tx-pointers", "startup", "--turns", 2, "--json", path)
     return path
 
 
