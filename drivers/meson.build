@@ -30,25 +30,33 @@ sources = []
 headers = []
 deps = []
 ext_deps = []
-cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd']
+objs = []
+includes = include_directories('net/rdmapmd')
+static_rte_ethdev = dpdk_sdk_dep
+coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
+cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd', '-fno-semantic-interposition'] + coverage
 subdir('net/rdmapmd')
 if not build
     error('cannot build the driver: ' + reason)
 endif
 
 driver_headers = headers
-driver_inc = include_directories('net/rdmapmd')
+driver_inc = includes
+plain_cflags = []
+foreach flag: cflags
+    plain_cflags += flag in coverage ? [] : flag
+endforeach
 # All that is needed to compile a file of the driver, or one that includes its headers.
 driver_compile_dep = declare_dependency(
-        compile_args: cflags,
+        compile_args: plain_cflags,
         include_directories: driver_inc,
         dependencies: [dpdk_sdk_dep, verbs_dep, mlx5_dep, ext_deps])
-coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
 driver_static = static_library('rdmapmd_objects', sources,
-        c_args: ['-fno-semantic-interposition', coverage],
+        objects: objs,
+        c_args: coverage,
         dependencies: driver_compile_dep,
         pic: true)
-driver_objects = driver_static.extract_all_objects(recursive: false)
+driver_objects = driver_static.extract_all_objects(recursive: true)
 # For unit tests: the driver's internal functions.
 driver_internal_dep = declare_dependency(
         link_with: driver_static,

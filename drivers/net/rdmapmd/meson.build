@@ -18,9 +18,12 @@ endforeach
 
 deps += ['pci']
 headers = files('rte_pmd_rdmapmd.h')
+vector_sources = {'avx2': [], 'avx512': []}
 foreach source: run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR" && ls */*.c', check: true).stdout().split()
-    x86 = source.endswith('_avx2.c') or source.endswith('_avx512.c') or source.endswith('_sse.c')
-    if x86 ? arch_subdir == 'x86' : not source.endswith('_neon.c') or arch_subdir == 'arm'
+    isa = source.split('_')[-1].split('.')[0]
+    if isa in vector_sources
+        vector_sources += {isa: vector_sources[isa] + [source]}
+    elif isa == 'sse' ? arch_subdir == 'x86' : isa != 'neon' or arch_subdir == 'arm'
         sources += files(source)
     endif
 endforeach
@@ -32,4 +35,14 @@ cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 # Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
 if arch_subdir == 'x86'
     cflags += ['-mtune=haswell']
+    # os/simd.h checks the CPU for the same extensions.
+    avx2 = ['-mavx2', '-mbmi', '-mmovbe']
+    avx512 = [avx2, '-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vbmi']
+    foreach isa, flags: {'avx2': avx2, 'avx512': avx512}
+        objs += static_library('rdmapmd_' + isa, vector_sources[isa],
+                c_args: [cflags, flags],
+                dependencies: [static_rte_ethdev, ext_deps],
+                include_directories: includes,
+                pic: true).extract_all_objects(recursive: false)
+    endforeach
 endif

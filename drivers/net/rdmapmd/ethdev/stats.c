@@ -50,8 +50,7 @@ rdmapmd_stats_release_txq(struct rdmapmd_port *port, uint16_t id)
 	add_txq(&port->baseline.released_tx, port->data->tx_queues[id]);
 }
 
-/* Frames that found no buffer, on the whole device, since the last reset. Containers may hide it.
- */
+/* Frames that found no buffer, on the whole device, since the last reset. */
 int
 rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 {
@@ -68,13 +67,12 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 	return ret;
 }
 
-static int
-stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_QUEUE_STATS_PARAM)
+static int stats_get RDMAPMD_STATS_PARAMS
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_counters rx = port->baseline.released_rx;
 	struct rdmapmd_counters tx = port->baseline.released_tx;
-	__auto_type by_queue = RDMAPMD_QUEUE_STATS(stats);
+	rdmapmd_queue_stats_t *by_queue = RDMAPMD_QUEUE_STATS;
 
 	rdmapmd_out_of_buffer(port, &stats->imissed);
 	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
@@ -83,7 +81,7 @@ stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats RDMAPMD_QUEUE_STA
 
 		add_rxq(&rx, rdmapmd_rxq(port, i));
 		add_txq(&tx, rdmapmd_txq(port, i));
-		if (!RDMAPMD_WANTS_QUEUE_STATS || i >= RTE_ETHDEV_QUEUE_STAT_CNTRS)
+		if (by_queue == NULL || i >= RTE_ETHDEV_QUEUE_STAT_CNTRS)
 			continue;
 		by_queue->q_ipackets[i] = rx.packets - rx_before.packets;
 		by_queue->q_ibytes[i] = rx.bytes - rx_before.bytes;

@@ -15,8 +15,6 @@
 #include "tx/tx.h"
 #include "xstats.h"
 
-RTE_LOG_REGISTER_DEFAULT(rdmapmd_logtype, NOTICE);
-
 static void
 warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *location)
 {

@@ -7,36 +7,32 @@
 #include "stats.h"
 
 /* The name that net_mlx5 gives each counter, and the kernel's. */
-#define HW_COUNTERS(X)                                                \
-	X("rx_unicast_packets", "rx_vport_unicast_packets")           \
-	X("rx_unicast_bytes", "rx_vport_unicast_bytes")               \
-	X("rx_multicast_packets", "rx_vport_multicast_packets")       \
-	X("rx_multicast_bytes", "rx_vport_multicast_bytes")           \
-	X("rx_broadcast_packets", "rx_vport_broadcast_packets")       \
-	X("rx_broadcast_bytes", "rx_vport_broadcast_bytes")           \
-	X("tx_unicast_packets", "tx_vport_unicast_packets")           \
-	X("tx_unicast_bytes", "tx_vport_unicast_bytes")               \
-	X("tx_multicast_packets", "tx_vport_multicast_packets")       \
-	X("tx_multicast_bytes", "tx_vport_multicast_bytes")           \
-	X("tx_broadcast_packets", "tx_vport_broadcast_packets")       \
-	X("tx_broadcast_bytes", "tx_vport_broadcast_bytes")           \
-	X("rx_phy_packets", "rx_packets_phy")                         \
-	X("rx_phy_bytes", "rx_bytes_phy")                             \
-	X("rx_phy_discard_packets", "rx_discards_phy")                \
-	X("rx_phy_crc_errors", "rx_crc_errors_phy")                   \
-	X("rx_phy_in_range_len_errors", "rx_in_range_len_errors_phy") \
-	X("rx_phy_symbol_errors", "rx_symbol_err_phy")                \
-	X("rx_wqe_errors", "rx_wqe_err")                              \
-	X("tx_phy_packets", "tx_packets_phy")                         \
-	X("tx_phy_bytes", "tx_bytes_phy")                             \
-	X("tx_phy_discard_packets", "tx_discards_phy")                \
-	X("tx_phy_errors", "tx_errors_phy")
-
-#define OUR_NAME(ours, kernels) ours,
-#define KERNEL_NAME(ours, kernels) kernels,
-static const char *const our_names[] = {HW_COUNTERS(OUR_NAME)};
-static const char *const kernel_names[] = {HW_COUNTERS(KERNEL_NAME)};
-static_assert(RTE_DIM(our_names) <= RDMAPMD_HW_COUNTERS, "each has a baseline");
+static const char *const hw_names[][2] = {
+	{"rx_unicast_packets", "rx_vport_unicast_packets"},
+	{"rx_unicast_bytes", "rx_vport_unicast_bytes"},
+	{"rx_multicast_packets", "rx_vport_multicast_packets"},
+	{"rx_multicast_bytes", "rx_vport_multicast_bytes"},
+	{"rx_broadcast_packets", "rx_vport_broadcast_packets"},
+	{"rx_broadcast_bytes", "rx_vport_broadcast_bytes"},
+	{"tx_unicast_packets", "tx_vport_unicast_packets"},
+	{"tx_unicast_bytes", "tx_vport_unicast_bytes"},
+	{"tx_multicast_packets", "tx_vport_multicast_packets"},
+	{"tx_multicast_bytes", "tx_vport_multicast_bytes"},
+	{"tx_broadcast_packets", "tx_vport_broadcast_packets"},
+	{"tx_broadcast_bytes", "tx_vport_broadcast_bytes"},
+	{"rx_phy_packets", "rx_packets_phy"},
+	{"rx_phy_bytes", "rx_bytes_phy"},
+	{"rx_phy_discard_packets", "rx_discards_phy"},
+	{"rx_phy_crc_errors", "rx_crc_errors_phy"},
+	{"rx_phy_in_range_len_errors", "rx_in_range_len_errors_phy"},
+	{"rx_phy_symbol_errors", "rx_symbol_err_phy"},
+	{"rx_wqe_errors", "rx_wqe_err"},
+	{"tx_phy_packets", "tx_packets_phy"},
+	{"tx_phy_bytes", "tx_bytes_phy"},
+	{"tx_phy_discard_packets", "tx_discards_phy"},
+	{"tx_phy_errors", "tx_errors_phy"},
+};
+static_assert(RTE_DIM(hw_names) <= RDMAPMD_HW_COUNTERS, "each has a baseline");
 
 /* Names and values come from one walk, so they cannot get out of step. */
 struct listing {
@@ -66,8 +62,11 @@ static void __rte_format_printf(3, 4)
 static uint64_t
 read_hardware(const struct rdmapmd_port *port, uint64_t values[RDMAPMD_HW_COUNTERS])
 {
+	const char *kernel_names[RTE_DIM(hw_names)];
 	uint64_t found;
 
+	for (size_t i = 0; i < RTE_DIM(hw_names); i++)
+		kernel_names[i] = hw_names[i][1];
 	rdmapmd_netdev_get_counters(port->ifindex, kernel_names, RTE_DIM(kernel_names), values,
 				    &found);
 	return found;
@@ -87,9 +86,9 @@ list_hardware(struct rdmapmd_port *port, struct listing *listing)
 	}
 	if (baseline->has_out_of_buffer)
 		list_one(listing, out_of_buffer, "rx_out_of_buffer");
-	for (size_t i = 0; i < RTE_DIM(our_names); i++)
+	for (size_t i = 0; i < RTE_DIM(hw_names); i++)
 		if (baseline->hw_found & RTE_BIT64(i))
-			list_one(listing, values[i] - baseline->hw[i], "%s", our_names[i]);
+			list_one(listing, values[i] - baseline->hw[i], "%s", hw_names[i][0]);
 }
 
 static int

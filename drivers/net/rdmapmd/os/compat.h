@@ -6,10 +6,10 @@
 #include <rte_common.h>
 #include <rte_version.h>
 
-#define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION >= RTE_VERSION_NUM(year, month, 0, 0))
+#define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION_NUM(year, month, 0, 0) <= RTE_VERSION)
 
 /* Since 25.07 DPDK's build finds exports by this name in the source. It installs no header. */
-#if __has_include(<eal_export.h>)
+#if __has_include("eal_export.h")
 #include <eal_export.h>
 #else
 #define RTE_EXPORT_SYMBOL(symbol)
@@ -23,21 +23,24 @@
 
 #if RDMAPMD_DPDK_SINCE(24, 3)
 #define RDMAPMD_PTYPES_COUNT_PARAM , size_t *ptypes_count
+#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused, size_t * ptypes_count)
 #define RDMAPMD_PTYPES_SET_COUNT(n) (*ptypes_count = (n))
 #else
 #define RDMAPMD_PTYPES_COUNT_PARAM
+#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused)
 #define RDMAPMD_PTYPES_SET_COUNT(n) ((void)0)
 #endif
 
 #if RDMAPMD_DPDK_SINCE(25, 11)
-#define RDMAPMD_QUEUE_STATS_PARAM , struct eth_queue_stats *queue_stats
-#define RDMAPMD_QUEUE_STATS(stats) queue_stats
-#define RDMAPMD_WANTS_QUEUE_STATS (queue_stats != NULL)
+typedef struct eth_queue_stats rdmapmd_queue_stats_t;
+#define RDMAPMD_STATS_PARAMS \
+	(struct rte_eth_dev * dev, struct rte_eth_stats * stats, struct eth_queue_stats * queues)
+#define RDMAPMD_QUEUE_STATS queues
 typedef int rdmapmd_queue_count_t;
 #else
-#define RDMAPMD_QUEUE_STATS_PARAM
-#define RDMAPMD_QUEUE_STATS(stats) (stats)
-#define RDMAPMD_WANTS_QUEUE_STATS 1
+typedef struct rte_eth_stats rdmapmd_queue_stats_t;
+#define RDMAPMD_STATS_PARAMS (struct rte_eth_dev * dev, struct rte_eth_stats * stats)
+#define RDMAPMD_QUEUE_STATS stats
 typedef uint32_t rdmapmd_queue_count_t;
 #endif
 

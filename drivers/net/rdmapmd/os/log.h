@@ -9,8 +9,10 @@
 
 extern int rdmapmd_logtype;
 
+void rdmapmd_log(uint32_t level, const char *format, ...) __rte_format_printf(2, 3) __rte_cold;
+
 #define PMD_LOG(level, name, format, ...) \
-	rte_log(RTE_LOG_##level, rdmapmd_logtype, "%s: " format "\n", name, ##__VA_ARGS__)
+	rdmapmd_log(RTE_LOG_##level, "%s: " format "\n", name, ##__VA_ARGS__)
 
 /* Log an error, and evaluate to the negative form of the positive @error. */
 #define PMD_FAIL(error, name, ...)               \
