@@ -12,7 +12,8 @@ sources = files(
         'survey.c',
 )
 # The driver's library does not export these.
-sources += files('../../drivers/net/rdmapmd/os/number.c',
-        '../../drivers/net/rdmapmd/os/privilege.c')
-deps = [driver_dep, verbs_dep, mlx5_dep, jansson_dep]
+foreach source: ['nic/device.c', 'nic/discover.c', 'os/log.c', 'os/number.c', 'os/privilege.c']
+    sources += files('../../drivers/net/rdmapmd' / source)
+endforeach
+deps = [driver_dep, driver_compile_dep, jansson_dep]
 cflags = ['-DRDMAPMD_VERSION="@0@"'.format(meson.project_version())]

@@ -14,6 +14,7 @@
 #include <rte_common.h>
 
 #include "doctor.h"
+#include "nic/device.h"
 #include "os/privilege.h"
 
 static const struct remedy kernel_log = {"Look for mlx5 messages in dmesg"};
@@ -79,22 +80,22 @@ open_device(json_t *subject, const struct port *port)
 }
 
 static json_t *
-list_capabilities(const struct ibv_device_attr_ex *verbs, const struct mlx5dv_context *mlx5)
+list_capabilities(const struct rdmapmd_caps *caps)
 {
 	const struct {
 		const char *name;
 		bool present;
 	} all[] = {
-		{"checksums", verbs->device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM},
-		{"tso", ibv_is_qpt_supported(verbs->tso_caps.supported_qpts, IBV_QPT_RAW_PACKET)},
-		{"tunnels", mlx5->tunnel_offloads_caps != 0},
-		{"rss", verbs->rss_caps.max_rwq_indirection_table_size != 0},
-		{"vlan-strip", verbs->raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING},
-		{"keep-crc", verbs->raw_packet_caps & IBV_RAW_PACKET_CAP_SCATTER_FCS},
-		{"timestamps", verbs->completion_timestamp_mask != 0},
-		{"empw", mlx5->flags & MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW},
-		{"cqe-compression", mlx5->cqe_comp_caps.max_num != 0},
-		{"striding-rx", mlx5->striding_rq_caps.supported_qpts != 0},
+		{"checksums", caps->checksums},
+		{"tso", caps->max_tso != 0},
+		{"tunnels", caps->tunnels != 0},
+		{"rss", caps->reta_size != 0},
+		{"vlan-strip", caps->vlan_strip},
+		{"keep-crc", caps->keep_crc},
+		{"timestamps", caps->clock},
+		{"empw", caps->empw && caps->min_inline == 0},
+		{"cqe-compression", caps->mini_formats != 0},
+		{"striding-rx", caps->has_striding},
 	};
 	json_t *names = json_array();
 
@@ -109,26 +110,19 @@ check_nic(json_t *subject, struct ibv_context *context)
 {
 	static const struct remedy not_mlx5 = {
 		"Use a ConnectX-4 or later, or the NIC model: rdmapmd-sim -- COMMAND"};
-	struct mlx5dv_context mlx5 = {
-		.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION | MLX5DV_CONTEXT_MASK_STRIDING_RQ |
-			     MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS,
-	};
-	struct ibv_device_attr_ex verbs = {0};
+	struct rdmapmd_caps caps = {0};
 	int error;
 
 	if (!mlx5dv_is_supported(context->device))
 		return found(subject, "NIC", STATUS_FAIL, &not_mlx5, "%s is not an mlx5 device",
 			     ibv_get_device_name(context->device));
-	error = ibv_query_device_ex(context, NULL, &verbs);
-	if (error == 0)
-		error = mlx5dv_query_device(context, &mlx5);
+	error = -rdmapmd_caps_query(context, &caps);
 	if (error != 0)
 		return found(subject, "NIC", STATUS_FAIL, &kernel_log, "cannot query it: %s",
 			     strerror(error));
-	json_object_set_new(subject, "device_id",
-			    json_sprintf("15b3:%04x", verbs.orig_attr.vendor_part_id));
-	json_object_set_new(subject, "firmware", json_string(verbs.orig_attr.fw_ver));
-	json_object_set_new(subject, "capabilities", list_capabilities(&verbs, &mlx5));
+	json_object_set_new(subject, "device_id", json_sprintf("15b3:%04x", caps.part_id));
+	json_object_set_new(subject, "firmware", json_string(caps.firmware));
+	json_object_set_new(subject, "capabilities", list_capabilities(&caps));
 	return found(subject, "NIC", STATUS_OK, NULL, "mlx5");
 }
 

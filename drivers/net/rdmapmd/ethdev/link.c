@@ -190,12 +190,7 @@ rdmapmd_link_restore(struct rdmapmd_port *port)
 static int
 read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
-	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-
-	if (ibv_query_rt_values_ex(rdmapmd_port(dev)->device->context, &values) != 0)
-		return -ENOTSUP;
-	*clock = values.raw_clock.tv_nsec; /* ticks, whatever the field's name */
-	return 0;
+	return rdmapmd_device_clock(rdmapmd_port(dev)->device, clock);
 }
 
 static int

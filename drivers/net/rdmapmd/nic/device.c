@@ -125,24 +125,22 @@ find_max_inline(const char *name, struct rdmapmd_device *device)
 	return error;
 }
 
-static int
-query_caps(const char *name, struct rdmapmd_device *device, unsigned int pci_device_id)
+int
+rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps)
 {
 	struct mlx5dv_context dv = {
 		.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION | MLX5DV_CONTEXT_MASK_STRIDING_RQ |
 			     MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS,
 	};
 	struct ibv_values_ex clock = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-	struct rdmapmd_caps *caps = &device->caps;
 	struct ibv_device_attr_ex attr;
 	int ret;
 
-	ret = ibv_query_device_ex(device->context, NULL, &attr);
+	ret = ibv_query_device_ex(context, NULL, &attr);
 	if (ret == 0)
-		ret = mlx5dv_query_device(device->context, &dv);
+		ret = mlx5dv_query_device(context, &dv);
 	if (ret != 0)
-		return rdmapmd_verbs_failure(name, "query the device", ret);
-
+		return -ret;
 	rte_strscpy(caps->firmware, attr.orig_attr.fw_ver, sizeof(caps->firmware));
 	caps->ports = attr.orig_attr.phys_port_cnt;
 	caps->max_desc = RTE_MIN((uint32_t)attr.orig_attr.max_qp_wr, RDMAPMD_MAX_DESC);
@@ -155,7 +153,7 @@ query_caps(const char *name, struct rdmapmd_device *device, unsigned int pci_dev
 	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
 	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
 	caps->keep_crc = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_SCATTER_FCS;
-	caps->clock = ibv_query_rt_values_ex(device->context, &clock) == 0;
+	caps->clock = ibv_query_rt_values_ex(context, &clock) == 0;
 	caps->empw = (dv.flags & MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED) &&
 		     (dv.flags & MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW);
 	caps->tunnels = dv.tunnel_offloads_caps;
@@ -164,9 +162,8 @@ query_caps(const char *name, struct rdmapmd_device *device, unsigned int pci_dev
 	caps->striding = dv.striding_rq_caps;
 	caps->has_striding =
 		ibv_is_qpt_supported(dv.striding_rq_caps.supported_qpts, IBV_QPT_RAW_PACKET);
-	/* An unknown function gets the header inline too: every generation accepts that. */
-	if (pci_device_id == 0 ||
-	    (pci_device_id >= PCI_ID_CONNECTX4_FIRST && pci_device_id <= PCI_ID_CONNECTX4_LAST))
+	caps->part_id = attr.orig_attr.vendor_part_id;
+	if (caps->part_id >= PCI_ID_CONNECTX4_FIRST && caps->part_id <= PCI_ID_CONNECTX4_LAST)
 		caps->min_inline = HW_L2_INLINE;
 	return 0;
 }
@@ -176,18 +173,11 @@ static struct ibv_context *
 open_context(struct ibv_device *ibdev)
 {
 	static const char setting[] = "MLX5_SHUT_UP_BF";
-	const char *found = getenv(setting);
-	struct ibv_context *context;
-	char previous[32] = "";
-	int error;
+	const char *previous = getenv(setting) != NULL ? strdupa(getenv(setting)) : NULL;
+	struct ibv_context *context = setenv(setting, "1", 1) == 0 ? ibv_open_device(ibdev) : NULL;
+	int error = errno;
 
-	if (found != NULL)
-		rte_strscpy(previous, found, sizeof(previous));
-	if (setenv(setting, "1", 1) != 0)
-		return NULL;
-	context = ibv_open_device(ibdev);
-	error = errno;
-	if (found != NULL)
+	if (previous != NULL)
 		setenv(setting, previous, 1);
 	else
 		unsetenv(setting);
@@ -195,35 +185,43 @@ open_context(struct ibv_device *ibdev)
 	return context;
 }
 
+/* libibverbs tries a second path, and reports that one's ENOENT whatever the first said. */
 static int
-explain_open_failure(const char *name, const struct ibv_device *ibdev, int error)
+open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_device *device)
 {
-	char path[IBV_SYSFS_PATH_MAX];
+	int fd = open(at->node, O_RDWR | O_CLOEXEC);
+	struct ibv_device **list;
+	int ret;
 
-	/* libibverbs tries a second path, and reports that one's ENOENT whatever the first said. */
-	snprintf(path, sizeof(path), "/dev/infiniband/%s", ibdev->dev_name);
-	if (error == ENOENT) {
-		int fd = open(path, O_RDWR | O_CLOEXEC);
-
-		error = fd < 0 ? errno : ENXIO;
-		if (fd >= 0)
-			close(fd);
-	}
-	if (error == EACCES || error == EPERM)
-		return PMD_FAIL(error, name,
-				"no permission to open /dev/infiniband/%s. Give this user read and "
-				"write access to it; in a container, pass it in with --device.",
-				ibdev->dev_name);
-	if (error == ENOENT)
-		return PMD_FAIL(error, name,
-				"/dev/infiniband/%s is missing. Load the ib_uverbs module; in a "
-				"container, pass it in with --device.",
-				ibdev->dev_name);
-	return rdmapmd_verbs_failure(name, "open the device", error);
+	if (fd < 0 && (errno == EACCES || errno == EPERM))
+		return PMD_FAIL(errno, name,
+				"no permission to open %s. Give this user read and write access to "
+				"it; in a container, pass it in with --device.",
+				at->node);
+	if (fd < 0 && errno == ENOENT)
+		return PMD_FAIL(ENODEV, name,
+				"%s has no node in /dev/infiniband. Load the ib_uverbs module; in "
+				"a container, pass it in with --device.",
+				at->ibdev);
+	list = fd >= 0 && close(fd) == 0 ? ibv_get_device_list(NULL) : NULL;
+	if (list == NULL)
+		return rdmapmd_verbs_failure(name, "open the device", errno);
+	errno = ENOTSUP;
+	for (int i = 0; list[i] != NULL; i++)
+		if (strcmp(list[i]->name, at->ibdev) == 0 && mlx5dv_is_supported(list[i]))
+			device->context = open_context(list[i]);
+	ret = device->context != NULL ? 0 : errno;
+	ibv_free_device_list(list);
+	if (ret == ENOTSUP)
+		return PMD_FAIL(ENOTSUP, name,
+				"RDMA device %s is not an mlx5 device. "
+				"Use a ConnectX-4 or later; rdmapmd-doctor lists them.",
+				at->ibdev);
+	return ret == 0 ? 0 : rdmapmd_verbs_failure(name, "open the device", ret);
 }
 
 int
-rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint8_t port)
+rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint32_t port)
 {
 	struct ibv_port_attr attr;
 	int ret;
@@ -256,16 +254,19 @@ rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 {
 	int ret;
 
-	rte_strscpy(device->name, ibv_get_device_name(location->device), sizeof(device->name));
-	rte_strscpy(device->sysfs, location->device->ibdev_path, sizeof(device->sysfs));
-	device->context = open_context(location->device);
-	if (device->context == NULL)
-		return explain_open_failure(name, location->device, errno);
+	rte_strscpy(device->name, location->ibdev, sizeof(device->name));
+	rte_strscpy(device->sysfs, location->sysfs, sizeof(device->sysfs));
+	ret = open_device(name, location, device);
+	if (ret != 0)
+		return ret;
 	if (fcntl(device->context->async_fd, F_SETFL, O_NONBLOCK) != 0)
 		return rdmapmd_verbs_failure(name, "watch the device's events", errno);
-	ret = query_caps(name, device, location->pci_device_id);
-	if (ret == 0)
-		ret = rdmapmd_device_check_port(name, device, location->port);
+	device->command_fd = device->context->cmd_fd;
+	device->event_fd = device->context->async_fd;
+	ret = rdmapmd_caps_query(device->context, &device->caps);
+	if (ret != 0)
+		return rdmapmd_verbs_failure(name, "query the device", ret);
+	ret = rdmapmd_device_check_port(name, device, location->port);
 	if (ret != 0)
 		return ret;
 	if (device->caps.reta_size == 0)
@@ -276,4 +277,31 @@ rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 	if (device->pd == NULL)
 		return rdmapmd_verbs_failure(name, "allocate a protection domain", errno);
 	return find_max_inline(name, device);
+}
+
+void
+rdmapmd_device_read_events(struct rdmapmd_device *device)
+{
+	struct ibv_async_event event;
+
+	while (ibv_get_async_event(device->context, &event) == 0) {
+		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
+			device->removed = true;
+		else if (event.event_type == IBV_EVENT_CQ_ERR)
+			PMD_LOG(ERR, device->name,
+				"a completion queue has failed. Stop and start its port.");
+		ibv_ack_async_event(&event);
+	}
+	if (errno == EIO)
+		device->removed = true;
+}
+
+int
+rdmapmd_device_clock(const struct rdmapmd_device *device, uint64_t *ticks)
+{
+	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+	int ret = ibv_query_rt_values_ex(device->context, &values);
+
+	*ticks = values.raw_clock.tv_nsec; /* whatever the field's name */
+	return -ret;
 }

@@ -17,6 +17,7 @@
 
 struct rdmapmd_caps {
 	char firmware[64];
+	uint32_t part_id;
 	uint32_t max_desc;
 	uint32_t max_rx_segs;
 	uint32_t max_queues;
@@ -43,6 +44,8 @@ struct rdmapmd_device {
 	char sysfs[IBV_SYSFS_PATH_MAX];
 	struct ibv_context *context;
 	struct ibv_pd *pd;
+	int command_fd; /* doorbell pages are mapped from it */
+	int event_fd;
 	struct rdmapmd_caps caps;
 };
 
@@ -53,9 +56,12 @@ void rdmapmd_verbs_init(void);
 int rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 			struct rdmapmd_device *device);
 void rdmapmd_device_close(struct rdmapmd_device *device);
+int rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps);
+void rdmapmd_device_read_events(struct rdmapmd_device *device);
+int rdmapmd_device_clock(const struct rdmapmd_device *device, uint64_t *ticks);
 
 /* Does the device have this port, and is it Ethernet? If not, says why. */
-int rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint8_t port);
+int rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint32_t port);
 
 /*
  * A protection domain, equal to the device's, whose queues take their rings and doorbell records

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From what a user calls a port to its verbs device. */
+/* From what a user calls a port to its verbs device. Nothing is opened, and anyone may look. */
 #ifndef RDMAPMD_NIC_DISCOVER_H
 #define RDMAPMD_NIC_DISCOVER_H
 
@@ -19,16 +19,19 @@ struct rdmapmd_selector {
 };
 
 struct rdmapmd_location {
-	struct ibv_device **list; /* keeps @device valid until ibv_free_device_list() */
-	struct ibv_device *device;
-	uint8_t port;
-	unsigned int ifindex; /* 0: no interface in this network namespace */
+	struct ibv_device **list;
+	char ibdev[IBV_SYSFS_NAME_MAX];
+	char sysfs[IBV_SYSFS_PATH_MAX];
+	char node[IBV_SYSFS_PATH_MAX]; /* in /dev; empty without ib_uverbs */
 	char pci[PCI_PRI_STR_SIZE];
-	unsigned int pci_device_id;
+	uint32_t port;
+	unsigned int ifindex; /* 0: no interface in this network namespace */
 	int numa_node;
 	bool is_vf;
 };
 
+/* Every port of every RDMA device, in an array to free. Returns how many, or a negative errno. */
+int rdmapmd_discover_all(struct rdmapmd_location **ports);
 int rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 		     struct rdmapmd_location *location);
 

@@ -116,42 +116,28 @@ rdmapmd_netdev_set_pause(unsigned int ifindex, const struct rdmapmd_pause *pause
 
 /* Runs of ethtool link modes that share a speed. */
 static const struct {
-	unsigned int first;
-	unsigned int last;
-	uint32_t speed;
-} link_modes[] = {
-	{MODE(100baseT), MODE(100baseT), RTE_ETH_LINK_SPEED_100M},
-	{MODE(1000baseT), MODE(1000baseT), RTE_ETH_LINK_SPEED_1G},
-	{MODE(1000baseKX), MODE(1000baseKX), RTE_ETH_LINK_SPEED_1G},
-	{MODE(1000baseX), MODE(1000baseX), RTE_ETH_LINK_SPEED_1G},
-	{MODE(10000baseT), MODE(10000baseT), RTE_ETH_LINK_SPEED_10G},
-	{MODE(10000baseKX4), MODE(10000baseKR), RTE_ETH_LINK_SPEED_10G},
-	{MODE(10000baseCR), MODE(10000baseER), RTE_ETH_LINK_SPEED_10G},
-	{MODE(20000baseMLD2), MODE(20000baseKR2), RTE_ETH_LINK_SPEED_20G},
-	{MODE(25000baseCR), MODE(25000baseSR), RTE_ETH_LINK_SPEED_25G},
-	{MODE(40000baseKR4), MODE(40000baseLR4), RTE_ETH_LINK_SPEED_40G},
-	{MODE(50000baseCR2), MODE(50000baseKR2), RTE_ETH_LINK_SPEED_50G},
-	{MODE(50000baseSR2), MODE(50000baseSR2), RTE_ETH_LINK_SPEED_50G},
-	{MODE(50000baseKR), MODE(50000baseDR), RTE_ETH_LINK_SPEED_50G},
-	{MODE(56000baseKR4), MODE(56000baseLR4), RTE_ETH_LINK_SPEED_56G},
-	{MODE(100000baseKR4), MODE(100000baseLR4_ER4), RTE_ETH_LINK_SPEED_100G},
-	{MODE(100000baseKR2), MODE(100000baseDR2), RTE_ETH_LINK_SPEED_100G},
-	{MODE(100000baseKR), MODE(100000baseDR), RTE_ETH_LINK_SPEED_100G},
-	{MODE(200000baseKR4), MODE(200000baseCR4), RTE_ETH_LINK_SPEED_200G},
-	{MODE(200000baseKR2), MODE(200000baseCR2), RTE_ETH_LINK_SPEED_200G},
+	uint32_t first, last, mbps;
+} modes[] = {
+	{MODE(100baseT), MODE(100baseT), 100},
+	{MODE(1000baseT), MODE(1000baseT), 1000},
+	{MODE(1000baseKX), MODE(1000baseKX), 1000},
+	{MODE(1000baseX), MODE(1000baseX), 1000},
+	{MODE(10000baseT), MODE(10000baseT), 10000},
+	{MODE(10000baseKX4), MODE(10000baseKR), 10000},
+	{MODE(10000baseCR), MODE(10000baseER), 10000},
+	{MODE(20000baseMLD2), MODE(20000baseKR2), 20000},
+	{MODE(25000baseCR), MODE(25000baseSR), 25000},
+	{MODE(40000baseKR4), MODE(40000baseLR4), 40000},
+	{MODE(50000baseCR2), MODE(50000baseKR2), 50000},
+	{MODE(50000baseSR2), MODE(50000baseSR2), 50000},
+	{MODE(50000baseKR), MODE(50000baseDR), 50000},
+	{MODE(56000baseKR4), MODE(56000baseLR4), 56000},
+	{MODE(100000baseKR4), MODE(100000baseLR4_ER4), 100000},
+	{MODE(100000baseKR2), MODE(100000baseDR2), 100000},
+	{MODE(100000baseKR), MODE(100000baseDR), 100000},
+	{MODE(200000baseKR4), MODE(200000baseCR4), 200000},
+	{MODE(200000baseKR2), MODE(200000baseCR2), 200000},
 };
-
-static uint32_t
-speed_capabilities(const uint32_t *supported)
-{
-	uint32_t speeds = 0;
-
-	for (size_t i = 0; i < RTE_DIM(link_modes); i++)
-		for (unsigned int bit = link_modes[i].first; bit <= link_modes[i].last; bit++)
-			if (supported[bit / 32] & RTE_BIT32(bit % 32))
-				speeds |= link_modes[i].speed;
-	return speeds;
-}
 
 int
 rdmapmd_netdev_get_link(unsigned int ifindex, struct rte_eth_link *link, uint32_t *speeds)
@@ -182,7 +168,10 @@ rdmapmd_netdev_get_link(unsigned int ifindex, struct rte_eth_link *link, uint32_
 	if (link->link_status && settings->speed != 0)
 		link->link_speed = settings->speed;
 	link->link_autoneg = settings->autoneg == AUTONEG_ENABLE;
-	*speeds = speed_capabilities(&reply.room[sizeof(*settings) / sizeof(uint32_t)]);
+	for (size_t i = 0; i < RTE_DIM(modes); i++)
+		for (uint32_t bit = modes[i].first; bit <= modes[i].last; bit++)
+			if (reply.room[sizeof(*settings) / 4 + bit / 32] & RTE_BIT32(bit % 32))
+				*speeds |= rte_eth_speed_bitflag(modes[i].mbps, 1);
 	return 0;
 }
 

@@ -53,8 +53,7 @@ rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location,
 
 	pthread_mutex_lock(&adapters_lock);
 	LIST_FOREACH (found, &adapters, link)
-		if (!found->device.removed &&
-		    strcmp(found->device.name, location->device->name) == 0)
+		if (!found->device.removed && strcmp(found->device.name, location->ibdev) == 0)
 			break;
 	ret = found != NULL ? rdmapmd_device_check_port(name, &found->device, location->port)
 			    : create(name, location, &found);

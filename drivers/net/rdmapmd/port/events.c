@@ -93,18 +93,8 @@ static void
 on_device_event(void *arg)
 {
 	struct rdmapmd_device *device = ((struct rdmapmd_port *)arg)->device;
-	struct ibv_async_event event;
 
-	while (ibv_get_async_event(device->context, &event) == 0) {
-		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
-			device->removed = true;
-		else if (event.event_type == IBV_EVENT_CQ_ERR)
-			PMD_LOG(ERR, device->name,
-				"a completion queue has failed. Stop and start its port.");
-		ibv_ack_async_event(&event);
-	}
-	if (errno == EIO)
-		device->removed = true;
+	rdmapmd_device_read_events(device);
 	for (uint16_t port_id = 0; port_id < RTE_MAX_ETHPORTS; port_id++)
 		schedule_report(port_id, device);
 }
@@ -155,7 +145,7 @@ rdmapmd_events_open(struct rdmapmd_port *port)
 	if (ret != 0)
 		return ret;
 	port->events.link_up = rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
-	fd = fcntl(port->device->context->async_fd, F_DUPFD_CLOEXEC, 0);
+	fd = fcntl(port->device->event_fd, F_DUPFD_CLOEXEC, 0);
 	return listen_to(port, fd >= 0 ? fd : -errno, on_device_event, &port->events.device);
 }
 
