@@ -5,6 +5,7 @@
 
 set -euo pipefail
 script=$(realpath "$0")
+caller_dir=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 # The distribution's Python has the modules that its packages brought; one first on PATH may not.
@@ -49,6 +50,34 @@ as_root() {
 	fi
 }
 
+has_own_dpdk() {
+	local prefix
+	prefix=$(pkg-config --variable=prefix libdpdk 2>/dev/null) && [[ $prefix != /usr ]]
+}
+
+# take_dpdk_source ARGUMENT...: set `operands` to the arguments but for -Ddpdk_source=DIR and its
+# other spellings. DIR goes to $RDMAPMD_DPDK_SOURCE, which `configure` and dpdk-sdk obey.
+take_dpdk_source() {
+	local source=${RDMAPMD_DPDK_SOURCE:-}
+	operands=()
+	while (($#)); do
+		case $1 in
+		-Ddpdk_source=* | dpdk_source=* | --dpdk[-_]source=*) source=${1#*=} ;;
+		--dpdk[-_]source)
+			(($# > 1)) || bad_usage
+			source=$2
+			shift
+			;;
+		*) operands+=("$1") ;;
+		esac
+		shift
+	done
+	[[ -n $source ]] || return 0
+	RDMAPMD_DPDK_SOURCE=$(cd "$caller_dir" && cd "${source/#\~\//$HOME/}" 2>/dev/null && pwd) ||
+		die "dpdk_source: there is no directory $source"
+	export RDMAPMD_DPDK_SOURCE
+}
+
 # quietly COMMAND...: show the command's output only if it fails.
 quietly() {
 	local output
@@ -62,6 +91,7 @@ quietly() {
 configure() {
 	local dir=$1
 	shift
+	[[ -z ${RDMAPMD_DPDK_SOURCE:-} ]] || set -- "$@" "-Ddpdk_source=$RDMAPMD_DPDK_SOURCE"
 	if [[ ! -f $dir/build.ninja ]]; then
 		quietly meson setup "$dir" "$@"
 	elif (($#)); then
