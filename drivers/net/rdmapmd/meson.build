@@ -6,7 +6,7 @@ if not is_linux or cc.sizeof('void *') != 8
     subdir_done()
 endif
 
-foreach library: ['libibverbs', 'libmlx5']
+foreach library: ['libibverbs', 'libmlx5', 'libmnl']
     found = dependency(library, required: false, method: 'pkg-config')
     if not found.found()
         build = false

@@ -176,7 +176,6 @@ probe_primary(struct rte_vdev_device *vdev, struct rte_eth_dev **created)
 		ret = open_port(*created, &args, &location);
 	if (ret != 0 && *created != NULL)
 		rdmapmd_close(*created);
-	ibv_free_device_list(location.list);
 	return ret;
 }
 
