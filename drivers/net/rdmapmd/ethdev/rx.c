@@ -3,8 +3,8 @@
 
 #include <rte_malloc.h>
 
-#include "port/burst.h"
 #include "port/rxq.h"
+#include "rx/decode.h"
 #include "stats.h"
 
 static int
@@ -44,8 +44,7 @@ rx_queue_offloads(const struct rdmapmd_caps *caps)
 	       (caps->clock ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
 }
 
-static const uint32_t *
-ptypes_get(struct rte_eth_dev *dev __rte_unused RDMAPMD_PTYPES_COUNT_PARAM)
+static const uint32_t *ptypes_get RDMAPMD_PTYPES_PARAMS
 {
 	static const uint32_t types[] = {
 		RTE_PTYPE_L2_ETHER,
@@ -90,7 +89,7 @@ rx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *m
 
 	if (queue == NULL)
 		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rx_bursts[port->rx_burst].name,
+	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rxq_bursts[port->rx_burst].name,
 		 queue->ring.log_segs != 0 ? ", scatter" : "",
 		 queue->compressed ? ", compressed" : "");
 	return 0;
@@ -116,7 +115,7 @@ rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 		return -EINVAL;
 	if (descriptor < rdmapmd_rx_waiting(ring, descriptor + 1))
 		return RTE_ETH_RX_DESC_DONE;
-	if (ring->striding != NULL ? ring->started : descriptor < ring->posted - ring->consumed)
+	if (ring->log_strides != 0 ? ring->started : descriptor < ring->posted - ring->consumed)
 		return RTE_ETH_RX_DESC_AVAIL;
 	return RTE_ETH_RX_DESC_UNAVAIL;
 }

@@ -2,12 +2,9 @@
 #include "rx_interrupt.h"
 
 #include <rte_interrupts.h>
-#include <rte_io.h>
 #include <rte_power_intrinsics.h>
 
 #include "port/rxq.h"
-
-#define ARM_SEQUENCE_MASK 3u
 
 int
 rdmapmd_rx_intr_open(struct rte_eth_dev *dev)
@@ -44,51 +41,32 @@ rdmapmd_rx_intr_close(struct rte_eth_dev *dev)
 	dev->intr_handle = NULL;
 }
 
-/* Each event must be acknowledged, and moves the sequence number of the next arming on. */
 static int
-rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
+arm(struct rdmapmd_rxq *queue, bool on)
 {
-	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
-	struct ibv_cq *cq;
-	void *context;
-
 	if (queue->verbs.channel == NULL)
 		return PMD_FAIL(
 			EINVAL, queue->ring.name,
-			"Rx queue %u has no interrupt. Set intr_conf.rxq and start the port.", id);
-	while (ibv_get_cq_event(queue->verbs.channel, &cq, &context) == 0) {
-		ibv_ack_cq_events(cq, 1);
-		queue->arm_sequence++;
-	}
+			"Rx queue %u has no interrupt. Set intr_conf.rxq and start the port.",
+			queue->ring.queue_id);
+	rdmapmd_queue_arm(&queue->verbs, &queue->ring.cq, on);
 	return 0;
 }
 
-/* ibv_req_notify_cq() would arm at libmlx5's own index, which never moves. */
+static int
+rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
+{
+	return arm(dev->data->rx_queues[id], false);
+}
+
 static int
 rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 {
-	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
-	struct rdmapmd_cq *cq = &queue->ring.cq;
-	int ret = rx_intr_disable(dev, id);
-	uint32_t request;
-
-	if (ret != 0)
-		return ret;
-	request = (queue->arm_sequence & ARM_SEQUENCE_MASK) << HW_CQ_ARM_SEQUENCE_SHIFT |
-		  MLX5_CQ_DB_REQ_NOT | (cq->index & HW_CQ_INDEX_MASK);
-	cq_release(cq);
-	cq->doorbell_record[HW_CQ_RECORD_ARM] = rte_cpu_to_be_32(request);
-	/* The NIC reads the record when the register is written. */
-	rte_wmb();
-	rte_write64_relaxed(rte_cpu_to_be_64((uint64_t)request << 32 | queue->verbs.cq_number),
-			    RTE_PTR_ADD(queue->verbs.cq_page, MLX5_CQ_DOORBELL));
-	return 0;
+	return arm(dev->data->rx_queues[id], true);
 }
 
-enum {
-	MONITOR_OWNER,
-	MONITOR_PENDING
-};
+#define MONITOR_OWNER 0
+#define MONITOR_PENDING 1
 
 static int
 has_arrived(const uint64_t op_own, const uint64_t opaque[RTE_POWER_MONITOR_OPAQUE_SZ])

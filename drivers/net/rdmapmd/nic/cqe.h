@@ -80,6 +80,6 @@ struct hw_mini_cqe {
 #define HW_CQ_RECORD_INDEX 0
 #define HW_CQ_RECORD_ARM 1
 #define HW_CQ_INDEX_MASK 0xffffffu
-#define HW_CQ_ARM_SEQUENCE_SHIFT 28
+#define HW_CQ_ARM_SEQUENCE(events) (((events) % 4u) << 28)
 
 #endif

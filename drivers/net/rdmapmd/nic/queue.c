@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include <rte_io.h>
 #include <rte_malloc.h>
 
 #include "destroy.h"
@@ -52,6 +53,7 @@ create_cq(const char *name, struct rdmapmd_device *device, const struct rdmapmd_
 	*cq = (struct rdmapmd_cq){ring.buf, ring.dbrec, 0, ring.cqe_cnt - 1};
 	verbs->cq_page = ring.cq_uar;
 	verbs->cq_number = ring.cqn;
+	verbs->events = 0;
 	return 0;
 }
 
@@ -79,4 +81,26 @@ rdmapmd_queue_verbs_destroy(const char *name, struct rdmapmd_queue_verbs *verbs,
 	PMD_DESTROY(name, ibv_destroy_cq, verbs->cq);
 	PMD_DESTROY(name, ibv_destroy_comp_channel, verbs->channel);
 	PMD_DESTROY(name, ibv_dealloc_pd, verbs->domain);
+}
+
+/* ibv_req_notify_cq() would arm at libmlx5's own index, which never moves. */
+void
+rdmapmd_queue_arm(struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq, bool arm)
+{
+	struct ibv_cq *raised;
+	uint32_t request;
+	void *context;
+
+	for (; ibv_get_cq_event(verbs->channel, &raised, &context) == 0; verbs->events++)
+		ibv_ack_cq_events(raised, 1);
+	if (!arm)
+		return;
+	request = HW_CQ_ARM_SEQUENCE(verbs->events) | MLX5_CQ_DB_REQ_NOT |
+		  (cq->index & HW_CQ_INDEX_MASK);
+	cq_release(cq);
+	cq->doorbell_record[HW_CQ_RECORD_ARM] = rte_cpu_to_be_32(request);
+	/* The NIC reads the record when the register is written. */
+	rte_wmb();
+	rte_write64_relaxed(rte_cpu_to_be_64((uint64_t)request << 32 | verbs->cq_number),
+			    RTE_PTR_ADD(verbs->cq_page, MLX5_CQ_DOORBELL));
 }

@@ -12,6 +12,7 @@ struct rdmapmd_queue_verbs {
 	struct ibv_cq *cq;
 	void *cq_page; /* where the CQ is armed */
 	uint32_t cq_number;
+	uint32_t events;
 };
 
 struct rdmapmd_cq_request {
@@ -26,6 +27,9 @@ int rdmapmd_queue_verbs_create(const char *name, struct rdmapmd_device *device,
 			       struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq);
 void rdmapmd_queue_verbs_destroy(const char *name, struct rdmapmd_queue_verbs *verbs,
 				 struct rdmapmd_cq *cq);
+
+/* Acknowledge the CQ's events and, if asked, have the next CQE raise one. */
+void rdmapmd_queue_arm(struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq, bool arm);
 
 /* Zeroed DPDK memory on *@socket. A socket that has none at all is changed to SOCKET_ID_ANY. */
 void *rdmapmd_queue_alloc(size_t size, int *socket);

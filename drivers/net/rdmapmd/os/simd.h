@@ -1,29 +1,32 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * All between VECTOR_BEGIN() and VECTOR_END is compiled for an instruction set, the inline
- * functions of the headers included there too. The rest of the driver keeps to DPDK's baseline CPU.
- */
+/* The choice of an instruction set. meson.build gives the vector files the same extensions. */
 #ifndef RDMAPMD_OS_SIMD_H
 #define RDMAPMD_OS_SIMD_H
 
-#include <immintrin.h>
+#include <rte_cpuflags.h>
+#include <rte_vect.h>
 
-/* DPDK's own inline code stays as the rest of the driver sees it. */
-#include <rte_ethdev.h>
-#include <rte_mbuf.h>
+#define CPU_HAS(flag) (rte_cpu_get_flag_enabled(RTE_CPUFLAG_##flag) == 1)
 
-/* burst.c checks the CPU for the same extensions. */
-#define VECTOR_AVX2 "avx2,bmi,movbe"
-#define VECTOR_AVX512 "avx2,bmi,movbe,avx512f,avx512bw,avx512vl,avx512vbmi"
+/* The widest vectors, in bits, that EAL allows and this CPU has. 0: none. */
+static inline unsigned int
+rdmapmd_simd_width(void)
+{
+	unsigned int width = 0;
 
-#define VECTOR_PRAGMA(text) _Pragma(#text)
-#ifdef __clang__
-#define VECTOR_BEGIN(set) \
-	VECTOR_PRAGMA(clang attribute push(__attribute__((target(set))), apply_to = function))
-#define VECTOR_END VECTOR_PRAGMA(clang attribute pop)
-#else
-#define VECTOR_BEGIN(set) VECTOR_PRAGMA(GCC target(set))
-#define VECTOR_END
+#ifdef RTE_ARCH_X86_64
+	width = CPU_HAS(AVX2) && CPU_HAS(BMI1) && CPU_HAS(MOVBE) ? 256 : 128;
+	if (width == 256 && CPU_HAS(AVX512F) && CPU_HAS(AVX512BW) && CPU_HAS(AVX512VL) &&
+	    CPU_HAS(AVX512VBMI))
+		width = 512;
+#elif defined(RTE_ARCH_ARM64)
+	width = 128;
 #endif
+	width = RTE_MIN(width, rte_vect_get_max_simd_bitwidth());
+	return width >= 128 ? width : 0;
+}
+
+#define VECTOR_BEGIN(set)
+#define VECTOR_END
 
 #endif

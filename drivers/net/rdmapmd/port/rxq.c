@@ -4,8 +4,10 @@
 #include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
 
-#include "nic/destroy.h"
+#include "nic/rq.h"
+#include "os/simd.h"
 #include "rx/striding.h"
+#include "rx/supply.h"
 
 #define DEFAULT_REFILL 32u
 #define MIN_DESCRIPTORS 2u
@@ -53,7 +55,7 @@ rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue, uint16_t mtu)
 				"MTU %u needs %u segments on Rx queue %u, which can have %u. Use "
 				"larger mbufs or more descriptors.",
 				mtu, segs, ring->queue_id, most);
-	if (queue->wq != NULL && ring->striding == NULL && segs > RTE_BIT32(ring->log_segs))
+	if (queue->wq != NULL && ring->log_strides == 0 && segs > RTE_BIT32(ring->log_segs))
 		return PMD_FAIL(
 			EBUSY, ring->name,
 			"MTU %u needs more segments than Rx queue %u was started with. Stop "
@@ -148,7 +150,8 @@ describe_packets(struct rdmapmd_rxq *queue)
 }
 
 static int
-plan_striding(struct rdmapmd_rxq *queue)
+plan_striding(struct rdmapmd_rxq *queue, struct rdmapmd_rq_request *rq,
+	      struct rdmapmd_cq_request *cq)
 {
 	const struct mlx5dv_striding_rq_caps *caps = &queue->port->device->caps.striding;
 	const struct rdmapmd_args *args = &queue->port->args;
@@ -181,92 +184,37 @@ plan_striding(struct rdmapmd_rxq *queue)
 	if (queue->ring.striding == NULL)
 		return PMD_NO_MEMORY(queue->ring.name, "striding buffers");
 	queue->ring.striding->max_copy = args->mprq_max_memcpy_len;
+	queue->ring.supply = RX_SUPPLY_STRIDING;
 	queue->ring.log_segs = 0;
+	queue->ring.log_strides = log_count;
 	queue->ring.mask = descriptors - 1;
 	queue->ring.refill_threshold = 1;
+	queue->pin.pool = queue->ring.striding->buffers;
+	rq->log_stride_size = log_size;
+	/* Its mini-CQE has no room for the hash. */
+	cq->mini_format =
+		queue->port->filters.rss_types == 0 ? MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX : 0;
 	return 0;
 }
 
-static int
-plan_ring(struct rdmapmd_rxq *queue)
+static void
+plan_mbufs(struct rdmapmd_rxq *queue)
 {
-	const struct rdmapmd_port *port = queue->port;
 	struct rdmapmd_rx_ring *ring = &queue->ring;
-	uint32_t wanted = queue->conf.rx_free_thresh ? queue->conf.rx_free_thresh : DEFAULT_REFILL;
+	uint32_t wanted =
+		RTE_ALIGN_CEIL(queue->conf.rx_free_thresh ?: DEFAULT_REFILL, RX_REFILL_STEP);
 
-	if (port->args.mprq_en && port->data->nb_rx_queues >= port->args.rxqs_min_mprq)
-		return plan_striding(queue);
-	ring->log_segs = rte_log2_u32(segments_for(queue, port->data->mtu));
+	ring->supply = RX_SUPPLY_MBUFS;
+	ring->log_strides = 0;
+	ring->log_segs = rte_log2_u32(segments_for(queue, queue->port->data->mtu));
 	ring->mask = (queue->size >> ring->log_segs) - 1;
-	wanted = RTE_ALIGN_CEIL(wanted, RX_REFILL_STEP);
 	ring->refill_threshold = RTE_MAX(RTE_MIN(wanted, (ring->mask + 1) / 4), 1U);
-	return 0;
 }
 
-/* A run shares one timestamp, and a striding mini-CQE has no room for the hash. */
-static uint8_t
-mini_format(const struct rdmapmd_rxq *queue)
+static bool
+wants_striding(const struct rdmapmd_port *port)
 {
-	const struct rdmapmd_port *port = queue->port;
-	bool striding = queue->ring.striding != NULL;
-
-	if (!port->args.rxq_cqe_comp_en || (queue->ring.features & RX_TIMESTAMP) ||
-	    (striding && port->filters.rss_types != 0))
-		return 0;
-	return port->device->caps.mini_formats &
-	       (striding ? MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX : MLX5DV_CQE_RES_FORMAT_HASH);
-}
-
-static struct rdmapmd_pin
-buffer_pin(const struct rdmapmd_rx_ring *ring)
-{
-	return (struct rdmapmd_pin){
-		.name = ring->name,
-		.pool = ring->striding != NULL ? ring->striding->buffers : ring->pool,
-		.holder = RDMAPMD_HOLDER_RX,
-		.writable = true,
-	};
-}
-
-static int
-create_wq(struct rdmapmd_rxq *queue)
-{
-	struct rdmapmd_rx_ring *ring = &queue->ring;
-	struct ibv_wq_init_attr attr = {
-		.wq_type = IBV_WQT_RQ,
-		.max_wr = ring->mask + 1,
-		.max_sge = RTE_BIT32(ring->log_segs),
-		.pd = queue->verbs.domain,
-		.cq = queue->verbs.cq,
-		.comp_mask = IBV_WQ_INIT_ATTR_FLAGS,
-		.create_flags = (queue->vlan_strip ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0) |
-				(ring->crc_len != 0 ? IBV_WQ_FLAGS_SCATTER_FCS : 0),
-	};
-	struct mlx5dv_wq_init_attr dv_attr = {0};
-	struct mlx5dv_rwq rwq = {0};
-	struct mlx5dv_obj obj = {.rwq.out = &rwq};
-	size_t stride = HW_SEG << ring->log_segs;
-
-	if (ring->striding != NULL) {
-		dv_attr.comp_mask = MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ;
-		dv_attr.striding_rq_attrs.single_stride_log_num_of_bytes =
-			ring->striding->log_stride_size;
-		dv_attr.striding_rq_attrs.single_wqe_log_num_of_strides =
-			ring->striding->log_strides;
-		stride = sizeof(struct hw_striding_wqe);
-	}
-	queue->wq = mlx5dv_create_wq(queue->port->device->context, &attr, &dv_attr);
-	if (queue->wq == NULL)
-		return rdmapmd_verbs_failure(ring->name, "create a receive queue", errno);
-	obj.rwq.in = queue->wq;
-	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_RWQ) != 0 || rwq.wqe_cnt != ring->mask + 1 ||
-	    rwq.stride != stride)
-		return PMD_FAIL(ENOTSUP, ring->name,
-				"libmlx5 laid out the receive ring in an unknown way. Unset "
-				"MLX5_RWQ_SIGNATURE.");
-	ring->wqes = rwq.buf;
-	ring->doorbell_record = &rwq.dbrec[MLX5_RCV_DBR];
-	return 0;
+	return port->args.mprq_en && port->data->nb_rx_queues >= port->args.rxqs_min_mprq;
 }
 
 int
@@ -274,34 +222,40 @@ rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
 {
 	struct rdmapmd_port *port = queue->port;
 	struct rdmapmd_rx_ring *ring = &queue->ring;
-	struct rdmapmd_cq_request request = {
-		.socket = queue->socket,
-		.interrupts = port->data->dev_conf.intr_conf.rxq,
-	};
-	struct rdmapmd_pin pin;
-	int ret = rdmapmd_rxq_check_mtu(queue, port->data->mtu);
+	struct rdmapmd_cq_request cq = {queue->socket, 0, MLX5DV_CQE_RES_FORMAT_HASH,
+					port->data->dev_conf.intr_conf.rxq};
+	struct rdmapmd_rq_request rq = {.vlan_strip = queue->vlan_strip};
+	struct mlx5dv_rwq wqes = {0};
+	int ret = rdmapmd_rxq_check_mtu(queue, port->data->mtu) ?: describe_packets(queue);
 
 	ring->refill_at = RX_REFILL_NEVER;
-	queue->arm_sequence = 0;
-	if (ret == 0)
-		ret = describe_packets(queue);
-	if (ret == 0)
-		ret = plan_ring(queue);
-	if (ret != 0)
-		return ret;
-	pin = buffer_pin(ring);
-	ret = rdmapmd_registry_pin_pool(port->registry, &pin, ring->striding == NULL,
-					&ring->ranges);
+	queue->pin =
+		(struct rdmapmd_pin){ring->name, ring->pool, RDMAPMD_HOLDER_RX, .writable = true};
+	plan_mbufs(queue);
+	if (ret == 0 && wants_striding(port))
+		ret = plan_striding(queue, &rq, &cq);
+	ret = ret
+		      ?: rdmapmd_registry_pin_pool(port->registry, &queue->pin,
+						   queue->pin.pool == ring->pool, &ring->ranges);
 	if (ret < 0)
 		return ret;
 	ring->range_count = ret;
+	rq.wqes = ring->mask + 1;
+	rq.log_segs = ring->log_segs;
+	rq.log_strides = ring->log_strides;
+	rq.keep_crc = ring->crc_len != 0;
 	/* One entry for each frame that the ring can hold, so the CQ cannot overrun. */
-	request.entries = (ring->mask + 1) << (ring->striding ? ring->striding->log_strides : 0);
-	request.mini_format = mini_format(queue);
-	queue->compressed = request.mini_format != 0;
-	ret = rdmapmd_queue_verbs_create(port->name, port->device, &request, &queue->verbs,
-					 &ring->cq);
-	return ret != 0 ? ret : create_wq(queue);
+	cq.entries = rq.wqes << rq.log_strides;
+	cq.mini_format &= port->device->caps.mini_formats;
+	/* A compressed run shares one timestamp. */
+	if (!port->args.rxq_cqe_comp_en || (ring->features & RX_TIMESTAMP))
+		cq.mini_format = 0;
+	queue->compressed = cq.mini_format != 0;
+	ret = rdmapmd_queue_verbs_create(port->name, port->device, &cq, &queue->verbs, &ring->cq)
+		      ?: rdmapmd_rq_create(port->name, &queue->verbs, &rq, &queue->wq, &wqes);
+	ring->wqes = wqes.buf;
+	ring->doorbell_record = wqes.dbrec;
+	return ret;
 }
 
 /* For a queue that the NIC has let go of. */
@@ -319,9 +273,8 @@ void
 rdmapmd_rxq_close(struct rdmapmd_rxq *queue)
 {
 	struct rdmapmd_rx_ring *ring = &queue->ring;
-	struct rdmapmd_pin pin = buffer_pin(ring);
 
-	if (PMD_DESTROY(ring->name, ibv_destroy_wq, queue->wq) != 0 && ring->started) {
+	if (rdmapmd_rq_destroy(ring->name, &queue->wq) != 0 && ring->started) {
 		PMD_LOG(ERR, ring->name,
 			"Rx queue %u cannot be destroyed, so its buffers stay with the NIC.",
 			ring->queue_id);
@@ -334,35 +287,12 @@ rdmapmd_rxq_close(struct rdmapmd_rxq *queue)
 	take_back_buffers(queue);
 	rdmapmd_queue_verbs_destroy(ring->name, &queue->verbs, &ring->cq);
 	if (ring->range_count != 0)
-		rdmapmd_registry_unpin_pool(queue->port->registry, &pin);
+		rdmapmd_registry_unpin_pool(queue->port->registry, &queue->pin);
 	rte_free(ring->ranges);
 	ring->ranges = NULL;
 	ring->range_count = 0;
 	rdmapmd_striding_release(ring->striding);
 	ring->striding = NULL;
-}
-
-static int
-set_state(struct rdmapmd_rxq *queue, enum ibv_wq_state state)
-{
-	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state};
-	int ret;
-
-	if (queue->wq->state == state)
-		return 0;
-	if (state == IBV_WQS_RDY && queue->port->device->caps.vlan_strip) {
-		attr.attr_mask |= IBV_WQ_ATTR_FLAGS;
-		attr.flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING;
-		attr.flags = queue->vlan_strip ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0;
-	}
-	ret = ibv_modify_wq(queue->wq, &attr);
-	/* The firmware checks the old state, and the kernel does not hear of an error. */
-	if (ret == EINVAL && state == IBV_WQS_RESET) {
-		attr.attr_mask |= IBV_WQ_ATTR_CURR_STATE;
-		attr.curr_wq_state = IBV_WQS_ERR;
-		ret = ibv_modify_wq(queue->wq, &attr);
-	}
-	return -ret;
 }
 
 int
@@ -372,14 +302,16 @@ rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 	int ret;
 
 	rdmapmd_rx_drain(ring);
-	if (rdmapmd_rx_fill(ring) != 0)
+	if (!rdmapmd_rx_fill(ring)) {
+		rdmapmd_rx_empty(ring);
 		return PMD_FAIL(
 			ENOMEM, ring->name,
 			"mempool \"%s\" is too small: it has %u mbufs free, and the ring of "
 			"Rx queue %u takes %u. Use a larger pool or fewer descriptors.",
 			ring->pool->name, rte_mempool_avail_count(ring->pool), ring->queue_id,
 			queue->size);
-	ret = set_state(queue, IBV_WQS_RDY);
+	}
+	ret = rdmapmd_rq_start(queue->wq, queue->port->device->caps.vlan_strip, queue->vlan_strip);
 	if (ret != 0) {
 		rdmapmd_rx_empty(ring);
 		return rdmapmd_verbs_failure(ring->name, "start a receive queue", ret);
@@ -392,7 +324,7 @@ rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 int
 rdmapmd_rxq_stop(struct rdmapmd_rxq *queue)
 {
-	int ret = set_state(queue, IBV_WQS_RESET);
+	int ret = rdmapmd_rq_stop(queue->wq);
 
 	if (ret != 0)
 		return rdmapmd_verbs_failure(queue->ring.name, "stop a receive queue", ret);
@@ -403,26 +335,42 @@ rdmapmd_rxq_stop(struct rdmapmd_rxq *queue)
 int
 rdmapmd_rxq_reset(struct rdmapmd_rxq *queue)
 {
-	int ret = queue->wq != NULL ? set_state(queue, IBV_WQS_RESET) : -EINVAL;
+	int ret = queue->wq != NULL ? rdmapmd_rq_stop(queue->wq) : -EINVAL;
 
-	return ret != 0 ? ret : set_state(queue, IBV_WQS_RDY);
+	return ret != 0 ? ret
+			: rdmapmd_rq_start(queue->wq, queue->port->device->caps.vlan_strip,
+					   queue->vlan_strip);
 }
 
 int
 rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on)
 {
-	struct ibv_wq_attr attr = {
-		.attr_mask = IBV_WQ_ATTR_FLAGS,
-		.flags_mask = IBV_WQ_FLAGS_CVLAN_STRIPPING,
-		.flags = on ? IBV_WQ_FLAGS_CVLAN_STRIPPING : 0,
-	};
-	int ret = 0;
+	int ret = queue->vlan_strip != on ? rdmapmd_rq_strip_vlan(queue->wq, on) : 0;
 
-	/* The firmware modifies a queue only on its way to RDY, so a stopped one waits for that. */
-	if (queue->wq != NULL && queue->wq->state == IBV_WQS_RDY && queue->vlan_strip != on)
-		ret = ibv_modify_wq(queue->wq, &attr);
 	if (ret != 0)
 		return rdmapmd_verbs_failure(queue->ring.name, "change VLAN stripping", ret);
 	queue->vlan_strip = on;
 	return 0;
+}
+
+const struct rdmapmd_rx_burst rdmapmd_rxq_bursts[] = {
+	{"Scalar", rdmapmd_rx_burst_scalar, 0, RX_SUPPLY_MBUFS},
+	{"Striding", rdmapmd_rx_burst_striding, 0, RX_SUPPLY_STRIDING},
+#ifdef RTE_ARCH_X86_64
+	{"Vector AVX2", rdmapmd_rx_burst_avx2, 256, RX_SUPPLY_MBUFS},
+	{"Vector AVX512", rdmapmd_rx_burst_avx512, 512, RX_SUPPLY_MBUFS},
+#endif
+};
+
+uint8_t
+rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port)
+{
+	unsigned int width =
+		port->args.rx_vec_en && !port->data->scattered_rx ? rdmapmd_simd_width() : 0;
+	uint8_t supply = wants_striding(port) ? RX_SUPPLY_STRIDING : RX_SUPPLY_MBUFS;
+	uint8_t best = RTE_DIM(rdmapmd_rxq_bursts) - 1;
+
+	while (rdmapmd_rxq_bursts[best].width > width || rdmapmd_rxq_bursts[best].supply != supply)
+		best--;
+	return best;
 }

@@ -6,10 +6,12 @@
 #ifndef RDMAPMD_PORT_RXQ_H
 #define RDMAPMD_PORT_RXQ_H
 
+#include <stdalign.h>
+
 #include "nic/match.h"
 #include "nic/queue.h"
 #include "port.h"
-#include "rx/rx.h"
+#include "rx/burst.h"
 
 struct rdmapmd_rxq {
 	struct rdmapmd_rx_ring ring;
@@ -22,10 +24,10 @@ struct rdmapmd_rxq {
 	bool compressed;
 	struct rdmapmd_queue_verbs verbs;
 	struct ibv_wq *wq;
-	uint32_t arm_sequence;
+	struct rdmapmd_pin pin; /* of the buffers */
 	uint32_t tunnel_rules[RDMAPMD_TUNNELS];
 	struct rdmapmd_counters baseline;
-	struct rte_mbuf *mbufs[] __rte_cache_aligned;
+	alignas(RTE_CACHE_LINE_SIZE) struct rte_mbuf *mbufs[];
 };
 
 static inline struct rdmapmd_rxq *
@@ -60,5 +62,16 @@ int rdmapmd_rxq_stop(struct rdmapmd_rxq *queue);
 int rdmapmd_rxq_reset(struct rdmapmd_rxq *queue);
 
 int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on);
+
+/* A port stores an index into this table, which holds in every process. */
+extern const struct rdmapmd_rx_burst {
+	const char *name;
+	eth_rx_burst_t run;
+	uint16_t width; /* of its vectors */
+	uint8_t supply;
+} rdmapmd_rxq_bursts[];
+
+/* The fastest burst that serves all of the port's open queues. */
+uint8_t rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port);
 
 #endif

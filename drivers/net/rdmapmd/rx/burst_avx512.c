@@ -1,13 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The AVX-512 Rx burst. A CQE, or eight mini-CQEs, is one vector, and one permute picks its bytes.
- */
-#include "os/simd.h"
-
-VECTOR_BEGIN(VECTOR_AVX512)
-#include "vector.h"
+/* The AVX-512 Rx burst. A CQE, or eight mini-CQEs, is a vector: one permute picks its bytes. */
+#include "avx.h"
 
 /* Which of the 32 bytes of fields come from where. */
-#define MEANING_BYTES 0x00030300u
+#define INFO_BYTES 0x00030300u
 #define LENGTH_BYTES 0x03300000u
 #define VLAN_BYTES 0x0c000000u
 #define HASH_BYTES 0xf0000000u
@@ -36,7 +32,7 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 	int32_t info;
 
 	memcpy(&info, rx_header_info(cqe, header_mask), sizeof(info));
-	return _mm256_mask_shuffle_epi8(_mm512_castsi512_si256(fields), MEANING_BYTES,
+	return _mm256_mask_shuffle_epi8(_mm512_castsi512_si256(fields), INFO_BYTES,
 					_mm256_set1_epi32(info), from_info);
 }
 
@@ -49,64 +45,50 @@ mini_sources(size_t mini)
 		       (char)(start + offsetof(struct hw_mini_cqe, hash)));
 }
 
-static __rte_always_inline void
-take_minis(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, __m256i shared,
-	   __m256i *sum, unsigned int features)
+static __rte_always_inline __m256i
+minis_fields(const struct hw_mini_cqe *minis, __m256i shared, __m256i *eight)
 {
 	const __mmask64 bytes = (LENGTH_BYTES | HASH_BYTES) * (RTE_BIT64(32) + 1);
-	const __m512i minis = _mm512_loadu_si512(ring->run.minis);
 	__m512i sums = _mm512_setzero_si512();
 
-#pragma GCC unroll 4
 	for (size_t j = 0; j < HW_MINIS; j += 2) {
 		__m512i from = _mm512_inserti64x4(_mm512_castsi256_si512(mini_sources(j)),
 						  mini_sources(j + 1), 1);
-		__m512i pair = _mm512_add_epi32(_mm512_broadcast_i64x4(shared),
-						_mm512_maskz_permutexvar_epi8(bytes, from, minis));
+		__m512i pair = _mm512_add_epi32(
+			_mm512_broadcast_i64x4(shared),
+			_mm512_maskz_permutexvar_epi8(bytes, from, _mm512_loadu_si512(minis)));
 
 		sums = _mm512_add_epi32(sums, pair);
-		deliver(ring, span, i + j, _mm512_castsi512_si256(pair), ring->run.minis[j].hash,
-			&ring->run.title, features);
-		deliver(ring, span, i + j + 1, _mm512_extracti64x4_epi64(pair, 1),
-			ring->run.minis[j + 1].hash, &ring->run.title, features);
-		invalidate(span, i + j);
-		invalidate(span, i + j + 1);
+		eight[j] = _mm512_castsi512_si256(pair);
+		eight[j + 1] = _mm512_extracti64x4_epi64(pair, 1);
 	}
-	*sum = _mm256_add_epi32(*sum, _mm256_add_epi32(_mm512_castsi512_si256(sums),
-						       _mm512_extracti64x4_epi64(sums, 1)));
+	return fields_add(_mm512_castsi512_si256(sums), _mm512_extracti64x4_epi64(sums, 1));
 }
 
 static __rte_always_inline void
-post_mbufs(const struct refill *refill, size_t count)
+post_mbufs(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, size_t count,
+	   uint64_t len_lkey, uint64_t data_offset)
 {
 	const __mmask8 addresses = 0xaa;
-	const __m512i len_lkey = _mm512_broadcast_i64x4(refill->len_lkey);
-	const __m512i first_four = _mm512_setr_epi64(0, 0, 0, 1, 0, 2, 0, 3);
-	const __m512i last_four = _mm512_setr_epi64(0, 4, 0, 5, 0, 6, 0, 7);
+	const __m512i rest = _mm512_set1_epi64(len_lkey);
+	const __m512i low = _mm512_setr_epi64(0, 0, 0, 1, 0, 2, 0, 3);
+	const __m512i high = _mm512_setr_epi64(0, 4, 0, 5, 0, 6, 0, 7);
 	size_t i;
 
 	for (i = 0; i + 8 <= count; i += 8) {
-		__m512i mbufs = _mm512_loadu_si512(&refill->source[i]);
-		__m512i data =
-			_mm512_shuffle_epi8(mbufs + _mm512_broadcast_i64x4(refill->data_offset),
-					    _mm512_broadcast_i64x4(swap_addresses()));
+		__m512i mbufs = _mm512_loadu_si512(&source[i]);
+		__m512i data = _mm512_shuffle_epi8(mbufs + _mm512_set1_epi64(data_offset),
+						   _mm512_broadcast_i64x4(SWAP_ADDRESSES));
 
-		_mm512_storeu_si512(&refill->slots[i], mbufs);
-		_mm512_storeu_si512(
-			&refill->descriptors[i],
-			_mm512_mask_permutexvar_epi64(len_lkey, addresses, first_four, data));
-		_mm512_storeu_si512(
-			&refill->descriptors[i + 4],
-			_mm512_mask_permutexvar_epi64(len_lkey, addresses, last_four, data));
+		_mm512_storeu_si512(&slots[i], mbufs);
+		_mm512_storeu_si512(&wqes[i],
+				    _mm512_mask_permutexvar_epi64(rest, addresses, low, data));
+		_mm512_storeu_si512(&wqes[i + 4],
+				    _mm512_mask_permutexvar_epi64(rest, addresses, high, data));
 	}
 	if (i < count)
-		post_four(refill, i);
+		post_four(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
 }
 
-uint16_t
-rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count)
-{
-	return rx_burst(queue, pkts, count);
-}
-
-VECTOR_END
+#define RX_BURST rdmapmd_rx_burst_avx512
+#include "vector.h"

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The reference Rx burst, for any CPU. It also serves scatter. */
+#include "burst.h"
 #include "decode.h"
+#include "supply.h"
 
 /*
- * A descriptor's slots keep the mbufs that its frame did not reach, and are NULL where one was
- * taken. A descriptor with a single segment is always refilled, so its slot is left stale.
+ * A WQE's slots keep the mbufs that its frame did not reach, and are NULL where one was
+ * taken. A WQE with a single segment is always refilled, so its slot is left stale.
  */
 static __rte_always_inline void
 chain_rest(struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t left)
@@ -27,12 +29,13 @@ chain_rest(struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t left)
 	}
 }
 
+/* Returns 1 with a packet, 0 for an error CQE, and -1 if there is nothing to take. */
 static __rte_always_inline int
 receive_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
 {
 	struct rte_mbuf **slots = &ring->mbufs[(ring->consumed & ring->mask) << ring->log_segs];
 	struct rx_completion completion;
-	enum rx_poll poll = rx_poll(ring, &completion);
+	enum rx_poll poll = rx_poll(ring, &completion, true);
 	struct rte_mbuf *mbuf = slots[0];
 	uint32_t len;
 
@@ -58,12 +61,6 @@ receive_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
 	rx_advance(ring);
 	ring->consumed++;
 	return poll == RX_POLL_PACKET;
-}
-
-int
-rdmapmd_rx_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
-{
-	return receive_one(ring, packet);
 }
 
 uint16_t

@@ -5,10 +5,7 @@
 
 struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
-#define INFO_FLAGS                                                                        \
-	(RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED | RTE_MBUF_F_RX_IP_CKSUM_GOOD | \
-	 RTE_MBUF_F_RX_L4_CKSUM_GOOD)
-static_assert(INFO_FLAGS <= UINT16_MAX, "the flags fit their field");
+static_assert(RTE_MBUF_F_RX_L4_CKSUM_GOOD <= UINT16_MAX, "the highest flag fits its field");
 
 static uint16_t
 packet_type_of(unsigned int headers)
@@ -74,7 +71,7 @@ rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 
 	if (ring->failed)
 		return false;
-	/* A flushed descriptor held no frame. */
+	/* A flushed WQE held no frame. */
 	ring->counters.errors += cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
 	if (!ring->logged_error && too_long)
 		PMD_LOG(WARNING, ring->name,
@@ -87,8 +84,8 @@ rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 			"Later ones are only counted in ierrors.",
 			ring->queue_id, cqe->syndrome);
 	ring->logged_error = true;
-	/* A striding descriptor's error does not say how many strides it used. */
-	if (too_long && ring->striding == NULL)
+	/* A striding WQE's error does not say how many strides it used. */
+	if (too_long && ring->log_strides == 0)
 		return true;
 	ring->failed = true;
 	ring->refill_at = RX_REFILL_NOW;

@@ -20,6 +20,21 @@ enum rx_poll {
 	RX_POLL_ERROR,
 };
 
+/* What the HW_HDR_* bits mean for a packet that is not tunnelled. */
+struct rdmapmd_rx_header_info {
+	uint16_t ol_flags;
+	uint16_t packet_type;
+};
+
+/* Padded, so that a 16-byte load at the last entry stays inside. */
+extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
+
+/* Count an error CQE. True if it cost one WQE and the queue runs on. */
+bool rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe);
+
+/* How many completions wait, counting no further than @limit. */
+uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit);
+
 uint32_t rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel,
 				 uint32_t inner);
 
@@ -32,7 +47,7 @@ rx_is_title(const struct hw_cqe *cqe)
 static __rte_always_inline void
 rx_run_begin(struct rdmapmd_rx_ring *ring, const struct hw_cqe *title)
 {
-	ring->run.title = *title;
+	ring->title = *title;
 	ring->run_left = rte_be_to_cpu_32(title->byte_count);
 	ring->run_done = 0;
 }
@@ -42,13 +57,13 @@ static __rte_always_inline void
 rx_run_fetch(struct rdmapmd_rx_ring *ring, uint32_t index, uint32_t run_done)
 {
 	if (run_done % HW_MINIS == 0)
-		memcpy(ring->run.minis, cq_entry(&ring->cq, index + (run_done == 0)),
-		       sizeof(ring->run.minis));
+		memcpy(ring->minis, cq_entry(&ring->cq, index + (run_done == 0)),
+		       sizeof(ring->minis));
 }
 
 /* Look at the next completion. It stays the next one until rx_advance(). */
 static __rte_always_inline enum rx_poll
-rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion)
+rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion, bool minis_have_hash)
 {
 	const struct hw_mini_cqe *mini;
 
@@ -71,11 +86,11 @@ rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion)
 		rx_run_begin(ring, cqe);
 	}
 	rx_run_fetch(ring, ring->cq.index, ring->run_done);
-	mini = &ring->run.minis[ring->run_done % HW_MINIS];
+	mini = &ring->minis[ring->run_done % HW_MINIS];
 	*completion = (struct rx_completion){
-		&ring->run.title,
+		&ring->title,
 		rte_be_to_cpu_32(mini->byte_count),
-		ring->striding != NULL ? 0 : rte_be_to_cpu_32(mini->hash),
+		minis_have_hash ? rte_be_to_cpu_32(mini->hash) : 0,
 		rte_be_to_cpu_16(mini->stride),
 	};
 	return RX_POLL_PACKET;

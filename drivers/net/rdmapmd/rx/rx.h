@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The receive data path. */
+/* A receive ring: the state that its supply of buffers, its decoder and its burst share. */
 #ifndef RDMAPMD_RX_H
 #define RDMAPMD_RX_H
 
@@ -7,12 +7,9 @@
 
 #include <rte_mbuf.h>
 
-#include "mem/cache.h"
 #include "mem/registry.h"
-#include "mem/upcalls.h"
 #include "nic/counters.h"
 #include "nic/cq.h"
-#include "nic/wqe.h"
 
 /* Per-packet work that most queues can skip. Steering turns the first two on while running. */
 #define RX_HASH (1u << 0)
@@ -21,7 +18,7 @@
 
 #define RX_TAG_FLAG HW_FLOW_TAG_MASK /* the tag of a FLAG action; a MARK's is its id plus 1 */
 
-/* The vector refill posts descriptors in fours. */
+/* The vector refill posts WQEs in fours. */
 #define RX_REFILL_STEP 4u
 
 /* The array of mbufs has this many spare slots behind it. */
@@ -31,25 +28,20 @@
 #define RX_REFILL_NOW 0u
 #define RX_REFILL_NEVER UINT32_MAX
 
-/*
- * The compressed run being read. It takes a CQ slot for each packet. The title and the current
- * eight mini-CQEs are copied here, so that a slot is given back as soon as its packet is read.
- */
-struct rdmapmd_rx_run {
-	struct hw_mini_cqe minis[HW_MINIS];
-	struct hw_cqe title;
+/* Where a ring's buffers come from. It is a number, which holds in every process. */
+enum rdmapmd_rx_supply {
+	RX_SUPPLY_MBUFS,
+	RX_SUPPLY_STRIDING,
 };
 
-struct rdmapmd_striding;
-
-/* Descriptors in [consumed, posted) hold buffers and belong to the NIC. The counters run free. */
-struct rdmapmd_rx_ring {
+/* WQEs in [consumed, posted) hold buffers and belong to the NIC. The counters run free. */
+struct __rte_cache_aligned rdmapmd_rx_ring {
 	struct rdmapmd_cq cq;
-	struct rte_mbuf **mbufs; /* by descriptor, then segment */
+	struct rte_mbuf **mbufs; /* by WQE, then segment */
 	uint32_t consumed;
 	uint32_t posted;
 	uint32_t mask;
-	uint32_t refill_at; /* vacant descriptors */
+	uint32_t refill_at; /* vacant WQEs */
 	uint32_t run_left;
 	uint32_t run_done;
 	uint32_t header_mask; /* the HW_HDR_* bits to report */
@@ -67,18 +59,22 @@ struct rdmapmd_rx_ring {
 	struct mlx5_wqe_data_seg *wqes;
 	volatile rte_be32_t *doorbell_record;
 	struct rte_mempool *pool;
-	/* From an mbuf to its data, if that is constant, in one region and all a descriptor has. */
+	/* From an mbuf to its data, if that is constant, in one region and all a WQE has. */
 	uint32_t data_offset;
 	uint32_t first_len; /* room in a packet's first mbuf */
 
-	struct rdmapmd_rx_run run;
+	/* Copies from the compressed run being read, so that each CQ slot can go back at once. */
+	struct hw_mini_cqe minis[HW_MINIS];
+	struct hw_cqe title;
 	struct rdmapmd_counters counters;
-	struct rdmapmd_mapping *ranges; /* of the pool, sorted */
+	struct rdmapmd_mapping *ranges; /* of the buffers, sorted */
 	uint32_t range_count;
 	uint32_t rest_len; /* room in each later mbuf, which has no headroom */
 	uint32_t refill_threshold;
 	_Atomic uint32_t tunnel_ptype; /* of the tunnel rules that lead here, if they agree */
+	uint8_t supply;		       /* enum rdmapmd_rx_supply */
 	uint8_t log_segs;
+	uint8_t log_strides; /* a WQE holds so many frames at most */
 	uint8_t crc_len;
 	bool scatter;
 	bool started;
@@ -91,43 +87,18 @@ struct rdmapmd_rx_ring {
 	const char *name;
 	uint16_t port_id;
 	uint16_t queue_id;
-} __rte_cache_aligned;
-
-/* What the HW_HDR_* bits mean for a packet that is not tunnelled. */
-struct rdmapmd_rx_header_info {
-	uint16_t ol_flags;
-	uint16_t packet_type;
 };
 
-/* Padded, so that a 16-byte load at the last entry stays inside. */
-extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
+static inline rte_be32_t
+rdmapmd_rx_lkey(const struct rdmapmd_rx_ring *ring, uintptr_t address)
+{
+	const struct rdmapmd_mapping *found = ring->ranges;
 
-uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
-uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
-
-uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
-
-/* Take one completion. Returns 1 with a packet, 0 if it was an error, -1 if there is none. */
-int rdmapmd_rx_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet);
-
-/* Count an error completion. True if it cost one descriptor and the queue runs on. */
-bool rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe);
-
-/* Refill the ring or, after an error, try to have it reset. */
-void rdmapmd_rx_service(struct rdmapmd_rx_ring *ring);
-
-/* Give an empty ring its buffers, and then hand it to the NIC. */
-int rdmapmd_rx_fill(struct rdmapmd_rx_ring *ring);
-void rdmapmd_rx_resume(struct rdmapmd_rx_ring *ring);
-
-/* With the NIC stopped: count the waiting frames as missed, and then free every buffer. */
-void rdmapmd_rx_drain(struct rdmapmd_rx_ring *ring);
-void rdmapmd_rx_empty(struct rdmapmd_rx_ring *ring);
-
-/* How many completions wait, counting no further than @limit. */
-uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit);
-
-rte_be32_t rdmapmd_rx_lkey(const struct rdmapmd_rx_ring *ring, uintptr_t address);
+	for (uint32_t count = ring->range_count; count > 1; count -= count / 2)
+		if (found[count / 2].start <= address)
+			found += count / 2;
+	return found->lkey;
+}
 
 static __rte_always_inline uint32_t
 rx_vacant(const struct rdmapmd_rx_ring *ring)
@@ -138,7 +109,7 @@ rx_vacant(const struct rdmapmd_rx_ring *ring)
 static __rte_always_inline void
 rx_publish(struct rdmapmd_rx_ring *ring)
 {
-	/* The CQ must have room, and the descriptors be written, before the NIC may use them. */
+	/* The CQ must have room, and the WQEs be written, before the NIC may use them. */
 	cq_release(&ring->cq);
 	rte_io_wmb();
 	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
