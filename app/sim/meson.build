@@ -10,7 +10,8 @@ endforeach
 sim_core = sim_files['core']
 sim_includes = declare_dependency(
         include_directories: include_directories('.'),
-        dependencies: [threads_dep, mlx5_dep.partial_dependency(compile_args: true)])
+        dependencies: [threads_dep, mlx5_dep.partial_dependency(compile_args: true),
+                dependency('libmnl', include_type: 'system')])
 sim_libdir = get_option('libdir') / 'rdmapmd'
 
 sim_lib = shared_library('rdmapmd_sim', sim_core, sim_files['common'], sim_files['preload'],
@@ -30,7 +31,7 @@ sim_library_from_bindir = run_command(python, '-c',
         check: true).stdout().strip()
 
 sources = sim_core + sim_files['common'] + sim_files['launcher']
-deps = [sim_includes, dependency('libmnl', include_type: 'system')]
+deps = [sim_includes]
 cflags = [
         '-DSIM_VERSION="@0@"'.format(meson.project_version()),
         '-DSIM_LIBRARY="librdmapmd_sim.so"',

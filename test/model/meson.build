@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # The C programs break one rule of the device at a time, through bare verbs.
-rig_deps = [cmocka_dep, verbs_dep, mlx5_dep, threads_dep, sim_control_dep]
+rig_deps = [dependency('libmnl', include_type: 'system'), cmocka_dep,
+        verbs_dep, mlx5_dep, threads_dep, sim_control_dep]
 rig = static_library('rig', 'rig.c', dependencies: rig_deps)
 
 both_interfaces = {'ioctl': ['--uverbs', 'ioctl'], 'write': ['--uverbs', 'write']}
@@ -16,6 +17,16 @@ model_programs = {
         'import': {'ioctl': ['--uverbs', 'ioctl']},
         'threads': {'ioctl': ['--uverbs', 'ioctl']},
         'cx4': {'ioctl': ['--uverbs', 'ioctl', '--nic', 'cx4']},
+        'hosts': {
+            'switchdev': ['--host', 'switchdev', '--', 'env', 'GROUP=switchdev'],
+            'many-vports': ['--host', 'switchdev', '--empty-vports', '300',
+                    '--', 'env', 'GROUP=many_vports'],
+            'bond': ['--host', 'bond', '--', 'env', 'GROUP=bond'],
+            'dual-port': ['--host', 'dual-port', '--', 'env', 'GROUP=dual_port'],
+            'usual': ['--', 'env', 'GROUP=usual'],
+            'quirks': ['--quirk', 'old-kernel,no-multi-path-tirs,no-raw-clock,no-rdma-netlink',
+                    '--quirk', 'strict-sq-state,own-address-loopback', '--', 'env', 'GROUP=quirks'],
+        },
         'interface': {
             'trusted': ['--vf', 'trusted'],
             'untrusted': ['--vf', 'untrusted', '--', 'env', 'VF_TRUST=untrusted'],

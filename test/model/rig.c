@@ -12,6 +12,7 @@
 #define SEND_ENTRIES 16
 
 struct device nic;
+uint8_t rig_port = 1;
 struct rdmapmd_sim_counters counters_at_start;
 
 const uint8_t other_mac[6] = {2, 0, 0, 0, 0, 7};
@@ -99,9 +100,9 @@ open_context(unsigned int port)
 	struct ibv_context *context = NULL;
 	char name[IBV_SYSFS_NAME_MAX];
 
-	snprintf(name, sizeof(name), "mlx5_%u", port);
+	snprintf(name, sizeof(name), "_%u", port);
 	for (unsigned int i = 0; devices[i] != NULL; i++)
-		if (strcmp(devices[i]->name, name) == 0)
+		if (strcmp(strrchr(devices[i]->name, '_'), name) == 0)
 			context = ibv_open_device(devices[i]);
 	ibv_free_device_list(devices);
 	return context;
@@ -124,6 +125,7 @@ rig_setup(void **state)
 {
 	(void)state;
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
+	rig_port = 1;
 	rdmapmd_sim_set_stepped(true);
 	rdmapmd_sim_set_wire(0, RDMAPMD_SIM_WIRE_CAPTURE);
 	rdmapmd_sim_set_delay(0, 0, 0);
@@ -228,7 +230,7 @@ create_send_qp(const struct device *device, struct ibv_cq *cq)
 int
 move_qp(struct ibv_qp *qp, enum ibv_qp_state state)
 {
-	return ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = state, .port_num = 1},
+	return ibv_modify_qp(qp, &(struct ibv_qp_attr){.qp_state = state, .port_num = rig_port},
 			     IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
 }
 
@@ -444,7 +446,7 @@ create_rule(struct ibv_qp *qp, struct rule rule)
 	} request = {.attributes = {.type = rule.type,
 				    .size = sizeof(request.attributes),
 				    .priority = rule.priority,
-				    .port = 1,
+				    .port = rig_port,
 				    .flags = rule.flags}};
 
 	if (rule.mac != NULL) {

@@ -9,13 +9,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 #include <infiniband/mlx5dv.h>
 
 #include "rdmapmd_sim.h"
 
-#define PAGE ((size_t)4096)
+#define PAGE ((size_t)getpagesize())
 #define BUFFER_SIZE 2048
 #define DEVICE_MEMORY (256 * PAGE)
 #define FRAME_SIZE 60
@@ -48,6 +49,9 @@ struct device {
 
 /* Port 0's. Each test starts with it open, and with that port's frames captured. */
 extern struct device nic;
+
+/* The verbs port on which QPs start and rules are made. Each test starts with 1. */
+extern uint8_t rig_port;
 
 int rig_setup(void **state);
 

@@ -59,6 +59,45 @@ def test_sysfs_describes_a_restricted_virtual_function():
     assert words == ["0x1018", "1", "CapEff:", "0000000000006000", "65536"]
 
 
+@pytest.mark.parametrize("host", ["trusted-vf", "untrusted-vf"])
+def test_a_virtual_function_in_a_guest_has_no_physfn(host: str) -> None:
+    script = f"cd {DEVICE}/device; test ! -e physfn; cat device; ibv_devinfo -d mlx5_0"
+    words = shell(script, "--host", host).split()
+    assert words[0] == "0x1018"
+    assert words[words.index("vendor_part_id:") + 1] == "4120"
+
+
+def test_a_sub_function_hangs_from_an_auxiliary_device() -> None:
+    script = f"""cd -P {DEVICE}/device; test ! -e device; basename $PWD; cat ../device; ls net
+        ibv_devinfo -d mlx5_0 | grep vendor_part_id"""
+    words = shell(script, "--host=sf").split()
+    assert words == ["mlx5_core.sf.2", "0x1017", "sim0", "vendor_part_id:", "4119"]
+
+
+def test_representors_share_the_function_of_their_uplink_and_return_with_it() -> None:
+    listing = f"grep . {DEVICE}/device/net/*/phys_port_name | sed 's,.*/net/,,'"
+    script = f"{listing}; '{SIM}' --inject remove; ip -br link; '{SIM}' --inject restore; {listing}"
+    lines = shell(script, "--host=switchdev", "--ports=1").splitlines()
+    names = ["sim0/phys_port_name:p0"] + [f"sim0vf{n}/phys_port_name:pf0vf{n}" for n in (0, 1)]
+    assert sorted(lines[:3]) == sorted(lines[-3:]) == names
+    assert [line.split()[0] for line in lines[3:-3]] == ["lo", "wire0", "wire0vf0", "wire0vf1"]
+
+
+@pytest.mark.parametrize(
+    "options, complaint",
+    [
+        (["--host=bond", "--ports=1"], "need two ports"),
+        (["--host=switchdev", "--ports=3"], "lower --ports or --representors"),
+        (["--host=sf", "--vf=trusted"], "drop --vf"),
+        (["--quirk=old-kernel,new"], "no-raw-clock"),
+    ],
+)
+def test_a_host_that_cannot_exist_is_refused(options: list[str], complaint: str) -> None:
+    result = sim(*options, "--", "true")
+    assert result.returncode == 64
+    assert complaint in result.stderr
+
+
 def test_ethtool_sees_an_mlx5_interface_whatever_its_name():
     output = shell(f"""ip link set sim0 down; ip link set sim0 name eth7 up
         ethtool -i eth7; ethtool -S eth7; ls {DEVICE}/device/net""")

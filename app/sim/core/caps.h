@@ -18,4 +18,9 @@
 #define MAX_STRIDES_LOG 16
 #define COMPLETION_VECTORS 8
 
+/* Packet pacing: the range of a rate, and how many distinct ones a function holds. */
+#define MIN_RATE_KBPS 1
+#define MAX_RATE_KBPS 100000000
+#define MAX_RATES 127
+
 #endif

@@ -103,6 +103,10 @@ port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32
 	struct port *port = &shared->ports[number];
 	uint8_t padded[ETH_ZLEN];
 
+	/* A bond moves the queues of a member that has lost its link to the other one. */
+	if (is_bonded(number) && sender != FROM_KERNEL && !port->link_up &&
+	    shared->ports[number ^ 1].link_up)
+		port = &shared->ports[number ^= 1];
 	frame = pad(frame, &length, padded);
 	if (!port->interface.up || !fits_mtu(port, length)) {
 		port->counters.tx_dropped++;
@@ -130,7 +134,10 @@ port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32
 void
 port_kill_contexts(unsigned int number)
 {
+	number = shared->ports[number].device;
 	shared->ports[number].generation++;
 	shared->ports[number].stalled = false;
-	steering_remove_port(&shared->steering, number);
+	for (unsigned int i = 0; i < shared->config.port_count; i++)
+		if (shared->ports[i].device == number)
+			steering_remove_port(&shared->steering, i);
 }

@@ -29,6 +29,13 @@ struct site {
 
 extern struct site site;
 
+/* With --host bond, ports 0 and 1 are the members of bond0. */
+static inline bool
+is_bonded(unsigned int number)
+{
+	return shared->config.host == HOST_BOND && number < 2;
+}
+
 void port_receive(unsigned int number, const uint8_t *frame, uint32_t length);
 void port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender);
 
@@ -37,7 +44,7 @@ bool interface_accepts(const struct interface *interface, const uint8_t *mac, bo
 
 void write_tap(int tap, const uint8_t *frame, uint32_t length);
 
-/* Ends every context that is open on the port. */
+/* Ends every context that is open on the port's device. */
 void port_kill_contexts(unsigned int number);
 
 #endif

@@ -21,6 +21,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 			.clock_khz = 156250,
 			.empw = true,
 			.striding = true,
+			.pacing = true,
 			.tunnels = true,
 		},
 	[PROFILE_CX6] =
@@ -32,6 +33,7 @@ const struct profile profiles[PROFILE_COUNT] = {
 			.clock_khz = 1000000,
 			.empw = true,
 			.striding = true,
+			.pacing = true,
 			.tunnels = true,
 		},
 };

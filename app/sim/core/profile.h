@@ -16,6 +16,7 @@ struct profile {
 	uint8_t min_inline;
 	bool empw;
 	bool striding;
+	bool pacing;
 	bool tunnels; /* VXLAN and GRE offloads, and the software parser. */
 };
 

@@ -74,6 +74,7 @@ struct config {
 	enum function_kind function;
 	enum host_kind host;
 	unsigned int representors; /* For each port, in switchdev mode. */
+	unsigned int empty_vports; /* Likewise: verbs ports with nothing behind them. */
 	uint32_t quirks;
 	bool ioctl_interface;
 	bool hw_counters;
@@ -115,10 +116,11 @@ struct volume {
 
 struct port {
 	enum port_kind kind;
-	int peer;	     /* The port at the cable's other end, or -1 for wireN. */
-	int node_error;	     /* What opening the device node gives. */
-	unsigned int device; /* The port whose verbs device this one belongs to. */
-	unsigned int tables; /* The port whose rules its frames meet. */
+	int peer;		  /* The port at the cable's other end, or -1 for wireN. */
+	int node_error;		  /* What opening the device node gives. */
+	unsigned int device;	  /* The port whose verbs device this one belongs to. */
+	unsigned int tables;	  /* The port whose rules its frames meet. */
+	unsigned int representor; /* 1 + the number of its VF, or 0 for a port of its own. */
 	bool solicited;
 	bool unplugged;
 	bool link_up;
@@ -133,6 +135,13 @@ struct port {
 	struct rdmapmd_sim_counters counters;
 	struct volume traffic[2][CAST_COUNT];
 	struct interface interface;
+	/* What ethtool has set. Zero is each default. */
+	struct {
+		uint32_t speed;
+		uint32_t fec;
+		bool fixed;
+		uint32_t advertised[4];
+	} ethtool;
 };
 
 /* A process that is connected to the launcher. */
@@ -159,6 +168,8 @@ struct shared {
 	pthread_mutex_t lock;
 	struct config config;
 	uint32_t contexts_opened;
+	uint32_t bond_turn; /* Counts the QPs that were tied to a member. */
+	uint64_t boot_time; /* The wall clock in nanoseconds when nic_clock() was 0. */
 	unsigned int messages;
 	struct countdown fail_command;
 	bool spare_teardown;

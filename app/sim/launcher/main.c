@@ -8,9 +8,11 @@
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/steer.h"
+#include "common/topology.h"
 #include "netdev.h"
 #include "report.h"
 #include "sandbox.h"
@@ -24,6 +26,15 @@
 
 /* The name is abstract, so only the launcher's network namespace knows it. */
 #define SOCKET_NAME "rdmapmd-sim"
+
+static uint64_t
+nanoseconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
 
 static int
 create_shared(const struct options *options)
@@ -42,6 +53,7 @@ create_shared(const struct options *options)
 	pthread_mutex_init(&shared->lock, &attributes);
 
 	shared->config = options->config;
+	shared->boot_time = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC);
 	sched_getaffinity(0, sizeof(shared->config.cpus), &shared->config.cpus);
 	snprintf(shared->config.sysfs, sizeof(shared->config.sysfs), "%s/sys", sandbox_directory());
 	for (unsigned int i = 0; i < MAX_PORTS; i++) {
@@ -110,10 +122,11 @@ run_command(struct options *options)
 	mode_t file_mask = umask(022);
 
 	server.memory = create_shared(options);
+	topology_build();
 	server.listener = listen_for_clients();
 	server.changes = netdev_create(options->mtu);
 	sysfs_create(options->numa_node);
-	for (unsigned int i = 0; i < options->config.port_count; i++)
+	for (unsigned int i = 0; i < shared->config.port_count; i++)
 		sysfs_add_port(i);
 	umask(file_mask);
 

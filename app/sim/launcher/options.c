@@ -12,7 +12,7 @@
 #include "util.h"
 
 #define MAX_DELAY 1000000
-#define MAX_REPRESENTORS 4
+#define MAX_EMPTY_VPORTS 1024
 #define MAX_RUN 65535
 #define MAX_NUMA_NODE 1023
 
@@ -34,7 +34,14 @@ static const char usage[] =
 	"  --compression MIN:MAX   the length of compressed runs (default 1:64)\n"
 	"  --seed N                for delays and run lengths\n"
 	"\n"
-	"  --vf trusted|untrusted  the ports are virtual functions\n"
+	"  --kernel VERSION        run under that Debian kernel (or default), in QEMU\n"
+	"  --host KIND             pf (default), trusted-vf, untrusted-vf, switchdev, bond, sf,\n"
+	"                          dual-port\n"
+	"  --representors N        for each port in switchdev mode (default 2)\n"
+	"  --empty-vports N        verbs ports of VFs that are not enabled, before the uplink\n"
+	"  --quirk LIST            old-kernel, no-multi-path-tirs, no-raw-clock, strict-sq-state,\n"
+	"                          own-address-loopback, no-rdma-netlink\n"
+	"  --vf trusted|untrusted  the ports are virtual functions, on their host\n"
 	"  --numa-node N           the ports' NUMA node, or -1 (default 0)\n"
 	"  --no-hw-counters        leave hw_counters out of sysfs\n"
 	"  --infiniband PORT       its link layer is InfiniBand\n"
@@ -66,6 +73,7 @@ enum option_id {
 	VF,
 	HOST,
 	REPRESENTORS,
+	EMPTY_VPORTS,
 	QUIRK,
 	KERNEL,
 	NUMA_NODE,
@@ -96,6 +104,7 @@ static const struct option long_options[] = {
 	{"vf", required_argument, NULL, VF},
 	{"host", required_argument, NULL, HOST},
 	{"representors", required_argument, NULL, REPRESENTORS},
+	{"empty-vports", required_argument, NULL, EMPTY_VPORTS},
 	{"quirk", required_argument, NULL, QUIRK},
 	{"kernel", required_argument, NULL, KERNEL},
 	{"numa-node", required_argument, NULL, NUMA_NODE},
@@ -263,7 +272,10 @@ apply_nic_option(struct config *config, int id, char *text)
 		parse_host(config, text);
 		return true;
 	case REPRESENTORS:
-		config->representors = parse_number("--representors", text, MAX_REPRESENTORS);
+		config->representors = parse_number("--representors", text, MAX_PORTS - 1);
+		return true;
+	case EMPTY_VPORTS:
+		config->empty_vports = parse_number("--empty-vports", text, MAX_EMPTY_VPORTS);
 		return true;
 	case QUIRK:
 		config->quirks |= parse_quirks(text);
@@ -344,10 +356,32 @@ apply_run_option(struct options *options, int id, char *text)
 	}
 }
 
+/* Returns the number of ports, representors included. */
+static unsigned int
+check_host(const struct options *options)
+{
+	const struct config *config = &options->config;
+	bool switchdev = config->host == HOST_SWITCHDEV;
+	bool in_guest = config->host == HOST_TRUSTED_VF || config->host == HOST_UNTRUSTED_VF;
+	unsigned int ports = config->port_count * (switchdev ? 1 + config->representors : 1);
+
+	if ((config->host == HOST_BOND || config->host == HOST_DUAL_PORT) && ports < 2)
+		fail(EXIT_USAGE, "--host bond and --host dual-port need two ports; raise --ports");
+	if (ports > MAX_PORTS)
+		fail(EXIT_USAGE,
+		     "ports and representors are %u, and at most %d fit; lower --ports or "
+		     "--representors",
+		     ports, MAX_PORTS);
+	if (config->function != PHYSICAL_FUNCTION && config->host != HOST_PF && !in_guest)
+		fail(EXIT_USAGE, "a virtual function cannot be that kind of host; drop --vf");
+	return ports;
+}
+
 static void
 check(const struct options *options)
 {
 	const struct config *config = &options->config;
+	unsigned int ports = check_host(options);
 
 	if (options->command[0] == NULL)
 		fail(EXIT_USAGE, "no command to run; try: rdmapmd-sim -- ibv_devinfo");
@@ -364,7 +398,7 @@ check(const struct options *options)
 		    options->ports[i].node_error != 0)
 			fail(EXIT_USAGE, "there is no port %u; raise --ports", i);
 	for (unsigned int i = 0; i < options->fault_count; i++)
-		fault_check(&options->faults[i], config->port_count);
+		fault_check(&options->faults[i], ports);
 }
 
 void

@@ -78,22 +78,34 @@ drain_taps(void)
 				break;
 }
 
+/* A device comes and goes with all of its ports. */
+static void
+set_removed(unsigned int device, bool removed)
+{
+	if (shared->ports[device].removed == removed)
+		return;
+	if (removed)
+		port_kill_contexts(device);
+	for (unsigned int i = 0; i < shared->config.port_count; i++) {
+		if (shared->ports[i].device != device)
+			continue;
+		shared->ports[i].removed = removed;
+		if (removed) {
+			sysfs_remove_port(i);
+			netdev_remove(i);
+		} else {
+			netdev_restore(i);
+			sysfs_add_port(i);
+		}
+	}
+}
+
 static void
 serve(const struct request *request)
 {
-	struct port *port = &shared->ports[request->port];
-
 	shared_lock();
-	if (request->kind == REQUEST_REMOVE && !port->removed) {
-		port->removed = true;
-		port_kill_contexts(request->port);
-		sysfs_remove_port(request->port);
-		netdev_remove(request->port);
-	} else if (request->kind == REQUEST_RESTORE && port->removed) {
-		netdev_restore(request->port);
-		sysfs_add_port(request->port);
-		port->removed = false;
-	}
+	if (request->kind != REQUEST_SYNC)
+		set_removed(shared->ports[request->port].device, request->kind == REQUEST_REMOVE);
 	shared_unlock();
 	netdev_refresh();
 	drain_taps();

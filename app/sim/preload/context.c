@@ -11,6 +11,7 @@
 #include <rdma/mlx5-abi.h>
 
 #include "common/steer.h"
+#include "common/topology.h"
 #include "pin.h"
 #include "process.h"
 
@@ -19,6 +20,12 @@
 /* Linux puts the pages that an ioctl allocated after the fixed kinds. */
 #define MMAP_DYNAMIC_PAGE 9
 #define FILE_BYTES (((MMAP_DYNAMIC_PAGE + 1) << OFFSET_INDEX_BITS) * PAGE_BYTES)
+#define NIC_PAGE_BYTES 4096
+
+/* How Linux converts the clock to time. */
+#define CLOCK_SHIFT 23
+#define CLOCK_MASK (((uint64_t)1 << 41) - 1)
+#define JIFFIES_PER_SECOND 250
 
 static void
 close_events(struct context *context)
@@ -37,6 +44,8 @@ release_context(struct object *object)
 	close_events(context);
 	if (context->clock != NULL)
 		munmap(context->clock, PAGE_BYTES);
+	if (context->clock_info != NULL)
+		munmap(context->clock_info, PAGE_BYTES);
 }
 
 static int
@@ -47,7 +56,7 @@ create_file(int flags)
 	if (fd < 0)
 		return -errno;
 	/* A command that another process writes to it then fails, as it does on Linux. */
-	if (ftruncate(fd, FILE_BYTES) == 0 && lseek(fd, 0, SEEK_END) >= 0 &&
+	if (ftruncate(fd, (off_t)FILE_BYTES) == 0 && lseek(fd, 0, SEEK_END) >= 0 &&
 	    fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) == 0 && fd < MAX_FD)
 		return fd;
 	close(fd);
@@ -72,8 +81,11 @@ context_open(unsigned int port, int flags)
 	context->fd = fd;
 	context->events[0].fd = -1;
 	context->generation = shared->ports[port].generation;
-	context->link_changes = shared->ports[port].link_changes;
-	context->link_up = shared->ports[port].link_up;
+	for (unsigned int i = 0; i < MAX_PORTS; i++)
+		context->links[i] = (struct known_link){shared->ports[i].link_changes,
+							shared->ports[i].link_up};
+	if (is_bonded(port))
+		context->links[port].up = device_link_up(port, 1);
 	port_update_loopback(port);
 	fd_set_object(fd, &context->object);
 	return fd;
@@ -145,6 +157,29 @@ map_page(const struct context *context, off_t offset)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+bool
+raw_clock_readable(void)
+{
+	return PAGE_BYTES <= NIC_PAGE_BYTES && !quirk(QUIRK_NO_RAW_CLOCK);
+}
+
+static int
+map_clock(struct context *context, bool raw, int protection, off_t offset)
+{
+	if (protection & PROT_WRITE)
+		return -EPERM;
+	if (raw ? !raw_clock_readable()
+		: quirk(QUIRK_OLD_KERNEL) ||
+			    offset / PAGE_BYTES % MAX_PAGES != MLX5_IB_CLOCK_INFO_V1)
+		return -EOPNOTSUPP;
+	if (raw && context->clock == NULL)
+		context->clock = map_page(context, offset);
+	if (!raw && context->clock_info == NULL)
+		context->clock_info = map_page(context, offset);
+	context_update(context);
+	return (raw ? context->clock != NULL : context->clock_info != NULL) ? 0 : -ENOMEM;
+}
+
 int
 context_map(struct context *context, size_t length, int protection, off_t offset)
 {
@@ -159,16 +194,8 @@ context_map(struct context *context, size_t length, int protection, off_t offset
 		return -EINVAL;
 	if (context->object.port->kind == PORT_FOREIGN)
 		return offset == 0 ? 0 : -EINVAL;
-	if (kind == MLX5_IB_MMAP_CORE_CLOCK) {
-		if (quirk(QUIRK_NO_RAW_CLOCK))
-			return -EOPNOTSUPP;
-		if (protection & PROT_WRITE)
-			return -EPERM;
-		if (context->clock == NULL)
-			context->clock = map_page(context, offset);
-		context_update(context);
-		return context->clock != NULL ? 0 : -ENOMEM;
-	}
+	if (kind == MLX5_IB_MMAP_CORE_CLOCK || kind == MLX5_IB_MMAP_CLOCK_INFO)
+		return map_clock(context, kind == MLX5_IB_MMAP_CORE_CLOCK, protection, offset);
 	if (page == NULL || !(context->dynamic_pages ? kind == MMAP_DYNAMIC_PAGE : fixed))
 		return -EINVAL;
 	if (page->memory == NULL)
@@ -189,13 +216,64 @@ context_post_event(struct context *context, uint64_t element, uint32_t type)
 struct port *
 context_port(const struct context *context, unsigned int number)
 {
-	return number == 1 ? context->object.port : NULL;
+	struct port *port = device_port(object_port_number(&context->object), number);
+
+	/* Only an e-switch tells ports apart: otherwise rules and queues are the first function's.
+	 */
+	return port == NULL || shared->config.host == HOST_SWITCHDEV ? port : context->object.port;
 }
 
 struct port *
 context_send_port(const struct context *context, unsigned int number)
 {
-	return context_port(context, number);
+	struct port *port = context_port(context, number);
+
+	if (port != NULL && is_bonded(port_number(port)))
+		return &shared->ports[shared->bond_turn++ % 2];
+	return port;
+}
+
+static void
+announce_link(struct context *context, const struct port *port)
+{
+	struct known_link *known = &context->links[port_number(port)];
+
+	/* A bond's link is up while either member's is, so only its state is followed. */
+	if (is_bonded(port->device)) {
+		known = &context->links[port->device];
+		known->changes =
+			port->link_changes - (known->up != device_link_up(port->device, 1));
+	}
+	for (; known->changes != port->link_changes; known->changes++) {
+		known->up = !known->up;
+		context_post_event(context, verbs_port_of(port),
+				   known->up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+	}
+}
+
+/* Linux refreshes the page only as often as it must, lest the conversion overflow. */
+static void
+refresh_clock_info(struct mlx5_ib_clock_info *info)
+{
+	uint64_t khz = nic_profile()->clock_khz;
+	uint64_t mult = (((uint64_t)1000000 << CLOCK_SHIFT) + khz / 2) / khz;
+	uint64_t period = MIN(INT64_MAX / mult, CLOCK_MASK / 3);
+	uint64_t cycles = nic_clock();
+	uint32_t sign = info->sign;
+
+	if (sign != 0 && cycles - info->cycles < period)
+		return;
+	__atomic_store_n(&info->sign, sign | MLX5_IB_CLOCK_INFO_KERNEL_UPDATING, __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	info->cycles = cycles;
+	info->nsec = shared->boot_time + cycles / khz * 1000000 + cycles % khz * 1000000 / khz;
+	info->mult = mult;
+	info->shift = CLOCK_SHIFT;
+	info->mask = CLOCK_MASK;
+	/* In jiffies, though libmlx5 calls it nanoseconds. */
+	info->overflow_period = period / khz * JIFFIES_PER_SECOND / 1000;
+	__atomic_store_n(&info->sign, sign + 2 * MLX5_IB_CLOCK_INFO_KERNEL_UPDATING,
+			 __ATOMIC_RELEASE);
 }
 
 void
@@ -210,12 +288,11 @@ context_update(struct context *context)
 		context->death_announced = true;
 		return;
 	}
-	for (; context->link_changes != context->object.port->link_changes;
-	     context->link_changes++) {
-		context->link_up = !context->link_up;
-		context_post_event(context, 1,
-				   context->link_up ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
-	}
+	for (unsigned int i = 0; i < shared->config.port_count; i++)
+		if (shared->ports[i].device == object_port_number(&context->object))
+			announce_link(context, &shared->ports[i]);
+	if (context->clock_info != NULL)
+		refresh_clock_info(context->clock_info);
 	if (context->clock != NULL)
 		__atomic_store_n(context->clock, htobe64(nic_clock()), __ATOMIC_RELAXED);
 }

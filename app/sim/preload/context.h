@@ -32,14 +32,18 @@ struct context {
 	int fd;	     /* Any one of its descriptors. */
 	uint32_t id; /* Unique among all processes; 0 until the get-context command. */
 	uint32_t generation;
-	uint32_t link_changes;
-	bool link_up;
+	/* What the program was told of each port. */
+	struct known_link {
+		uint32_t changes;
+		bool up;
+	} links[MAX_PORTS];
 	bool death_announced;
 	bool dynamic_pages;
 	/* The first also has the events of the context's objects. Importers open the others. */
 	struct event_file events[MAX_EVENT_FILES];
 	unsigned int event_files;
 	uint64_t *clock;
+	struct mlx5_ib_clock_info *clock_info;
 	unsigned int register_users[STATIC_REGISTERS];
 	struct doorbell_page *pages[MAX_PAGES];
 };
@@ -61,8 +65,11 @@ uint64_t doorbell_page_offset(const struct doorbell_page *page);
 
 void context_post_event(struct context *context, uint64_t element, uint32_t type);
 
-/* Tells the program of link changes and of the device's death, and sets its clock page. */
+/* Tells the program of link changes and of the device's death, and sets its clock pages. */
 void context_update(struct context *context);
+
+/* Linux maps the raw clock only where a page holds nothing else of the BAR. */
+bool raw_clock_readable(void);
 
 /* The port whose frames a rule on that verbs port gets. NULL if it is empty or out of range. */
 struct port *context_port(const struct context *context, unsigned int number);

@@ -12,8 +12,10 @@
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "attach.h"
+#include "common/topology.h"
 #include "cq.h"
 #include "hook.h"
+#include "rdma_netlink.h"
 #include "step.h"
 #include "uverbs_ioctl.h"
 #include "uverbs_write.h"
@@ -52,8 +54,8 @@ node_port(const char *path)
 
 	if (error != 0)
 		return error;
-	if (number < 0 || number >= shared->config.port_count || shared->ports[number].removed ||
-	    shared->ports[number].node_error == ENOENT)
+	if (number < 0 || number >= MAX_PORTS || !is_device(number) ||
+	    shared->ports[number].removed || shared->ports[number].node_error == ENOENT)
 		return -ENOENT;
 	return (int)number;
 }
@@ -180,6 +182,9 @@ HOOK(int, fstat, (int fd, struct stat *status))
 
 HOOK(ssize_t, write, (int fd, const void *data, size_t size))
 {
+	if (is_rdma_socket(fd))
+		return rdma_socket_send(fd, &(struct iovec){(void *)data, size}, 1);
+
 	struct context *context = enter_context(fd);
 
 	if (context == NULL)
@@ -233,7 +238,7 @@ HOOK(int, close, (int fd))
 
 	struct object *object = fd_object(fd);
 
-	if (object == NULL || object == &membership_socket)
+	if (object == NULL || object == &membership_socket || object == &rdma_socket)
 		fd_set_object(fd, NULL);
 	else if (object->kind == RDMAPMD_SIM_CHANNEL)
 		channel_close((struct channel *)object);

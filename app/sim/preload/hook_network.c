@@ -5,7 +5,6 @@
 #include <netpacket/packet.h>
 #include <sys/ioctl.h>
 
-#include <linux/netlink.h>
 #include <linux/sockios.h>
 
 #include "attach.h"
@@ -14,14 +13,6 @@
 #include "object.h"
 
 struct object membership_socket = {.kind = RDMAPMD_SIM_ANY_OBJECT};
-
-/* libibverbs asks here first, and would find the machine's real devices instead of the model's. */
-HOOK(int, socket, (int domain, int type, int protocol))
-{
-	if (domain == AF_NETLINK && protocol == NETLINK_RDMA && process_under_launcher())
-		return libc_result(-EPROTONOSUPPORT);
-	return NEXT(socket)(domain, type, protocol);
-}
 
 /* Returns the port whose interface has that index, or -1. */
 static int

@@ -4,13 +4,12 @@
 
 #include <rdma/mlx4-abi.h>
 
+#include "common/topology.h"
 #include "core/caps.h"
-#include "core/port.h"
 #include "pin.h"
 
 #define CACHE_LINE 64
 #define RAW_PACKET_QPS (1 << IBV_QPT_RAW_PACKET)
-#define GUID_BASE 0x020000fffe00af00
 
 /* InfiniBand's encodings: four lanes of 25 Gbit/s, and the physical states. */
 enum {
@@ -32,8 +31,11 @@ describe_mlx5_context(const struct command *command)
 		.max_rq_desc_sz = MAX_RECEIVE_DESCRIPTOR,
 		.max_send_wqebb = MAX_QUEUE_ENTRIES,
 		.max_recv_wr = MAX_QUEUE_ENTRIES,
-		.num_ports = 1,
-		.comp_mask = MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET,
+		.num_ports = device_port_count(object_port_number(&command->context->object)),
+		.comp_mask = raw_clock_readable()
+				     ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET
+				     : 0,
+		.clock_info_versions = quirk(QUIRK_OLD_KERNEL) ? 0 : 1 << MLX5_IB_CLOCK_INFO_V1,
 		.response_length = RESPONSE_LENGTH(command->driver_out, response),
 		.cqe_version = 1,
 		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE,
@@ -91,6 +93,14 @@ get_context(struct command *command)
 	return 0;
 }
 
+/* Linux offers none of their offloads on a RoCE device that spans two functions. */
+static bool
+has_raw_packets(const struct object *context)
+{
+	return context->port->kind == PORT_ETHERNET &&
+	       (shared->config.host != HOST_DUAL_PORT || object_port_number(context) != 0);
+}
+
 static struct ib_uverbs_query_device_resp
 describe_device(const struct object *context)
 {
@@ -111,17 +121,16 @@ describe_device(const struct object *context)
 					  : profile->device_id + virtual,
 		.max_qp = MAX_OBJECTS / 2,
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
-		.device_cap_flags =
-			IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
-			IBV_DEVICE_MANAGED_FLOW_STEERING |
-			(context->port->kind == PORT_ETHERNET ? IBV_DEVICE_RAW_IP_CSUM : 0),
+		.device_cap_flags = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+				    IBV_DEVICE_MANAGED_FLOW_STEERING |
+				    (has_raw_packets(context) ? IBV_DEVICE_RAW_IP_CSUM : 0),
 		.max_sge = MAX_SGE,
 		.max_cq = MAX_OBJECTS / 2,
 		.max_cqe = MAX_CQ_ENTRIES - 1,
 		.max_mr = MAX_OBJECTS / 2,
 		.max_pd = MAX_OBJECTS / 2,
 		.max_pkeys = 1,
-		.phys_port_cnt = 1,
+		.phys_port_cnt = MIN(device_port_count(object_port_number(context)), UINT8_MAX),
 	};
 }
 
@@ -156,6 +165,9 @@ describe_offloads(void)
 			MIN_STRIDE_LOG, MAX_STRIDE_LOG, MIN_STRIDES_LOG, MAX_STRIDES_LOG,
 			RAW_PACKET_QPS};
 	}
+	if (profile->pacing)
+		offloads.packet_pacing_caps = (struct mlx5_packet_pacing_caps){
+			MIN_RATE_KBPS, MAX_RATE_KBPS, RAW_PACKET_QPS, MLX5_IB_PP_SUPPORT_BURST};
 	if (profile->tunnels) {
 		offloads.rss_caps.rx_hash_fields_mask |= MLX5_RX_HASH_INNER;
 		offloads.tunnel_offloads_caps =
@@ -180,7 +192,7 @@ query_device_ex(struct command *command)
 	};
 
 	response.device_cap_flags_ex = response.base.device_cap_flags;
-	if (context->port->kind == PORT_ETHERNET) {
+	if (has_raw_packets(context)) {
 		response.device_cap_flags_ex |=
 			IBV_DEVICE_RAW_SCATTER_FCS | IBV_DEVICE_PCI_WRITE_END_PADDING;
 		response.rss_caps = (struct ib_uverbs_rss_caps){RAW_PACKET_QPS, MAX_OBJECTS / 2,
@@ -202,22 +214,25 @@ query_port(struct command *command)
 {
 	const struct port *port = command->context->object.port;
 	struct ib_uverbs_query_port request;
+
+	READ_PART(request, command->in);
+
+	bool up = device_link_up(port_number(port), request.port_num);
 	struct ib_uverbs_query_port_resp response = {
 		.max_msg_sz = 1 << 30,
 		.gid_tbl_len = 1,
 		.pkey_tbl_len = 1,
-		.state = port->link_up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
+		.state = up ? IBV_PORT_ACTIVE : IBV_PORT_DOWN,
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = IBV_MTU_1024,
 		.active_width = WIDTH_4X,
 		.active_speed = SPEED_EDR,
-		.phys_state = port->link_up ? PHYSICAL_UP : PHYSICAL_DISABLED,
+		.phys_state = up ? PHYSICAL_UP : PHYSICAL_DISABLED,
 		.link_layer = port->kind == PORT_INFINIBAND ? IBV_LINK_LAYER_INFINIBAND
 							    : IBV_LINK_LAYER_ETHERNET,
 	};
 
-	READ_PART(request, command->in);
-	if (request.port_num != 1)
+	if (request.port_num < 1 || request.port_num > device_port_count(port_number(port)))
 		return -EINVAL;
 	WRITE_PART(command->out, response);
 	return 0;

@@ -12,6 +12,7 @@
 #include <linux/futex.h>
 
 #include "common/steer.h"
+#include "common/topology.h"
 #include "core/dma.h"
 #include "cq.h"
 #include "doorbell.h"
@@ -88,9 +89,9 @@ write_out_of_buffer(unsigned int port)
 {
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path),
-		 "%s/class/infiniband/mlx5_%u/ports/1/hw_counters/out_of_buffer",
-		 shared->config.sysfs, port);
+	snprintf(path, sizeof(path), "%s/class/infiniband/%s/%shw_counters/out_of_buffer",
+		 shared->config.sysfs, device_name(port).text,
+		 shared->config.host == HOST_SWITCHDEV ? "" : "ports/1/");
 
 	/* The number only grows, so the file is never empty for a reader. */
 	int fd = open(path, O_WRONLY | O_CLOEXEC);
