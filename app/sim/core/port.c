@@ -121,7 +121,7 @@ port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32
 	}
 	port->counters.tx_frames++;
 	port->counters.tx_bytes += length;
-	if (wire_divert(number, frame, length))
+	if (sender != FROM_KERNEL && wire_divert(number, frame, length))
 		return;
 	if (port->peer >= 0)
 		port_receive(port->peer, frame, length);
