@@ -17,6 +17,10 @@ struct rdmapmd_saved {
 	struct rdmapmd_pause pause;
 };
 
+struct rdmapmd_host {
+	bool bonded; /* the port's interface is a kernel bond */
+};
+
 struct rdmapmd_events {
 	struct rte_intr_handle *device;
 	struct rte_intr_handle *netlink;
