@@ -47,11 +47,10 @@ rdmapmd_memory_watch(const char *name)
 	return 0;
 }
 
-/* The bus wants -1 and rte_errno. */
-static int
-set_dma_range(struct rte_vdev_device *vdev, void *address, size_t len, bool mapped)
+int
+rdmapmd_device_dma(struct rte_device *device, void *address, size_t len, bool mapped)
 {
-	const char *name = rte_vdev_device_name(vdev);
+	const char *name = device->name;
 	const struct rte_eth_dev *dev = rte_eth_dev_allocated(name);
 	struct rdmapmd_port *port = dev != NULL ? rdmapmd_port_lock(dev->data->port_id) : NULL;
 	struct rdmapmd_range range = {(uintptr_t)address, (uintptr_t)address + len};
@@ -79,24 +78,20 @@ set_dma_range(struct rte_vdev_device *vdev, void *address, size_t len, bool mapp
 int
 rdmapmd_dma_map(struct rte_vdev_device *vdev, void *address, uint64_t iova __rte_unused, size_t len)
 {
-	return set_dma_range(vdev, address, len, true);
+	return rdmapmd_device_dma(&vdev->device, address, len, true);
 }
 
 int
 rdmapmd_dma_unmap(struct rte_vdev_device *vdev, void *address, uint64_t iova __rte_unused,
 		  size_t len)
 {
-	return set_dma_range(vdev, address, len, false);
+	return rdmapmd_device_dma(&vdev->device, address, len, false);
 }
 
 static int
 set_registered(uint16_t port_id, struct rte_mempool *pool, uint32_t flags, bool registered)
 {
-	struct rdmapmd_pin pin = {
-		.pool = pool,
-		.holder = RDMAPMD_HOLDER_USER,
-		.writable = flags & RTE_PMD_RDMAPMD_RX,
-	};
+	struct rdmapmd_pin pin = {.pool = pool, .holder = RDMAPMD_HOLDER_USER, .writable = flags};
 	struct rdmapmd_port *port = rdmapmd_port_lock(port_id);
 	int ret;
 

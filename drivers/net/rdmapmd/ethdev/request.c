@@ -9,16 +9,10 @@
 
 struct rdmapmd_upcalls rdmapmd_upcalls;
 
-static struct rdmapmd_port *
-port_of(uint16_t port_id)
-{
-	return rdmapmd_port(&rte_eth_devices[port_id]);
-}
-
 static int
 pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
 {
-	struct rdmapmd_port *port = port_of(port_id);
+	struct rdmapmd_port *port = rdmapmd_port(&rte_eth_devices[port_id]);
 	struct rdmapmd_pin request = {port->name, pool, RDMAPMD_HOLDER_NONE, false, quiet};
 
 	return rdmapmd_registry_pin(port->registry, &request, range, NULL);
@@ -27,7 +21,7 @@ pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool
 static int
 reset_rxq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_rxq *queue = rdmapmd_rxq(port_of(port_id), queue_id);
+	struct rdmapmd_rxq *queue = rdmapmd_rxq(rdmapmd_port(&rte_eth_devices[port_id]), queue_id);
 
 	return queue != NULL ? rdmapmd_rxq_reset(queue) : -EINVAL;
 }
@@ -35,7 +29,7 @@ reset_rxq(uint16_t port_id, uint16_t queue_id)
 static int
 reset_txq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_txq *queue = rdmapmd_txq(port_of(port_id), queue_id);
+	struct rdmapmd_txq *queue = rdmapmd_txq(rdmapmd_port(&rte_eth_devices[port_id]), queue_id);
 
 	return queue != NULL ? rdmapmd_txq_reset(queue) : -EINVAL;
 }
@@ -65,7 +59,7 @@ serve_port(const struct rdmapmd_port *port, const struct rdmapmd_request *reques
 {
 	switch (request->type) {
 	case RDMAPMD_REQUEST_COMMAND_FD:
-		reply->fds[reply->num_fds++] = port->device->context->cmd_fd;
+		reply->fds[reply->num_fds++] = port->device->command_fd;
 		return 0;
 	case RDMAPMD_REQUEST_PIN:
 		if (!is_shared(request->range.start, request->range.end))

@@ -13,6 +13,7 @@
 
 /* Pinning a large pool takes a while. */
 #define REQUEST_SECONDS 10
+#define REQUEST(kind, ...) ((struct rdmapmd_request){.type = RDMAPMD_REQUEST_##kind, __VA_ARGS__})
 
 struct doorbell_page {
 	off_t offset;
@@ -46,12 +47,10 @@ ask_primary(struct rdmapmd_request request, int *fd)
 }
 
 static int
-pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
+ask_for_mr(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
 {
 	const char *name = rte_eth_devices[port_id].data->name;
-	int ret = ask_primary(
-		(struct rdmapmd_request){RDMAPMD_REQUEST_PIN, port_id, 0, pool, range, quiet, 0},
-		NULL);
+	int ret = ask_primary(REQUEST(PIN, port_id, 0, pool, range, quiet, 0), NULL);
 
 	if (!quiet && ret == -EPIPE)
 		PMD_LOG(ERR, name,
@@ -66,26 +65,19 @@ pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool
 static int
 reset_rxq(uint16_t port_id, uint16_t queue_id)
 {
-	return ask_primary((struct rdmapmd_request){.type = RDMAPMD_REQUEST_RESET_RXQ,
-						    .port_id = port_id,
-						    .queue_id = queue_id},
-			   NULL);
+	return ask_primary(REQUEST(RESET_RXQ, .port_id = port_id, .queue_id = queue_id), NULL);
 }
 
 static int
 reset_txq(uint16_t port_id, uint16_t queue_id)
 {
-	return ask_primary((struct rdmapmd_request){.type = RDMAPMD_REQUEST_RESET_TXQ,
-						    .port_id = port_id,
-						    .queue_id = queue_id},
-			   NULL);
+	return ask_primary(REQUEST(RESET_TXQ, .port_id = port_id, .queue_id = queue_id), NULL);
 }
 
 void
 rdmapmd_secondary_forget_pool(struct rte_mempool *pool)
 {
-	ask_primary((struct rdmapmd_request){.type = RDMAPMD_REQUEST_FORGET_POOL, .pool = pool},
-		    NULL);
+	ask_primary(REQUEST(FORGET_POOL, .pool = pool), NULL);
 }
 
 static bool
@@ -140,7 +132,7 @@ rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
 	const struct rdmapmd_port *port = ((struct rdmapmd_rxq *)queue)->port;
 
-	return port->running ? rdmapmd_rx_bursts[port->rx_burst].run(queue, pkts, count) : 0;
+	return port->running ? rdmapmd_rxq_bursts[port->rx_burst].run(queue, pkts, count) : 0;
 }
 
 static uint16_t
@@ -193,8 +185,7 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 
 	if (attachment == NULL)
 		return PMD_NO_MEMORY(dev->data->name, "the port");
-	ret = ask_primary((struct rdmapmd_request){.type = RDMAPMD_REQUEST_COMMAND_FD,
-						   .port_id = dev->data->port_id},
+	ret = ask_primary(REQUEST(COMMAND_FD, .port_id = dev->data->port_id),
 			  &attachment->command_fd);
 	if (ret != 0) {
 		free(attachment);
@@ -204,7 +195,7 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 			"is running, with the same build of the driver.",
 			strerror(-ret));
 	}
-	rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq};
+	rdmapmd_upcalls = (struct rdmapmd_upcalls){ask_for_mr, reset_rxq, reset_txq};
 	rdmapmd_tx_process = 1;
 	dev->process_private = attachment;
 	dev->dev_ops = &secondary_ops;

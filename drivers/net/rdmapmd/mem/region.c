@@ -1,24 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "region.h"
 
-#include <errno.h>
 #include <search.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <rte_cycles.h>
 #include <rte_string_fns.h>
 
-#include "nic/destroy.h"
-#include "os/log.h"
+#include "nic/mr.h"
 
-#define CLAIM_SECONDS 2
-#define CLAIM_SPINS 1000
-#define CLAIM_SLEEP_US 20
+pthread_mutex_t rdmapmd_registry_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-uint64_t
-rdmapmd_range_pinned_bytes(struct rdmapmd_range range)
+/* Whole pages, as the kernel counts. */
+static uint64_t
+pinned_bytes(struct rdmapmd_range range)
 {
 	uintptr_t page = getpagesize();
 
@@ -51,43 +45,27 @@ insert_by_address(struct rdmapmd_registry *registry, struct rdmapmd_region *regi
 		TAILQ_INSERT_TAIL(&registry->by_address, region, address_link);
 }
 
-/* libibverbs' fork protection meets a hole first, and its madvise() calls that ENOMEM. */
 static int
-registration_error(struct rdmapmd_range range, int error)
-{
-	void *first_page = (void *)RTE_ALIGN_FLOOR(range.start, (uintptr_t)getpagesize());
-
-	if (error == ENOMEM && msync(first_page, rdmapmd_range_pinned_bytes(range), MS_ASYNC) != 0)
-		return EFAULT;
-	return error != 0 ? error : EIO;
-}
-
-int
-rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
-		      struct rdmapmd_range range, struct rdmapmd_region **created)
+try_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
+	   struct rdmapmd_range range, struct rdmapmd_region **created)
 {
 	struct rdmapmd_region *region = calloc(1, sizeof(*region));
 	const char *other = pin->holder == RDMAPMD_HOLDER_USER ? "(dma_map)" : "(heap)";
-	int error = ENOMEM;
+	int ret;
 
 	if (region == NULL)
 		return -ENOMEM;
-	/* Completions are still ordered behind the data. Some hosts need this for full bandwidth.
-	 */
-	region->mr = ibv_reg_mr(registry->pd, (void *)range.start, range.end - range.start,
-				IBV_ACCESS_RELAXED_ORDERING |
-					(pin->writable ? IBV_ACCESS_LOCAL_WRITE : 0));
-	if (region->mr == NULL)
-		error = registration_error(range, errno);
-	else
+	ret = rdmapmd_mr_create(registry->pd, range.start, range.end - range.start, pin->writable,
+				&region->mr);
+	if (ret == 0)
 		region->mapping = (struct rdmapmd_mapping){range.start, range.end, pin->pool,
 							   rte_cpu_to_be_32(region->mr->lkey)};
-	if (region->mr == NULL || tsearch(region, &registry->by_lkey, compare_lkeys) == NULL) {
-		PMD_DESTROY(registry->name, ibv_dereg_mr, region->mr);
+	if (ret != 0 || tsearch(region, &registry->by_lkey, compare_lkeys) == NULL) {
+		rdmapmd_mr_destroy(registry->name, region->mr);
 		free(region);
-		return -error;
+		return ret != 0 ? ret : -ENOMEM;
 	}
-	region->pinned_bytes = rdmapmd_range_pinned_bytes(range);
+	region->pinned_bytes = pinned_bytes(range);
 	region->writable = pin->writable;
 	rte_strscpy(region->owner, pin->pool != NULL ? pin->pool->name : other,
 		    sizeof(region->owner));
@@ -100,9 +78,9 @@ rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pi
 	return 0;
 }
 
-void
-rdmapmd_region_set_deregistering(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
-				 bool deregistering)
+static void
+set_deregistering(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
+		  bool deregistering)
 {
 	registry->deregistering_count += deregistering - region->deregistering;
 	region->deregistering = deregistering;
@@ -111,11 +89,11 @@ rdmapmd_region_set_deregistering(struct rdmapmd_registry *registry, struct rdmap
 void
 rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
 {
-	if (PMD_DESTROY(registry->name, ibv_dereg_mr, region->mr) == 0) {
+	if (rdmapmd_mr_destroy(registry->name, region->mr) == 0) {
 		registry->deregistrations++;
 		registry->pinned_bytes -= region->pinned_bytes;
 	}
-	rdmapmd_region_set_deregistering(registry, region, false);
+	set_deregistering(registry, region, false);
 	tdelete(region, &registry->by_lkey, compare_lkeys);
 	TAILQ_REMOVE(&registry->by_age, region, age_link);
 	TAILQ_REMOVE(&registry->by_address, region, address_link);
@@ -142,103 +120,21 @@ publish(struct rdmapmd_registry *registry)
 }
 
 static bool
-note_named(struct rdmapmd_registry *registry, rte_be32_t lkey)
+note_in_flight(struct rdmapmd_registry *registry, rte_be32_t lkey)
 {
 	struct rdmapmd_mapping key = {.lkey = lkey};
 	struct rdmapmd_region **found = tfind(&key, &registry->by_lkey, compare_lkeys);
 
 	if (found == NULL)
 		return false;
-	(*found)->named = true;
+	(*found)->in_flight = true;
 	return (*found)->deregistering;
 }
 
-/* Wait a little for a burst to end. False once @deadline has passed. */
-static bool
-pause_for_burst(unsigned int *spins, uint64_t deadline)
+static void
+visit_reader(struct rdmapmd_reader *reader, void *visit)
 {
-	if (++*spins > CLAIM_SPINS)
-		rte_delay_us_sleep(CLAIM_SLEEP_US);
-	rte_pause();
-	return rte_get_timer_cycles() < deadline;
-}
-
-static uint64_t
-claim_deadline(void)
-{
-	return rte_get_timer_cycles() + CLAIM_SECONDS * rte_get_timer_hz();
-}
-
-void
-rdmapmd_reader_release(struct rdmapmd_reader *reader)
-{
-	atomic_fetch_and(&reader->gate->state, ~GATE_CLAIMED);
-}
-
-bool
-rdmapmd_reader_claim(struct rdmapmd_reader *reader)
-{
-	uint64_t deadline = claim_deadline();
-	unsigned int spins = 0;
-	bool claimed;
-
-	atomic_fetch_or(&reader->gate->state, GATE_CLAIMED);
-	claimed = rdmapmd_gate_barrier();
-	while (claimed && atomic_load(&reader->gate->busy))
-		claimed = pause_for_burst(&spins, deadline);
-	if (!claimed)
-		rdmapmd_reader_release(reader);
-	return claimed;
-}
-
-/* Visit the awaited queues that are between bursts. Returns how many are worth waiting for. */
-static unsigned int
-visit_idle(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
-{
-	struct rdmapmd_reader *reader;
-	unsigned int left = 0;
-
-	LIST_FOREACH (reader, &registry->readers, link) {
-		if (reader->awaited && !atomic_load(&reader->gate->busy)) {
-			reader->visit(reader, visit);
-			reader->awaited = false;
-			rdmapmd_reader_release(reader);
-		}
-		left += reader->awaited && !(reader->gate->state & GATE_STALE);
-	}
-	return left;
-}
-
-/* One barrier serves all the queues, and a slow one holds up no other. */
-static bool
-visit_all(struct rdmapmd_registry *registry, const struct rdmapmd_visit *visit)
-{
-	uint64_t deadline = claim_deadline();
-	struct rdmapmd_reader *reader;
-	unsigned int spins = 0;
-	bool all_visited = true;
-
-	if (LIST_EMPTY(&registry->readers))
-		return true;
-	LIST_FOREACH (reader, &registry->readers, link) {
-		reader->awaited = true;
-		atomic_fetch_or(&reader->gate->state, GATE_CLAIMED);
-	}
-	if (rdmapmd_gate_barrier())
-		while (visit_idle(registry, visit) != 0 && pause_for_burst(&spins, deadline))
-			;
-	LIST_FOREACH (reader, &registry->readers, link) {
-		if (!reader->awaited)
-			continue;
-		all_visited = false;
-		if (!(atomic_fetch_or(&reader->gate->state, GATE_STALE) & GATE_STALE))
-			PMD_LOG(WARNING, registry->name,
-				"a Tx queue has been in one burst for %d s, so no memory can be "
-				"unpinned. If its process was killed, stop and start the queue.",
-				CLAIM_SECONDS);
-		rdmapmd_reader_release(reader);
-	}
-	return all_visited;
+	reader->visit(reader, visit);
 }
 
 bool
@@ -251,18 +147,106 @@ rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dy
 	publish(registry);
 	visit.index = atomic_load(&registry->index);
 	if (registry->deregistering_count != 0) {
-		visit.names = note_named;
+		visit.names = note_in_flight;
 		TAILQ_FOREACH (region, &registry->by_age, age_link)
-			region->named = false;
+			region->in_flight = false;
 	}
-	if (!visit_all(registry, &visit))
+	if (rdmapmd_readers_visit(&registry->readers, registry->name, RDMAPMD_ALL_READERS,
+				  visit_reader, &visit) != 0)
 		return false;
 	for (region = TAILQ_FIRST(&registry->by_age);
 	     region != NULL && registry->deregistering_count != 0; region = next) {
 		next = TAILQ_NEXT(region, age_link);
-		if (region->deregistering && !region->named &&
+		if (region->deregistering && !region->in_flight &&
 		    rdmapmd_region_references(region) == 0)
 			rdmapmd_region_destroy(registry, region);
 	}
 	return true;
+}
+
+static uint64_t
+releasable_bytes(const struct rdmapmd_registry *registry)
+{
+	const struct rdmapmd_region *region;
+	uint64_t bytes = 0;
+
+	TAILQ_FOREACH (region, &registry->by_age, age_link)
+		if (rdmapmd_region_references(region) == 0)
+			bytes += region->pinned_bytes;
+	return bytes;
+}
+
+/*
+ * Pick unreferenced regions, oldest first, until at most @goal bytes would stay pinned. With
+ * @skip_in_flight, pass over those that the last sweep found in a WQE.
+ */
+static void
+pick_victims(struct rdmapmd_registry *registry, uint64_t goal, bool skip_in_flight)
+{
+	uint64_t staying = registry->pinned_bytes;
+	struct rdmapmd_region *region;
+
+	TAILQ_FOREACH (region, &registry->by_age, age_link) {
+		bool victim = staying > goal && rdmapmd_region_references(region) == 0 &&
+			      !(skip_in_flight && region->in_flight);
+
+		if (victim)
+			staying -= region->pinned_bytes;
+		set_deregistering(registry, region, victim || region->dead);
+	}
+}
+
+int
+rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal)
+{
+	bool swept = true;
+
+	if (registry->pinned_bytes > goal && registry->deregistering_count != 0)
+		swept = rdmapmd_registry_sweep(registry, NULL);
+	if (registry->pinned_bytes <= goal)
+		return 0;
+	if (registry->pinned_bytes - releasable_bytes(registry) > goal)
+		return -ENOSPC;
+	for (int pass = 0; swept && pass < 2 && registry->pinned_bytes > goal; pass++) {
+		pick_victims(registry, goal, pass == 1);
+		swept = rdmapmd_registry_sweep(registry, NULL);
+	}
+	/* The victims that WQEs still name go back into service. */
+	pick_victims(registry, UINT64_MAX, false);
+	rdmapmd_registry_sweep(registry, NULL);
+	return registry->pinned_bytes <= goal ? 0 : -EAGAIN;
+}
+
+int
+rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
+		      struct rdmapmd_range range, struct rdmapmd_region **region)
+{
+	uint64_t bytes = pinned_bytes(range);
+	int ret;
+
+	if (bytes > registry->budget)
+		return -ENOSPC;
+	ret = rdmapmd_registry_shrink(registry, registry->budget - bytes);
+	while (ret == 0) {
+		uint64_t releasable;
+
+		ret = try_create(registry, pin, range, region);
+		releasable = ret == -ENOMEM ? releasable_bytes(registry) : 0;
+		if (releasable == 0)
+			break;
+		/* The kernel does not say how much is missing; it is at most what we asked for. */
+		ret = rdmapmd_registry_shrink(registry,
+					      registry->pinned_bytes - RTE_MIN(bytes, releasable));
+		if (ret == -EAGAIN && try_create(registry, pin, range, region) == 0)
+			return 0;
+	}
+	return ret;
+}
+
+void
+rdmapmd_region_kill(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
+{
+	region->dead = true;
+	region->references[RDMAPMD_HOLDER_USER] = 0;
+	set_deregistering(registry, region, true);
 }

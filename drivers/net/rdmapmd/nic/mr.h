@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Memory regions. */
+#ifndef RDMAPMD_NIC_MR_H
+#define RDMAPMD_NIC_MR_H
+
+#include <stdbool.h>
+
+#include <infiniband/verbs.h>
+
+/* Register memory for local access only. Returns 0 or a negative errno. */
+int rdmapmd_mr_create(struct ibv_pd *pd, uintptr_t start, size_t len, bool writable,
+		      struct ibv_mr **mr);
+int rdmapmd_mr_destroy(const char *name, struct ibv_mr *mr);
+
+#endif
