@@ -35,6 +35,8 @@ cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 # Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
 if arch_subdir == 'x86'
     cflags += ['-mtune=haswell']
+    # Older CPUs take PREFETCHW for a NOP.
+    cflags += ['-mprfchw']
     # os/simd.h checks the CPU for the same extensions.
     avx2 = ['-mavx2', '-mbmi', '-mmovbe']
     avx512 = [avx2, '-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vbmi']

@@ -138,7 +138,7 @@ start(struct rte_eth_dev *dev)
 		stop(dev);
 		return ret;
 	}
-	dev->rx_pkt_burst = rdmapmd_rx_bursts[port->rx_burst].run;
+	dev->rx_pkt_burst = rdmapmd_rxq_bursts[port->rx_burst].run;
 	dev->tx_pkt_burst = rdmapmd_tx_bursts[port->tx_burst].run;
 	rdmapmd_link_start(dev);
 	return 0;

@@ -9,27 +9,12 @@
 #include "txq.h"
 
 enum {
-	RX_SCALAR,
-	RX_STRIDING,
-	RX_AVX2,
-	RX_AVX512
-};
-enum {
 	TX_SCALAR,
 	TX_AVX2,
 	TX_AVX2_OFFLOADS,
 	TX_AVX2_INLINE,
 	TX_AVX512,
 	TX_AVX512_OFFLOADS
-};
-
-const struct rdmapmd_burst rdmapmd_rx_bursts[] = {
-	[RX_SCALAR] = {"Scalar", rdmapmd_rx_burst_scalar},
-	[RX_STRIDING] = {"Striding", rdmapmd_rx_burst_striding},
-#ifdef RTE_ARCH_X86_64
-	[RX_AVX2] = {"Vector AVX2", rdmapmd_rx_burst_avx2},
-	[RX_AVX512] = {"Vector AVX512", rdmapmd_rx_burst_avx512},
-#endif
 };
 
 const struct rdmapmd_burst rdmapmd_tx_bursts[] = {
@@ -71,21 +56,6 @@ may_use_avx512(void)
 }
 
 static uint8_t
-choose_rx(const struct rdmapmd_port *port)
-{
-	bool vector = port->args.rx_vec_en && may_use_avx2();
-
-	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++) {
-		const struct rdmapmd_rx_ring *ring = &rdmapmd_rxq(port, i)->ring;
-
-		if (ring->striding != NULL)
-			return RX_STRIDING;
-		vector &= ring->log_segs == 0;
-	}
-	return !vector ? RX_SCALAR : may_use_avx512() ? RX_AVX512 : RX_AVX2;
-}
-
-static uint8_t
 choose_tx(const struct rdmapmd_port *port)
 {
 	bool offloads = false;
@@ -109,6 +79,6 @@ choose_tx(const struct rdmapmd_port *port)
 void
 rdmapmd_burst_choose(struct rdmapmd_port *port)
 {
-	port->rx_burst = choose_rx(port);
+	port->rx_burst = rdmapmd_rxq_choose_burst(port);
 	port->tx_burst = choose_tx(port);
 }

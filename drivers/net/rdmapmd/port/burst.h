@@ -10,7 +10,7 @@ struct rdmapmd_burst {
 	uint16_t (*run)(void *queue, struct rte_mbuf **pkts, uint16_t count);
 };
 
-extern const struct rdmapmd_burst rdmapmd_rx_bursts[];
+#define rdmapmd_rx_bursts rdmapmd_rxq_bursts
 extern const struct rdmapmd_burst rdmapmd_tx_bursts[];
 
 /* Pick the fastest ones that can serve all of the port's open queues. */

@@ -45,11 +45,12 @@ struct rdmapmd_port {
 	bool is_vf;
 	bool shared; /* bound with mac= */
 	atomic_bool running;
-	uint8_t rx_burst; /* see burst.h */
+	uint8_t rx_burst; /* indices, which hold in every process */
 	uint8_t tx_burst;
 	uint32_t speeds;
 	struct rdmapmd_filters filters;
 	struct rdmapmd_steering steering;
+	struct rdmapmd_host host;
 	struct rdmapmd_saved saved;
 	struct rdmapmd_events events;
 	struct rdmapmd_baseline baseline;
