@@ -10,6 +10,7 @@
 static void
 before_fork(void)
 {
+	nic_pause();
 	if (!process_attached())
 		return;
 	model_enter();
@@ -29,13 +30,14 @@ forget_queues(void)
 static void
 in_forked_child(void)
 {
+	nic_resume();
 	process_forget(forget_queues);
 }
 
 static void
 set_up(void)
 {
-	pthread_atfork(before_fork, NULL, in_forked_child);
+	pthread_atfork(before_fork, nic_resume, in_forked_child);
 	step_init();
 }
 

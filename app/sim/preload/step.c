@@ -26,7 +26,9 @@
 #define LONGEST_REST_US 500
 
 static uint32_t is_stepped;
-static bool thread_started;
+static uint32_t thread_started;
+/* Held during each of the thread's steps, and across fork(). */
+static pthread_mutex_t stepping = PTHREAD_MUTEX_INITIALIZER;
 static bool out_of_buffer_changed[MAX_PORTS];
 
 /* Returns false if the frame should wait for a buffer. */
@@ -149,14 +151,18 @@ run_freely(void *unused)
 {
 	unsigned int rest = SHORTEST_REST_US;
 
+	__atomic_store_n(&thread_started, true, __ATOMIC_RELEASE);
+	syscall(SYS_futex, &thread_started, FUTEX_WAKE_PRIVATE, 1);
 	for (;;) {
 		unsigned int work = 0;
 
 		syscall(SYS_futex, &is_stepped, FUTEX_WAIT_PRIVATE, true, NULL);
+		pthread_mutex_lock(&stepping);
 		model_enter();
 		if (!is_stepped)
 			work = nic_step();
 		model_leave();
+		pthread_mutex_unlock(&stepping);
 		if (work > 0)
 			rest = SHORTEST_REST_US;
 		else if (rest < LONGEST_REST_US)
@@ -190,7 +196,9 @@ nic_start_thread(void)
 	/* DPDK has tied the calling thread to one CPU, which it is about to keep busy. */
 	pthread_setaffinity_np(thread, sizeof(shared->config.cpus), &shared->config.cpus);
 	pthread_setname_np(thread, "rdmapmd-sim");
-	thread_started = true;
+	/* A thread that is starting allocates too: see nic_pause(). */
+	while (!__atomic_load_n(&thread_started, __ATOMIC_ACQUIRE))
+		syscall(SYS_futex, &thread_started, FUTEX_WAIT_PRIVATE, false, NULL);
 	return 0;
 }
 
@@ -212,6 +220,18 @@ step_init(void)
 	is_stepped = shared->config.stepped;
 	site.steer = steer;
 	steer_deliver = deliver;
+}
+
+void
+nic_pause(void)
+{
+	pthread_mutex_lock(&stepping);
+}
+
+void
+nic_resume(void)
+{
+	pthread_mutex_unlock(&stepping);
 }
 
 void

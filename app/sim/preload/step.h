@@ -11,6 +11,13 @@ void step_init(void);
 /* Returns 0 or -errno. The thread lives as long as the process. */
 int nic_start_thread(void);
 
+/*
+ * Around fork(), in both processes. AddressSanitizer does not guard its allocator there, so a child
+ * would inherit for ever any lock that the thread held.
+ */
+void nic_pause(void);
+void nic_resume(void);
+
 /* For a forked child, which has no thread. */
 void nic_forget(void);
 
