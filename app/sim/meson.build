@@ -8,13 +8,15 @@ foreach folder: ['core', 'common', 'preload', 'launcher']
             check: true).stdout().split())}
 endforeach
 sim_core = sim_files['core']
+sim_remote = files('guest/call.c', 'guest/remote.c')
 sim_includes = declare_dependency(
         include_directories: include_directories('.'),
         dependencies: [threads_dep, mlx5_dep.partial_dependency(compile_args: true),
                 dependency('libmnl', include_type: 'system')])
 sim_libdir = get_option('libdir') / 'rdmapmd'
 
-sim_lib = shared_library('rdmapmd_sim', sim_core, sim_files['common'], sim_files['preload'],
+sim_lib = shared_library('rdmapmd_sim', sim_core, sim_remote,
+        sim_files['common'], sim_files['preload'],
         dependencies: [sim_includes, cc.find_library('dl', required: false)],
         gnu_symbol_visibility: 'hidden',
         # What a NIC does to memory is no race between threads.
@@ -30,7 +32,7 @@ sim_library_from_bindir = run_command(python, '-c',
         get_option('prefix') / sim_libdir, get_option('prefix') / get_option('bindir'),
         check: true).stdout().strip()
 
-sources = sim_core + sim_files['common'] + sim_files['launcher']
+sources = sim_core + sim_remote + sim_files['common'] + sim_files['launcher']
 deps = [sim_includes]
 cflags = [
         '-DSIM_VERSION="@0@"'.format(meson.project_version()),

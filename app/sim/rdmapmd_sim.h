@@ -21,6 +21,14 @@
 
 /* True if this process runs under rdmapmd-sim. */
 bool rdmapmd_sim_present(void);
+
+/*
+ * True under rdmapmd-sim --kernel. There one NIC serves all processes: settings, objects and
+ * regions are the whole guest's, and settings last until the first process to call has ended.
+ */
+bool rdmapmd_sim_real_kernel(void);
+
+/* Representors count as ports, after the others. */
 unsigned int rdmapmd_sim_port_count(void);
 
 /* ---- Running the NIC ---- */

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "core/control.h"
 #include "core/port.h"
 
 /* Holds the socket's abstract name, and is set only under the launcher. */
@@ -15,12 +16,6 @@
 
 /* The launcher's greeting carries the shared state's descriptor, then each port's taps. */
 #define MAX_GREETING_FDS (1 + 2 * MAX_PORTS)
-
-enum request_kind {
-	REQUEST_SYNC,
-	REQUEST_REMOVE,
-	REQUEST_RESTORE
-};
 
 struct request {
 	enum request_kind kind;

@@ -61,53 +61,66 @@ fault_check(const struct fault *fault, unsigned int port_count)
 		     kinds[fault->kind], fault->port);
 }
 
-static enum request_kind
-apply(const struct fault *fault, struct port *port)
+struct call
+fault_call(const struct fault *fault)
 {
+	unsigned int port = fault->port;
+
 	switch (fault->kind) {
 	case FAULT_TX_ERROR:
+		return (struct call){CALL_FAIL_TX, port, {fault->after, fault->syndrome}};
 	case FAULT_RX_ERROR:
-		port->fail[fault->kind == FAULT_TX_ERROR ? TX : RX] =
-			(struct countdown){true, fault->syndrome, fault->after};
-		break;
+		return (struct call){CALL_FAIL_RX, port, {fault->after, fault->syndrome}};
 	case FAULT_CORRUPT:
-		port->corrupt = (struct countdown){true, 0, fault->after};
-		break;
+		return (struct call){CALL_CORRUPT, port, {fault->after}};
 	case FAULT_COMMAND:
-		shared->fail_command = (struct countdown){true, fault->error, fault->after};
-		shared->spare_teardown = false;
-		break;
+		return (struct call){CALL_FAIL_COMMAND, port, {fault->after, fault->error}};
 	case FAULT_LINK_DOWN:
 	case FAULT_LINK_UP:
-		port->unplugged = fault->kind == FAULT_LINK_DOWN;
-		break;
+		return (struct call){CALL_SET_UNPLUGGED, port, {fault->kind == FAULT_LINK_DOWN}};
 	case FAULT_STALL:
 	case FAULT_RESUME:
-		port->stalled = fault->kind == FAULT_STALL;
-		break;
+		return (struct call){CALL_SET_STALLED, port, {fault->kind == FAULT_STALL}};
 	case FAULT_FATAL:
-		port_kill_contexts(fault->port);
-		break;
-	case FAULT_REMOVE:
-		return REQUEST_REMOVE;
-	case FAULT_RESTORE:
-		return REQUEST_RESTORE;
+		return (struct call){CALL_FATAL, port};
+	default:
+		/* The request does it all. */
+		return (struct call){CALL_PORT_COUNT};
 	}
-	return REQUEST_SYNC;
+}
+
+struct request
+fault_request(const struct fault *fault)
+{
+	if (fault->kind == FAULT_REMOVE || fault->kind == FAULT_RESTORE)
+		return (struct request){fault->kind == FAULT_REMOVE ? REQUEST_REMOVE
+								    : REQUEST_RESTORE,
+					fault->port};
+	return (struct request){REQUEST_SYNC, fault->port};
+}
+
+bool
+fault_due(const struct fault *fault, uint64_t elapsed_ms,
+	  const struct rdmapmd_sim_counters *counters)
+{
+	return elapsed_ms >= fault->at_ms &&
+	       (fault->kind <= FAULT_COMMAND ||
+		counters->rx_frames + counters->tx_frames >= fault->after);
 }
 
 bool
 fault_strike(struct fault *fault, uint64_t elapsed_ms, struct request *request)
 {
-	struct port *port = &shared->ports[fault->port];
+	struct call call = fault_call(fault);
 
-	if (fault->done || elapsed_ms < fault->at_ms)
+	if (fault->done)
 		return false;
 	shared_lock();
-	fault->done = fault->kind <= FAULT_COMMAND ||
-		      port->counters.rx_frames + port->counters.tx_frames >= fault->after;
-	if (fault->done)
-		*request = (struct request){apply(fault, port), fault->port};
+	fault->done = fault_due(fault, elapsed_ms, &shared->ports[fault->port].counters);
+	if (fault->done) {
+		control_run(&call, NULL, &(struct control_ops){.fatal = port_kill_contexts});
+		*request = fault_request(fault);
+	}
 	shared_unlock();
 	return fault->done;
 }

@@ -36,6 +36,13 @@ struct fault {
 void fault_parse(struct fault *fault, char *text);
 void fault_check(const struct fault *fault, unsigned int port_count);
 
+bool fault_due(const struct fault *fault, uint64_t elapsed_ms,
+	       const struct rdmapmd_sim_counters *counters);
+
+/* A fault is that call, and then that request. */
+struct call fault_call(const struct fault *fault);
+struct request fault_request(const struct fault *fault);
+
 /*
  * If the fault is due, applies it to the shared state and returns true, with what the launcher
  * must then do in `request`.

@@ -4,17 +4,17 @@
 
 #include <stdio.h>
 
+#include "core/control.h"
+
 int
 command_admit(struct context *context, const char *name, bool teardown)
 {
 	char record[sizeof(shared->used.entries[0].name)];
 
-	context->object.port->counters.commands++;
 	snprintf(record, sizeof(record), "command.%s", name);
 	++*tally(&shared->used, record);
-	if (!context_alive(context))
-		return -EIO;
-	if (!(teardown && shared->spare_teardown) && countdown_strikes(&shared->fail_command))
-		return -shared->fail_command.value;
-	return 0;
+	if (context_alive(context))
+		return -control_admit_command(context->object.port, teardown);
+	context->object.port->counters.commands++;
+	return -EIO;
 }

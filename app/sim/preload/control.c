@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The functions of rdmapmd_sim.h. */
+/* The functions of rdmapmd_sim.h. They run in this process, or beyond a real kernel's guest. */
 
 #include <errno.h>
 #include <stdio.h>
@@ -12,9 +12,15 @@
 
 #include "attach.h"
 #include "core/wire.h"
+#include "guest/remote.h"
 #include "process.h"
+#include "real_kernel.h"
 #include "region.h"
 #include "step.h"
+
+#define CALL(id, port, ...) (&(struct call){CALL_##id, port, {__VA_ARGS__}})
+
+static unsigned int guest_ports;
 
 static void
 require(bool condition, const char *message)
@@ -26,71 +32,145 @@ require(bool condition, const char *message)
 }
 
 static void
-attach(void)
+publish(void)
 {
-	require(process_attach() == 0,
-		"this program controls the NIC model; run it as: rdmapmd-sim -- PROGRAM");
+	nic_publish();
+}
+
+static unsigned int
+count_objects(enum rdmapmd_sim_object kind)
+{
+	unsigned int count = 0;
+
+	for (unsigned int port = 0; port < MAX_PORTS; port++)
+		for (unsigned int each = 0; each < RDMAPMD_SIM_ANY_OBJECT; each++)
+			if (kind == each || kind == RDMAPMD_SIM_ANY_OBJECT)
+				count += shared->clients[site.client].objects[port][each];
+	return count;
+}
+
+static unsigned int
+list_regions(struct rdmapmd_sim_region *regions, unsigned int max)
+{
+	const struct region *region;
+	unsigned int count = 0;
+
+	OBJECTS_FOREACH (region, RDMAPMD_SIM_MR) {
+		if (count < max)
+			regions[count] = (struct rdmapmd_sim_region){
+				.address = region->address,
+				.length = region->length,
+				.lkey = region->lkey,
+				.access = region->access,
+				.port = object_port_number(&region->object),
+				.stale = region->pin->hole_count > 0,
+			};
+		count++;
+	}
+	return count;
+}
+
+static const struct control_ops preloaded = {
+	.step = nic_step,
+	.publish = publish,
+	.set_stepped = nic_set_stepped,
+	.fatal = port_kill_contexts,
+	.live_objects = count_objects,
+	.regions = list_regions,
+};
+
+static void
+attach_in_guest(void)
+{
+	remote_take_control();
+	guest_ports = remote_run(CALL(PORT_COUNT, 0, 0), NULL, 0, 0);
 }
 
 static void
-enter(void)
+attach(void)
 {
-	attach();
-	model_enter();
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (real_kernel())
+		pthread_once(&once, attach_in_guest);
+	else
+		require(process_attach() == 0,
+			"this program controls the NIC model; run it as: rdmapmd-sim -- PROGRAM");
 }
 
-static struct port *
-enter_port(unsigned int port)
+static unsigned int
+checked(unsigned int port)
 {
 	require(port < rdmapmd_sim_port_count(),
 		"the program names a port that does not exist; raise --ports");
-	model_enter();
-	return &shared->ports[port];
+	return port;
 }
 
-/* Leaves the model, has the launcher act, and raises the events that follow. */
-static void
-leave_and_request(enum request_kind kind, unsigned int port)
+/* The call reads `in` bytes of the data, and writes up to `out`. */
+static uint64_t
+run_with(const struct call *call, const void *data, size_t in, size_t out)
 {
-	model_leave();
-	process_request(kind, port);
+	attach();
+	if (real_kernel())
+		return remote_run(call, (void *)data, in, out);
 	model_enter();
-	nic_publish();
+
+	uint64_t result = control_run(call, (void *)data, &preloaded);
+
 	model_leave();
+	return result;
+}
+
+static uint64_t
+run(const struct call *call)
+{
+	return run_with(call, NULL, 0, 0);
+}
+
+/* Has the launcher act, and raises the events that follow. */
+static void
+request(enum request_kind kind, unsigned int port)
+{
+	attach();
+	if (real_kernel())
+		remote_request(kind, port);
+	else
+		process_request(kind, port);
+	run(CALL(PUBLISH, 0, 0));
 }
 
 bool
 rdmapmd_sim_present(void)
 {
-	return process_attach() == 0;
+	return real_kernel() || process_attach() == 0;
+}
+
+bool
+rdmapmd_sim_real_kernel(void)
+{
+	return real_kernel();
 }
 
 unsigned int
 rdmapmd_sim_port_count(void)
 {
 	attach();
-	return shared->config.port_count;
+	return real_kernel() ? guest_ports : shared->config.port_count;
 }
 
 bool
 rdmapmd_sim_set_stepped(bool stepped)
 {
-	enter();
-
-	bool previous = nic_set_stepped(stepped);
-
-	model_leave();
-	return previous;
+	return run(CALL(SET_STEPPED, 0, stepped));
 }
 
 unsigned int
 rdmapmd_sim_step(void)
 {
-	enter();
+	unsigned int work = run(CALL(STEP, 0, 0));
 
-	unsigned int work = nic_step();
-
-	model_leave();
+	if (real_kernel())
+		real_kernel_drain_sinks();
 	return work;
 }
 
@@ -104,86 +184,67 @@ rdmapmd_sim_settle(void)
 void
 rdmapmd_sim_sync(void)
 {
-	enter();
-	leave_and_request(REQUEST_SYNC, 0);
+	request(REQUEST_SYNC, 0);
 }
 
 void
 rdmapmd_sim_set_delay(unsigned int max_read_steps, unsigned int max_completion_steps, uint64_t seed)
 {
-	enter();
-	nic.max_read_delay = max_read_steps;
-	nic.max_completion_delay = max_completion_steps;
-	nic.delay_random = seed;
-	model_leave();
+	run(CALL(SET_DELAY, 0, max_read_steps, max_completion_steps, seed));
 }
 
 void
 rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t seed)
 {
 	require(min_run >= 1 && min_run <= max_run, "compression needs 1 <= min_run <= max_run");
-	enter();
-	nic.min_run = min_run;
-	nic.max_run = max_run;
-	nic.run_random = seed;
-	model_leave();
+	run(CALL(SET_COMPRESSION, 0, min_run, max_run, seed));
 }
 
 void
 rdmapmd_sim_set_flush(bool flush)
 {
-	enter();
-	nic.flush = flush;
-	model_leave();
+	run(CALL(SET_FLUSH, 0, flush));
 }
 
 void
 rdmapmd_sim_set_solicited(unsigned int port, bool solicited)
 {
-	enter_port(port)->solicited = solicited;
-	model_leave();
+	run(CALL(SET_SOLICITED, checked(port), solicited));
 }
 
 unsigned int
 rdmapmd_sim_inject(unsigned int port, const struct rdmapmd_sim_frame *frames, unsigned int count)
 {
-	enter_port(port);
-
-	uint64_t before = nic.received;
-
-	for (unsigned int i = 0; i < count; i++)
-		port_receive(port, frames[i].data, frames[i].length);
-	nic_publish();
-
-	unsigned int received = nic.received - before;
-
-	model_leave();
-	return received;
+	if (real_kernel())
+		return remote_inject(checked(port), frames, count);
+	return run_with(CALL(INJECT, checked(port), count), frames, 0, 0);
 }
 
 void
 rdmapmd_sim_set_wire(unsigned int port, enum rdmapmd_sim_wire wire)
 {
-	enter_port(port);
-	wire_set(port, wire, NULL, NULL);
-	model_leave();
+	if (real_kernel())
+		real_kernel_set_sink(checked(port), NULL, NULL);
+	run(CALL(SET_WIRE, checked(port), wire));
 }
 
 size_t
 rdmapmd_sim_capture(unsigned int port, void *buffer, size_t size)
 {
-	enter_port(port);
-
-	size_t length = wire_take(port, buffer, size);
-
-	model_leave();
-	return length;
+	size = MIN(size, MAX_CALL_DATA);
+	return run_with(CALL(CAPTURE, checked(port), size), buffer, 0, size);
 }
 
 void
 rdmapmd_sim_set_sink(unsigned int port, rdmapmd_sim_sink *sink, void *argument)
 {
-	enter_port(port);
+	rdmapmd_sim_set_wire(port,
+			     sink != NULL ? RDMAPMD_SIM_WIRE_CAPTURE : RDMAPMD_SIM_WIRE_CABLE);
+	if (real_kernel()) {
+		real_kernel_set_sink(port, sink, argument);
+		return;
+	}
+	model_enter();
 	wire_set(port, RDMAPMD_SIM_WIRE_CABLE, sink, argument);
 	model_leave();
 }
@@ -191,30 +252,25 @@ rdmapmd_sim_set_sink(unsigned int port, rdmapmd_sim_sink *sink, void *argument)
 struct rdmapmd_sim_counters
 rdmapmd_sim_counters(unsigned int port)
 {
-	struct rdmapmd_sim_counters counters = enter_port(port)->counters;
+	struct rdmapmd_sim_counters counters = {0};
 
-	model_leave();
+	run_with(CALL(COUNTERS, checked(port), 0), &counters, 0, sizeof(counters));
 	return counters;
 }
 
 unsigned int
 rdmapmd_sim_live_objects(enum rdmapmd_sim_object kind)
 {
-	unsigned int count = 0;
-
-	enter();
-	for (unsigned int port = 0; port < MAX_PORTS; port++)
-		for (unsigned int each = 0; each < RDMAPMD_SIM_ANY_OBJECT; each++)
-			if (kind == each || kind == RDMAPMD_SIM_ANY_OBJECT)
-				count += shared->clients[site.client].objects[port][each];
-	model_leave();
-	return count;
+	return run(CALL(LIVE_OBJECTS, 0, kind));
 }
 
 uint64_t
 rdmapmd_sim_pinned_bytes(void)
 {
-	enter();
+	attach();
+	if (real_kernel())
+		return real_kernel_pinned_bytes();
+	model_enter();
 
 	uint64_t bytes = pins_total_bytes();
 
@@ -225,59 +281,27 @@ rdmapmd_sim_pinned_bytes(void)
 unsigned int
 rdmapmd_sim_regions(struct rdmapmd_sim_region *regions, unsigned int max)
 {
-	const struct region *region;
-	unsigned int count = 0;
-
-	enter();
-	OBJECTS_FOREACH (region, RDMAPMD_SIM_MR) {
-		if (count < max)
-			regions[count] = (struct rdmapmd_sim_region){
-				.address = region->address,
-				.length = region->length,
-				.lkey = region->lkey,
-				.access = region->access,
-				.port = object_port_number(&region->object),
-				.stale = region->pin->hole_count > 0,
-			};
-		count++;
-	}
-	model_leave();
-	return count;
+	if (real_kernel())
+		max = MIN(max, MAX_CALL_DATA / sizeof(*regions));
+	return run_with(CALL(REGIONS, 0, max), regions, 0, max * sizeof(*regions));
 }
 
 uint64_t
 rdmapmd_sim_used(const char *name)
 {
-	enter();
-
-	uint64_t count = tally_read(&shared->used, name);
-
-	model_leave();
-	return count;
+	return run_with(CALL(USED, 0, 0), name, strlen(name) + 1, 0);
 }
 
 unsigned int
 rdmapmd_sim_violations(void)
 {
-	enter();
-
-	unsigned int count = tally_total(&shared->violations);
-
-	model_leave();
-	return count;
+	return run(CALL(VIOLATIONS, 0, 0));
 }
 
 unsigned int
 rdmapmd_sim_take_violations(const char *name)
 {
-	enter();
-
-	unsigned int count = tally_read(&shared->violations, name);
-
-	if (count > 0)
-		*tally(&shared->violations, name) = 0;
-	model_leave();
-	return count;
+	return run_with(CALL(TAKE_VIOLATIONS, 0, 0), name, strlen(name) + 1, 0);
 }
 
 int
@@ -299,7 +323,12 @@ rdmapmd_sim_set_capability(int capability, bool held)
 void
 rdmapmd_sim_set_memlock(uint64_t bytes)
 {
-	enter();
+	attach();
+	if (real_kernel()) {
+		real_kernel_set_memlock(bytes);
+		return;
+	}
+	model_enter();
 	memlock_set_override(true, bytes);
 	model_leave();
 }
@@ -308,90 +337,63 @@ void
 rdmapmd_sim_fail_tx(unsigned int port, uint64_t after, uint8_t syndrome)
 {
 	require(syndrome != 0, "a syndrome cannot be 0");
-	enter_port(port)->fail[TX] = (struct countdown){true, syndrome, after};
-	model_leave();
+	run(CALL(FAIL_TX, checked(port), after, syndrome));
 }
 
 void
 rdmapmd_sim_fail_rx(unsigned int port, uint64_t after, uint8_t syndrome)
 {
 	require(syndrome != 0, "a syndrome cannot be 0");
-	enter_port(port)->fail[RX] = (struct countdown){true, syndrome, after};
-	model_leave();
+	run(CALL(FAIL_RX, checked(port), after, syndrome));
 }
 
 void
 rdmapmd_sim_corrupt(unsigned int port, uint64_t after)
 {
-	enter_port(port)->corrupt = (struct countdown){true, 0, after};
-	model_leave();
+	run(CALL(CORRUPT, checked(port), after));
 }
 
 void
 rdmapmd_sim_fail_command(uint64_t after, int error, bool spare_teardown)
 {
 	require(error > 0, "a command fails with a positive errno");
-	enter();
-	shared->fail_command = (struct countdown){true, error, after};
-	shared->spare_teardown = spare_teardown;
-	model_leave();
-}
-
-static unsigned int
-disarm(struct countdown *countdown)
-{
-	bool armed = countdown->armed;
-
-	countdown->armed = false;
-	return armed;
+	run(CALL(FAIL_COMMAND, 0, after, error, spare_teardown));
 }
 
 unsigned int
 rdmapmd_sim_clear_faults(void)
 {
-	enter();
-
-	unsigned int armed = disarm(&shared->fail_command);
-
-	for (struct port *port = shared->ports; port < shared->ports + MAX_PORTS; port++)
-		armed += disarm(&port->fail[RX]) + disarm(&port->fail[TX]) + disarm(&port->corrupt);
-	model_leave();
-	return armed;
+	return run(CALL(CLEAR_FAULTS, 0, 0));
 }
 
 void
 rdmapmd_sim_set_stalled(unsigned int port, bool stalled)
 {
-	enter_port(port)->stalled = stalled;
-	model_leave();
+	run(CALL(SET_STALLED, checked(port), stalled));
 }
 
 void
 rdmapmd_sim_set_link(unsigned int port, bool up)
 {
-	enter_port(port)->unplugged = !up;
-	leave_and_request(REQUEST_SYNC, port);
+	run(CALL(SET_UNPLUGGED, checked(port), !up));
+	request(REQUEST_SYNC, port);
 }
 
 void
 rdmapmd_sim_fatal(unsigned int port)
 {
-	enter_port(port);
-	port_kill_contexts(port);
-	nic_publish();
-	model_leave();
+	run(CALL(FATAL, checked(port), 0));
+	request(REQUEST_SYNC, port);
 }
 
 void
 rdmapmd_sim_remove(unsigned int port)
 {
-	enter_port(port);
-	leave_and_request(REQUEST_REMOVE, port);
+	request(REQUEST_REMOVE, checked(port));
 }
 
 void
 rdmapmd_sim_restore(unsigned int port)
 {
-	enter_port(port);
-	leave_and_request(REQUEST_RESTORE, port);
+	request(REQUEST_RESTORE, checked(port));
 }

@@ -46,11 +46,4 @@ libc_result(int result)
 	return -1;
 }
 
-/* Stands for each packet socket whose closing will end memberships on a port. */
-extern struct object membership_socket;
-
-/* An ioctl on a network interface. Returns as libc does. */
-int interface_ioctl(int fd, unsigned long request, void *argument,
-		    int (*next)(int, unsigned long, ...));
-
 #endif

@@ -15,7 +15,9 @@
 #include "common/topology.h"
 #include "cq.h"
 #include "hook.h"
+#include "hook_network.h"
 #include "rdma_netlink.h"
+#include "real_kernel.h"
 #include "step.h"
 #include "uverbs_ioctl.h"
 #include "uverbs_write.h"
@@ -206,6 +208,9 @@ HOOK(int, ioctl, (int fd, unsigned long request, ...))
 	struct context *context = enter_context(fd);
 
 	va_end(rest);
+	if (request == RDMA_VERBS_IOCTL && real_kernel() &&
+	    libc_result(real_kernel_admit(fd, argument)) < 0)
+		return -1;
 	if (context == NULL)
 		return interface_ioctl(fd, request, argument, NEXT(ioctl));
 
@@ -234,23 +239,26 @@ HOOK(int, close, (int fd))
 {
 	if (inside_model || fd_object(fd) == NULL)
 		return NEXT(close)(fd);
+	if (fd_object(fd) == &membership_socket) {
+		fd_set_object(fd, NULL);
+
+		int result = NEXT(close)(fd);
+
+		interfaces_changed();
+		return result;
+	}
 	model_enter();
 
 	struct object *object = fd_object(fd);
 
-	if (object == NULL || object == &membership_socket || object == &rdma_socket)
+	if (object == NULL || object == &rdma_socket)
 		fd_set_object(fd, NULL);
 	else if (object->kind == RDMAPMD_SIM_CHANNEL)
 		channel_close((struct channel *)object);
 	else
 		context_close((struct context *)object, fd);
 	model_leave();
-
-	int result = NEXT(close)(fd);
-
-	if (object == &membership_socket)
-		process_request(REQUEST_SYNC, 0);
-	return result;
+	return NEXT(close)(fd);
 }
 
 HOOK_ALIAS(open64, open);

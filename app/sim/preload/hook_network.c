@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The kernel interface simN, where a tap differs from a NIC or the model must hear of a change. */
+#include "hook_network.h"
 
 #include <netpacket/packet.h>
 #include <sys/ioctl.h>
@@ -9,10 +9,20 @@
 
 #include "attach.h"
 #include "ethtool.h"
+#include "guest/remote.h"
 #include "hook.h"
-#include "object.h"
+#include "real_kernel.h"
 
 struct object membership_socket = {.kind = RDMAPMD_SIM_ANY_OBJECT};
+
+void
+interfaces_changed(void)
+{
+	if (real_kernel())
+		remote_request(REQUEST_SYNC, 0);
+	else if (process_attached())
+		process_request(REQUEST_SYNC, 0);
+}
 
 /* Returns the port whose interface has that index, or -1. */
 static int
@@ -33,12 +43,10 @@ HOOK(int, setsockopt, (int fd, int level, int name, const void *value, socklen_t
 
 	if (result < 0 || level != SOL_PACKET ||
 	    (name != PACKET_ADD_MEMBERSHIP && name != PACKET_DROP_MEMBERSHIP) ||
-	    port_of_index(((const struct packet_mreq *)value)->mr_ifindex) < 0)
+	    (!real_kernel() && process_attach() != 0))
 		return result;
-	model_enter();
 	fd_set_object(fd, &membership_socket);
-	model_leave();
-	process_request(REQUEST_SYNC, 0);
+	interfaces_changed();
 	return result;
 }
 
@@ -81,7 +89,7 @@ interface_ioctl(int fd, unsigned long request, void *argument, int (*next)(int, 
 	if (result != ETHTOOL_ASK_KERNEL)
 		return libc_result(result);
 	result = next(fd, request, argument);
-	if (result == 0 && request != SIOCETHTOOL && process_attached())
-		process_request(REQUEST_SYNC, 0);
+	if (result == 0 && request != SIOCETHTOOL)
+		interfaces_changed();
 	return result;
 }

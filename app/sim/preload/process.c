@@ -152,8 +152,11 @@ fd_set_object(int fd, struct object *object)
 {
 	if (fd >= MAX_FD)
 		return -EMFILE;
-	if (fd >= fd_limit)
-		fd_limit = fd + 1;
+	/* Sockets come here without the lock. */
+	for (int limit = __atomic_load_n(&fd_limit, __ATOMIC_RELAXED); limit <= fd;)
+		if (__atomic_compare_exchange_n(&fd_limit, &limit, fd + 1, false, __ATOMIC_RELAXED,
+						__ATOMIC_RELAXED))
+			break;
 	__atomic_store_n(&objects_by_fd[fd], object, __ATOMIC_RELAXED);
 	return 0;
 }
