@@ -5,55 +5,38 @@
 #include "port/rxq.h"
 
 static int
-set_promiscuous(struct rte_eth_dev *dev, bool on)
+promiscuous_enable(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_filters filters = port->filters;
 
-	if (on && !filters.promiscuous && port->shared)
+	if (!port->filters.promiscuous && port->shared)
 		PMD_LOG(NOTICE, port->name,
 			"promiscuous mode is confined to mac=" RTE_ETHER_ADDR_PRT_FMT
 			". Bind without mac= to get every frame.",
 			RTE_ETHER_ADDR_BYTES(&port->args.mac));
-	else if (on && !filters.promiscuous && port->is_vf)
+	else if (!port->filters.promiscuous && port->is_vf)
 		PMD_LOG(NOTICE, port->name,
 			"a virtual function is promiscuous only if it is trusted (ip link set PF "
 			"vf N trust on).");
-	filters.promiscuous = on;
-	return rdmapmd_filters_change(port, &filters);
-}
-
-static int
-promiscuous_enable(struct rte_eth_dev *dev)
-{
-	return set_promiscuous(dev, true);
+	return RDMAPMD_FILTERS_SET(port, promiscuous, true);
 }
 
 static int
 promiscuous_disable(struct rte_eth_dev *dev)
 {
-	return set_promiscuous(dev, false);
-}
-
-static int
-set_all_multicast(struct rdmapmd_port *port, bool on)
-{
-	struct rdmapmd_filters filters = port->filters;
-
-	filters.all_multicast = on;
-	return rdmapmd_filters_change(port, &filters);
+	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), promiscuous, false);
 }
 
 static int
 allmulticast_enable(struct rte_eth_dev *dev)
 {
-	return set_all_multicast(rdmapmd_port(dev), true);
+	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), all_multicast, true);
 }
 
 static int
 allmulticast_disable(struct rte_eth_dev *dev)
 {
-	return set_all_multicast(rdmapmd_port(dev), false);
+	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), all_multicast, false);
 }
 
 static int
@@ -72,12 +55,9 @@ static int
 mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
 	uint32_t pool __rte_unused)
 {
-	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_filters filters = port->filters;
-	int ret = check_address(port, mac);
+	int ret = check_address(rdmapmd_port(dev), mac);
 
-	filters.macs[index] = *mac;
-	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
+	return ret != 0 ? ret : RDMAPMD_FILTERS_SET(rdmapmd_port(dev), macs[index], *mac);
 }
 
 static int

@@ -46,11 +46,11 @@ parse_rss(const struct rte_flow_action_rss *conf, uint16_t queue_count, struct r
 }
 
 static int
-set_tag(struct rdmapmd_verdict *verdict, uint32_t tag, const char **why)
+set_tag(struct rdmapmd_rule_actions *nic, uint32_t tag, const char **why)
 {
-	if (verdict->tag != 0)
+	if (nic->tag != 0)
 		return refuse(why, EINVAL, "give only one of mark and flag");
-	verdict->tag = tag;
+	nic->tag = tag;
 	return 0;
 }
 
@@ -75,14 +75,14 @@ parse_action(const struct rte_flow_action *action, uint16_t queue_count,
 	case RTE_FLOW_ACTION_TYPE_RSS:
 		return parse_rss(action->conf, queue_count, &actions->rss, why);
 	case RTE_FLOW_ACTION_TYPE_DROP:
-		actions->verdict.drop = true;
+		actions->nic.drop = true;
 		return set_queues(&actions->rss, &first_queue, 1, queue_count, why);
 	case RTE_FLOW_ACTION_TYPE_MARK:
 		if (mark->id > RDMAPMD_MAX_MARK)
 			return refuse(why, EINVAL, "a mark can be at most 0xffffef");
-		return set_tag(&actions->verdict, mark->id + 1, why);
+		return set_tag(&actions->nic, mark->id + 1, why);
 	case RTE_FLOW_ACTION_TYPE_FLAG:
-		return set_tag(&actions->verdict, RX_TAG_FLAG, why);
+		return set_tag(&actions->nic, RX_TAG_FLAG, why);
 	case RTE_FLOW_ACTION_TYPE_COUNT:
 		if (actions->count)
 			return refuse(why, EINVAL, "give only one count");
@@ -105,7 +105,7 @@ rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_co
 	for (; action != NULL && action->type != RTE_FLOW_ACTION_TYPE_END; action++) {
 		int ret = parse_action(action, queue_count, actions, &why);
 
-		if (ret == 0 && actions->verdict.drop && actions->verdict.tag != 0)
+		if (ret == 0 && actions->nic.drop && actions->nic.tag != 0)
 			ret = refuse(&why, EINVAL, "a dropped frame cannot be marked or flagged");
 		if (ret != 0)
 			return rte_flow_error_set(error, ret, RTE_FLOW_ERROR_TYPE_ACTION, action,

@@ -11,58 +11,48 @@
 #include "rule.h"
 
 #define VLAN_ID_MASK 0xfff
+#define BROADCAST UINT64_C(0xffffffffffff)
+#define MULTICAST UINT64_C(0x010000000000)
 
 struct address {
-	struct rte_ether_addr value;
-	struct rte_ether_addr mask;
+	uint64_t value;
+	uint64_t mask;
 };
 
 static const struct address everyone;
-static const struct address broadcast = {{{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}},
-					 {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}}};
-static const struct address any_multicast = {{{0x01}}, {{0x01}}};
-static const struct address ipv6_multicast = {{{0x33, 0x33}}, {{0xff, 0xff}}};
+static const struct address broadcast = {BROADCAST, BROADCAST};
+static const struct address any_multicast = {MULTICAST, MULTICAST};
+static const struct address ipv6_multicast = {0x333300000000, 0xffff00000000};
 
 static void
 remove_rule(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 {
 	LIST_REMOVE(rule, link);
-	rdmapmd_rule_destroy(port, rule);
+	rdmapmd_rule_remove(port, rule);
 }
 
 static int
-want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key,
-	  const struct rdmapmd_rss *rss)
+want_rule(struct rdmapmd_port *port, const struct rdmapmd_rule_key *key, struct rdmapmd_tir *tir)
 {
-	static const struct rdmapmd_verdict deliver;
 	struct rdmapmd_rule *rule = rdmapmd_rule_find(port, key);
-	struct rdmapmd_tir *old = NULL;
-	struct rdmapmd_tir *tir;
-	int ret = rdmapmd_tir_get(port, &key->match, rss, &tir);
+	struct rdmapmd_tir *old = rule != NULL ? rule->tir : NULL;
+	int ret = 0;
 
-	if (ret != 0)
-		return ret;
 	/*
 	 * A replacement beside the old rule would double its frames. In the gap instead, they
-	 * fall to the rule for the next shallower header.
+	 * fall to the rule for the next shallower header. The old TIR lasts until it is closed.
 	 */
-	if (rule != NULL && rule->tir != tir) {
-		/* Destroying its TIR can wait until the gap is closed. */
-		old = rule->tir;
+	if (old != NULL && old != tir) {
 		old->users++;
 		remove_rule(port, rule);
-		rule = NULL;
 	}
-	if (rule == NULL) {
-		ret = rdmapmd_rule_create(port, key, tir, &deliver, &rule);
-		if (ret == 0)
-			LIST_INSERT_HEAD(&port->steering.filter_rules, rule, link);
-	}
+	if (old != tir)
+		ret = rdmapmd_rule_add(port, key, tir, &(struct rdmapmd_rule_actions){0}, &rule);
+	if (old != tir && ret == 0)
+		LIST_INSERT_HEAD(&port->steering.filter_rules, rule, link);
 	if (ret == 0)
 		rule->wanted = true;
-	if (old != NULL)
-		rdmapmd_tir_put(port, old);
-	rdmapmd_tir_put(port, tir);
+	rdmapmd_tir_put(port, old);
 	return ret;
 }
 
@@ -71,35 +61,29 @@ static int
 want_frames(struct rdmapmd_port *port, const struct address *address, int vlan)
 {
 	const struct rdmapmd_filters *filters = &port->filters;
-	/* A rule that lets its frames go on cannot be split by header: each part would copy them.
-	 */
-	bool copy = port->shared && rte_is_multicast_ether_addr(&address->value);
+	/* A rule that lets its frames go on cannot be split by header: each part copies them. */
+	bool copy = port->shared && (address->value & MULTICAST);
 	struct rdmapmd_rss rss = {copy ? 0 : filters->rss_types, filters->rss_key, filters->reta,
 				  port->device->caps.reta_size};
-	struct rdmapmd_match expanded[RDMAPMD_RSS_EXPANSIONS];
-	struct rdmapmd_match match;
+	struct rdmapmd_pattern expanded[RDMAPMD_RSS_EXPANSIONS];
+	struct rdmapmd_pattern pattern = {.rank = RDMAPMD_RANK_L2};
 	unsigned int count;
 	int ret = 0;
 
-	memset(&match, 0, sizeof(match));
-	memcpy(match.outer.value.eth.dst_mac, &address->value, RTE_ETHER_ADDR_LEN);
-	memcpy(match.outer.mask.eth.dst_mac, &address->mask, RTE_ETHER_ADDR_LEN);
-	if (vlan >= 0) {
-		match.outer.value.eth.vlan_tag = rte_cpu_to_be_16(vlan);
-		match.outer.mask.eth.vlan_tag = RTE_BE16(VLAN_ID_MASK);
-	}
-	count = rdmapmd_rss_expand(&match, rss.types, expanded);
+	rdmapmd_match_bits(&pattern.match, HW_DST_MAC, address->value, address->mask);
+	rdmapmd_match_bits(&pattern.match, HW_CVLAN, 1, vlan >= 0);
+	rdmapmd_match_bits(&pattern.match, HW_TCI, vlan, vlan >= 0 ? VLAN_ID_MASK : 0);
+	count = rdmapmd_rss_expand(&pattern, rss.types, expanded);
 	for (unsigned int i = 0; i < count && ret == 0; i++) {
-		struct rdmapmd_rule_key key;
+		struct rdmapmd_rule_key key = RDMAPMD_RULE_KEY(&expanded[i], RDMAPMD_FILTER_LEVEL);
+		struct rdmapmd_tir *tir;
 
-		rdmapmd_rule_key_init(&key, &expanded[i], RDMAPMD_FILTER_LEVEL);
-		if (copy) {
-			/* At one priority a wider rule would hide another process's narrower one.
-			 */
-			key.flags = IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
-			key.priority -= (address == &any_multicast ? 2 : vlan < 0);
-		}
-		ret = want_rule(port, &key, &rss);
+		/* At one priority a wider copy would hide another process's narrower one. */
+		key.copy = copy;
+		key.priority -= !copy ? 0 : address == &any_multicast ? 2 : vlan < 0;
+		ret = rdmapmd_tir_get(port, &expanded[i], &rss, &tir);
+		if (ret == 0)
+			ret = want_rule(port, &key, tir);
 	}
 	return ret;
 }
@@ -126,7 +110,8 @@ want_addresses(struct rdmapmd_port *port, const struct rte_ether_addr *list, uns
 	for (unsigned int i = 0; i < count && ret == 0; i++)
 		if (!rte_is_zero_ether_addr(&list[i]) &&
 		    !(port->filters.all_multicast && rte_is_multicast_ether_addr(&list[i])))
-			ret = want_in_vlans(port, &(struct address){list[i], broadcast.mask});
+			ret = want_in_vlans(
+				port, &(struct address){rdmapmd_bits_get(&list[i], 48), BROADCAST});
 	return ret;
 }
 
@@ -153,13 +138,13 @@ want_all(struct rdmapmd_port *port)
 static void
 remove_unwanted(struct rdmapmd_port *port)
 {
-	for (unsigned int rank = RDMAPMD_MATCH_DEPTHS; rank-- != 0;) {
+	for (unsigned int rank = RDMAPMD_RANKS; rank-- != 0;) {
 		struct rdmapmd_rule *next;
 
 		for (struct rdmapmd_rule *rule = LIST_FIRST(&port->steering.filter_rules);
 		     rule != NULL; rule = next) {
 			next = LIST_NEXT(rule, link);
-			if (!rule->wanted && rdmapmd_match_rank(&rule->key.match) == rank)
+			if (!rule->wanted && rule->key.priority % RDMAPMD_RANKS == rank)
 				remove_rule(port, rule);
 		}
 	}

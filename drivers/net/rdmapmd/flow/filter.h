@@ -10,5 +10,11 @@ int rdmapmd_filters_apply(struct rdmapmd_port *port);
 
 /* Make @filters the port's settings. If that fails, the old ones stay in force. */
 int rdmapmd_filters_change(struct rdmapmd_port *port, const struct rdmapmd_filters *filters);
+#define RDMAPMD_FILTERS_SET(port, member, value)                   \
+	__extension__({                                            \
+		struct rdmapmd_filters changed_ = (port)->filters; \
+		changed_.member = (value);                         \
+		rdmapmd_filters_change(port, &changed_);           \
+	})
 
 #endif

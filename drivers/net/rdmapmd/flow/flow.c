@@ -6,25 +6,19 @@
 #include <rte_flow_driver.h>
 
 #include "filter.h"
-#include "nic/destroy.h"
 #include "parse.h"
-
-enum {
-	PACKETS,
-	BYTES,
-	COUNTS
-};
 
 struct rte_flow {
 	struct rdmapmd_rule *rules[RDMAPMD_RSS_EXPANSIONS];
 	unsigned int rule_count;
-	struct ibv_counters *counters;
-	uint64_t baseline[COUNTS];
+	struct ibv_counters *counter;
+	uint64_t baseline[2];
 };
 
 struct parsed {
-	struct rdmapmd_rule_key keys[RDMAPMD_RSS_EXPANSIONS];
+	struct rdmapmd_pattern patterns[RDMAPMD_RSS_EXPANSIONS];
 	unsigned int count;
+	unsigned int level;
 	struct rdmapmd_flow_actions actions;
 };
 
@@ -59,34 +53,35 @@ check_attributes(const struct rte_flow_attr *attr, struct rte_flow_error *error)
 }
 
 static int
-parse(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
-      const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
-      struct parsed *parsed, struct rte_flow_error *error)
+parse_rule(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
+	   const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+	   struct parsed *parsed, struct rte_flow_error *error)
 {
-	struct rdmapmd_match expanded[RDMAPMD_RSS_EXPANSIONS];
-	struct rdmapmd_match match;
+	struct rdmapmd_pattern whole;
 	int ret = check_attributes(attr, error);
 
 	if (ret == 0)
-		ret = rdmapmd_flow_parse_pattern(pattern, port->shared ? &port->args.mac : NULL,
-						 &match, error);
+		ret = rdmapmd_flow_parse_pattern(pattern, &whole, error);
+	if (ret == 0 && port->shared &&
+	    !rdmapmd_match_field(&whole.match, HW_DST_MAC, rdmapmd_bits_get(&port->args.mac, 48)))
+		ret = rte_flow_error_set(error, EPERM, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
+					 "the port is confined to its mac= address");
 	if (ret == 0)
 		ret = rdmapmd_flow_parse_actions(actions, port->data->nb_rx_queues,
 						 &parsed->actions, error);
 	if (ret != 0)
 		return ret;
-	if (match.tunnel != RDMAPMD_TUNNEL_NONE && port->device->caps.tunnels == 0)
+	if (whole.tunnel != RDMAPMD_TUNNEL_NONE && port->device->caps.tunnels == 0)
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
 					  "this NIC cannot look into tunnels");
-	parsed->count = rdmapmd_rss_expand(&match, parsed->actions.rss.types, expanded);
-	for (unsigned int i = 0; i < parsed->count; i++) {
-		rdmapmd_rule_key_init(&parsed->keys[i], &expanded[i], attr->priority);
-		if (rdmapmd_rule_find(port, &parsed->keys[i]) != NULL)
+	parsed->level = attr->priority;
+	parsed->count = rdmapmd_rss_expand(&whole, parsed->actions.rss.types, parsed->patterns);
+	for (unsigned int i = 0; i < parsed->count; i++)
+		if (rdmapmd_rule_find(port, &RDMAPMD_RULE_KEY(&parsed->patterns[i], parsed->level)))
 			return fail(
 				error, EEXIST,
 				"another rule has this match and priority: destroy it first, or "
 				"use another priority");
-	}
 	return 0;
 }
 
@@ -100,8 +95,8 @@ static void
 flow_free(struct rdmapmd_port *port, struct rte_flow *flow)
 {
 	while (flow->rule_count != 0)
-		rdmapmd_rule_destroy(port, flow->rules[--flow->rule_count]);
-	PMD_DESTROY(port->name, ibv_destroy_counters, flow->counters);
+		rdmapmd_rule_remove(port, flow->rules[--flow->rule_count]);
+	rdmapmd_counter_destroy(port->name, flow->counter);
 	tdelete(flow, &port->steering.flows, compare_handles);
 	free(flow);
 }
@@ -109,21 +104,11 @@ flow_free(struct rdmapmd_port *port, struct rte_flow *flow)
 static int
 create_counters(struct rdmapmd_port *port, struct rte_flow *flow, struct rte_flow_error *error)
 {
-	struct ibv_counter_attach_attr packets = {IBV_COUNTER_PACKETS, PACKETS, 0};
-	struct ibv_counter_attach_attr bytes = {IBV_COUNTER_BYTES, BYTES, 0};
-	struct ibv_counters_init_attr attr = {0};
-	int ret;
+	int ret = rdmapmd_counter_create(port->device, &flow->counter);
 
-	flow->counters = ibv_create_counters(port->device->context, &attr);
-	if (flow->counters == NULL &&
-	    (errno == ENOTTY || errno == EOPNOTSUPP || errno == EPROTONOSUPPORT))
-		return fail(error, ENOTSUP, "flow counters need Linux 4.18 or later");
-	if (flow->counters == NULL)
-		return fail(error, errno, "cannot create a flow counter");
-	ret = ibv_attach_counters_point_flow(flow->counters, &packets, NULL);
-	if (ret == 0)
-		ret = ibv_attach_counters_point_flow(flow->counters, &bytes, NULL);
-	return ret == 0 ? 0 : fail(error, ret, "cannot set up a flow counter");
+	if (ret == -ENOTSUP)
+		return fail(error, ret, "flow counters need Linux 4.18 or later");
+	return ret == 0 ? 0 : fail(error, ret, "cannot create a flow counter");
 }
 
 static int
@@ -132,17 +117,16 @@ create_rules(struct rdmapmd_port *port, struct parsed *parsed, struct rte_flow *
 {
 	int ret = 0;
 
-	parsed->actions.verdict.counters = flow->counters;
+	parsed->actions.nic.counter = flow->counter;
 	for (unsigned int i = 0; i < parsed->count && ret == 0; i++) {
 		struct rdmapmd_tir *tir;
 
-		ret = rdmapmd_tir_get(port, &parsed->keys[i].match, &parsed->actions.rss, &tir);
-		if (ret != 0)
-			break;
-		ret = rdmapmd_rule_create(port, &parsed->keys[i], tir, &parsed->actions.verdict,
-					  &flow->rules[i]);
+		ret = rdmapmd_tir_get(port, &parsed->patterns[i], &parsed->actions.rss, &tir);
+		if (ret == 0)
+			ret = rdmapmd_rule_add(
+				port, &RDMAPMD_RULE_KEY(&parsed->patterns[i], parsed->level), tir,
+				&parsed->actions.nic, &flow->rules[i]);
 		flow->rule_count += ret == 0;
-		rdmapmd_tir_put(port, tir);
 	}
 	return ret == 0 ? 0 : fail(error, ret, "the NIC refused the rule: the log has the cause");
 }
@@ -155,11 +139,11 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rte_flow trial = {0};
 	struct parsed parsed;
-	int ret = parse(port, attr, pattern, actions, &parsed, error);
+	int ret = parse_rule(port, attr, pattern, actions, &parsed, error);
 
 	if (ret == 0 && parsed.actions.count)
 		ret = create_counters(port, &trial, error);
-	PMD_DESTROY(port->name, ibv_destroy_counters, trial.counters);
+	rdmapmd_counter_destroy(port->name, trial.counter);
 	return ret;
 }
 
@@ -171,7 +155,7 @@ flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rte_flow *flow;
 	struct parsed parsed;
-	int ret = parse(port, attr, pattern, actions, &parsed, error);
+	int ret = parse_rule(port, attr, pattern, actions, &parsed, error);
 
 	if (ret == 0 && !port->running)
 		ret = fail(error, ENODEV, "the port is not started: start it first");
@@ -233,23 +217,23 @@ flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow
 	   void *data, struct rte_flow_error *error)
 {
 	struct rte_flow_query_count *query = data;
-	uint64_t counts[COUNTS];
+	uint64_t counts[2];
 	int ret = check_handle(rdmapmd_port(dev), flow, error);
 
 	if (ret != 0)
 		return ret;
 	while (action->type == RTE_FLOW_ACTION_TYPE_VOID)
 		action++;
-	if (action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->counters == NULL)
+	if (action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->counter == NULL)
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
 					  "only a rule's count action can be queried");
-	ret = ibv_read_counters(flow->counters, counts, COUNTS, 0);
+	ret = rdmapmd_counter_read(flow->counter, counts);
 	if (ret != 0)
 		return fail(error, ret, "cannot read the flow counter");
 	query->hits_set = 1;
 	query->bytes_set = 1;
-	query->hits = counts[PACKETS] - flow->baseline[PACKETS];
-	query->bytes = counts[BYTES] - flow->baseline[BYTES];
+	query->hits = counts[0] - flow->baseline[0];
+	query->bytes = counts[1] - flow->baseline[1];
 	if (query->reset)
 		memcpy(flow->baseline, counts, sizeof(counts));
 	return 0;
@@ -258,12 +242,8 @@ flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow
 static int
 flow_isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_filters filters = port->filters;
-	int ret;
+	int ret = RDMAPMD_FILTERS_SET(rdmapmd_port(dev), isolated, on);
 
-	filters.isolated = on;
-	ret = rdmapmd_filters_change(port, &filters);
 	return ret == 0 ? 0
 			: fail(error, ret, "cannot change the port's rules: the log has the cause");
 }

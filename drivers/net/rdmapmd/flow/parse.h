@@ -11,13 +11,11 @@
 
 struct rdmapmd_flow_actions {
 	struct rdmapmd_rss rss; /* points into the actions */
-	struct rdmapmd_verdict verdict;
+	struct rdmapmd_rule_actions nic;
 	bool count;
 };
 
-/* With @own_mac, the match is narrowed to frames for that address. */
-int rdmapmd_flow_parse_pattern(const struct rte_flow_item *pattern,
-			       const struct rte_ether_addr *own_mac, struct rdmapmd_match *match,
+int rdmapmd_flow_parse_pattern(const struct rte_flow_item *item, struct rdmapmd_pattern *parsed,
 			       struct rte_flow_error *error);
 
 int rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count,

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Where a rule sends its frames: a hash QP over an indirection table. A QP hashes one combination
- * of headers, so spreading a match over queues takes a rule and a TIR for each combination.
+ * Where a rule sends its frames. A TIR hashes one combination of headers, so RSS takes a rule and
+ * a TIR for each combination.
  */
 #ifndef RDMAPMD_FLOW_RSS_H
 #define RDMAPMD_FLOW_RSS_H
 
-#include "nic/match.h"
 #include "port/port.h"
 
 #define RDMAPMD_RSS_TYPES                                                               \
@@ -25,35 +24,38 @@ struct rdmapmd_rss {
 	uint32_t queue_count;
 };
 
-/* Split @match by what @types can hash, deepest first and ending with @match. Returns how many. */
-unsigned int rdmapmd_rss_expand(const struct rdmapmd_match *match, uint64_t types,
-				struct rdmapmd_match expanded[RDMAPMD_RSS_EXPANSIONS]);
-
-struct rdmapmd_rqt {
-	LIST_ENTRY(rdmapmd_rqt) link;
-	unsigned int users;
-	struct ibv_rwq_ind_table *verbs;
-	uint32_t size;
-	uint16_t queues[];
+/* How deep a pattern goes. Among rules of one rte_flow priority the deepest comes first. */
+enum rdmapmd_rank {
+	RDMAPMD_RANK_L4,
+	RDMAPMD_RANK_L3,
+	RDMAPMD_RANK_L2,
+	RDMAPMD_RANKS
 };
+
+struct rdmapmd_pattern {
+	struct rdmapmd_match match;
+	uint8_t rank;
+	uint8_t tunnel; /* enum rdmapmd_tunnel */
+};
+
+/* Split @pattern by what @types can hash, deepest first and ending with itself. Returns how many.
+ */
+unsigned int rdmapmd_rss_expand(const struct rdmapmd_pattern *pattern, uint64_t types,
+				struct rdmapmd_pattern expanded[RDMAPMD_RSS_EXPANSIONS]);
 
 struct rdmapmd_tir {
-	LIST_ENTRY(rdmapmd_tir) link;
 	unsigned int users;
-	struct ibv_qp *qp;
-	struct rdmapmd_rqt *rqt;
-	uint64_t fields;
-	uint32_t tunnel;
-	uint8_t key[RDMAPMD_RSS_KEY_LEN];
+	struct rdmapmd_hash_qp nic;
+	struct rdmapmd_tir_attr attr;
+	struct rdmapmd_rxq *queues[]; /* its RQT */
 };
 
-/* Find or create the TIR for frames of @match. Equal TIRs are the same object. */
-int rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_match *match,
+/* Find or create the TIR for frames of @pattern. Equal TIRs are the same object. */
+int rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_pattern *pattern,
 		    const struct rdmapmd_rss *rss, struct rdmapmd_tir **tir);
 void rdmapmd_tir_put(struct rdmapmd_port *port, struct rdmapmd_tir *tir);
 
 /* Make the TIR's queues do this RX_* work, before a rule sends them frames that need it. */
-void rdmapmd_tir_enable(struct rdmapmd_port *port, const struct rdmapmd_tir *tir,
-			unsigned int features);
+void rdmapmd_tir_enable(const struct rdmapmd_tir *tir, unsigned int features);
 
 #endif

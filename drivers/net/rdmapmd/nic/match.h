@@ -1,11 +1,44 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a steering rule matches, in the terms of verbs. Equal matches have equal bytes. */
+/*
+ * What a steering rule matches, in the NIC's own layout (fte_match_param). Linux turns every rule
+ * into this form, so two matches are one to the kernel exactly when their bytes are equal.
+ */
 #ifndef RDMAPMD_NIC_MATCH_H
 #define RDMAPMD_NIC_MATCH_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
-#include <infiniband/verbs.h>
+#define HW_MATCH_SIZE 320u
+
+/* Bits of a big-endian layout. The same field of the inner headers lies @inner bits further. */
+#define HW_FIELD(bit, width, inner) ((bit) << 8 | (width) | (inner) << 20)
+#define HW_WIDTH(field) ((field)&0xff)
+#define HW_INNER(field, inner) ((field) + ((inner) ? (field) >> 20 << 8 : 0))
+#define HW_HEADER(bit, width) HW_FIELD(bit, width, 1024)
+#define HW_MISC(bit, width, inner) HW_FIELD(512 + (bit), width, inner)
+
+enum hw_match_field {
+	HW_SRC_MAC = HW_HEADER(0, 48),
+	HW_ETHER_TYPE = HW_HEADER(48, 16), /* behind the VLAN tags */
+	HW_DST_MAC = HW_HEADER(64, 48),
+	HW_TCI = HW_HEADER(112, 16),
+	HW_IP_PROTOCOL = HW_HEADER(128, 8),
+	HW_TOS = HW_HEADER(136, 8),
+	HW_CVLAN = HW_HEADER(144, 1),
+	HW_IP_VERSION = HW_HEADER(147, 4),
+	HW_TCP_SRC = HW_HEADER(160, 16),
+	HW_TCP_DST = HW_HEADER(176, 16),
+	HW_UDP_SRC = HW_HEADER(224, 16),
+	HW_UDP_DST = HW_HEADER(240, 16),
+	HW_IPV6_SRC = HW_HEADER(256, 128),
+	HW_IPV4_SRC = HW_HEADER(352, 32),
+	HW_IPV6_DST = HW_HEADER(384, 128),
+	HW_IPV4_DST = HW_HEADER(480, 32),
+	HW_GRE_PROTOCOL = HW_MISC(112, 16, 0),
+	HW_VXLAN_VNI = HW_MISC(160, 24, 0),
+	HW_FLOW_LABEL = HW_MISC(236, 20, 32),
+};
 
 enum rdmapmd_tunnel {
 	RDMAPMD_TUNNEL_NONE,
@@ -14,57 +47,31 @@ enum rdmapmd_tunnel {
 	RDMAPMD_TUNNELS,
 };
 
-struct rdmapmd_fields {
-	struct ibv_flow_eth_filter eth;
-	union {
-		struct ibv_flow_ipv6_filter ipv6;
-		struct ibv_flow_ipv4_ext_filter ipv4;
-	};
-	struct ibv_flow_tcp_udp_filter ports;
-};
-
-/* The headers on one side of a tunnel. */
-struct rdmapmd_headers {
-	uint16_t l3; /* 0, or the EtherType of IPv4 or IPv6 */
-	uint16_t l4; /* 0, or the protocol number of TCP or UDP */
-	struct rdmapmd_fields value;
-	struct rdmapmd_fields mask;
-};
-
 struct rdmapmd_match {
-	struct rdmapmd_headers outer;
-	uint32_t tunnel; /* enum rdmapmd_tunnel */
-	struct ibv_flow_tunnel_filter vxlan_value;
-	struct ibv_flow_tunnel_filter vxlan_mask;
-	struct ibv_flow_gre_filter gre_value;
-	struct ibv_flow_gre_filter gre_mask;
-	struct rdmapmd_headers inner;
+	uint8_t value[HW_MATCH_SIZE];
+	uint8_t mask[HW_MATCH_SIZE];
 };
 
-/* A deeper match comes first among rules of one priority, so each priority takes this many. */
-#define RDMAPMD_MATCH_DEPTHS 3u
+typedef __uint128_t rdmapmd_bits_t;
+#define RDMAPMD_ONES(width) (~(rdmapmd_bits_t)0 >> (128 - (width)))
 
-static inline unsigned int
-rdmapmd_match_rank(const struct rdmapmd_match *match)
+rdmapmd_bits_t rdmapmd_bits_get(const void *bytes, uint32_t field);
+/* Read a field, and clear it. */
+rdmapmd_bits_t rdmapmd_bits_take(void *bytes, uint32_t field);
+
+/* Could a matching frame have this value, and must it? */
+bool rdmapmd_match_allows(const struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value);
+bool rdmapmd_match_demands(const struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value);
+
+/* These narrow a match. They return false, and spoil it, if no frame is left. */
+bool rdmapmd_match_bits(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value,
+			rdmapmd_bits_t mask);
+bool rdmapmd_match_ip(struct rdmapmd_match *match, bool inner, unsigned int version);
+
+static inline bool
+rdmapmd_match_field(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value)
 {
-	if (match->tunnel != RDMAPMD_TUNNEL_NONE || match->outer.l4 != 0)
-		return 0;
-	return match->outer.l3 != 0 ? 1 : 2;
+	return rdmapmd_match_bits(match, field, value, RDMAPMD_ONES(HW_WIDTH(field)));
 }
-
-/* Could a frame that matches @headers have this EtherType, or this IP protocol? */
-bool rdmapmd_headers_allow_l3(const struct rdmapmd_headers *headers, uint16_t ether_type);
-bool rdmapmd_headers_allow_l4(const struct rdmapmd_headers *headers, uint8_t protocol);
-
-/* A verbs rule with room for every specification that the driver writes. */
-struct rdmapmd_verbs_rule {
-	struct ibv_flow_attr attr;
-	uint8_t specs[10 * sizeof(struct ibv_flow_spec)];
-	size_t len;
-};
-
-void rdmapmd_verbs_rule_add(struct rdmapmd_verbs_rule *rule, const void *spec, size_t size);
-void rdmapmd_verbs_rule_add_match(struct rdmapmd_verbs_rule *rule,
-				  const struct rdmapmd_match *match);
 
 #endif

@@ -5,9 +5,8 @@
 
 #include <rte_ether.h>
 
-#include "nic/device.h"
+#include "nic/steer.h"
 
-#define RDMAPMD_RSS_KEY_LEN 40u
 #define RDMAPMD_MAX_MACS 128u
 #define RDMAPMD_MAX_MULTICAST 128u
 #define RDMAPMD_MAX_VLANS 128u
@@ -31,8 +30,7 @@ struct rdmapmd_filters {
 
 /* The verbs objects that lead frames to the queues of a started port. */
 struct rdmapmd_steering {
-	LIST_HEAD(, rdmapmd_rqt) rqts;
-	LIST_HEAD(, rdmapmd_tir) tirs;
+	void *tirs;  /* a search.h tree */
 	void *rules; /* a search.h tree of all rules, by match and priority */
 	LIST_HEAD(, rdmapmd_rule) filter_rules;
 	void *flows;	/* a search.h tree of the rte_flow handles */
