@@ -161,8 +161,6 @@ rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 			break;
 	*location = ports[i];
 	location->port = selector->port ?: location->port;
-	location->list = i < count ? memset(ports, 0, sizeof(void *)) : NULL;
-	if (i == count)
-		free(ports);
+	free(ports);
 	return i < count ? 0 : explain_no_match(name, selector, count != 0);
 }

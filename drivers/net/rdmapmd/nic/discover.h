@@ -19,7 +19,6 @@ struct rdmapmd_selector {
 };
 
 struct rdmapmd_location {
-	struct ibv_device **list;
 	char ibdev[IBV_SYSFS_NAME_MAX];
 	char sysfs[IBV_SYSFS_PATH_MAX];
 	char node[IBV_SYSFS_PATH_MAX]; /* in /dev; empty without ib_uverbs */
