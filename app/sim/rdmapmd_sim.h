@@ -72,6 +72,18 @@ void rdmapmd_sim_set_delay(unsigned int max_read_steps, unsigned int max_complet
  */
 void rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t seed);
 
+/* Lets a compressed run go on past the end of its CQ. net_mlx5's vector code cannot read that. */
+void rdmapmd_sim_set_wrapping_runs(bool wrap);
+
+/*
+ * Calls work(argument) one instruction at a time, and event(argument) after `instructions` of
+ * them, so that the NIC can act between any two reads of a burst. The event runs in a signal
+ * handler: it may call the model, or leave by siglongjmp(). Returns 1 if it ran, 0 if the work
+ * ended first, and -ENOTSUP except on x86-64.
+ */
+int rdmapmd_sim_interleave(void (*work)(void *), void (*event)(void *), void *argument,
+			   unsigned int instructions);
+
 /*
  * What a NIC has just written is not in the core's cache. In this mode the model flushes every
  * cache line that it writes (completions and packet data) and every descriptor line that it

@@ -93,6 +93,9 @@ change(const struct call *call, const struct control_ops *ops)
 		nic.max_run = arguments[1];
 		nic.run_random = arguments[2];
 		break;
+	case CALL_SET_WRAPPING_RUNS:
+		nic.wrap_runs = arguments[0];
+		break;
 	case CALL_SET_FLUSH:
 		nic.flush = arguments[0];
 		break;

@@ -54,7 +54,8 @@ struct nic {
 	unsigned int max_run;
 	uint64_t delay_random;
 	uint64_t run_random;
-	bool flush; /* See rdmapmd_sim_set_flush(). */
+	bool wrap_runs; /* See rdmapmd_sim_set_wrapping_runs(). */
+	bool flush;	/* See rdmapmd_sim_set_flush(). */
 };
 
 extern struct nic nic;

@@ -201,6 +201,12 @@ rdmapmd_sim_set_compression(unsigned int min_run, unsigned int max_run, uint64_t
 }
 
 void
+rdmapmd_sim_set_wrapping_runs(bool wrap)
+{
+	run(CALL(SET_WRAPPING_RUNS, 0, wrap));
+}
+
+void
 rdmapmd_sim_set_flush(bool flush)
 {
 	run(CALL(SET_FLUSH, 0, flush));
