@@ -3,10 +3,8 @@
 
 #include <rte_malloc.h>
 
-#include "port/burst.h"
 #include "port/txq.h"
 #include "stats.h"
-#include "tx/ring.h"
 
 static int
 tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
@@ -83,7 +81,7 @@ tx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *m
 	if (queue == NULL)
 		return -EINVAL;
 	snprintf(mode->info, sizeof(mode->info), "%s, %s%s%s",
-		 rdmapmd_tx_bursts[port->tx_burst].name, queue->ring.empw ? "eMPW" : "SEND",
+		 rdmapmd_tx_variants[port->tx_burst].name, queue->ring.empw ? "eMPW" : "SEND",
 		 queue->ring.max_inline != 0 ? ", inline" : "",
 		 queue->ring.offloads != 0 ? ", offloads" : "");
 	return 0;

@@ -3,6 +3,8 @@
 #ifndef RDMAPMD_MEM_MP2MR_H
 #define RDMAPMD_MEM_MP2MR_H
 
+#include <stdalign.h>
+
 #include "registry.h"
 
 #define RDMAPMD_MP2MR_MAX 64u
@@ -19,7 +21,7 @@ struct rdmapmd_mp2mr {
 	struct rdmapmd_range last; /* a copy of the latest hit, which is tried first */
 	uint64_t misses;
 	uint64_t evictions;
-	uintptr_t start[RDMAPMD_MP2MR_MAX] __rte_aligned(32);
+	alignas(32) uintptr_t start[RDMAPMD_MP2MR_MAX];
 	uintptr_t end[RDMAPMD_MP2MR_MAX];
 	rte_be32_t lkey[RDMAPMD_MP2MR_MAX];
 };

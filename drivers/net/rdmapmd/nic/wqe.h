@@ -23,7 +23,7 @@
 #define HW_L2_INLINE 18u /* an Ethernet header with one VLAN tag */
 #define HW_MAX_TSO_HEADER 192u
 
-/* Completion modes. With "first error", the descriptors flushed behind a fault stay silent. */
+/* Completion modes. With "first error", the WQEs flushed behind a fault stay silent. */
 #define HW_COMPLETE_FIRST_ERROR (1u << 2)
 #define HW_COMPLETE_ALWAYS MLX5_WQE_CTRL_CQ_UPDATE
 
@@ -31,13 +31,13 @@
 #define HW_CSUM_INNER_L4 (1u << 5)
 
 struct hw_control_seg {
-	rte_be64_t identity; /* from the top: 0 (8 bits), index (16), opcode (8), QPN (24), segments
-				(8) */
+	/* From the top: 0 (8 bits), index (16), opcode (8), QPN (24), segments (8). */
+	rte_be64_t identity;
 	rte_be64_t completion; /* the mode is in bits 32 to 39 */
 };
 
 #define HW_IDENTITY_OPCODE(identity) ((uint8_t)((identity) >> 32))
-#define HW_IDENTITY_SEGS(identity) ((identity)&0x3fu)
+#define HW_IDENTITY_SEGS(identity) (0x3fu & (identity))
 
 struct hw_ethernet_seg {
 	rte_be64_t offloads;	  /* from the top: 0 (32 bits), checksums (8), 0 (8), MSS (16) */

@@ -5,25 +5,15 @@
 
 #include <rte_malloc.h>
 
-#include "nic/destroy.h"
-#include "tx/ring.h"
-
 #define DEFAULT_SIGNAL_EVERY 64u
 #define DEFAULT_MAX_INLINE 268u /* net_mlx5's documented default */
-#define MIN_BLOCKS 64u		/* several descriptors of the largest size */
 #define MIN_CQ_ENTRIES 16u
 
 #define FLUSH_STEP_US 100
 #define FLUSH_MS 50
 #define ABORT_MS 5
 
-static_assert(RDMAPMD_SEND_SLACK >= HW_MAX_SEGS * HW_SEG, "a descriptor fits the slack");
-
-static uint32_t
-reader_id(uint16_t port_id, uint16_t queue_id)
-{
-	return (uint32_t)port_id << 16 | queue_id;
-}
+#define READER_ID(port_id, queue_id) ((uint32_t)(port_id) << 16 | (queue_id))
 
 int
 rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
@@ -39,6 +29,7 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	queue->port = port;
 	queue->conf = *conf;
 	queue->socket = socket;
+	queue->sq.port = port->ib_port;
 	ring = &queue->ring;
 	ring->gate.state = GATE_STOPPED;
 	ring->mbufs = queue->mbufs;
@@ -49,7 +40,7 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	ring->mp2mr.size = port->args.mp2mr_size;
 	ring->reader.gate = &ring->gate;
 	ring->reader.visit = rdmapmd_tx_visit;
-	ring->reader.id = reader_id(port->data->port_id, queue_id);
+	ring->reader.id = READER_ID(port->data->port_id, queue_id);
 	ring->name = port->name;
 	ring->port_id = port->data->port_id;
 	ring->queue_id = queue_id;
@@ -58,7 +49,7 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 }
 
 static void
-plan_descriptors(struct rdmapmd_txq *queue)
+plan_wqes(struct rdmapmd_txq *queue)
 {
 	const struct rdmapmd_port *port = queue->port;
 	const struct rdmapmd_caps *caps = &port->device->caps;
@@ -66,14 +57,12 @@ plan_descriptors(struct rdmapmd_txq *queue)
 	uint64_t offloads = rdmapmd_txq_offloads(queue);
 	struct rdmapmd_tx_ring *ring = &queue->ring;
 
-	ring->offloads = 0;
+	ring->offloads = offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT ? RTE_MBUF_F_TX_VLAN : 0;
 	if (offloads &
 	    (RDMAPMD_TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM | RDMAPMD_TX_TSO))
 		ring->offloads |= TX_CHECKSUM_FLAGS;
 	if (offloads & RDMAPMD_TX_TSO)
 		ring->offloads |= RTE_MBUF_F_TX_TCP_SEG;
-	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT)
-		ring->offloads |= RTE_MBUF_F_TX_VLAN;
 	ring->max_tso = caps->max_tso;
 	ring->tunnels = caps->tunnels;
 	ring->max_len = port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
@@ -87,59 +76,23 @@ plan_descriptors(struct rdmapmd_txq *queue)
 		ring->max_inline = 0;
 }
 
-/* A block for each packet, as bursts of one need, and two where packets carry inline data. */
+/* A WQEBB for each packet, as bursts of one need, and two where packets carry inline data. */
 static uint32_t
-plan_blocks(const struct rdmapmd_txq *queue)
+plan_wqebbs(const struct rdmapmd_txq *queue)
 {
 	const struct rdmapmd_tx_ring *ring = &queue->ring;
 	bool inlines = ring->max_inline != 0 || ring->min_inline > HW_L2_INLINE ||
 		       (ring->offloads & RTE_MBUF_F_TX_TCP_SEG);
-	uint32_t blocks = RTE_MAX((ring->mbuf_mask + 1U) << inlines, MIN_BLOCKS);
+	uint32_t wqebbs = RTE_MAX((ring->mbuf_mask + 1U) << inlines, RDMAPMD_MIN_WQEBBS);
 
-	return RTE_MIN(blocks, rte_align32prevpow2(queue->port->device->caps.max_desc));
-}
-
-/* The QP is sized in single blocks: the driver lays out the descriptors, not libmlx5. */
-static int
-create_qp(struct rdmapmd_txq *queue, uint32_t blocks)
-{
-	struct rdmapmd_tx_ring *ring = &queue->ring;
-	struct ibv_qp_init_attr_ex attr = {
-		.send_cq = queue->verbs.cq,
-		.recv_cq = queue->verbs.cq,
-		.cap = {.max_send_wr = blocks, .max_send_sge = 1},
-		.qp_type = IBV_QPT_RAW_PACKET,
-		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = queue->verbs.domain,
-	};
-	struct mlx5dv_qp qp = {.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET};
-	struct mlx5dv_obj obj = {.qp.out = &qp};
-
-	queue->qp = ibv_create_qp_ex(queue->port->device->context, &attr);
-	if (queue->qp == NULL)
-		return rdmapmd_verbs_failure(ring->name, "create a send queue", errno);
-	obj.qp.in = queue->qp;
-	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || qp.sq.stride != HW_WQEBB ||
-	    qp.sq.wqe_cnt < MIN_BLOCKS || qp.sq.wqe_cnt > RDMAPMD_MAX_DESC)
-		return PMD_FAIL(ENOTSUP, ring->name,
-				"libmlx5 laid out the send ring in an unknown way. Use fewer "
-				"descriptors.");
-	ring->wqes = qp.sq.buf;
-	ring->wqebb_mask = qp.sq.wqe_cnt - 1;
-	/* Inlined packets hold no mbufs, so only the ring's room depends on their completion. */
-	ring->signal_every.posted = qp.sq.wqe_cnt / 2;
-	ring->doorbell_record = &qp.dbrec[MLX5_SND_DBR];
-	ring->doorbell[0] = qp.bf.reg;
-	ring->qpn = queue->qp->qp_num << 8;
-	queue->doorbell_page = qp.uar_mmap_offset;
-	queue->doorbell_offset = (uintptr_t)qp.bf.reg % getpagesize();
-	return 0;
+	return RTE_MIN(wqebbs, rte_align32prevpow2(queue->port->device->caps.max_desc));
 }
 
 int
 rdmapmd_txq_open(struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_tx_ring *ring = &queue->ring;
+	const struct mlx5dv_qp *qp = &queue->sq.ring;
 	uint32_t signals = (ring->mbuf_mask + 1U) / ring->signal_every.head;
 	struct rdmapmd_cq_request request = {
 		.socket = queue->socket,
@@ -147,13 +100,23 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 	};
 	int ret;
 
-	plan_descriptors(queue);
-	ret = rdmapmd_queue_verbs_create(ring->name, queue->port->device, &request, &queue->verbs,
-					 &ring->cq);
+	plan_wqes(queue);
+	ret = rdmapmd_queue_verbs_create(ring->name, queue->port->device, &request,
+					 &queue->sq.verbs, &ring->cq);
 	if (ret == 0)
-		ret = create_qp(queue, plan_blocks(queue));
+		ret = rdmapmd_sq_create(ring->name, queue->port->device, &queue->sq,
+					plan_wqebbs(queue));
 	if (ret != 0)
 		return ret;
+	ring->wqes = qp->sq.buf;
+	ring->wqebb_mask = qp->sq.wqe_cnt - 1;
+	/* Inlined packets hold no mbufs, so only the ring's room depends on their completion. */
+	ring->signal_every.posted = qp->sq.wqe_cnt / 2;
+	ring->doorbell_record = &qp->dbrec[MLX5_SND_DBR];
+	ring->doorbell[0] = qp->bf.reg;
+	ring->qpn = queue->sq.qp->qp_num << 8;
+	queue->doorbell_page = qp->uar_mmap_offset;
+	queue->doorbell_offset = (uintptr_t)qp->bf.reg % getpagesize();
 	ring->marks = rte_calloc_socket("rdmapmd_marks", ring->cq.mask + 1, sizeof(*ring->marks), 0,
 					queue->socket);
 	if (ring->marks == NULL)
@@ -165,27 +128,10 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 	return 0;
 }
 
-static int
-set_state(struct rdmapmd_txq *queue, enum ibv_qp_state state)
-{
-	struct ibv_qp_attr attr = {.qp_state = state, .port_num = queue->port->ib_port};
-
-	return -ibv_modify_qp(queue->qp, &attr,
-			      IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
-}
-
 int
 rdmapmd_txq_reset(struct rdmapmd_txq *queue)
 {
-	static const enum ibv_qp_state steps[] = {IBV_QPS_RESET, IBV_QPS_INIT, IBV_QPS_RTR,
-						  IBV_QPS_RTS};
-	int ret = 0;
-
-	if (queue->qp == NULL)
-		return -EINVAL;
-	for (size_t i = queue->qp->state == IBV_QPS_RESET; i < RTE_DIM(steps) && ret == 0; i++)
-		ret = set_state(queue, steps[i]);
-	return ret;
+	return rdmapmd_sq_start(&queue->sq);
 }
 
 int
@@ -238,14 +184,13 @@ rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count)
 {
 	if (wait_flushed(port, first, count, FLUSH_MS))
 		return;
-	/* In the error state the NIC reports the first descriptor that it has not sent. */
 	for (uint16_t i = first; i < first + count; i++) {
 		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
 		if (is_flushed(queue))
 			continue;
 		atomic_fetch_or(&queue->ring.gate.state, GATE_STOPPED);
-		set_state(queue, IBV_QPS_ERR);
+		rdmapmd_sq_set_state(&queue->sq, IBV_QPS_ERR);
 	}
 	wait_flushed(port, first, count, ABORT_MS);
 }
@@ -277,7 +222,7 @@ free_mbufs(struct rdmapmd_txq *queue)
 
 	rdmapmd_tx_rewind(ring);
 	rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
-	while (!rdmapmd_tx_free(ring, ring->head) && ring->tail != ring->head)
+	while (!rdmapmd_tx_reap(ring, ring->head) && ring->tail != ring->head)
 		hold_gate(ring);
 	rdmapmd_gate_leave(&ring->gate);
 	queue->port->data->tx_queue_state[ring->queue_id] = RTE_ETH_QUEUE_STATE_STOPPED;
@@ -290,7 +235,7 @@ rdmapmd_txq_stop(struct rdmapmd_txq *queue)
 	int ret;
 
 	hold_gate(ring);
-	ret = set_state(queue, IBV_QPS_RESET);
+	ret = rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RESET);
 	if (ret != 0) {
 		/* It stays started, and its next burst resets it if the flush gave up on it. */
 		atomic_fetch_and(&ring->gate.state, ~GATE_STOPPED);
@@ -316,11 +261,11 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 	if (queue->attached) {
 		hold_gate(ring);
 		if (ring->done != ring->posted)
-			set_state(queue, IBV_QPS_RESET);
+			rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RESET);
 		retire_ring(queue);
 		rdmapmd_gate_leave(&ring->gate);
 	}
-	error = PMD_DESTROY(ring->name, ibv_destroy_qp, queue->qp);
+	error = rdmapmd_sq_destroy(ring->name, &queue->sq);
 	if (queue->attached) {
 		hold_gate(ring);
 		if (error != 0) {
@@ -334,7 +279,7 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 		rdmapmd_registry_detach(ring->registry, &ring->reader);
 	}
 	queue->attached = false;
-	rdmapmd_queue_verbs_destroy(ring->name, &queue->verbs, &ring->cq);
+	rdmapmd_queue_verbs_destroy(ring->name, &queue->sq.verbs, &ring->cq);
 	rte_free(ring->marks);
 	ring->marks = NULL;
 }
@@ -358,7 +303,7 @@ rdmapmd_txq_table(struct rdmapmd_port *port, uint16_t queue_id,
 		  struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX])
 {
 	struct table_copy copy = {entries, 0};
-	int ret = rdmapmd_registry_inspect(port->registry, reader_id(port->data->port_id, queue_id),
+	int ret = rdmapmd_registry_inspect(port->registry, READER_ID(port->data->port_id, queue_id),
 					   copy_table, &copy);
 
 	return ret == -ETIMEDOUT ? ret : (int)copy.count;

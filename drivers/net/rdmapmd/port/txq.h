@@ -3,7 +3,8 @@
 #ifndef RDMAPMD_PORT_TXQ_H
 #define RDMAPMD_PORT_TXQ_H
 
-#include "nic/queue.h"
+#include "nic/sq.h"
+#include "os/simd.h"
 #include "port.h"
 #include "tx/tx.h"
 
@@ -20,14 +21,13 @@ struct rdmapmd_txq {
 	struct rte_eth_txconf conf;
 	int socket;
 	bool attached;
-	struct rdmapmd_queue_verbs verbs;
-	struct ibv_qp *qp;
+	struct rdmapmd_sq sq;
 	off_t doorbell_page; /* for mmap() */
 	size_t doorbell_offset;
 	struct rdmapmd_counters baseline;
 	uint64_t misses_baseline;
 	uint64_t evictions_baseline;
-	struct rte_mbuf *mbufs[] __rte_cache_aligned;
+	alignas(RTE_CACHE_LINE_SIZE) struct rte_mbuf *mbufs[];
 };
 
 static inline struct rdmapmd_txq *
@@ -40,6 +40,13 @@ static inline uint64_t
 rdmapmd_txq_offloads(const struct rdmapmd_txq *queue)
 {
 	return queue->conf.offloads | queue->port->data->dev_conf.txmode.offloads;
+}
+
+static inline uint8_t
+rdmapmd_txq_choose_burst(const struct rdmapmd_port *port)
+{
+	return rdmapmd_tx_choose(port->data->tx_queues, port->data->nb_tx_queues,
+				 port->args.tx_vec_en ? rdmapmd_simd_width() : 0);
 }
 
 int rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,

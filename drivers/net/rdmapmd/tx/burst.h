@@ -3,39 +3,13 @@
 #ifndef RDMAPMD_TX_BURST_H
 #define RDMAPMD_TX_BURST_H
 
-#include "batch.h"
+#include "encode.h"
 
-/* Free the completed mbufs by copying them to their pool's cache. False if that cannot be done. */
-static __rte_always_inline bool
-tx_free_simple(struct rdmapmd_tx_ring *ring, const struct tx_variant variant)
-{
-	uint32_t count = ring->completed - ring->tail;
-	uint32_t first = ring->tail & ring->mbuf_mask;
-	struct rte_mempool_cache *cache;
+tx_burst_t rdmapmd_tx_burst_scalar;
 
-	if (count == 0)
-		return true;
-	if (variant.copy_mbufs == NULL || ring->simple != ring->tail ||
-	    first + count - 1 > ring->mbuf_mask)
-		return false;
-	cache = rdmapmd_pool_cache(ring->simple_pool);
-	if (unlikely(cache == NULL || cache->len + count > RDMAPMD_CACHE_LIMIT(cache)))
-		return false;
-	ring->tail += count;
-	ring->simple += count;
-	cache->len += count;
-	variant.copy_mbufs(&cache->objs[cache->len - count], &ring->mbufs[first], count);
-	return true;
-}
-
-/* Pass the gate and make room. False, outside the gate, if the queue cannot send. */
-static __rte_always_inline bool
-tx_begin(struct rdmapmd_tx_ring *ring, const struct tx_variant variant)
-{
-	if (unlikely(!rdmapmd_gate_try(&ring->gate) || !tx_poll(ring)) && !rdmapmd_tx_enter(ring))
-		return false;
-	return tx_free_simple(ring, variant) || rdmapmd_tx_free(ring, ring->completed);
-}
+/* Deal with the packet that stalled a burst, outside the gate, and send those behind it. */
+uint16_t rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
+			    unsigned int count, unsigned int sent);
 
 /* Send packets until one stalls, with one doorbell. */
 static __rte_always_inline unsigned int
@@ -44,15 +18,17 @@ tx_post(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count
 {
 	unsigned int sent = 0;
 
-	if (unlikely(!tx_begin(ring, variant))) {
+	if (unlikely(((!rdmapmd_gate_try(&ring->gate) || !tx_poll(ring)) &&
+		      !rdmapmd_tx_enter(ring)) ||
+		     (!tx_free_simple(ring) && !rdmapmd_tx_reap(ring, ring->completed)))) {
 		ring->stall = TX_NO_ROOM;
 		return 0;
 	}
 	while (sent < count) {
 		unsigned int posted = 0;
 
-		if (likely(tx_can_batch(ring, pkts[sent])))
-			posted = tx_post_batch(ring, &pkts[sent], count - sent, variant);
+		if (likely(tx_fits_empw(ring, pkts[sent])))
+			posted = tx_post_empw(ring, &pkts[sent], count - sent, variant);
 		else
 			posted = rdmapmd_tx_send_run(ring, &pkts[sent], count - sent);
 		if (posted == 0) {
@@ -80,15 +56,15 @@ tx_burst(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, uint16_t count,
 	return likely(sent == count) ? count : rdmapmd_tx_unstall(ring, pkts, count, sent);
 }
 
-/* The doorbell's barrier waits for the descriptor's cache lines, so fetch the next one's early. */
+/* The doorbell's barrier waits for a WQE's cache lines, so fetch the next one's early. */
 static __rte_always_inline void
-tx_prefetch_ring(const struct rdmapmd_tx_ring *ring)
+tx_prefetch_wqe(const uint8_t (*wqebbs)[HW_WQEBB])
 {
-	const uint8_t *next = (const uint8_t *)tx_descriptor(ring, ring->posted);
-
-#pragma GCC unroll 9
-	for (size_t block = 0; block < tx_blocks(HW_HEAD_SEGS + HW_EMPW_MAX_PACKETS); block++)
-		__builtin_prefetch(next + block * HW_WQEBB, 1);
+	for (size_t i = 0; i < 3; i++) {
+		rte_prefetch0_write(wqebbs[i]);
+		rte_prefetch0_write(wqebbs[i + 3]);
+		rte_prefetch0_write(wqebbs[i + 6]);
+	}
 }
 
 /*
@@ -97,12 +73,11 @@ tx_prefetch_ring(const struct rdmapmd_tx_ring *ring)
  */
 static __rte_always_inline uint16_t
 tx_burst_simple(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, uint16_t count,
-		const struct tx_variant variant,
-		uint16_t (*general)(struct rdmapmd_tx_ring *, struct rte_mbuf **, uint16_t))
+		const struct tx_variant variant, tx_burst_t *general)
 {
 	unsigned int segs = HW_HEAD_SEGS + count;
 	const struct hw_cqe *cqe;
-	struct tx_batch batch;
+	struct tx_empw empw;
 
 	if (unlikely((variant.offloads && (pkts[0]->ol_flags & ring->offloads & TX_HEADER_FLAGS)) ||
 		     !rdmapmd_gate_try(&ring->gate) || ring->simple != ring->tail))
@@ -113,21 +88,21 @@ tx_burst_simple(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, uint16_t c
 			return general(ring, pkts, count);
 		tx_complete(ring);
 	}
-	if (unlikely(!tx_free_simple(ring, variant) || (int)segs > tx_seg_room(ring) ||
-		     count > tx_mbuf_room(ring) || tx_wraps(ring, tx_blocks(segs), count)))
+	if (unlikely(!tx_free_simple(ring) || (int)segs > tx_seg_room(ring) ||
+		     count > tx_mbuf_room(ring) || tx_wraps(ring, tx_wqebbs(segs), count)))
 		return general(ring, pkts, count);
-	batch = tx_batch_open(ring, pkts, count, variant);
-	tx_batch_add_simple(ring, &batch, variant);
-	if (unlikely(batch.count != count))
+	empw = tx_empw_open(ring, pkts, count, variant);
+	tx_empw_add_simple(ring, &empw, variant);
+	if (unlikely(empw.count != count))
 		return general(ring, pkts, count);
-	tx_batch_count(ring, &batch);
-	tx_write_control(ring, batch.head, ring->posted,
+	tx_empw_count(ring, &empw, variant.offloads);
+	tx_write_control(ring, empw.head, ring->posted,
 			 count == 1 ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW, segs);
-	ring->posted += tx_blocks(segs);
+	ring->posted += tx_wqebbs(segs);
 	ring->head += count;
-	tx_publish(ring, batch.head, false);
+	tx_publish(ring, empw.head, false);
 	if (variant.add_vectors != NULL)
-		tx_prefetch_ring(ring);
+		tx_prefetch_wqe((const void *)tx_wqe(ring, ring->posted));
 	rdmapmd_gate_leave(&ring->gate);
 	return count;
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Giving sent mbufs back to their pools. */
-#include "ring.h"
+#include "free.h"
 
 #define BATCH 64u
 
@@ -27,37 +26,13 @@ batch_flush(struct batch *batch)
 	batch->count = 0;
 }
 
-/* The cache that took the last mbuf. Its length is kept here too, so that a run need not reload it.
- */
-struct recent {
-	const struct rte_mempool *pool;
-	struct rte_mempool_cache *cache;
-	uint32_t len;
-};
-
 static __rte_always_inline void
-put_one(struct recent *recent, struct batch *batch, struct rte_mbuf *mbuf, unsigned int lcore)
+put_uncached(struct batch *batch, struct rte_mempool *pool, struct rte_mbuf *mbuf)
 {
-	struct rte_mempool *pool = mbuf->pool;
-
-	if (pool != recent->pool) {
-		if (unlikely(!rdmapmd_pool_has_cache(pool, lcore))) {
-			if (batch->pool != pool || batch->count == BATCH)
-				batch_flush(batch);
-			batch->pool = pool;
-			batch->mbufs[batch->count++] = mbuf;
-			return;
-		}
-		*recent = (struct recent){pool, &pool->local_cache[lcore],
-					  pool->local_cache[lcore].len};
-	}
-	if (likely(recent->len < RDMAPMD_CACHE_LIMIT(recent->cache))) {
-		recent->cache->objs[recent->len++] = mbuf;
-		recent->cache->len = recent->len;
-	} else {
-		put_bulk(pool, (void *[]){mbuf}, 1);
-		recent->len = recent->cache->len;
-	}
+	if (batch->pool != pool || batch->count == BATCH)
+		batch_flush(batch);
+	batch->pool = pool;
+	batch->mbufs[batch->count++] = mbuf;
 }
 
 static __rte_noinline struct rte_mbuf *
@@ -70,7 +45,8 @@ prefree_shared(struct rte_mbuf *mbuf)
 static __rte_always_inline struct rte_mbuf **
 free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 {
-	struct recent recent = {0};
+	struct rte_mempool_cache *cache = NULL;
+	struct rte_mempool *pool = NULL;
 	struct batch batch;
 
 	batch.pool = NULL;
@@ -80,11 +56,9 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 
 		if (unlikely(mbuf == NULL))
 			continue;
-		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || rte_mbuf_refcnt_read(mbuf) != 1)) {
+		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || mbuf->refcnt != 1)) {
 			if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
 				break;
-			/* Detaching a clone puts another mbuf in some cache. */
-			recent.pool = NULL;
 			mbuf = prefree_shared(mbuf);
 			if (mbuf == NULL)
 				continue;
@@ -92,75 +66,43 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 			mbuf->next = NULL;
 			mbuf->nb_segs = 1;
 		}
-		put_one(&recent, &batch, mbuf, lcore);
+		if (mbuf->pool != pool) {
+			if (unlikely(!rdmapmd_pool_has_cache(mbuf->pool, lcore))) {
+				put_uncached(&batch, mbuf->pool, mbuf);
+				continue;
+			}
+			pool = mbuf->pool;
+			cache = rdmapmd_lcore_cache(pool, lcore);
+		}
+		if (unlikely(!rdmapmd_cache_put_one(cache, mbuf)))
+			put_bulk(pool, (void *[]){mbuf}, 1);
 	}
 	batch_flush(&batch);
 	return slot;
 }
 
-/* Free @count mbufs, which do not wrap. Stops after taking out an external one, and returns it. */
-static struct rte_mbuf *
-free_each(struct rdmapmd_tx_ring *ring, uint32_t count)
-{
-	struct rte_mbuf **first = &ring->mbufs[ring->tail & ring->mbuf_mask];
-	unsigned int lcore = rte_lcore_id();
-	/* Two copies, so that neither tests the lcore for each mbuf. */
-	struct rte_mbuf **stop = lcore < RTE_MAX_LCORE
-					 ? free_slots(first, first + count, lcore)
-					 : free_slots(first, first + count, LCORE_ID_ANY);
-
-	ring->tail += stop - first;
-	if (stop == first + count)
-		return NULL;
-	ring->tail++;
-	return *stop;
-}
-
-bool
+struct rte_mbuf *
 rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 {
 	while (ring->tail != end) {
-		uint32_t first = ring->tail & ring->mbuf_mask;
-		uint32_t count = RTE_MIN(end - ring->tail, ring->mbuf_mask + 1 - first);
-		struct rte_mbuf *external;
+		struct rte_mbuf **first = &ring->mbufs[ring->tail & ring->mbuf_mask];
+		uint32_t count = RTE_MIN(end - ring->tail, (~ring->tail & ring->mbuf_mask) + 1);
+		unsigned int lcore = rte_lcore_id();
+		struct rte_mbuf **stop;
 
 		if (ring->tail == ring->simple) {
-			put_bulk(ring->simple_pool, (void **)&ring->mbufs[first], count);
+			put_bulk(ring->simple_pool, (void **)first, count);
 			ring->tail += count;
 			ring->simple += count;
 			continue;
 		}
-		external = free_each(ring, RTE_MIN(count, ring->simple - ring->tail));
-		if (external == NULL)
-			continue;
-		/* Its callback may free or unmap memory, which waits for every queue's gate. */
-		rdmapmd_gate_leave(&ring->gate);
-		rte_pktmbuf_free_seg(external);
-		if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
-			return false;
+		count = RTE_MIN(count, ring->simple - ring->tail);
+		/* Two copies, so that neither tests the lcore for each mbuf. */
+		stop = lcore < RTE_MAX_LCORE ? free_slots(first, first + count, lcore)
+					     : free_slots(first, first + count, LCORE_ID_ANY);
+		ring->tail += stop - first + (stop != first + count);
+		if (stop != first + count)
+			return *stop;
 	}
-	/* A writer may have come by, and found an error or given up. */
-	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(ring);
-}
-
-int
-rdmapmd_tx_cleanup(void *queue, uint32_t packets)
-{
-	struct rdmapmd_tx_ring *ring = queue;
-	uint32_t freed = 0;
-	uint32_t end;
-
-	if (!rdmapmd_tx_enter(ring))
-		return 0;
-	for (end = ring->tail; end != ring->completed && (packets == 0 || freed < packets); end++) {
-		const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
-
-		freed += mbuf != NULL && mbuf->next == NULL;
-	}
-	if (rdmapmd_tx_free(ring, end)) {
-		if (packets == 0 || freed < packets)
-			rdmapmd_tx_request_completion(ring);
-		rdmapmd_gate_leave(&ring->gate);
-	}
-	return (int)freed;
+	return NULL;
 }

@@ -7,16 +7,16 @@
 unsigned int rdmapmd_tx_process;
 
 void
-rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int blocks, unsigned int mbufs)
+rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs)
 {
 	size_t ring_size = ring->wqebb_mask + 1U;
 	size_t slots = ring->mbuf_mask + 1U;
-	size_t block_end = (ring->posted & ring->wqebb_mask) + blocks;
+	size_t wqebb_end = (ring->posted & ring->wqebb_mask) + wqebbs;
 	size_t slot_end = (ring->head & ring->mbuf_mask) + mbufs;
 
-	if (block_end > ring_size)
+	if (wqebb_end > ring_size)
 		memcpy(ring->wqes, ring->wqes + ring_size * HW_WQEBB,
-		       (block_end - ring_size) * HW_WQEBB);
+		       (wqebb_end - ring_size) * HW_WQEBB);
 	if (slot_end > slots)
 		memcpy(ring->mbufs, &ring->mbufs[slots], (slot_end - slots) * sizeof(void *));
 }
@@ -27,24 +27,24 @@ rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring)
 	if (ring->signalled.posted == ring->posted || !tx_can_signal(ring) ||
 	    (ring->gate.state & (GATE_FAILED | GATE_STOPPED)))
 		return;
-	tx_commit(ring, tx_descriptor(ring, ring->posted), MLX5_OPCODE_NOP, 1, 0);
+	tx_commit(ring, tx_wqe(ring, ring->posted), MLX5_OPCODE_NOP, 1, 0);
 	tx_signal(ring, ring->last);
 	tx_doorbell(ring, ring->last);
 }
 
 /*
- * Read back the descriptors from @block on, and return how many packets they hold. With @visit,
- * report their lkeys, and set @wanted if the writer waits for one. A descriptor that wraps is still
+ * Read back the WQEs from @wqebb on, and return how many packets they hold. With @visit,
+ * report their lkeys, and set @wanted if the writer waits for one. A WQE that wraps is still
  * whole in the slack.
  */
 static uint32_t
-walk_descriptors(const struct rdmapmd_tx_ring *ring, uint32_t block,
-		 const struct rdmapmd_visit *visit, bool *wanted)
+walk_wqes(const struct rdmapmd_tx_ring *ring, uint32_t wqebb, const struct rdmapmd_visit *visit,
+	  bool *wanted)
 {
 	uint32_t packets = 0;
 
-	while ((uint16_t)(block - ring->done) < ring->posted - ring->done) {
-		const struct hw_wqe_head *head = tx_descriptor(ring, block);
+	while ((uint16_t)(wqebb - ring->done) < ring->posted - ring->done) {
+		const struct hw_wqe_head *head = tx_wqe(ring, wqebb);
 		const struct mlx5_wqe_data_seg *segs = (const struct mlx5_wqe_data_seg *)head;
 		uint32_t count = HW_IDENTITY_SEGS(rte_be_to_cpu_64(head->control.identity));
 		uint8_t opcode = HW_IDENTITY_OPCODE(rte_be_to_cpu_64(head->control.identity));
@@ -61,15 +61,15 @@ walk_descriptors(const struct rdmapmd_tx_ring *ring, uint32_t block,
 			else if (visit != NULL && visit->names(visit->registry, segs[seg].lkey))
 				*wanted = true;
 		}
-		block += RTE_MAX(tx_blocks(count), 1U);
+		wqebb += RTE_MAX(tx_wqebbs(count), 1U);
 	}
 	return packets;
 }
 
 void
-rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t block)
+rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t wqebb)
 {
-	ring->lost += walk_descriptors(ring, block, NULL, NULL);
+	ring->lost += walk_wqes(ring, wqebb, NULL, NULL);
 	ring->done = ring->posted;
 }
 
@@ -78,10 +78,13 @@ rdmapmd_tx_fail(struct rdmapmd_tx_ring *ring, const struct hw_cqe *cqe)
 {
 	if (atomic_fetch_or(&ring->gate.state, GATE_FAILED) & GATE_FAILED)
 		return;
-	/* The descriptors before this one were sent, and those from it on never will be. */
+	/* The WQEs before this one were sent, and those from it on never will be. */
 	rdmapmd_tx_abandon(ring, rte_be_to_cpu_16(cqe->index));
-	if (!(ring->gate.state & GATE_STOPPED))
-		rdmapmd_tx_log_once(ring, TX_NIC_ERROR, cqe->syndrome);
+	if (!(ring->gate.state & GATE_STOPPED) && tx_first_time(ring, TX_NIC_ERROR))
+		PMD_LOG(ERR, ring->name,
+			"Tx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
+			"The packets lost, now and later, are counted in oerrors.",
+			ring->queue_id, cqe->syndrome);
 }
 
 void
@@ -105,10 +108,9 @@ reset_failed_ring(struct rdmapmd_tx_ring *ring)
 	if (!rdmapmd_reset_is_due(ring->next_reset))
 		return false;
 	ring->next_reset = 0;
-	if (rdmapmd_upcalls.reset_txq(ring->port_id, ring->queue_id) == 0)
-		return true;
-	ring->next_reset = rdmapmd_next_reset();
-	return false;
+	if (rdmapmd_upcalls.reset_txq(ring->port_id, ring->queue_id) != 0)
+		ring->next_reset = rdmapmd_next_reset();
+	return ring->next_reset == 0;
 }
 
 bool
@@ -137,6 +139,44 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 			break;
 	}
 	return false;
+}
+
+bool
+rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end)
+{
+	struct rte_mbuf *external;
+
+	while ((external = rdmapmd_tx_free(ring, end)) != NULL) {
+		/* Its callback may free or unmap memory, which waits for every queue's gate. */
+		rdmapmd_gate_leave(&ring->gate);
+		rte_pktmbuf_free_seg(external);
+		if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
+			return false;
+	}
+	/* A writer may have come by, and found an error or given up. */
+	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(ring);
+}
+
+int
+rdmapmd_tx_cleanup(void *queue, uint32_t packets)
+{
+	struct rdmapmd_tx_ring *ring = queue;
+	uint32_t freed = 0;
+	uint32_t end;
+
+	if (!rdmapmd_tx_enter(ring))
+		return 0;
+	for (end = ring->tail; end != ring->completed && (packets == 0 || freed < packets); end++) {
+		const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
+
+		freed += mbuf != NULL && mbuf->next == NULL;
+	}
+	if (rdmapmd_tx_reap(ring, end)) {
+		if (packets == 0 || freed < packets)
+			rdmapmd_tx_request_completion(ring);
+		rdmapmd_gate_leave(&ring->gate);
+	}
+	return (int)freed;
 }
 
 /* What to hold in place of @mbuf, so that freeing it will not touch @pool. */
@@ -190,7 +230,7 @@ rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visi
 		drop_pool(ring, visit->dying_pool);
 	if (visit->names == NULL || ring->done == ring->posted || !tx_poll(ring))
 		return;
-	walk_descriptors(ring, ring->done, visit, &wanted);
+	walk_wqes(ring, ring->done, visit, &wanted);
 	if (wanted)
 		rdmapmd_tx_request_completion(ring);
 }

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Packets that a burst could not post: their memory is registered, or they are dropped. */
+#include "stall.h"
+
 #include <errno.h>
 
 #include <rte_errno.h>
 
+#include "encode.h"
 #include "os/log.h"
-#include "ring.h"
 
 /* How long a packet waits for the NIC to finish with the regions that fill the budget. */
 #define BUDGET_WAIT_SECONDS 1
@@ -26,23 +27,6 @@ static const char *const advice[] = {
 	[TX_CANNOT_PIN] =
 		"its memory cannot be pinned. Raise max_pinned or the locked-memory limit",
 };
-
-void
-rdmapmd_tx_log_once(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_stall cause, unsigned int value)
-{
-	if (atomic_fetch_or(&ring->logged, RTE_BIT32(cause)) & RTE_BIT32(cause))
-		return;
-	if (cause == TX_NIC_ERROR)
-		PMD_LOG(ERR, ring->name,
-			"Tx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
-			"The packets lost, now and later, are counted in oerrors.",
-			ring->queue_id, value);
-	else
-		PMD_LOG(ERR, ring->name,
-			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
-			"in oerrors.",
-			ring->queue_id, value, advice[cause]);
-}
 
 /* The first segment whose data has no region, or NULL. */
 static const struct rte_mbuf *
@@ -101,41 +85,30 @@ pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapm
 										    : TX_CANNOT_PIN;
 }
 
-uint16_t
-rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
-		   unsigned int sent)
+enum rdmapmd_tx_stall
+rdmapmd_tx_resolve(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, unsigned int attempts,
+		   struct rdmapmd_range *refused)
 {
-	struct rdmapmd_range refused = {0};
-	unsigned int attempts = 0;
+	enum rdmapmd_tx_stall stall = ring->stall;
 
-	while (sent < count) {
-		enum rdmapmd_tx_stall stall = ring->stall;
-		struct rte_mbuf *mbuf = pkts[sent];
-		unsigned int posted;
+	if (stall == TX_UNREGISTERED) {
+		const struct rte_mbuf *seg = find_unregistered(ring, mbuf);
 
-		if (stall == TX_UNREGISTERED) {
-			const struct rte_mbuf *seg = find_unregistered(ring, mbuf);
-
-			if (++attempts > PIN_ATTEMPTS(mbuf))
-				stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
-			else
-				stall = seg != NULL ? pin_next(ring, seg, &refused) : TX_POSTED;
-		}
-		if (stall == TX_NO_ROOM)
-			break;
-		if (stall != TX_POSTED) {
-			rdmapmd_tx_log_once(ring, stall, mbuf->pkt_len);
-			ring->counters.errors++;
-			rte_pktmbuf_free(mbuf);
-			sent++;
-			attempts = 0;
-		}
-		posted = rdmapmd_tx_post_scalar(ring, &pkts[sent], count - sent);
-		if (posted != 0)
-			attempts = 0;
-		sent += posted;
+		if (attempts >= PIN_ATTEMPTS(mbuf))
+			stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
+		else
+			stall = seg != NULL ? pin_next(ring, seg, refused) : TX_POSTED;
 	}
-	return sent;
+	if (stall <= TX_NO_ROOM)
+		return stall;
+	if (tx_first_time(ring, stall))
+		PMD_LOG(ERR, ring->name,
+			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
+			"in oerrors.",
+			ring->queue_id, mbuf->pkt_len, advice[stall]);
+	ring->counters.errors++;
+	rte_pktmbuf_free(mbuf);
+	return stall;
 }
 
 /* Does the packet ask for work that the queue would leave undone? */
@@ -167,16 +140,16 @@ prepare_one(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 	const struct rte_mbuf *seg;
 
 	if (stall != TX_POSTED)
-		return EINVAL;
+		return -EINVAL;
 	if (asks_too_much(ring, mbuf->ol_flags))
-		return ENOTSUP;
+		return -ENOTSUP;
 	for (unsigned int attempts = 0; (seg = find_unregistered(ring, mbuf)) != NULL; attempts++) {
 		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(ring, seg, &refused)
 						      : TX_CANNOT_PIN;
 		if (stall == TX_NO_ROOM)
 			break;
 		if (stall != TX_POSTED)
-			return EINVAL;
+			return -EINVAL;
 	}
 	return 0;
 }
@@ -188,7 +161,7 @@ rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count)
 		int error = prepare_one(queue, pkts[i]);
 
 		if (error != 0) {
-			rte_errno = error;
+			rte_errno = -error;
 			return i;
 		}
 	}
