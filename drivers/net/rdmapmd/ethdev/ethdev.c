@@ -4,7 +4,6 @@
 #include "flow/filter.h"
 #include "flow/flow.h"
 #include "link.h"
-#include "port/burst.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
@@ -130,7 +129,8 @@ start(struct rte_eth_dev *dev)
 	if (ret == 0)
 		ret = rdmapmd_rx_intr_open(dev);
 	if (ret == 0) {
-		rdmapmd_burst_choose(port);
+		port->rx_burst = rdmapmd_rxq_choose_burst(port);
+		port->tx_burst = rdmapmd_txq_choose_burst(port);
 		port->running = true;
 		ret = rdmapmd_filters_apply(port);
 	}
@@ -139,7 +139,7 @@ start(struct rte_eth_dev *dev)
 		return ret;
 	}
 	dev->rx_pkt_burst = rdmapmd_rxq_bursts[port->rx_burst].run;
-	dev->tx_pkt_burst = rdmapmd_tx_bursts[port->tx_burst].run;
+	dev->tx_pkt_burst = rdmapmd_tx_variants[port->tx_burst].run;
 	rdmapmd_link_start(dev);
 	return 0;
 }

@@ -22,11 +22,9 @@
 #endif
 
 #if RDMAPMD_DPDK_SINCE(24, 3)
-#define RDMAPMD_PTYPES_COUNT_PARAM , size_t *ptypes_count
 #define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused, size_t * ptypes_count)
 #define RDMAPMD_PTYPES_SET_COUNT(n) (*ptypes_count = (n))
 #else
-#define RDMAPMD_PTYPES_COUNT_PARAM
 #define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused)
 #define RDMAPMD_PTYPES_SET_COUNT(n) ((void)0)
 #endif
