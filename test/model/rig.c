@@ -61,6 +61,8 @@ destroy_kind(enum rdmapmd_sim_object kind, void *object)
 		return ibv_destroy_wq(object);
 	case RDMAPMD_SIM_TABLE:
 		return ibv_destroy_rwq_ind_table(object);
+	case RDMAPMD_SIM_FLOW_MATCHER:
+		return mlx5dv_destroy_flow_matcher(object);
 	case RDMAPMD_SIM_FLOW:
 		return ibv_destroy_flow(object);
 	default:

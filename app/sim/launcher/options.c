@@ -40,7 +40,7 @@ static const char usage[] =
 	"  --representors N        for each port in switchdev mode (default 2)\n"
 	"  --empty-vports N        verbs ports of VFs that are not enabled, before the uplink\n"
 	"  --quirk LIST            old-kernel, no-multi-path-tirs, no-raw-clock, strict-sq-state,\n"
-	"                          own-address-loopback, no-rdma-netlink\n"
+	"                          own-address-loopback, no-rdma-netlink, no-flex-parser\n"
 	"  --vf trusted|untrusted  the ports are virtual functions, on their host\n"
 	"  --numa-node N           the ports' NUMA node, or -1 (default 0)\n"
 	"  --no-hw-counters        leave hw_counters out of sysfs\n"
@@ -224,6 +224,7 @@ parse_quirks(char *list)
 		[QUIRK_STRICT_SQ_STATE] = "strict-sq-state",
 		[QUIRK_OWN_ADDRESS_LOOPBACK] = "own-address-loopback",
 		[QUIRK_NO_RDMA_NETLINK] = "no-rdma-netlink",
+		[QUIRK_NO_FLEX_PARSER] = "no-flex-parser",
 		NULL,
 	};
 	uint32_t set = 0;
