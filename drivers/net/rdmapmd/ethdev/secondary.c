@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "ops.h"
-#include "port/burst.h"
 #include "port/rxq.h"
 #include "port/txq.h"
 #include "request.h"
@@ -140,7 +139,7 @@ tx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
 	const struct rdmapmd_port *port = ((struct rdmapmd_txq *)queue)->port;
 
-	return adopt(queue) ? rdmapmd_tx_bursts[port->tx_burst].run(queue, pkts, count) : 0;
+	return adopt(queue) ? rdmapmd_tx_variants[port->tx_burst].run(queue, pkts, count) : 0;
 }
 
 static uint16_t
