@@ -2,6 +2,7 @@
 
 /* ibv_import_device() on a copy of a context's descriptor, as net_mlx5 does since DPDK 25.11. */
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "rig.h"
@@ -44,10 +45,49 @@ the_owner_and_the_importer_both_hear_of_the_link(STATE)
 	assert_int_equal(ibv_close_device(imported), 0);
 }
 
+/* Returns 0 if the clock runs here, and this process did not count as a second context. */
+static int
+import_elsewhere(int fd)
+{
+	struct ibv_values_ex first = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
+	struct ibv_values_ex later = first;
+	struct ibv_context *context = ibv_import_device(fd);
+	struct mlx5dv_clock_info info;
+
+	if (context == NULL || mlx5dv_get_clock_info(context, &info) != 0 || info.mult == 0)
+		return 1;
+	if (rdmapmd_sim_live_objects(RDMAPMD_SIM_CONTEXT) != 0)
+		return 2;
+	ibv_query_rt_values_ex(context, &first);
+	usleep(10);
+	rdmapmd_sim_step();
+	if (ibv_query_rt_values_ex(context, &later) == 0
+		    ? later.raw_clock.tv_nsec <= first.raw_clock.tv_nsec
+		    : PAGE == 4096)
+		return 3;
+	return ibv_close_device(context) == 0 &&
+			       rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT) == 0
+		       ? 0
+		       : 4;
+}
+
+static void
+another_process_imports_the_context_and_reads_its_clock(STATE)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0)
+		_exit(import_elsewhere(nic.context->cmd_fd));
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
+		RIG_TEST(another_process_imports_the_context_and_reads_its_clock),
 		RIG_TEST(a_context_lasts_until_its_last_descriptor_closes),
 		RIG_TEST(the_owner_and_the_importer_both_hear_of_the_link),
 	};

@@ -27,6 +27,25 @@
 #define CLOCK_MASK (((uint64_t)1 << 41) - 1)
 #define JIFFIES_PER_SECOND 250
 
+/* At an offset that no page has, it tells another process what the descriptor is. */
+struct signature {
+	uint32_t magic;
+	uint32_t port;
+	uint32_t id;
+	uint32_t generation;
+	uint32_t dynamic_pages;
+};
+
+#define SIGNATURE_MAGIC 0x75766273
+#define SIGNATURE_OFFSET ((off_t)(((MMAP_DYNAMIC_PAGE - 1) << OFFSET_INDEX_BITS) * PAGE_BYTES))
+
+static uint32_t *
+contexts_on(const struct context *context)
+{
+	return &shared->clients[site.client]
+			.objects[object_port_number(&context->object)][RDMAPMD_SIM_CONTEXT];
+}
+
 static void
 close_events(struct context *context)
 {
@@ -39,6 +58,7 @@ release_context(struct object *object)
 {
 	struct context *context = (struct context *)object;
 
+	*contexts_on(context) += context->imported;
 	objects_destroy_all(context);
 	port_update_loopback(object_port_number(object));
 	close_events(context);
@@ -63,21 +83,14 @@ create_file(int flags)
 	return -EMFILE;
 }
 
-int
-context_open(unsigned int port, int flags)
+static struct context *
+create_context(unsigned int port, int fd)
 {
-	int fd = create_file(flags);
-
-	if (fd < 0)
-		return fd;
-
 	struct context *context =
 		object_create(NULL, port, RDMAPMD_SIM_CONTEXT, sizeof(*context), release_context);
 
-	if (context == NULL) {
-		close(fd);
-		return -ENOMEM;
-	}
+	if (context == NULL)
+		return NULL;
 	context->fd = fd;
 	context->events[0].fd = -1;
 	context->generation = shared->ports[port].generation;
@@ -86,9 +99,62 @@ context_open(unsigned int port, int flags)
 							shared->ports[i].link_up};
 	if (is_bonded(port))
 		context->links[port].up = device_link_up(port, 1);
-	port_update_loopback(port);
 	fd_set_object(fd, &context->object);
+	return context;
+}
+
+int
+context_open(unsigned int port, int flags)
+{
+	int fd = create_file(flags);
+
+	if (fd < 0)
+		return fd;
+	if (create_context(port, fd) == NULL) {
+		close(fd);
+		return -ENOMEM;
+	}
+	port_update_loopback(port);
 	return fd;
+}
+
+void
+context_sign(const struct context *context)
+{
+	struct signature signature = {SIGNATURE_MAGIC, object_port_number(&context->object),
+				      context->id, context->generation, context->dynamic_pages};
+
+	if (pwrite(context->fd, &signature, sizeof(signature), SIGNATURE_OFFSET) < 0)
+		remark("this context cannot be imported: %s", strerror(errno));
+}
+
+bool
+context_file_size(off_t size)
+{
+	return size == (off_t)FILE_BYTES;
+}
+
+struct context *
+context_import(int fd)
+{
+	struct signature signature;
+
+	if (fd >= MAX_FD ||
+	    pread(fd, &signature, sizeof(signature), SIGNATURE_OFFSET) != sizeof(signature) ||
+	    signature.magic != SIGNATURE_MAGIC || !is_device(signature.port))
+		return NULL;
+
+	struct context *context = create_context(signature.port, fd);
+
+	if (context == NULL)
+		return NULL;
+	context->imported = true;
+	context->id = signature.id;
+	context->generation = signature.generation;
+	context->dynamic_pages = signature.dynamic_pages;
+	/* To the kernel it is the same context, so it must not turn on local loopback. */
+	--*contexts_on(context);
+	return context;
 }
 
 void
@@ -196,6 +262,8 @@ context_map(struct context *context, size_t length, int protection, off_t offset
 		return offset == 0 ? 0 : -EINVAL;
 	if (kind == MLX5_IB_MMAP_CORE_CLOCK || kind == MLX5_IB_MMAP_CLOCK_INFO)
 		return map_clock(context, kind == MLX5_IB_MMAP_CORE_CLOCK, protection, offset);
+	if (context->imported)
+		return (context->dynamic_pages ? kind == MMAP_DYNAMIC_PAGE : fixed) ? 0 : -EINVAL;
 	if (page == NULL || !(context->dynamic_pages ? kind == MMAP_DYNAMIC_PAGE : fixed))
 		return -EINVAL;
 	if (page->memory == NULL)

@@ -39,6 +39,7 @@ struct context {
 	} links[MAX_PORTS];
 	bool death_announced;
 	bool dynamic_pages;
+	bool imported; /* From another process, which keeps the objects and reads the doorbells. */
 	/* The first also has the events of the context's objects. Importers open the others. */
 	struct event_file events[MAX_EVENT_FILES];
 	unsigned int event_files;
@@ -50,6 +51,15 @@ struct context {
 
 /* Returns a descriptor, or -errno. */
 int context_open(unsigned int port, int flags);
+
+/* Lets other processes import it. Call it once the context has its id. */
+void context_sign(const struct context *context);
+
+/* Whether a file of that size may be a context's. Needs no lock. */
+bool context_file_size(off_t size);
+
+/* Takes on a descriptor that was opened elsewhere. NULL unless it is a context's. */
+struct context *context_import(int fd);
 
 /* The program is closing that descriptor. The context ends with its last one. */
 void context_close(struct context *context, int fd);

@@ -169,12 +169,35 @@ enter_context(int fd)
 	return NULL;
 }
 
+/* ibv_import_device() starts with fstat(). Returns the port, or NOT_A_NODE. */
+static int
+import_node(int fd, const struct stat *status)
+{
+	if (inside_model || !S_ISREG(status->st_mode) || status->st_nlink != 0 ||
+	    !context_file_size(status->st_size) || process_attach() != 0)
+		return NOT_A_NODE;
+	model_enter();
+
+	const struct context *context = context_import(fd);
+	int port = context != NULL ? (int)object_port_number(&context->object) : NOT_A_NODE;
+
+	/* The thread keeps its clock running and brings its events. */
+	if (context != NULL)
+		nic_start_thread();
+	model_leave();
+	return port;
+}
+
 HOOK(int, fstat, (int fd, struct stat *status))
 {
 	struct context *context = enter_context(fd);
 
-	if (context == NULL)
-		return NEXT(fstat)(fd, status);
+	if (context == NULL) {
+		int result = NEXT(fstat)(fd, status);
+		int imported = result == 0 ? import_node(fd, status) : NOT_A_NODE;
+
+		return imported == NOT_A_NODE ? result : stat_node(imported, status);
+	}
 
 	int port = (int)object_port_number(&context->object);
 

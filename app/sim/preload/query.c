@@ -89,6 +89,7 @@ get_context(struct command *command)
 	if (fd < 0)
 		return fd;
 	context->id = FIRST_CONTEXT + shared->contexts_opened++;
+	context_sign(context);
 	WRITE_PART(command->out, response);
 	return 0;
 }
