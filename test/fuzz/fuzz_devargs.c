@@ -32,7 +32,7 @@ check_values(const struct rdmapmd_args *args)
 	REQUIRE(strnlen(selector->pci, sizeof(selector->pci)) < sizeof(selector->pci));
 	REQUIRE(strnlen(selector->ibdev, sizeof(selector->ibdev)) < sizeof(selector->ibdev));
 	REQUIRE(!!selector->iface[0] + !!selector->pci[0] + !!selector->ibdev[0] == 1);
-	REQUIRE(selector->port <= UINT8_MAX);
+	REQUIRE(selector->port <= UINT16_MAX);
 	REQUIRE(!rte_is_multicast_ether_addr(&args->mac));
 	REQUIRE(args->mp2mr_size >= 1 && args->mp2mr_size <= 64);
 	REQUIRE(args->max_pinned >= 4096);

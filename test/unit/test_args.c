@@ -43,6 +43,7 @@ assert_same(const char *typed, const char *clean)
 	assert_string_equal(args.selector.iface, expected.selector.iface);
 	assert_string_equal(args.selector.pci, expected.selector.pci);
 	assert_memory_equal(&args.mac, &expected.mac, sizeof(args.mac));
+	assert_memory_equal(&args.claims.ip, &expected.claims.ip, sizeof(args.claims.ip));
 	assert_int_equal(args.max_pinned, expected.max_pinned);
 	assert_int_equal(args.mp2mr_size, expected.mp2mr_size);
 }
@@ -92,7 +93,28 @@ other_spellings_give_the_clean_result(void **state __rte_unused)
 	assert_same("iface=a,mp2mr_size=010", "iface=a,mp2mr_size=10");
 	assert_same("iface=a,mac=02:AB:CD:EF:00:01", "iface=a,mac=02:ab:cd:ef:00:01");
 	assert_same("iface=a,max_pinned=2 GiB", "iface=a,max_pinned=2147483648");
+	assert_same("iface=a,mac=02-00-00-00-0A-01", "iface=a,mac=02:00:00:00:0a:01");
+	assert_same("iface=a,mac=0200.0000.0a01", "iface=a,mac=02:00:00:00:0a:01");
+	assert_same("iface=a,mac=020000000A01", "iface=a,mac=02:00:00:00:0a:01");
+	assert_same("iface=a,max_pinned=1.5G", "iface=a,max_pinned=1536M");
+	assert_same("iface=a,ip=192.0.2.1/32,ip=192.0.2.1", "iface=a,ip=192.0.2.1");
+	assert_same("iface=a,ip=[2001:DB8:0::1],ip=2001:db8::1/128", "iface=a,ip=2001:db8::1");
 	assert_same("pci=AF:00.1", "pci=0000:af:00.1");
+}
+
+static void
+port_ranges_that_meet_become_one(void **state __rte_unused)
+{
+	static const struct rdmapmd_port_range merged[] = {
+		{0, 0}, {53, 53}, {100, 310}, {65535, 65535}};
+
+	assert_int_equal(parse("iface=a,udp=300-310,udp=65535,udp=100 - 110,udp=53,udp=200,tcp=22,"
+			       "udp=111-299,udp=53,udp=0"),
+			 0);
+	assert_int_equal(args.claims.udp.count, RTE_DIM(merged));
+	assert_memory_equal(args.claims.udp.ranges, merged, sizeof(merged));
+	assert_int_equal(args.claims.tcp.count, 1);
+	assert_true(rdmapmd_args_share(&args));
 }
 
 static void
@@ -110,7 +132,7 @@ mistakes_are_named(void **state __rte_unused)
 	assert_refused("iface=sixteen_letters_", "a shorter name");
 	assert_refused("a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,A,B,C,D,E,F,G",
 		       "cannot parse");
-	assert_refused("ibdev=a,port=0", "from 1 to 255");
+	assert_refused("ibdev=a,port=0", "from 1 to 65535");
 	assert_refused("pci=af:00", "0000:af:00.0");
 	assert_refused("iface=a,mac=01:00:5e:00:00:01", "unicast");
 	assert_refused("iface=a,mac=00:00:00:00:00:00", "unicast");
@@ -120,7 +142,20 @@ mistakes_are_named(void **state __rte_unused)
 	assert_refused("iface=a,mp2mr_size=4294967297", "from 1 to 64");
 	assert_refused("iface=a,mp2mr_size=8x", "from 1 to 64");
 	assert_refused("iface=a,rx_vec_en=yes", "from 0 to 1");
-	assert_refused("iface=a,max_pinned=1.5G", "whole units");
+	assert_refused("iface=a,max_pinned=8192.5", "1.5G");
+	assert_refused("iface=a,mac=02:00:00:00:00:011", "unicast");
+	assert_refused("iface=a,ip=192.0.2.1/24", "no prefix");
+	assert_refused("iface=a,ip=192.0.2", "192.0.2.1");
+	assert_refused("iface=a,ip=0.0.0.0", "one address");
+	assert_refused("iface=a,ip=[::1]:80", "one address");
+	assert_refused("iface=a,udp=65536", "up to 65535");
+	assert_refused("iface=a,udp=9-8", "5000-5010");
+	assert_refused("iface=a,tcp=80-", "5000-5010");
+	assert_refused("iface=a,tcp=http", "5000-5010");
+	assert_refused("iface=a,udp=1,udp=3,udp=5,udp=7,udp=9,udp=11,udp=13,udp=15,udp=17,udp=19,"
+		       "udp=21,udp=23,udp=25,udp=27,udp=29,udp=31,udp=33",
+		       "at most 16");
+	assert_refused("iface=a,driver_name=mlx5_pci", "net_mlx5 or net_rdmapmd");
 	assert_refused("iface=a,max_pinned=512", "512M");
 }
 
@@ -143,23 +178,15 @@ sizes_are_binary_in_any_spelling(void **state __rte_unused)
 		{"2G", 1ULL << 31},
 		{"2gib", 1ULL << 31},
 		{"1T", 1ULL << 40},
+		{"1.5G", 3 << 29},
+		{"0.001k", 1},
 		{"0x1b", 27},
 		{"16777215T", ~0ULL << 40},
 	};
 	static const char *const bad[] = {
-		"",
-		"G",
-		"-1",
-		"+1",
-		"1.5G",
-		"1Gi b",
-		"1GG",
-		"1X",
-		"0x",
-		"1e9",
-		"1Mbit",
-		"16777216T",
-		"18446744073709551616",
+		"",    "G",	 "-1",	  "+1",	       "1.G",
+		"1.5", "0x1.8G", "1Gi b", "1GG",       "1X",
+		"0x",  "1e9",	 "1Mbit", "16777216T", "18446744073709551616",
 	};
 	uint64_t bytes;
 
@@ -177,6 +204,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_key_reaches_its_field),
 		cmocka_unit_test(other_spellings_give_the_clean_result),
+		cmocka_unit_test(port_ranges_that_meet_become_one),
 		cmocka_unit_test(mistakes_are_named),
 		cmocka_unit_test(sizes_are_binary_in_any_spelling),
 	};

@@ -33,20 +33,28 @@ rdmapmd_parse_size(const char *text, uint64_t *bytes)
 	const char *rest = rdmapmd_parse_unsigned(text, bytes);
 	const char *unit;
 	unsigned int shift = 0;
+	const char *point = rest;
+	size_t decimals = 0;
+	uint64_t part = 0;
 
 	if (rest == NULL)
 		return -EINVAL;
+	if (*point == '.' && strncasecmp(text, "0x", 2) != 0)
+		decimals = strspn(point + 1, "0123456789");
+	rest += decimals + (decimals != 0);
 	rest += strspn(rest, " ");
 	unit = *rest != '\0' ? strchr(units, tolower((unsigned char)*rest)) : NULL;
 	if (unit != NULL) {
 		shift = 10 * (unit - units + 1);
 		rest += strcasecmp(rest + 1, "ib") == 0 ? 2 : 1;
 	}
-	if (*rest != '\0' && strcasecmp(rest, "b") != 0)
+	if ((*rest != '\0' && strcasecmp(rest, "b") != 0) || (decimals != 0 && shift == 0))
 		return -EINVAL;
 	if (*bytes > UINT64_MAX >> shift)
 		return -ERANGE;
-	*bytes <<= shift;
+	for (; decimals != 0; decimals--)
+		part = (part + ((uint64_t)(point[decimals] - '0') << shift)) / 10;
+	*bytes = (*bytes << shift) + part;
 	return 0;
 }
 

@@ -9,9 +9,46 @@
 
 #define RDMAPMD_UNSET UINT32_MAX
 
+#define RDMAPMD_MAX_CLAIMS 16u
+
+struct rdmapmd_ip_claim {
+	uint8_t version;     /* 4 or 6 */
+	uint8_t address[16]; /* in network order, and zero beyond an IPv4 address */
+};
+
+struct rdmapmd_port_range {
+	uint16_t first;
+	uint16_t last;
+};
+
+/* Sorted, and no two overlap or touch. */
+struct rdmapmd_port_claims {
+	uint32_t count;
+	struct rdmapmd_port_range ranges[RDMAPMD_MAX_CLAIMS];
+};
+
+struct rdmapmd_ip_claims {
+	uint32_t count;
+	struct rdmapmd_ip_claim addresses[RDMAPMD_MAX_CLAIMS];
+};
+
+/* Traffic for one of the addresses, if there are any, and one of the ports, if there are any. */
+struct rdmapmd_claims {
+	struct rdmapmd_ip_claims ip;
+	struct rdmapmd_port_claims udp;
+	struct rdmapmd_port_claims tcp;
+};
+
 struct rdmapmd_args {
 	struct rdmapmd_selector selector;
-	struct rte_ether_addr mac; /* zero: take the whole port */
+	struct rte_ether_addr mac; /* zero: none given */
+	struct rdmapmd_claims claims;
+	uint32_t copy;
+	uint32_t keep_flows;
+	uint32_t pin_all_pools;
+	uint32_t sq_db_nc;
+	uint32_t rxq_pkt_pad_en;
+	bool named_mlx5; /* driver_name=net_mlx5 */
 	uint64_t max_pinned;
 	uint32_t mp2mr_size;
 	uint32_t mr_mempool_reg_en;
@@ -29,11 +66,27 @@ struct rdmapmd_args {
 	uint32_t rxqs_min_mprq;
 };
 
+static inline bool
+rdmapmd_args_claim(const struct rdmapmd_args *args)
+{
+	return args->claims.ip.count + args->claims.udp.count + args->claims.tcp.count != 0;
+}
+
+/* Does the kernel go on using the interface? */
+static inline bool
+rdmapmd_args_share(const struct rdmapmd_args *args)
+{
+	return !rte_is_zero_ether_addr(&args->mac) || rdmapmd_args_claim(args) || args->copy;
+}
+
 /* Parse "key=value,...". On failure, logs the cause and returns a negative errno. */
 int rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args);
 
 #define RDMAPMD_ARGS_HELP                                                                       \
-	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> mp2mr_size=<1-64> "   \
+	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> "                     \
+	"ip=<address> udp=<port[-port]> tcp=<port[-port]> copy=<0|1> keep_flows=<0|1> "         \
+	"driver_name=<net_mlx5> pin_all_pools=<0|1> sq_db_nc=<0-2> rxq_pkt_pad_en=<0|1> "       \
+	"mp2mr_size=<1-64> "                                                                    \
 	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "            \
 	"txq_mpw_en=<0|1> txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> " \
 	"rxq_cqe_comp_en=<0|1> mprq_en=<0|1> mprq_log_stride_num=<int> "                        \
