@@ -10,6 +10,7 @@
 #include "rss.h"
 #include "rx.h"
 #include "rx_interrupt.h"
+#include "serial.h"
 #include "stats.h"
 #include "tx.h"
 #include "xstats.h"
@@ -28,11 +29,12 @@ rdmapmd_ops_fill(struct eth_dev_ops *ops, bool primary)
 	rdmapmd_rx_interrupt_ops(ops, primary);
 	rdmapmd_link_ops(ops, primary);
 	rdmapmd_rss_ops(ops, primary);
-	if (!primary)
-		return;
-	rdmapmd_life_ops(ops);
-	rdmapmd_filter_ops(ops);
-	ops->flow_ops_get = rdmapmd_flow_ops_get;
+	if (primary) {
+		rdmapmd_life_ops(ops);
+		rdmapmd_filter_ops(ops);
+		ops->flow_ops_get = rdmapmd_flow_ops_get;
+	}
+	rdmapmd_ops_serialize(ops, primary);
 }
 
 RTE_INIT(rdmapmd_fill_primary_ops)

@@ -58,17 +58,17 @@ static void __rte_format_printf(3, 4)
 	va_end(args);
 }
 
-/* Counters that cannot be read keep what @values has. Returns which were read. */
+/* Counters that cannot be read keep their latest values. Returns which were read. */
 static uint64_t
-read_hardware(const struct rdmapmd_port *port, uint64_t values[RDMAPMD_HW_COUNTERS])
+read_hardware(struct rdmapmd_port *port)
 {
 	const char *kernel_names[RTE_DIM(hw_names)];
 	uint64_t found;
 
 	for (size_t i = 0; i < RTE_DIM(hw_names); i++)
 		kernel_names[i] = hw_names[i][1];
-	rdmapmd_netdev_get_counters(port->ifindex, kernel_names, RTE_DIM(kernel_names), values,
-				    &found);
+	rdmapmd_netdev_get_counters(port->ifindex, kernel_names, RTE_DIM(kernel_names),
+				    port->baseline.hw_latest, &found);
 	return found;
 }
 
@@ -76,19 +76,18 @@ static void
 list_hardware(struct rdmapmd_port *port, struct listing *listing)
 {
 	const struct rdmapmd_baseline *baseline = &port->baseline;
-	uint64_t values[RDMAPMD_HW_COUNTERS];
 	uint64_t out_of_buffer = 0;
 
-	memcpy(values, baseline->hw, sizeof(values));
 	if (listing->values != NULL) {
-		read_hardware(port, values);
+		read_hardware(port);
 		rdmapmd_out_of_buffer(port, &out_of_buffer);
 	}
 	if (baseline->has_out_of_buffer)
 		list_one(listing, out_of_buffer, "rx_out_of_buffer");
 	for (size_t i = 0; i < RTE_DIM(hw_names); i++)
 		if (baseline->hw_found & RTE_BIT64(i))
-			list_one(listing, values[i] - baseline->hw[i], "%s", hw_names[i][0]);
+			list_one(listing, baseline->hw_latest[i] - baseline->hw[i], "%s",
+				 hw_names[i][0]);
 }
 
 static int
@@ -135,7 +134,8 @@ xstats_reset(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
-	read_hardware(port, port->baseline.hw);
+	read_hardware(port);
+	memcpy(port->baseline.hw, port->baseline.hw_latest, sizeof(port->baseline.hw));
 	port->baseline.registrations = port->registry->registrations;
 	port->baseline.deregistrations = port->registry->deregistrations;
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++) {
@@ -156,7 +156,8 @@ rdmapmd_xstats_init(struct rdmapmd_port *port)
 	struct rdmapmd_baseline *baseline = &port->baseline;
 	uint64_t out_of_buffer;
 
-	baseline->hw_found = read_hardware(port, baseline->hw);
+	baseline->hw_found = read_hardware(port);
+	memcpy(baseline->hw, baseline->hw_latest, sizeof(baseline->hw));
 	baseline->has_out_of_buffer = rdmapmd_out_of_buffer(port, &out_of_buffer) == 0;
 	baseline->out_of_buffer_base = out_of_buffer;
 }

@@ -3,6 +3,8 @@
 #ifndef RDMAPMD_PORT_H
 #define RDMAPMD_PORT_H
 
+#include <pthread.h>
+
 #include <ethdev_driver.h>
 
 #include "adapter.h"
@@ -26,6 +28,7 @@ struct rdmapmd_baseline {
 	uint64_t hw_found;
 	bool has_out_of_buffer;
 	uint64_t hw[RDMAPMD_HW_COUNTERS];
+	uint64_t hw_latest[RDMAPMD_HW_COUNTERS]; /* which stand while a query fails */
 	uint64_t registrations;
 	uint64_t deregistrations;
 	_Atomic uint64_t out_of_buffer; /* the NIC's 32-bit counter, widened */
@@ -37,13 +40,14 @@ struct rdmapmd_baseline {
 struct rdmapmd_port {
 	struct rte_eth_dev_data *data;
 	const char *name;
+	pthread_mutex_t control;
 	struct rdmapmd_device *device;
 	struct rdmapmd_registry *registry;
 	struct rdmapmd_args args;
 	unsigned int ifindex;
 	uint8_t ib_port;
 	bool is_vf;
-	bool shared; /* bound with mac= */
+	bool shared; /* see rdmapmd_args_share() */
 	atomic_bool running;
 	uint8_t rx_burst; /* indices, which hold in every process */
 	uint8_t tx_burst;
@@ -62,10 +66,18 @@ rdmapmd_port(const struct rte_eth_dev *dev)
 	return dev->data->dev_private;
 }
 
+/*
+ * One control call at a time works on a port, whichever thread or process makes it. The lock is
+ * recursive. The data path never takes it.
+ */
+void rdmapmd_port_init(struct rdmapmd_port *port);
+void rdmapmd_port_enter(struct rdmapmd_port *port);
+void rdmapmd_port_leave(struct rdmapmd_port *port);
+
 /* List a port of this primary process, or with NULL take it off the list. */
 void rdmapmd_port_publish(uint16_t port_id, struct rdmapmd_port *port);
 
-/* For other threads: the port, which cannot close until rdmapmd_port_unlock(), or NULL. */
+/* The port, which cannot close until rdmapmd_port_unlock(), or NULL. It excludes nobody else. */
 struct rdmapmd_port *rdmapmd_port_lock(uint16_t port_id);
 void rdmapmd_port_unlock(void);
 

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "probe.h"
+
+#include <rte_malloc.h>
+
+#include "ethdev.h"
+#include "flow/rss.h"
+#include "memory_api.h"
+#include "ops.h"
+#include "port/events.h"
+#include "request.h"
+#include "rx.h"
+#include "secondary.h"
+#include "tx.h"
+#include "tx/tx.h"
+#include "xstats.h"
+
+static void
+warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *location)
+{
+	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
+		const struct rte_eth_dev *dev = &rte_eth_devices[id];
+		const struct rdmapmd_port *other;
+
+		if (dev->state == RTE_ETH_DEV_UNUSED || dev->device == NULL ||
+		    dev->data == port->data)
+			continue;
+		other = dev->dev_ops == &rdmapmd_primary_ops ? rdmapmd_port(dev) : NULL;
+		if (other == NULL && strcmp(dev->device->name, location->pci) == 0)
+			PMD_LOG(WARNING, port->name,
+				"net_mlx5 holds %s too, as port %u, and the two will compete for "
+				"its traffic. Pass --no-pci or -b %s.",
+				location->pci, id, location->pci);
+		if (other != NULL && other->ifindex == port->ifindex && !other->args.copy &&
+		    !port->args.copy && !rdmapmd_args_claim(&other->args) &&
+		    !rdmapmd_args_claim(&port->args) &&
+		    rte_is_same_ether_addr(&other->args.mac, &port->args.mac))
+			PMD_LOG(WARNING, port->name,
+				"%s takes the same frames, and only one of the two will get them. "
+				"Give each its "
+				"own mac=.",
+				other->name);
+	}
+}
+
+static int
+check_args(const struct rdmapmd_port *port)
+{
+	const struct rdmapmd_caps *caps = &port->device->caps;
+	const struct rdmapmd_args *args = &port->args;
+
+	if (args->mprq_en && !caps->has_striding)
+		return PMD_FAIL(ENOTSUP, port->name,
+				"this NIC has no striding Rx. Remove mprq_en.");
+	if (args->txq_inline_mpw != RDMAPMD_UNSET && args->txq_inline_mpw > caps->max_inline)
+		return PMD_FAIL(EINVAL, port->name,
+				"txq_inline_mpw=%u is too high for this NIC. Give at most %u.",
+				args->txq_inline_mpw, caps->max_inline);
+	if (args->txq_inline_min < caps->min_inline)
+		PMD_LOG(WARNING, port->name,
+			"this NIC may need %u bytes inline. If packets are lost, remove "
+			"txq_inline_min.",
+			caps->min_inline);
+	return 0;
+}
+
+static int
+read_interface(struct rdmapmd_port *port)
+{
+	struct rte_ether_addr *mac = &port->filters.macs[0];
+	struct rte_eth_link link;
+	int ret;
+
+	if (port->ifindex == 0)
+		return PMD_FAIL(ENODEV, port->name,
+				"port %u of %s has no interface in this network namespace. Move it "
+				"here with ip link set IFACE netns.",
+				port->ib_port, port->device->name);
+	ret = rdmapmd_netdev_get_mac(port->ifindex, mac);
+	if (ret == 0)
+		ret = rdmapmd_netdev_get_mtu(port->ifindex, &port->data->mtu);
+	if (ret == 0)
+		ret = rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds);
+	if (ret != 0)
+		return PMD_FAIL(-ret, port->name, "cannot read the interface's settings: %s.",
+				strerror(-ret));
+	if (port->shared && rte_is_same_ether_addr(mac, &port->args.mac))
+		PMD_LOG(WARNING, port->name,
+			"mac= is the interface's own address, so the kernel will lose its unicast "
+			"traffic. Give another one to share the port.");
+	if (!rte_is_zero_ether_addr(&port->args.mac))
+		*mac = port->args.mac;
+	port->data->mac_addrs[0] = *mac;
+	return 0;
+}
+
+/*
+ * ethdev would allocate the queue arrays when the port is configured. A secondary process notes
+ * their address when it attaches, which may be earlier.
+ */
+static int
+allocate_arrays(struct rte_eth_dev_data *data)
+{
+	data->mac_addrs = rte_calloc(NULL, RDMAPMD_MAX_MACS, sizeof(*data->mac_addrs), 0);
+	data->rx_queues = rte_calloc(NULL, RTE_MAX_QUEUES_PER_PORT, sizeof(void *), 0);
+	data->tx_queues = rte_calloc(NULL, RTE_MAX_QUEUES_PER_PORT, sizeof(void *), 0);
+	if (data->mac_addrs == NULL || data->rx_queues == NULL || data->tx_queues == NULL)
+		return PMD_NO_MEMORY(data->name, "the port");
+	return 0;
+}
+
+static int
+open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
+	  const struct rdmapmd_location *location)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	int ret;
+
+	rdmapmd_port_init(port);
+	port->data = dev->data;
+	port->name = dev->data->name;
+	port->args = *args;
+	port->ifindex = location->ifindex;
+	port->ib_port = location->port;
+	port->is_vf = location->is_vf;
+	port->shared = rdmapmd_args_share(args);
+	port->steering.membership = -1;
+	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
+	ret = allocate_arrays(dev->data);
+	if (ret == 0)
+		ret = rdmapmd_adapter_get(port->name, location, &port->device, &port->registry);
+	if (ret == 0)
+		ret = check_args(port);
+	if (ret == 0)
+		ret = read_interface(port);
+	if (ret == 0)
+		ret = rdmapmd_events_open(port);
+	if (ret == 0)
+		ret = rdmapmd_registry_limit(port->registry, port->name, args->max_pinned);
+	if (ret != 0)
+		return ret;
+	if (!args->mr_mempool_reg_en)
+		port->registry->pins_stretches = true;
+	rdmapmd_xstats_init(port);
+	warn_of_rivals(port, location);
+	dev->data->numa_node = location->numa_node;
+	dev->device->numa_node = location->numa_node;
+	dev->data->dev_flags |=
+		RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_INTR_RMV | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
+	dev->dev_ops = &rdmapmd_primary_ops;
+	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
+	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
+	dev->tx_pkt_prepare = rdmapmd_tx_prepare;
+	rdmapmd_port_publish(dev->data->port_id, port);
+	return 0;
+}
+
+static int
+probe_primary(struct rte_device *device, const struct rdmapmd_args *args,
+	      struct rte_eth_dev **created)
+{
+	struct rdmapmd_location location;
+	struct rte_eth_dev *dev;
+	int ret = rdmapmd_requests_open(device->name);
+
+	if (ret != 0)
+		return ret;
+	rdmapmd_verbs_init();
+	ret = rdmapmd_discover(device->name, &args->selector, &location);
+	if (ret != 0)
+		return ret;
+	dev = rte_eth_dev_allocate(device->name);
+	*created = dev;
+	if (dev == NULL)
+		return PMD_FAIL(ENOMEM, device->name,
+				"out of port numbers or of memory. Close a port, or give DPDK more "
+				"memory (-m, or hugepages).");
+	dev->device = device;
+	dev->data->dev_private = rte_zmalloc(device->name, sizeof(struct rdmapmd_port), 0);
+	if (dev->data->dev_private == NULL)
+		return PMD_NO_MEMORY(device->name, "the port");
+	ret = open_port(dev, args, &location);
+	if (ret != 0)
+		rdmapmd_close(dev);
+	return ret;
+}
+
+static int
+probe_secondary(struct rte_device *device, struct rte_eth_dev **attached)
+{
+	*attached = rte_eth_dev_attach_secondary(device->name);
+	if (*attached == NULL)
+		return PMD_FAIL(ENODEV, device->name,
+				"the primary process has no such port. Probe it there.");
+	(*attached)->device = device;
+	return rdmapmd_secondary_attach(*attached);
+}
+
+int
+rdmapmd_probe(struct rte_device *device, const struct rdmapmd_args *args)
+{
+	struct rte_eth_dev *dev = NULL;
+	int ret = rdmapmd_memory_watch(device->name);
+
+	if (ret == 0)
+		ret = rte_eal_process_type() == RTE_PROC_PRIMARY ? probe_primary(device, args, &dev)
+								 : probe_secondary(device, &dev);
+	if (ret != 0 || dev == NULL) {
+		rte_eth_dev_release_port(dev);
+		return ret;
+	}
+	dev->rx_queue_count = rdmapmd_rx_queue_count;
+	dev->rx_descriptor_status = rdmapmd_rx_descriptor_status;
+	dev->tx_descriptor_status = rdmapmd_tx_descriptor_status;
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
+
+/* By device, not by name: in a secondary, the primary may have wiped the shared data. */
+int
+rdmapmd_remove(struct rte_device *device)
+{
+	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
+		struct rte_eth_dev *dev = &rte_eth_devices[id];
+
+		if (dev->state == RTE_ETH_DEV_UNUSED || dev->device != device)
+			continue;
+		if (rte_eal_process_type() == RTE_PROC_PRIMARY && dev->data->dev_started)
+			rte_eth_dev_stop(id);
+		dev->dev_ops->dev_close(dev);
+		rte_eth_dev_release_port(dev);
+	}
+	return 0;
+}
