@@ -13,7 +13,7 @@ MODEL = "app/sim"
 # A folder may use those of a lower rank, and the headers at the top of its tree.
 RANKS = {
     DRIVER: {"os": 0, "nic": 1, "mem": 2, "rx": 3, "tx": 3, "port": 4, "flow": 5, "ethdev": 6},
-    MODEL: {"core": 0, "common": 1, "preload": 2, "pci": 2, "guest": 2, "launcher": 3},
+    MODEL: {"core": 0, "common": 1, "guest": 2, "preload": 3, "pci": 3, "launcher": 4},
 }
 
 # What only one place of the driver may know.

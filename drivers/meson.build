@@ -15,7 +15,8 @@ if not cc.has_header('ethdev_driver.h', dependencies: libdpdk)
 endif
 dpdk_sdk_dep = declare_dependency(
         compile_args: sdk_args,
-        dependencies: [dpdk_dep, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir)])
+        dependencies: [dpdk_dep, cc.find_library('rte_bus_vdev', dirs: dpdk_libdir),
+                cc.find_library('rte_bus_pci', dirs: dpdk_libdir)])
 
 # EAL loads every driver in this directory.
 plugin_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: libdpdk).strip('"')
@@ -76,12 +77,26 @@ driver_lib = shared_library('rte_net_rdmapmd', pmdinfo,
         install: true,
         install_dir: plugin_dir)
 
+driver_archive = static_library('rte_net_rdmapmd', pmdinfo,
+        objects: driver_objects,
+        install: true)
+
+# As in DPDK's own two files, the archive comes first, so that a static link needs no shared driver.
 install_headers(driver_headers)
-import('pkgconfig').generate(
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(
+        name: 'rdmapmd-libs',
+        description: 'Internal to rdmapmd.pc',
+        requires: 'libdpdk = ' + libdpdk.version(),
+        libraries: ['-L' + plugin_dir, '-Wl,-rpath,' + plugin_dir, '-Wl,--as-needed',
+                '-lrte_net_rdmapmd'])
+pkgconfig.generate(
         name: 'rdmapmd',
         description: 'DPDK poll-mode driver for mlx5 NICs, on libibverbs',
-        requires: 'libdpdk = ' + libdpdk.version(),
-        libraries: ['-L' + plugin_dir, '-Wl,-rpath,' + plugin_dir, '-lrte_net_rdmapmd'])
+        requires: 'rdmapmd-libs',
+        requires_private: ['libmlx5', 'libibverbs', 'libmnl'],
+        libraries_private: ['-L${libdir}',
+                '-Wl,--whole-archive,-l:librte_net_rdmapmd.a,--no-whole-archive'])
 
 # Meson builds a target where it is declared; users find the driver where DPDK would put it.
 driver_dir = meson.current_build_dir() / 'net/rdmapmd'

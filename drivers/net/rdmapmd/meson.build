@@ -16,7 +16,7 @@ foreach library: ['libibverbs', 'libmlx5', 'libmnl']
     ext_deps += found
 endforeach
 
-deps += ['pci']
+deps += ['pci', 'bus_pci', 'bus_vdev']
 headers = files('rte_pmd_rdmapmd.h')
 vector_sources = {'avx2': [], 'avx512': []}
 foreach source: run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR" && ls */*.c', check: true).stdout().split()

@@ -4,6 +4,7 @@
 #define RDMAPMD_OS_COMPAT_H
 
 #include <rte_common.h>
+#include <rte_thread.h>
 #include <rte_version.h>
 
 #define RDMAPMD_DPDK_SINCE(year, month) (RTE_VERSION_NUM(year, month, 0, 0) <= RTE_VERSION)
@@ -19,6 +20,24 @@
 #define RDMAPMD_TEL_ADD_UINT rte_tel_data_add_dict_uint
 #else
 #define RDMAPMD_TEL_ADD_UINT rte_tel_data_add_dict_u64
+#endif
+
+/* Before 23.11 such a thread runs on its creator's CPUs. Join it with rte_thread_join(). */
+#if RDMAPMD_DPDK_SINCE(23, 11)
+#define RDMAPMD_CONTROL_THREAD rte_thread_create_internal_control
+#else
+#define RDMAPMD_CONTROL_THREAD(thread, name, run, arg) rte_thread_create(thread, NULL, run, arg)
+#endif
+
+/* The element that links a PCI driver into the bus's list. */
+#if RDMAPMD_DPDK_SINCE(26, 7)
+#define rdmapmd_pci_link rte_driver
+#define RDMAPMD_PCI_LINK(pci_driver) (&(pci_driver)->driver)
+#define RDMAPMD_PCI_DRIVER(link) container_of(link, struct rte_pci_driver, driver)
+#else
+#define rdmapmd_pci_link rte_pci_driver
+#define RDMAPMD_PCI_LINK(pci_driver) (pci_driver)
+#define RDMAPMD_PCI_DRIVER(link) (link)
 #endif
 
 #if RDMAPMD_DPDK_SINCE(24, 3)
