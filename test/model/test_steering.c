@@ -278,6 +278,115 @@ a_second_context_turns_on_local_loopback(STATE)
 	assert_int_equal(drain(&receiver), 0);
 }
 
+/* A mask or a value in the firmware's layout, in which the source address comes first. */
+struct parameters {
+	size_t size;
+	uint8_t bytes[320];
+};
+
+#define AT_DESTINATION 8
+#define AT_TAG_BITS 18
+
+static struct mlx5dv_flow_matcher *
+make_matcher(struct parameters mask, uint16_t priority)
+{
+	struct mlx5dv_flow_matcher_attr attributes = {
+		.priority = priority, .match_criteria_enable = 0x1f, .match_mask = (void *)&mask};
+
+	mask.size = sizeof(mask.bytes);
+	return own(RDMAPMD_SIM_FLOW_MATCHER, mlx5dv_create_flow_matcher(nic.context, &attributes));
+}
+
+static struct ibv_flow *
+matcher_rule(struct mlx5dv_flow_matcher *matcher, struct parameters value,
+	     enum mlx5dv_flow_action_type fate, struct ibv_qp *qp)
+{
+	value.size = sizeof(value.bytes);
+	return mlx5dv_create_flow(matcher, (void *)&value, 1,
+				  &(struct mlx5dv_flow_action_attr){.type = fate, .qp = qp});
+}
+
+static bool
+has_ioctls(void)
+{
+	return rdmapmd_sim_used("command.alloc_uar") != 0;
+}
+
+static void
+matcher_rules_exist_by_ioctl_only_and_share_the_tables_of_verbs_rules(STATE)
+{
+	struct receiver verbs = listen_to((struct rule){.mac = other_mac, .priority = 3});
+	struct receiver raw = make_receiver(&nic, (struct receiver_options){0});
+	struct parameters mask = {sizeof(mask.bytes)}, value = {0};
+
+	if (!has_ioctls()) {
+		assert_null(mlx5dv_create_flow_matcher(
+			nic.context,
+			&(struct mlx5dv_flow_matcher_attr){.match_mask = (void *)&mask}));
+		return;
+	}
+	post_buffers(&raw, 8);
+	memset(&mask.bytes[AT_DESTINATION], 0xff, 6);
+	memcpy(&value.bytes[AT_DESTINATION], other_mac, 6);
+
+	struct mlx5dv_flow_matcher *matcher = make_matcher(mask, 3);
+
+	own(RDMAPMD_SIM_FLOW, matcher_rule(matcher, value, MLX5DV_FLOW_ACTION_DEST_IBV_QP, raw.qp));
+	assert_refused(matcher_rule(matcher, value, MLX5DV_FLOW_ACTION_DROP, NULL), EEXIST);
+	assert_int_equal(inject_to(other_mac, 1), 2);
+	assert_int_equal(drain(&verbs), 1);
+	assert_int_equal(destroy(matcher), EBUSY);
+
+	/* Frames without a tag skip both. */
+	own(RDMAPMD_SIM_FLOW,
+	    matcher_rule(make_matcher((struct parameters){.bytes[AT_TAG_BITS] = 0xc0}, 2),
+			 (struct parameters){0}, MLX5DV_FLOW_ACTION_DEFAULT_MISS, NULL));
+	assert_int_equal(inject_to(other_mac, 1), 0);
+	assert_int_equal(RISE(rx_to_kernel), 1);
+	assert_refused(matcher_rule(make_matcher((struct parameters){.bytes[319] = 1}, 2),
+				    (struct parameters){0}, MLX5DV_FLOW_ACTION_DROP, NULL),
+		       EINVAL);
+}
+
+/* Fills priority 1 with rules for IPv4 sources under one mask. Returns how many fit. */
+static unsigned int
+fill_table(struct ibv_qp *qp, uint32_t mask, struct ibv_flow **flows, unsigned int most)
+{
+	struct {
+		struct ibv_flow_attr attributes;
+		struct ibv_flow_spec_ipv4 ipv4;
+	} request = {{.num_of_specs = 1, .port = 1, .priority = 1},
+		     {IBV_FLOW_SPEC_IPV4, sizeof(request.ipv4), .mask.src_ip = mask}};
+
+	for (unsigned int count = 0; count < most; count++) {
+		request.ipv4.val.src_ip = count;
+		flows[count] = ibv_create_flow(qp, &request.attributes);
+		if (flows[count] == NULL) {
+			assert_int_equal(errno, ENOSPC);
+			return count;
+		}
+	}
+	return most;
+}
+
+static void
+a_priority_holds_65536_rules_and_a_seventh_mask_9364(STATE)
+{
+	static struct ibv_flow *flows[70000];
+	struct receiver receiver = make_receiver(&nic, (struct receiver_options){0});
+	unsigned int count = fill_table(receiver.qp, UINT32_MAX, flows, 70000);
+
+	assert_int_equal(count, 65536);
+	while (count > 0)
+		ibv_destroy_flow(flows[--count]);
+	for (; count < 6; count++)
+		fill_table(receiver.qp, count + 1, &flows[count], 1);
+	count += fill_table(receiver.qp, UINT32_MAX, &flows[count], 20000);
+	assert_int_equal(count, 6 + 9364);
+	while (count > 0)
+		ibv_destroy_flow(flows[--count]);
+}
+
 int
 main(void)
 {
@@ -294,6 +403,8 @@ main(void)
 		RIG_TEST(flow_counters_exist_by_ioctl_only_and_count_drops_too),
 		RIG_TEST(a_context_hears_its_own_frames_only_where_it_asks_to),
 		RIG_TEST(a_second_context_turns_on_local_loopback),
+		RIG_TEST(matcher_rules_exist_by_ioctl_only_and_share_the_tables_of_verbs_rules),
+		RIG_TEST(a_priority_holds_65536_rules_and_a_seventh_mask_9364),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

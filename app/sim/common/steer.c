@@ -36,17 +36,22 @@ repeats_destination(const struct rule *first, const struct rule *rule, const str
 	return false;
 }
 
-static void
+/* Returns true if one of them hands the frame to the kernel's tables. */
+static bool
 apply_rules(const struct rule *first, const struct packet *packet, uint32_t sender)
 {
+	bool missed = false;
+
 	for (const struct rule *rule = first; rule != NULL; rule = next_equal(rule, packet)) {
 		if (rule->counter != 0)
 			add_frame(&shared->flow_counters[rule->counter].volume, packet->length);
-		if (!rule->drop && !repeats_destination(first, rule, packet))
+		missed |= rule->default_miss;
+		if (!rule->drop && !rule->default_miss && !repeats_destination(first, rule, packet))
 			deliver(rule, packet, sender);
 	}
 	if (first->drop)
 		shared->ports[first->port].counters.rx_dropped_rule++;
+	return missed;
 }
 
 void
@@ -65,14 +70,17 @@ steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sende
 
 		if (table == TABLE_LEFTOVERS && interface_accepts(&port->interface, frame, true))
 			break;
-		if (table == table_hit)
+		if (table <= table_hit)
 			continue;
 
 		const struct rule *rule = steering_match(steering, group, &packet.fields, NULL);
 
 		if (rule == NULL)
 			continue;
-		apply_rules(rule, &packet, sender);
+		if (apply_rules(rule, &packet, sender)) {
+			table_hit = TABLE_MULTICAST;
+			continue;
+		}
 		if (rule->drop || table >= TABLE_MULTICAST || table % 2 == 1)
 			return;
 		table_hit = table;

@@ -55,24 +55,32 @@ add_pair(struct hash_input *input, uint64_t selected, const void *source, const 
 	return selected & 3;
 }
 
+static const struct layer *
+inner_layer(const struct packet *packet)
+{
+	return packet->flex_tunneled ? &packet->flex_inner : &packet->inner;
+}
+
 static uint32_t
 hash_packet(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
 	bool inner = rss->inner;
-	const struct layer *layer = inner ? &packet->inner : &packet->outer;
+	const struct layer *layer = inner ? inner_layer(packet) : &packet->outer;
 	const struct layer_fields *fields = inner ? &packet->fields.inner : &packet->fields.outer;
 	bool ipv4 = layer->ip_version == 4;
 	bool tcp = layer->transport == IPPROTO_TCP;
+	const uint16_t *ports = tcp ? fields->tcp_ports : fields->udp_ports;
+	size_t skip = ipv4 ? IPV4_IN_FIELD : 0;
 	struct hash_input input = {0};
 
 	if (layer->ip_version == 0)
 		return 0;
 	if (add_pair(&input, rss->fields / (ipv4 ? RSS_SOURCE_IPV4 : RSS_SOURCE_IPV6),
-		     fields->source_ip, fields->destination_ip, ipv4 ? 4 : 16))
+		     fields->source_ip + skip, fields->destination_ip + skip, ipv4 ? 4 : 16))
 		cqe->hash_type |= ipv4 ? HASHED_IPV4 : HASHED_IPV6;
 	if (layer->transport != 0 && !layer->fragment &&
-	    add_pair(&input, rss->fields / (tcp ? RSS_SOURCE_TCP : RSS_SOURCE_UDP),
-		     &fields->source_port, &fields->destination_port, 2))
+	    add_pair(&input, rss->fields / (tcp ? RSS_SOURCE_TCP : RSS_SOURCE_UDP), &ports[0],
+		     &ports[1], 2))
 		cqe->hash_type |= tcp ? HASHED_TCP : HASHED_UDP;
 	return toeplitz(rss->key, input.bytes, input.length);
 }
@@ -111,8 +119,8 @@ uint32_t
 classify(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
 	/* Only a TIR with tunnel offloads hears of the inner headers, in place of the outer. */
-	bool tunneled = packet->tunneled && rss->tunnel_offloads;
-	const struct layer *layer = tunneled ? &packet->inner : &packet->outer;
+	bool tunneled = (packet->tunneled || packet->flex_tunneled) && rss->tunnel_offloads;
+	const struct layer *layer = tunneled ? inner_layer(packet) : &packet->outer;
 	uint32_t hash = hash_packet(cqe, rss, packet);
 
 	cqe->hash = htobe32(hash);

@@ -11,7 +11,20 @@
 #define IPV6_FRAGMENT_OFFSET 0xfff8
 #define IPV6_EXTENSION_UNIT 8
 #define VXLAN_PORT 4789
-#define VXLAN_SIZE 8
+#define GPE_PORT 4790
+#define GENEVE_PORT 6081
+#define GTP_PORT 2152
+#define MPLS_PORT 6635
+#define TUNNEL_SIZE 8 /* Of VXLAN's header, and of the fixed part of Geneve's and GTP's. */
+#define GTP_HAS_OPTIONS 0x07
+#define GTP_HAS_EXTENSION 0x04
+#define GTP_USER_DATA 0xff
+#define MPLS_LABEL_SIZE 4
+#define MPLS_BOTTOM 0x100
+#define ICMP_SIZE 8
+#define ESP_SIZE 8
+#define IPV4_TTL 8
+#define IPV6_HOP_LIMIT 7
 #define GRE_HAS_CHECKSUM 0x8000
 #define GRE_HAS_KEY 0x2000
 #define GRE_HAS_SEQUENCE 0x1000
@@ -19,14 +32,16 @@
 #define CRC32_POLYNOMIAL 0xedb88320
 
 static_assert(sizeof(union match) == MATCH_WORDS * sizeof(uint64_t), "the words cover the fields");
+static_assert(offsetof(union match, misc3.unused) == 302, "the layout is the firmware's");
 
 /* Fills in one layer of a packet, from the headers that start at `at`. */
 struct parser {
-	const struct packet *packet;
+	struct packet *packet;
 	struct layer *layer;
 	struct layer_fields *fields;
 	uint32_t at;
 	bool ignore_ip_lengths;
+	bool inner;
 };
 
 static const uint8_t *
@@ -40,6 +55,7 @@ static uint16_t
 parse_ethernet(struct parser *parser)
 {
 	const uint8_t *header = peek(parser, ETH_HLEN);
+	struct misc_fields *misc = &parser->packet->fields.misc;
 
 	if (header == NULL)
 		return 0;
@@ -57,7 +73,13 @@ parse_ethernet(struct parser *parser)
 			break;
 		if (tags == 0) {
 			parser->fields->has_vlan = type == ETH_P_8021Q;
+			parser->fields->has_service_vlan = type == ETH_P_8021AD;
 			parser->fields->vlan = htobe16(load16(tag));
+		} else {
+			misc->second_tags |=
+				(type == ETH_P_8021Q ? SECOND_VLAN : SECOND_SERVICE_VLAN) >>
+				parser->inner;
+			misc->second_vlan[parser->inner] = htobe16(load16(tag));
 		}
 		type = load16(tag + 2);
 		parser->at += VLAN_TAG_SIZE;
@@ -101,8 +123,9 @@ parse_ipv4(struct parser *parser)
 	parser->layer->fragment = fragment & (IPV4_MORE_FRAGMENTS | IPV4_FRAGMENT_OFFSET);
 	parser->fields->traffic_class = header[1];
 	parser->fields->protocol = header[IPV4_PROTOCOL];
-	memcpy(parser->fields->source_ip, header + IPV4_SOURCE, 4);
-	memcpy(parser->fields->destination_ip, header + IPV4_SOURCE + 4, 4);
+	parser->fields->ttl = header[IPV4_TTL];
+	memcpy(parser->fields->source_ip + IPV4_IN_FIELD, header + IPV4_SOURCE, 4);
+	memcpy(parser->fields->destination_ip + IPV4_IN_FIELD, header + IPV4_SOURCE + 4, 4);
 	return !(fragment & IPV4_FRAGMENT_OFFSET);
 }
 
@@ -116,7 +139,8 @@ parse_ipv6(struct parser *parser)
 		return false;
 	start_datagram(parser, 6, IPV6_SIZE, IPV6_SIZE + load16(header + IPV6_LENGTH));
 	fields->traffic_class = load16(header) >> 4;
-	fields->flow_label = htobe32(load32(header) & 0xfffff);
+	fields->ttl = header[IPV6_HOP_LIMIT];
+	parser->packet->fields.misc.flow_label[parser->inner] = htobe32(load32(header) & 0xfffff);
 	fields->protocol = header[IPV6_NEXT];
 	memcpy(fields->source_ip, header + IPV6_SOURCE, 16);
 	memcpy(fields->destination_ip, header + IPV6_SOURCE + 16, 16);
@@ -139,86 +163,227 @@ parse_ipv6(struct parser *parser)
 }
 
 static void
-parse_ip(struct parser *parser, uint16_t type)
+parse_transport(struct parser *parser)
 {
 	struct layer *layer = parser->layer;
+	struct layer_fields *fields = parser->fields;
+	const uint8_t *header = parser->packet->data + layer->l4;
+	bool tcp = fields->protocol == IPPROTO_TCP;
 
-	if (!(type == ETH_P_IP && parse_ipv4(parser)) &&
-	    !(type == ETH_P_IPV6 && parse_ipv6(parser)))
+	if (layer->l4 + (tcp ? TCP_SIZE : UDP_SIZE) > layer->end)
 		return;
-	layer->l4 = parser->at;
-
-	uint8_t protocol = parser->fields->protocol;
-	uint32_t size = protocol == IPPROTO_TCP ? TCP_SIZE : UDP_SIZE;
-
-	if ((protocol != IPPROTO_TCP && protocol != IPPROTO_UDP) || layer->l4 + size > layer->end)
-		return;
-	layer->transport = protocol;
+	layer->transport = fields->protocol;
 	if (layer->fragment)
 		return;
-	parser->fields->source_port = htobe16(load16(parser->packet->data + layer->l4));
-	parser->fields->destination_port = htobe16(load16(parser->packet->data + layer->l4 + 2));
+	memcpy(tcp ? fields->tcp_ports : fields->udp_ports, header, sizeof(fields->tcp_ports));
+	if (tcp) {
+		fields->tcp_ninth_flag = header[TCP_OFFSET] & 1;
+		fields->tcp_flags = header[TCP_FLAGS];
+	}
+}
+
+static void
+parse_ip(struct parser *parser, uint16_t type)
+{
+	bool follows = (type == ETH_P_IP && parse_ipv4(parser)) ||
+		       (type == ETH_P_IPV6 && parse_ipv6(parser));
+
+	parser->fields->fragment = parser->layer->fragment;
+	if (!follows)
+		return;
+	parser->layer->l4 = parser->at;
+	if (parser->fields->protocol == IPPROTO_TCP || parser->fields->protocol == IPPROTO_UDP)
+		parse_transport(parser);
+}
+
+/* Steps over that many bytes, and returns them. NULL if the frame is too short. */
+static const uint8_t *
+take(struct parser *parser, uint32_t size)
+{
+	const uint8_t *bytes = peek(parser, size);
+
+	parser->at += size;
+	return bytes;
+}
+
+static uint16_t
+guess_ip(const struct parser *parser)
+{
+	const uint8_t *header = peek(parser, 1);
+
+	return header == NULL	   ? 0
+	       : *header >> 4 == 4 ? ETH_P_IP
+	       : *header >> 4 == 6 ? ETH_P_IPV6
+				   : 0;
 }
 
 /* Each steps over a tunnel header and returns the type of what it carries, or 0. */
 static uint16_t
-parse_vxlan(struct parser *parser, union match *fields)
+parse_mpls(struct parser *parser, uint32_t *first)
 {
-	const uint8_t *header = peek(parser, UDP_SIZE + VXLAN_SIZE);
+	const uint8_t *label = take(parser, MPLS_LABEL_SIZE);
 
-	if (header == NULL)
+	if (label != NULL)
+		memcpy(first, label, sizeof(*first));
+	while (label != NULL && !(load32(label) & MPLS_BOTTOM))
+		label = take(parser, MPLS_LABEL_SIZE);
+	return guess_ip(parser);
+}
+
+static uint16_t
+parse_gtp(struct parser *parser, const uint8_t *header, struct misc3_fields *fields)
+{
+	const uint8_t *words = header[0] & GTP_HAS_OPTIONS ? take(parser, 4) : NULL;
+	uint8_t next = words != NULL && (header[0] & GTP_HAS_EXTENSION) ? words[3] : 0;
+
+	fields->gtp_flags = header[0];
+	fields->gtp_type = header[1];
+	fields->gtp_teid = htobe32(load32(header + 4));
+	while (next != 0) {
+		words = peek(parser, 1);
+		if (words == NULL || *words == 0 || take(parser, *words * 4) == NULL)
+			return 0;
+		next = words[*words * 4 - 1];
+	}
+	return header[1] == GTP_USER_DATA ? guess_ip(parser) : 0;
+}
+
+static uint16_t
+parse_udp_tunnel(struct parser *parser, union match *fields)
+{
+	static const uint16_t gpe_types[] = {0, ETH_P_IP, ETH_P_IPV6, ETH_P_TEB};
+	uint16_t port = be16toh(fields->outer.udp_ports[1]);
+
+	parser->at += UDP_SIZE;
+	if (port == MPLS_PORT)
+		return parse_mpls(parser, &fields->misc2.mpls_over_udp);
+
+	const uint8_t *header = take(parser, TUNNEL_SIZE);
+
+	switch (header != NULL ? port : 0) {
+	case VXLAN_PORT:
+		fields->misc.vxlan_vni = htobe32(load32(header + 4) & ~UINT8_MAX);
+		return ETH_P_TEB;
+	case GPE_PORT:
+		fields->misc3.gpe_flags = header[0];
+		fields->misc3.gpe_protocol = header[3];
+		fields->misc3.gpe_vni = htobe32(load32(header + 4) >> 8);
+		return header[3] < 4 ? gpe_types[header[3]] : 0;
+	case GENEVE_PORT:
+		fields->misc.geneve_option_words = htobe16(header[0] & 0x3f);
+		fields->misc.geneve_protocol = htobe16(load16(header + 2));
+		fields->misc.geneve_vni =
+			htobe32((load32(header + 4) & ~UINT8_MAX) | header[1] >> 7);
+		parser->at += (header[0] & 0x3f) * 4;
+		return load16(header + 2);
+	case GTP_PORT:
+		return parse_gtp(parser, header, &fields->misc3);
+	default:
 		return 0;
-	fields->vni = htobe32(load32(header + UDP_SIZE + 4) >> 8);
-	parser->at += UDP_SIZE + VXLAN_SIZE;
-	return ETH_P_TEB;
+	}
 }
 
 static uint16_t
 parse_gre(struct parser *parser, union match *fields)
 {
-	const uint8_t *header = peek(parser, GRE_WORD);
+	const uint8_t *header = take(parser, GRE_WORD);
 
 	if (header == NULL)
 		return 0;
 
 	uint16_t flags = load16(header);
+	uint16_t type = load16(header + 2);
 
-	fields->gre_protocol = htobe16(load16(header + 2));
-	parser->at += flags & GRE_HAS_CHECKSUM ? 2 * GRE_WORD : GRE_WORD;
+	fields->misc.gre_protocol = htobe16(type);
+	fields->misc.gre_has_checksum = (flags & GRE_HAS_CHECKSUM) != 0;
+	fields->misc.gre_has_key = (flags & GRE_HAS_KEY) != 0;
+	fields->misc.gre_has_sequence = (flags & GRE_HAS_SEQUENCE) != 0;
+	parser->at += flags & GRE_HAS_CHECKSUM ? GRE_WORD : 0;
 	if (flags & GRE_HAS_KEY) {
-		const uint8_t *key = peek(parser, GRE_WORD);
+		const uint8_t *key = take(parser, GRE_WORD);
 
 		if (key == NULL)
 			return 0;
-		fields->gre_key = htobe32(load32(key));
-		parser->at += GRE_WORD;
+		fields->misc.gre_key = htobe32(load32(key));
 	}
-	if (flags & GRE_HAS_SEQUENCE)
-		parser->at += GRE_WORD;
-	return load16(header + 2);
+	parser->at += flags & GRE_HAS_SEQUENCE ? GRE_WORD : 0;
+	return type == ETH_P_MPLS_UC ? parse_mpls(parser, &fields->misc2.mpls_over_gre) : type;
+}
+
+/* Returns the type of what a tunnel carries, or 0. */
+static uint16_t
+parse_payload(struct parser *parser, union match *fields)
+{
+	bool ipv6 = parser->layer->ip_version == 6;
+	uint8_t protocol = fields->outer.protocol;
+
+	if (parser->layer->transport == IPPROTO_UDP)
+		return parse_udp_tunnel(parser, fields);
+	if (protocol == IPPROTO_GRE)
+		return parse_gre(parser, fields);
+	if (protocol == IPPROTO_ESP && peek(parser, ESP_SIZE) != NULL)
+		fields->misc.esp_spi = htobe32(load32(peek(parser, ESP_SIZE)));
+	if (protocol == (ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) && peek(parser, ICMP_SIZE) != NULL) {
+		fields->misc3.icmp_type_and_code[ipv6] = htobe16(load16(peek(parser, ICMP_SIZE)));
+		fields->misc3.icmp_data[ipv6] = htobe32(load32(peek(parser, ICMP_SIZE) + 4));
+	}
+	return 0;
 }
 
 void
 packet_parse(struct packet *packet, const uint8_t *data, uint32_t length, bool ignore_ip_lengths)
 {
-	struct parser parser = {packet, &packet->outer, &packet->fields.outer, 0,
-				ignore_ip_lengths};
-	uint16_t type = 0;
+	union match *fields = &packet->fields;
+	struct parser parser = {packet, &packet->outer,	   &fields->outer,
+				0,	ignore_ip_lengths, false};
 
 	*packet = (struct packet){.data = data, .length = length, .fields.words = {0}};
-	parse_ip(&parser, parse_ethernet(&parser));
+
+	uint16_t type = parse_ethernet(&parser);
+
+	if (type == ETH_P_MPLS_UC)
+		parse_mpls(&parser, &fields->misc2.mpls[0]);
+	parse_ip(&parser, type);
 	if (packet->outer.l4 == 0 || packet->outer.fragment)
 		return;
-	if (packet->outer.transport == IPPROTO_UDP &&
-	    packet->fields.outer.destination_port == htobe16(VXLAN_PORT))
-		type = parse_vxlan(&parser, &packet->fields);
-	else if (packet->fields.outer.protocol == IPPROTO_GRE)
-		type = parse_gre(&parser, &packet->fields);
-
-	packet->tunneled = type == ETH_P_TEB || type == ETH_P_IP || type == ETH_P_IPV6;
-	parser.layer = &packet->inner;
-	parser.fields = &packet->fields.inner;
+	type = parse_payload(&parser, fields);
+	if (type != ETH_P_TEB && type != ETH_P_IP && type != ETH_P_IPV6)
+		return;
+	packet->tunneled = fields->outer.protocol == IPPROTO_GRE
+				   ? fields->misc.gre_protocol != htobe16(ETH_P_MPLS_UC)
+				   : fields->outer.udp_ports[1] == htobe16(VXLAN_PORT);
+	packet->flex_tunneled = !packet->tunneled;
+	parser.layer = packet->tunneled ? &packet->inner : &packet->flex_inner;
+	parser.fields = &fields->inner;
+	parser.inner = true;
 	parse_ip(&parser, type == ETH_P_TEB ? parse_ethernet(&parser) : type);
+}
+
+bool
+match_is_supported(const union match *mask, bool flex_parser)
+{
+	union match rest = *mask;
+
+	memset(&rest.outer, 0, offsetof(struct layer_fields, reserved));
+	memset(&rest.inner, 0, offsetof(struct layer_fields, reserved));
+	memset(&rest.outer.ttl, 0, sizeof(rest.outer) - offsetof(struct layer_fields, ttl));
+	memset(&rest.inner.ttl, 0, sizeof(rest.inner) - offsetof(struct layer_fields, ttl));
+	memset(&rest.misc, 0, offsetof(struct misc_fields, geneve_vni));
+	memset(rest.misc.flow_label, 0, sizeof(rest.misc.flow_label));
+	rest.misc.esp_spi = rest.misc2.register_c0 = 0;
+	if (flex_parser) {
+		rest.misc.geneve_vni = rest.misc.geneve_option_words = rest.misc.geneve_protocol =
+			0;
+		rest.misc2.mpls[0] = rest.misc2.mpls_over_gre = rest.misc2.mpls_over_udp = 0;
+		rest.misc3.gpe_vni = rest.misc3.gpe_protocol = rest.misc3.gpe_flags = 0;
+		rest.misc3.gtp_teid = rest.misc3.gtp_type = rest.misc3.gtp_flags = 0;
+		memset(rest.misc3.icmp_data, 0, sizeof(rest.misc3.icmp_data));
+		memset(rest.misc3.icmp_type_and_code, 0, sizeof(rest.misc3.icmp_type_and_code));
+	}
+	for (unsigned int word = 0; word < MATCH_WORDS; word++)
+		if (rest.words[word] != 0)
+			return false;
+	return true;
 }
 
 static uint16_t

@@ -39,33 +39,90 @@ enum {
 	TCP_SIZE = 20,
 };
 
-/* What a rule can match in one layer of headers, in network byte order. */
+/*
+ * What a rule can match, as the firmware's fte_match_param lays it out. Numbers are in network
+ * byte order, and the bit-fields of a byte are listed from its lowest bit.
+ */
 struct layer_fields {
-	uint8_t destination_mac[ETH_ALEN];
 	uint8_t source_mac[ETH_ALEN];
 	uint16_t ether_type; /* After the VLAN tags. */
+	uint8_t destination_mac[ETH_ALEN];
 	uint16_t vlan;
-	uint8_t has_vlan;
-	uint8_t ip_version;
 	uint8_t protocol;
 	uint8_t traffic_class;
-	uint16_t source_port;
-	uint16_t destination_port;
-	uint32_t flow_label;
-	uint32_t unused;
-	uint8_t source_ip[16];
+	uint8_t tcp_ninth_flag : 1, ip_version : 4, fragment : 1, has_service_vlan : 1,
+		has_vlan : 1;
+	uint8_t tcp_flags;
+	uint16_t tcp_ports[2];
+	uint8_t reserved[3];
+	uint8_t ttl;
+	uint16_t udp_ports[2];
+	uint8_t source_ip[16]; /* An IPv4 address is the last four bytes. */
 	uint8_t destination_ip[16];
 };
 
-#define MATCH_WORDS 18
+#define IPV4_IN_FIELD 12
+
+/* Arrays of two have the outer header's field first, and then the inner one's. */
+struct misc_fields {
+	uint8_t vhca_port : 4, gre_has_sequence : 1, gre_has_key : 1, : 1, gre_has_checksum : 1;
+	uint8_t source_sqn[3];
+	uint16_t source_owner;
+	uint16_t source_port;
+	uint16_t second_vlan[2];
+	uint8_t second_tags; /* SECOND_* */
+	uint8_t reserved;
+	uint16_t gre_protocol;
+	uint32_t gre_key;
+	uint32_t vxlan_vni;  /* In the upper 24 bits. */
+	uint32_t geneve_vni; /* Likewise; the lowest is the OAM bit. */
+	uint32_t flow_label[2];
+	uint16_t geneve_option_words;
+	uint16_t geneve_protocol;
+	uint32_t destination_qp[2];
+	uint32_t esp_spi;
+	uint32_t unused[3];
+};
+
+/* The inner header's bits are one lower. */
+enum {
+	SECOND_VLAN = 0x80,
+	SECOND_SERVICE_VLAN = 0x20
+};
+
+struct misc2_fields {
+	uint32_t mpls[2];
+	uint32_t mpls_over_gre;
+	uint32_t mpls_over_udp;
+	uint32_t registers[7];
+	uint32_t register_c0; /* In switchdev mode, the tag of the vport that a frame came from. */
+	uint32_t unused[4];
+};
+
+struct misc3_fields {
+	uint32_t tcp_numbers[4];
+	uint32_t gpe_vni;
+	uint8_t gpe_protocol;
+	uint8_t gpe_flags;
+	uint16_t reserved;
+	uint32_t icmp_data[2]; /* These two have ICMP's first, and then ICMPv6's. */
+	uint16_t icmp_type_and_code[2];
+	uint32_t geneve_option;
+	uint32_t gtp_teid;
+	uint8_t gtp_type;
+	uint8_t gtp_flags;
+	uint8_t unused[18];
+};
+
+#define MATCH_WORDS 40
 
 union match {
 	struct {
 		struct layer_fields outer;
+		struct misc_fields misc;
 		struct layer_fields inner;
-		uint32_t vni;
-		uint32_t gre_key;
-		uint16_t gre_protocol;
+		struct misc2_fields misc2;
+		struct misc3_fields misc3;
 	};
 	uint64_t words[MATCH_WORDS];
 };
@@ -85,15 +142,21 @@ struct layer {
 struct packet {
 	const uint8_t *data;
 	uint32_t length;
-	bool tunneled;
+	bool tunneled; /* In VXLAN or GRE. */
 	struct layer outer;
 	struct layer inner;
+	/* In Geneve, VXLAN-GPE, GTP or MPLS, which only the receive side's flex parser knows. */
+	bool flex_tunneled;
+	struct layer flex_inner;
 	union match fields;
 };
 
 /* With ignore_ip_lengths, as for TSO, every datagram runs to the frame's end. */
 void packet_parse(struct packet *packet, const uint8_t *data, uint32_t length,
 		  bool ignore_ip_lengths);
+
+/* False if the firmware would refuse a flow group with this mask. */
+bool match_is_supported(const union match *mask, bool flex_parser);
 
 /* Ones' complement sums, folded. A header or segment whose checksum is right sums to 0xffff. */
 uint16_t checksum_bytes(const uint8_t *data, size_t length);

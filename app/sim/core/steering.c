@@ -52,39 +52,40 @@ steering_match(const struct steering *steering, uint16_t group, const union matc
 static bool
 comes_before(const struct group *a, const struct group *b)
 {
-	return a->table != b->table ? a->table < b->table : a->birth < b->birth;
+	if (a->table != b->table)
+		return a->table < b->table;
+	return a->place != b->place ? a->place < b->place : a->birth < b->birth;
 }
 
 static void
-order_groups(struct steering *steering)
+insert_group(struct steering *steering, uint16_t number)
 {
-	memset(steering->group_count, 0, sizeof(steering->group_count));
-	for (unsigned int number = 0; number < MAX_GROUPS; number++) {
-		const struct group *group = &steering->groups[number];
+	const struct group *group = &steering->groups[number];
+	uint16_t *order = steering->order[group->port];
+	unsigned int at = steering->group_count[group->port]++;
 
-		if (group->rules == 0)
-			continue;
+	for (; at > 0 && comes_before(group, &steering->groups[order[at - 1]]); at--)
+		order[at] = order[at - 1];
+	order[at] = number;
+}
 
-		uint16_t *order = steering->order[group->port];
-		unsigned int at = steering->group_count[group->port]++;
+static void
+remove_group(struct steering *steering, uint16_t number)
+{
+	unsigned int port = steering->groups[number].port;
+	uint16_t *order = steering->order[port];
+	unsigned int kept = 0;
 
-		for (; at > 0 && comes_before(group, &steering->groups[order[at - 1]]); at--)
-			order[at] = order[at - 1];
-		order[at] = number;
-	}
+	for (unsigned int i = 0; i < steering->group_count[port]; i++)
+		if (order[i] != number)
+			order[kept++] = order[i];
+	steering->group_count[port] = kept;
 }
 
 static int
-find_or_make_group(struct steering *steering, const struct rule *rule, const union match *mask)
+make_group(struct steering *steering, const struct rule *rule, const union match *mask,
+	   unsigned int place)
 {
-	for (unsigned int i = 0; i < steering->group_count[rule->port]; i++) {
-		uint16_t number = steering->order[rule->port][i];
-		const struct group *group = &steering->groups[number];
-
-		if (group->table == rule->table &&
-		    memcmp(group->mask.words, mask->words, sizeof(mask->words)) == 0)
-			return number;
-	}
 	for (int number = 0; number < MAX_GROUPS; number++) {
 		struct group *group = &steering->groups[number];
 
@@ -93,6 +94,7 @@ find_or_make_group(struct steering *steering, const struct rule *rule, const uni
 		*group = (struct group){.mask = *mask,
 					.port = rule->port,
 					.table = rule->table,
+					.place = place,
 					.birth = steering->births++};
 		for (unsigned int word = 0; word < MATCH_WORDS; word++)
 			if (mask->words[word] != 0)
@@ -102,20 +104,67 @@ find_or_make_group(struct steering *steering, const struct rule *rule, const uni
 	return -ENOSPC;
 }
 
+/* The group of the rule's equal, or else where Linux's alloc_auto_flow_group() would put it. */
+static int
+find_or_make_group(struct steering *steering, const struct rule *rule, const union match *mask)
+{
+	uint32_t lone_room = TABLE_ENTRIES - LARGE_GROUPS * LARGE_GROUP_ENTRIES;
+	unsigned int places = 0;
+	int roomy = -1;
+	int lone = -1;
+
+	for (unsigned int i = 0; i < steering->group_count[rule->port]; i++) {
+		uint16_t number = steering->order[rule->port][i];
+		const struct group *group = &steering->groups[number];
+
+		if (group->table != rule->table)
+			continue;
+		places |= 1 << group->place;
+		lone_room -= group->place == LARGE_GROUPS ? group->entries : 0;
+		if (memcmp(group->mask.words, mask->words, sizeof(mask->words)) != 0) {
+			lone = -1; /* A new lone entry comes after this one. */
+			continue;
+		}
+		if (steering_match(steering, number, &rule->value, NULL) != NULL)
+			return number;
+		if (group->place == LARGE_GROUPS)
+			lone = number;
+		else if (roomy < 0 && group->entries < LARGE_GROUP_ENTRIES)
+			roomy = number;
+	}
+
+	unsigned int free_place = __builtin_ctz(~places);
+
+	if (roomy >= 0)
+		return roomy;
+	if (free_place < LARGE_GROUPS)
+		return make_group(steering, rule, mask, free_place);
+	if (lone_room == 0)
+		return -ENOSPC;
+	return lone >= 0 ? lone : make_group(steering, rule, mask, LARGE_GROUPS);
+}
+
 static void
 link_rule(struct steering *steering, uint32_t number)
 {
 	struct rule *rule = &steering->rules[number];
 	uint32_t *bucket = &steering->buckets[bucket_of(steering, rule->group, &rule->value)];
+	struct group *group = &steering->groups[rule->group];
 
+	group->entries += steering_match(steering, rule->group, &rule->value, NULL) == NULL;
 	rule->next = *bucket;
 	*bucket = number;
-	steering->groups[rule->group].rules++;
+	if (group->rules++ == 0)
+		insert_group(steering, rule->group);
 }
 
 int
 steering_add(struct steering *steering, const struct rule *rule, const union match *mask)
 {
+	for (unsigned int word = 0; word < MATCH_WORDS; word++)
+		if (rule->value.words[word] & ~mask->words[word])
+			return -EINVAL;
+
 	int group = find_or_make_group(steering, rule, mask);
 
 	if (group < 0)
@@ -145,8 +194,6 @@ steering_add(struct steering *steering, const struct rule *rule, const union mat
 		added->tag = equal->tag;
 	__atomic_store_n(&added->live, true, __ATOMIC_RELEASE);
 	link_rule(steering, number);
-	if (steering->groups[group].rules == 1)
-		order_groups(steering);
 	return (int)number;
 }
 
@@ -162,8 +209,10 @@ steering_remove(struct steering *steering, uint32_t number)
 	*link = rule->next;
 	rule->next = steering->free;
 	steering->free = number;
+	steering->groups[rule->group].entries -=
+		steering_match(steering, rule->group, &rule->value, NULL) == NULL;
 	if (--steering->groups[rule->group].rules == 0)
-		order_groups(steering);
+		remove_group(steering, rule->group);
 }
 
 void
@@ -187,9 +236,10 @@ void
 steering_rebuild(struct steering *steering)
 {
 	memset(steering->buckets, 0, sizeof(steering->buckets));
+	memset(steering->group_count, 0, sizeof(steering->group_count));
 	steering->free = 0;
 	for (unsigned int number = 0; number < MAX_GROUPS; number++)
-		steering->groups[number].rules = 0;
+		steering->groups[number].rules = steering->groups[number].entries = 0;
 	for (uint32_t number = 1; number <= steering->high_water; number++) {
 		if (steering->rules[number].live) {
 			link_rule(steering, number);
@@ -198,5 +248,4 @@ steering_rebuild(struct steering *steering)
 			steering->free = number;
 		}
 	}
-	order_groups(steering);
 }

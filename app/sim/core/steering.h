@@ -2,7 +2,9 @@
 
 /*
  * The steering rules of all ports and processes. As in the NIC, a port has a series of tables, a
- * table has a group for each mask, oldest first, and a frame hits at most one group of a table.
+ * table has groups of entries with one mask each, and a frame hits the first group that matches.
+ * Linux gives each of a table's first groups a seventh of it. Once those are taken, every entry
+ * that fits none of them gets a group to itself, in the rest.
  */
 #ifndef SIM_STEERING_H
 #define SIM_STEERING_H
@@ -11,7 +13,10 @@
 
 #define MAX_PORTS 8
 #define MAX_RULES (1 << 17)
-#define MAX_GROUPS 1024
+#define MAX_GROUPS 4096
+#define TABLE_ENTRIES 65536
+#define LARGE_GROUPS 6
+#define LARGE_GROUP_ENTRIES (TABLE_ENTRIES / (LARGE_GROUPS + 1))
 #define RULE_BUCKETS (1 << 15)
 #define RULE_PRIORITIES 16
 
@@ -44,6 +49,7 @@ struct rule {
 	uint8_t table;
 	bool has_tag;
 	bool drop;
+	bool default_miss; /* The frame goes straight to the kernel's tables. */
 
 	/* The table's own. */
 	bool live;
@@ -57,7 +63,9 @@ struct group {
 	uint8_t word_count;
 	uint8_t port;
 	uint8_t table;
-	uint32_t rules; /* 0: the slot is free. */
+	uint8_t place;	  /* LARGE_GROUPS: this stands for all the lone entries with the mask. */
+	uint32_t rules;	  /* 0: the slot is free. */
+	uint32_t entries; /* Equal rules share one. */
 	uint64_t birth;
 };
 
@@ -73,7 +81,10 @@ struct steering {
 	struct rule rules[MAX_RULES];
 };
 
-/* Returns the rule's number, -EEXIST if it cannot merge with its equal, or -ENOSPC. */
+/*
+ * Returns the rule's number, -EINVAL if its value has bits outside the mask, -EEXIST if it cannot
+ * merge with its equal, or -ENOSPC.
+ */
 int steering_add(struct steering *steering, const struct rule *rule, const union match *mask);
 void steering_remove(struct steering *steering, uint32_t number);
 void steering_remove_client(struct steering *steering, unsigned int client);

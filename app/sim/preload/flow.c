@@ -5,6 +5,7 @@
 #include "flow.h"
 
 #include <linux/capability.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
 
 #include "flow_spec.h"
 #include "process.h"
@@ -21,7 +22,13 @@ struct flow_counters {
 
 struct flow {
 	struct object object;
-	uint32_t rule; /* 0 until it is in the table. */
+	uint32_t rules[MAX_PORTS]; /* In each port's tables, or 0. */
+};
+
+struct matcher {
+	struct object object;
+	union match mask;
+	uint16_t priority;
 };
 
 static void
@@ -134,6 +141,22 @@ place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description
 }
 
 static int
+add_rule(struct flow *flow, const struct rule *rule, const union match *mask)
+{
+	int number = steering_add(&shared->steering, rule, mask);
+
+	flow->rules[rule->port] = number > 0 ? number : 0;
+	return number > 0 ? 0 : number;
+}
+
+static struct destination
+destination_of(const struct qp *qp)
+{
+	return (struct destination){qp->object.context->id, qp->object.handle, qp->object.serial,
+				    site.client, qp->hears_own};
+}
+
+static int
 build_flow(struct flow *flow, const struct command *command,
 	   const struct ib_uverbs_create_flow *request)
 {
@@ -155,8 +178,7 @@ build_flow(struct flow *flow, const struct command *command,
 
 	struct rule rule = {
 		.value = description.value,
-		.destination = {command->context->id, qp->object.handle, qp->object.serial,
-				site.client, qp->hears_own},
+		.destination = destination_of(qp),
 		.tag = description.tag,
 		.port = port_number(port),
 		.table = table,
@@ -175,7 +197,7 @@ build_flow(struct flow *flow, const struct command *command,
 		object_depend(&flow->object, counters);
 	}
 	object_depend(&flow->object, qp);
-	return steering_add(&shared->steering, &rule, &description.mask);
+	return add_rule(flow, &rule, &description.mask);
 }
 
 static void
@@ -184,8 +206,9 @@ release_flow(struct object *object)
 	struct flow *flow = (struct flow *)object;
 
 	/* A dead context's rules went with it. */
-	if (flow->rule != 0 && context_alive(object->context))
-		steering_remove(&shared->steering, flow->rule);
+	for (unsigned int port = 0; port < MAX_PORTS; port++)
+		if (flow->rules[port] != 0 && context_alive(object->context))
+			steering_remove(&shared->steering, flow->rules[port]);
 }
 
 int
@@ -202,13 +225,12 @@ create_flow(struct command *command)
 		return -ENOMEM;
 
 	struct ib_uverbs_create_flow_resp response = {.flow_handle = flow->object.handle};
-	int rule = build_flow(flow, command, command->in.data);
+	int error = build_flow(flow, command, command->in.data);
 
-	if (rule < 0) {
+	if (error != 0) {
 		object_destroy(&flow->object);
-		return rule;
+		return error;
 	}
-	flow->rule = rule;
 	WRITE_PART(command->out, response);
 	return 0;
 }
@@ -220,4 +242,129 @@ destroy_flow(struct command *command)
 
 	READ_PART(request, command->in);
 	return object_destroy_handle(command->context, RDMAPMD_SIM_FLOW, request.flow_handle);
+}
+
+int
+flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria, uint16_t priority)
+{
+	static const uint8_t nothing[sizeof(struct layer_fields)];
+	struct matcher *matcher = object_create(context, object_port_number(&context->object),
+						RDMAPMD_SIM_FLOW_MATCHER, sizeof(*matcher), NULL);
+
+	if (matcher == NULL)
+		return -ENOMEM;
+	READ_PART(matcher->mask, mask);
+	matcher->priority = priority;
+	for (size_t part = 0; part < sizeof(union match) / sizeof(nothing); part++)
+		if (!(criteria >> part & 1) &&
+		    memcmp((uint8_t *)&matcher->mask + part * sizeof(nothing), nothing,
+			   sizeof(nothing)) != 0)
+			violation("match-criteria", "part %zu of a matcher's mask is not enabled",
+				  part);
+	return (int)matcher->object.handle;
+}
+
+/* Linux's raw_fs_is_multicast(). */
+static bool
+matches_multicast(const struct layer_fields *value, const struct layer_fields *mask)
+{
+	return is_multicast(value->destination_mac) ||
+	       (value->destination_ip[IPV4_IN_FIELD] >> 4 == 0xe &&
+		mask->destination_ip[IPV4_IN_FIELD] >> 4 == 0xe);
+}
+
+static void
+witness_matcher_fields(const union match *mask)
+{
+	const struct misc_fields *misc = &mask->misc;
+	const struct misc2_fields *misc2 = &mask->misc2;
+	const struct misc3_fields *misc3 = &mask->misc3;
+
+	WITNESS_IF(mask->outer.has_service_vlan || misc->second_tags, "matcher.vlan");
+	WITNESS_IF(mask->outer.fragment, "matcher.fragment");
+	WITNESS_IF(mask->outer.ttl, "matcher.ttl");
+	WITNESS_IF(mask->outer.tcp_flags, "matcher.tcp-flags");
+	WITNESS_IF(misc3->icmp_type_and_code[0] || misc3->icmp_type_and_code[1], "matcher.icmp");
+	WITNESS_IF(misc->esp_spi, "matcher.esp");
+	WITNESS_IF(misc->gre_has_key, "matcher.gre-key");
+	WITNESS_IF(misc->geneve_vni, "matcher.geneve");
+	WITNESS_IF(misc3->gpe_vni, "matcher.vxlan-gpe");
+	WITNESS_IF(misc3->gtp_teid, "matcher.gtp");
+	WITNESS_IF(misc2->mpls[0] || misc2->mpls_over_gre || misc2->mpls_over_udp, "matcher.mpls");
+	WITNESS_IF(misc2->register_c0, "matcher.vport");
+}
+
+/* The ports of a device share their tables in the NIC. Here a rule goes to each that it admits. */
+static int
+add_to_ports(struct flow *flow, struct rule *rule, union match mask)
+{
+	uint32_t tag = be32toh(rule->value.misc2.register_c0);
+	uint32_t tag_mask = be32toh(mask.misc2.register_c0);
+	bool switchdev = shared->config.host == HOST_SWITCHDEV;
+	int error = 0;
+
+	rule->value.misc2.register_c0 = mask.misc2.register_c0 = 0;
+	for (unsigned int i = 0; i < shared->config.port_count && error == 0; i++) {
+		const struct port *port = &shared->ports[i];
+
+		rule->port = i;
+		if (port->device == object_port_number(&flow->object) && port->tables == i &&
+		    ((switchdev ? VPORT_TAG(i) : 0) & tag_mask) == tag)
+			error = add_rule(flow, rule, &mask);
+	}
+	return error;
+}
+
+static int
+build_matcher_flow(struct flow *flow, const struct matcher_rule *request)
+{
+	struct context *context = flow->object.context;
+	struct matcher *matcher = object_find(context, RDMAPMD_SIM_FLOW_MATCHER, request->matcher);
+	struct qp *qp = request->qp ? object_find(context, RDMAPMD_SIM_QP, *request->qp) : NULL;
+	struct rule rule = {
+		.tag = request->tag != NULL ? *request->tag : 0,
+		.has_tag = request->tag != NULL,
+		.drop = request->flags == MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DROP,
+		.default_miss = request->flags == MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DEFAULT_MISS,
+	};
+
+	if (matcher == NULL || rule.tag >= TAG_LIMIT ||
+	    (request->flags != 0 ? request->qp != NULL || rule.drop == rule.default_miss
+				 : qp == NULL))
+		return -EINVAL;
+	if (matcher->priority >= RULE_PRIORITIES)
+		return -ENOMEM;
+	if (rule.default_miss && quirk(QUIRK_NO_MULTI_PATH_TIRS))
+		return -EOPNOTSUPP;
+	if (!match_is_supported(&matcher->mask, !quirk(QUIRK_NO_FLEX_PARSER)))
+		return -EINVAL;
+	witness_matcher_fields(&matcher->mask);
+	WITNESS_IF(rule.default_miss, "matcher.default-miss");
+	READ_PART(rule.value, request->value);
+	rule.table = matches_multicast(&rule.value.outer, &matcher->mask.outer)
+			     ? TABLE_MULTICAST
+			     : 2 * matcher->priority + 1;
+	if (qp != NULL)
+		rule.destination = destination_of(qp);
+	rule.destination.client = site.client;
+	object_depend(&flow->object, matcher);
+	object_depend(&flow->object, qp);
+	return add_to_ports(flow, &rule, matcher->mask);
+}
+
+int
+flow_matcher_add_rule(struct context *context, const struct matcher_rule *request)
+{
+	if (!process_capable(CAP_NET_RAW))
+		return -EPERM;
+
+	struct flow *flow = object_create(context, object_port_number(&context->object),
+					  RDMAPMD_SIM_FLOW, sizeof(*flow), release_flow);
+	int error = flow != NULL ? build_matcher_flow(flow, request) : -ENOMEM;
+
+	if (error == 0)
+		return (int)flow->object.handle;
+	if (flow != NULL)
+		object_destroy(&flow->object);
+	return error;
 }

@@ -6,7 +6,7 @@
 
 #include "command.h"
 
-#define TAG_LIMIT (1 << 24)
+#define IP_VERSION_MASK 0xf
 #define VNI_MASK 0xffffff
 #define FLOW_LABEL_MASK 0xfffff
 
@@ -29,6 +29,7 @@ union spec {
 struct layer_match {
 	struct layer_fields *value;
 	struct layer_fields *mask;
+	bool inner;
 };
 
 #define MATCH(match, field, spec, from)                                            \
@@ -68,27 +69,28 @@ match_ipv4(struct layer_match match, const union spec *spec)
 	if (spec->ipv4.mask.ttl != 0 || spec->ipv4.mask.flags != 0)
 		return -EOPNOTSUPP;
 	match.value->ip_version = 4;
-	match.mask->ip_version = UINT8_MAX;
-	MATCH(match, source_ip, spec->ipv4, src_ip);
-	MATCH(match, destination_ip, spec->ipv4, dst_ip);
+	match.mask->ip_version = IP_VERSION_MASK;
+	MATCH(match, source_ip[IPV4_IN_FIELD], spec->ipv4, src_ip);
+	MATCH(match, destination_ip[IPV4_IN_FIELD], spec->ipv4, dst_ip);
 	MATCH(match, traffic_class, spec->ipv4, tos);
 	WITNESS("flow.ipv4");
 	return match_protocol(match, spec->ipv4.val.proto, spec->ipv4.mask.proto);
 }
 
 static int
-match_ipv6(struct layer_match match, const union spec *spec)
+match_ipv6(struct flow_description *description, struct layer_match match, const union spec *spec)
 {
 	if (be32toh(spec->ipv6.mask.flow_label | spec->ipv6.val.flow_label) > FLOW_LABEL_MASK)
 		return -EINVAL;
 	if (spec->ipv6.mask.hop_limit != 0)
 		return -EOPNOTSUPP;
 	match.value->ip_version = 6;
-	match.mask->ip_version = UINT8_MAX;
+	match.mask->ip_version = IP_VERSION_MASK;
 	MATCH(match, source_ip, spec->ipv6, src_ip);
 	MATCH(match, destination_ip, spec->ipv6, dst_ip);
 	MATCH(match, traffic_class, spec->ipv6, traffic_class);
-	MATCH(match, flow_label, spec->ipv6, flow_label);
+	description->value.misc.flow_label[match.inner] = spec->ipv6.val.flow_label;
+	description->mask.misc.flow_label[match.inner] = spec->ipv6.mask.flow_label;
 	WITNESS("flow.ipv6");
 	return match_protocol(match, spec->ipv6.val.next_hdr, spec->ipv6.mask.next_hdr);
 }
@@ -96,8 +98,13 @@ match_ipv6(struct layer_match match, const union spec *spec)
 static int
 match_ports(struct layer_match match, const union spec *spec, uint8_t protocol)
 {
-	MATCH(match, source_port, spec->ports, src_port);
-	MATCH(match, destination_port, spec->ports, dst_port);
+	if (protocol == IPPROTO_TCP) {
+		MATCH(match, tcp_ports[0], spec->ports, src_port);
+		MATCH(match, tcp_ports[1], spec->ports, dst_port);
+	} else {
+		MATCH(match, udp_ports[0], spec->ports, src_port);
+		MATCH(match, udp_ports[1], spec->ports, dst_port);
+	}
 	WITNESS_IF(protocol == IPPROTO_TCP, "flow.tcp");
 	WITNESS_IF(protocol == IPPROTO_UDP, "flow.udp");
 	return match_protocol(match, protocol, UINT8_MAX);
@@ -109,8 +116,8 @@ match_vxlan(struct flow_description *description, const union spec *spec)
 {
 	if (be32toh(spec->vxlan.mask.tunnel_id | spec->vxlan.val.tunnel_id) > VNI_MASK)
 		return -EINVAL;
-	description->value.vni = spec->vxlan.val.tunnel_id;
-	description->mask.vni = spec->vxlan.mask.tunnel_id;
+	description->value.misc.vxlan_vni = htobe32(be32toh(spec->vxlan.val.tunnel_id) << 8);
+	description->mask.misc.vxlan_vni = htobe32(be32toh(spec->vxlan.mask.tunnel_id) << 8);
 	WITNESS("flow.vxlan");
 	return 0;
 }
@@ -120,10 +127,10 @@ match_gre(struct flow_description *description, struct layer_match match, const 
 {
 	if (spec->gre.mask.c_ks_res0_ver != 0)
 		return -EOPNOTSUPP;
-	description->value.gre_protocol = spec->gre.val.protocol;
-	description->mask.gre_protocol = spec->gre.mask.protocol;
-	description->value.gre_key = spec->gre.val.key;
-	description->mask.gre_key = spec->gre.mask.key;
+	description->value.misc.gre_protocol = spec->gre.val.protocol;
+	description->mask.misc.gre_protocol = spec->gre.mask.protocol;
+	description->value.misc.gre_key = spec->gre.val.key;
+	description->mask.misc.gre_key = spec->gre.mask.key;
 	WITNESS("flow.gre");
 	return match_protocol(match, IPPROTO_GRE, UINT8_MAX);
 }
@@ -151,10 +158,11 @@ add_action(struct flow_description *description, const union spec *spec)
 static int
 add_spec(struct flow_description *description, const union spec *spec)
 {
-	struct layer_match match = {&description->value.outer, &description->mask.outer};
+	struct layer_match match = {&description->value.outer, &description->mask.outer, false};
 
 	if (spec->type & IBV_FLOW_SPEC_INNER) {
-		match = (struct layer_match){&description->value.inner, &description->mask.inner};
+		match = (struct layer_match){&description->value.inner, &description->mask.inner,
+					     true};
 		WITNESS("flow.inner");
 	}
 	switch (spec->type & ~IBV_FLOW_SPEC_INNER) {
@@ -163,7 +171,7 @@ add_spec(struct flow_description *description, const union spec *spec)
 	case IBV_FLOW_SPEC_IPV4:
 		return match_ipv4(match, spec);
 	case IBV_FLOW_SPEC_IPV6:
-		return match_ipv6(match, spec);
+		return match_ipv6(description, match, spec);
 	case IBV_FLOW_SPEC_TCP:
 		return match_ports(match, spec, IPPROTO_TCP);
 	case IBV_FLOW_SPEC_UDP:
@@ -235,9 +243,5 @@ flow_describe(struct flow_description *description, const uint8_t *specs, size_t
 	if (size != 0 || !ether_type_agrees(&description->value.outer, &description->mask.outer) ||
 	    !ether_type_agrees(&description->value.inner, &description->mask.inner))
 		return -EINVAL;
-	/* Linux's check_valid_spec() refuses a value with bits outside its mask. */
-	for (unsigned int word = 0; word < MATCH_WORDS; word++)
-		if (description->value.words[word] & ~description->mask.words[word])
-			return -EINVAL;
 	return 0;
 }

@@ -6,6 +6,8 @@
 
 #include "core/packet.h"
 
+#define TAG_LIMIT (1 << 24)
+
 /* What a command's list of specifications says. */
 struct flow_description {
 	union match value;

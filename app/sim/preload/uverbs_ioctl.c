@@ -153,6 +153,88 @@ read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 				  values.data, values.size / sizeof(uint64_t));
 }
 
+/* Hands back a new object's handle, or passes on an error. */
+static int
+put_handle(struct ib_uverbs_ioctl_hdr *header, uint16_t id, int handle)
+{
+	if (handle < 0)
+		return handle;
+	find_attribute(header, id)->data = handle;
+	return 0;
+}
+
+/* The low half of an attribute's data: a number, or a handle. NULL if it is absent. */
+static const uint32_t *
+optional(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
+{
+	struct ib_uverbs_attr *attribute = find_attribute(header, id);
+
+	return attribute->attr_id == id ? (const uint32_t *)&attribute->data : NULL;
+}
+
+static int
+create_matcher(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct bytes mask = input(header, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_MASK);
+	uint8_t criteria = find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_CRITERIA)->data;
+	uint16_t priority = find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_TYPE)->data;
+
+	if (quirk(QUIRK_OLD_KERNEL))
+		return -EPROTONOSUPPORT;
+	if (mask.size == 0 || mask.size > sizeof(struct mlx5_ib_match_params) ||
+	    (find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS)->data &
+	     ~(uint64_t)IBV_FLOW_ATTR_FLAGS_EGRESS))
+		return -EINVAL;
+	/* Only the receive tables are modelled. */
+	if (find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS)->data != 0 ||
+	    find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE)->data != 0)
+		return -EOPNOTSUPP;
+	return put_handle(header, MLX5_IB_ATTR_FLOW_MATCHER_CREATE_HANDLE,
+			  flow_matcher_create(context, mask, criteria, priority));
+}
+
+static int
+destroy_matcher(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	return object_destroy_handle(
+		context, RDMAPMD_SIM_FLOW_MATCHER,
+		find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_DESTROY_HANDLE)->data);
+}
+
+static int
+create_matcher_flow(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct matcher_rule request = {
+		.value = input(header, MLX5_IB_ATTR_CREATE_FLOW_MATCH_VALUE),
+		.qp = optional(header, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP),
+		.tag = optional(header, MLX5_IB_ATTR_CREATE_FLOW_TAG),
+		.matcher = find_attribute(header, MLX5_IB_ATTR_CREATE_FLOW_MATCHER)->data,
+		.flags = find_attribute(header, MLX5_IB_ATTR_CREATE_FLOW_FLAGS)->data,
+	};
+
+	return put_handle(header, MLX5_IB_ATTR_CREATE_FLOW_HANDLE,
+			  flow_matcher_add_rule(context, &request));
+}
+
+static int
+query_vport(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint32_t number = find_attribute(header, MLX5_IB_ATTR_QUERY_PORT_PORT_NUM)->data;
+	const struct port *port = context_port(context, number);
+	struct mlx5_ib_uapi_query_port info = {0};
+
+	if (shared->config.host == HOST_SWITCHDEV) {
+		if (port == NULL)
+			return -EOPNOTSUPP;
+		info.flags = MLX5_IB_UAPI_QUERY_PORT_VPORT | MLX5_IB_UAPI_QUERY_PORT_VPORT_REG_C0;
+		info.vport = port->representor != 0 ? port->representor : UINT16_MAX;
+		info.reg_c0 =
+			(struct mlx5_ib_uapi_reg){VPORT_TAG(port_number(port)), VPORT_TAG_MASK};
+	}
+	put_output(header, MLX5_IB_ATTR_QUERY_PORT, &info, sizeof(info));
+	return 0;
+}
+
 static const struct {
 	uint16_t object;
 	uint16_t method;
@@ -172,6 +254,13 @@ static const struct {
 	 destroy_counters},
 	{UVERBS_OBJECT_COUNTERS, UVERBS_METHOD_COUNTERS_READ, false, "read_counters",
 	 read_counters},
+	{MLX5_IB_OBJECT_FLOW_MATCHER, MLX5_IB_METHOD_FLOW_MATCHER_CREATE, false, "create_matcher",
+	 create_matcher},
+	{MLX5_IB_OBJECT_FLOW_MATCHER, MLX5_IB_METHOD_FLOW_MATCHER_DESTROY, true, "destroy_matcher",
+	 destroy_matcher},
+	{UVERBS_OBJECT_FLOW, MLX5_IB_METHOD_CREATE_FLOW, false, "create_matcher_flow",
+	 create_matcher_flow},
+	{UVERBS_OBJECT_DEVICE, MLX5_IB_METHOD_QUERY_PORT, false, "query_vport", query_vport},
 };
 
 int
