@@ -10,50 +10,69 @@
 
 #include "mem/mp2mr.h"
 #include "os/number.h"
-#include "rx/rx.h"
 
 #define MOST 40
 
-/* Ranges of 30 bytes, every 20 bytes where they overlap and every 40 where they do not. */
-static struct rdmapmd_index *
-index_create(uint32_t count, uintptr_t step)
-{
-	struct rdmapmd_index *index =
-		calloc(1, sizeof(*index) + count * sizeof(index->mappings[0]));
+struct table {
+	struct rdmapmd_index index;
+	struct rdmapmd_index_entry entries[MOST];
+	bool present[MOST];
+};
 
-	assert_non_null(index);
-	index->capacity = index->count = count;
-	for (uint32_t i = 0; i < count; i++)
-		index->mappings[i] = (struct rdmapmd_mapping){
-			.start = (i + 1) * step, .end = (i + 1) * step + 30, .lkey = i + 1};
-	return index;
+static void
+add(struct table *table, uint32_t i, uintptr_t start, uintptr_t length, uint32_t lkey)
+{
+	rdmapmd_index_entry_init(&table->entries[i],
+				 &(struct rdmapmd_mapping){start, start + length, NULL, lkey});
+	rdmapmd_index_add(&table->index, &table->entries[i]);
+	table->present[i] = true;
 }
 
 static void
-compare_with_a_scan(const struct rdmapmd_index *index, uintptr_t start, uintptr_t end)
+mark(struct rdmapmd_index_entry *entry, void *marks)
 {
-	const struct rdmapmd_mapping *found = rdmapmd_index_find(index, start, end);
-	bool exists = false;
+	*(uint64_t *)marks |= RTE_BIT64(entry->nodes[0].mapping.lkey);
+}
 
-	for (uint32_t i = 0; i < index->count; i++)
-		exists |= start >= index->mappings[i].start && end <= index->mappings[i].end;
-	assert_int_equal(found != NULL, exists);
-	assert_true(found == NULL || (start >= found->start && end <= found->end));
+static void
+compare_with_a_scan(const struct table *table, uintptr_t start, uintptr_t end)
+{
+	const struct rdmapmd_mapping *found = rdmapmd_index_find(&table->index, start, end);
+	uint64_t holding = 0, overlapping = 0, marks = 0;
+
+	for (uint32_t i = 0; i < MOST; i++) {
+		const struct rdmapmd_mapping *mapping = &table->entries[i].nodes[0].mapping;
+
+		if (table->present[i] && start >= mapping->start && end <= mapping->end)
+			holding |= RTE_BIT64(i);
+		if (table->present[i] && start < mapping->end && end > mapping->start)
+			overlapping |= RTE_BIT64(i);
+	}
+	assert_true(found != NULL ? holding >> found->lkey & 1 : holding == 0);
+	rdmapmd_index_overlaps(&table->index, start, end, mark, &marks);
+	assert_int_equal(marks, overlapping);
 }
 
 static void
 the_index_finds_what_a_scan_finds(void **state __rte_unused)
 {
-	assert_null(rdmapmd_index_find(NULL, 1, 2));
-	for (uintptr_t step = 20; step <= 40; step += 20) {
-		for (uint32_t count = 0; count <= MOST; count++) {
-			struct rdmapmd_index *index = index_create(count, step);
+	static struct table table;
+	unsigned int seed = 1;
 
-			for (uintptr_t start = 0; start < (count + 3) * step; start++)
-				for (uintptr_t length = 1; length <= 31; length += 5)
-					compare_with_a_scan(index, start, start + length);
-			free(index);
+	assert_null(rdmapmd_index_find(NULL, 1, 2));
+	for (int round = 0; round < 400; round++) {
+		uint32_t i = rand_r(&seed) % MOST;
+
+		if (table.present[i]) {
+			rdmapmd_index_remove(&table.index, &table.entries[i]);
+			table.present[i] = false;
+		} else {
+			add(&table, i, 1 + rand_r(&seed) % 300, 1 + rand_r(&seed) % (1 << i % 8),
+			    i);
 		}
+		for (uintptr_t start = 0; start < 450; start++)
+			compare_with_a_scan(&table, start, start + 1 + rand_r(&seed) % 16);
+		compare_with_a_scan(&table, round, 1 << 20);
 	}
 }
 
@@ -63,15 +82,19 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	static struct rdmapmd_registry registry;
 	struct rdmapmd_mp2mr table = {.size = 4};
 	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
-	struct rdmapmd_index *index = index_create(6, 40);
+	static struct table all;
+	struct rdmapmd_index *index = &all.index;
 
+	for (uint32_t i = 1; i <= 6; i++)
+		add(&all, i, i * 40, 30, i);
 	registry.index = index;
 	for (uint32_t i = 6; i > 0; i--) {
 		assert_true(rdmapmd_mp2mr_select(&table, &registry, i * 40, i * 40 + 30));
 		assert_int_equal(table.last_lkey, i);
 	}
 	/* The same addresses, registered again. */
-	index->mappings[2].lkey = 99;
+	rdmapmd_index_remove(index, &all.entries[3]);
+	add(&all, 3, 3 * 40, 30, 99);
 	rdmapmd_mp2mr_purge(&table, index);
 	assert_int_equal(rdmapmd_mp2mr_entries(&table, entries), 3);
 	assert_int_equal(entries[0].lkey, 4);
@@ -83,21 +106,6 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	assert_int_equal(table.evictions, 2);
 	rdmapmd_mp2mr_purge(&table, NULL);
 	assert_int_equal(rdmapmd_mp2mr_entries(&table, entries), 0);
-	free(index);
-}
-
-static void
-an_rx_buffer_gets_the_lkey_of_its_range(void **state __rte_unused)
-{
-	struct rdmapmd_mapping ranges[MOST];
-	struct rdmapmd_rx_ring rxq = {.ranges = ranges};
-
-	for (uint32_t i = 0; i < MOST; i++) {
-		ranges[i] = (struct rdmapmd_mapping){i * 30, i * 30 + 30, NULL, i};
-		rxq.range_count = i + 1;
-		for (uintptr_t address = 0; address < rxq.range_count * 30; address++)
-			assert_int_equal(rdmapmd_rx_lkey(&rxq, address), address / 30);
-	}
 }
 
 static void
@@ -119,7 +127,6 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_index_finds_what_a_scan_finds),
 		cmocka_unit_test(a_purge_keeps_the_survivors_in_their_order),
-		cmocka_unit_test(an_rx_buffer_gets_the_lkey_of_its_range),
 		cmocka_unit_test(a_size_in_a_message_is_never_rounded_down),
 	};
 

@@ -10,10 +10,13 @@
 static void
 on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg __rte_unused)
 {
+	bool in_use;
+
 	if (event != RTE_MEMPOOL_EVENT_DESTROY)
 		return;
+	in_use = pool->populated_size != 0 && rte_mempool_avail_count(pool) < pool->populated_size;
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
-		rdmapmd_registry_forget_pool(pool);
+		rdmapmd_registry_forget_pool(pool, in_use);
 	else
 		rdmapmd_secondary_forget_pool(pool);
 }
@@ -38,11 +41,11 @@ rdmapmd_memory_watch(const char *name)
 	int error = -rte_mempool_event_callback_register(on_pool_event, NULL);
 
 	if (error != 0 && error != EEXIST)
-		return PMD_NO_MEMORY(name, "a mempool callback");
+		return PMD_FAIL(error, name, "cannot watch mempools: %s.", strerror(error));
 	error = rte_mem_event_callback_register("rdmapmd", on_memory_event, NULL) == 0 ? 0
 										       : rte_errno;
 	if (error != 0 && error != EEXIST && error != ENOTSUP)
-		return PMD_NO_MEMORY(name, "a memory callback");
+		return PMD_FAIL(error, name, "cannot watch DPDK's heap: %s.", strerror(error));
 	rdmapmd_memory_events = error != ENOTSUP;
 	return 0;
 }
@@ -75,17 +78,32 @@ rdmapmd_device_dma(struct rte_device *device, void *address, size_t len, bool ma
 	return ret == 0 ? 0 : -1;
 }
 
-int
-rdmapmd_dma_map(struct rte_vdev_device *vdev, void *address, uint64_t iova __rte_unused, size_t len)
+struct walk {
+	struct rdmapmd_port *port;
+	int result;
+};
+
+static void
+pin_for_good(struct rte_mempool *pool, void *arg)
 {
-	return rdmapmd_device_dma(&vdev->device, address, len, true);
+	struct walk *walk = arg;
+	struct rdmapmd_pin pin = {walk->port->name, pool, RDMAPMD_HOLDER_DEVICE, false, false};
+
+	if (walk->result >= 0 && pool->populated_size != 0)
+		walk->result = rdmapmd_registry_pin_pool(walk->port->registry, &pin, true, NULL);
 }
 
 int
-rdmapmd_dma_unmap(struct rte_vdev_device *vdev, void *address, uint64_t iova __rte_unused,
-		  size_t len)
+rdmapmd_pin_all_pools(struct rdmapmd_port *port)
 {
-	return rdmapmd_device_dma(&vdev->device, address, len, false);
+	struct walk walk = {port, 0};
+
+	rte_mempool_walk(pin_for_good, &walk);
+	if (walk.result < 0)
+		return PMD_FAIL(-walk.result, port->name,
+				"pin_all_pools=1 needs room for every mempool. Make that room, or "
+				"remove the devarg.");
+	return 0;
 }
 
 static int

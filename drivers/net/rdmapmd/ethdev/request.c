@@ -7,8 +7,6 @@
 #include "port/rxq.h"
 #include "port/txq.h"
 
-struct rdmapmd_upcalls rdmapmd_upcalls;
-
 static int
 pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
 {
@@ -83,7 +81,7 @@ serve(const struct rdmapmd_request *request, struct rte_mp_msg *reply)
 	if (request->pool != NULL && !is_pool(request->pool))
 		return -EFAULT;
 	if (request->type == RDMAPMD_REQUEST_FORGET_POOL && request->pool != NULL) {
-		rdmapmd_registry_forget_pool(request->pool);
+		rdmapmd_registry_forget_pool(request->pool, true);
 		return 0;
 	}
 	port = rdmapmd_port_lock(request->port_id);
@@ -120,7 +118,7 @@ int
 rdmapmd_requests_open(const char *name)
 {
 	if (rdmapmd_upcalls.pin == NULL)
-		rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq};
+		rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq, NULL};
 	/* ENOTSUP: this process can have no secondaries. */
 	if (rte_mp_action_register(RDMAPMD_REQUEST_NAME, on_message) != 0 && rte_errno != EEXIST &&
 	    rte_errno != ENOTSUP)

@@ -194,7 +194,7 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 			"is running, with the same build of the driver.",
 			strerror(-ret));
 	}
-	rdmapmd_upcalls = (struct rdmapmd_upcalls){ask_for_mr, reset_rxq, reset_txq};
+	rdmapmd_upcalls = (struct rdmapmd_upcalls){ask_for_mr, reset_rxq, reset_txq, NULL};
 	rdmapmd_tx_process = 1;
 	dev->process_private = attachment;
 	dev->dev_ops = &secondary_ops;

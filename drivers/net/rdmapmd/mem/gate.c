@@ -10,9 +10,8 @@
 #include <rte_pause.h>
 
 #define SPINS_BEFORE_YIELD 1000
+#define CLAIM_SPINS 200
 #define WAIT_SECONDS 1
-
-static atomic_bool have_membarrier;
 
 bool
 rdmapmd_gate_wait(struct rdmapmd_gate *gate)
@@ -40,15 +39,26 @@ rdmapmd_gate_wait(struct rdmapmd_gate *gate)
 unsigned char
 rdmapmd_gate_initial_state(void)
 {
-	if (!have_membarrier)
-		have_membarrier = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED,
-					  0, 0) == 0;
-	return have_membarrier ? 0 : GATE_FENCED;
+	return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0
+		       ? 0
+		       : GATE_FENCED;
 }
 
 bool
 rdmapmd_gate_barrier(void)
 {
-	return !have_membarrier ||
-	       syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+	return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+bool
+rdmapmd_gate_claim(struct rdmapmd_gate *gate)
+{
+	atomic_fetch_or(&gate->state, GATE_CLAIMED);
+	for (unsigned int spins = 0; spins < CLAIM_SPINS; spins++) {
+		if (!atomic_load(&gate->busy))
+			return true;
+		rte_pause();
+	}
+	atomic_fetch_and(&gate->state, ~GATE_CLAIMED);
+	return false;
 }

@@ -1,12 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From an address to an lkey: what bursts search, without a lock. */
+/*
+ * From an address to an lkey: what bursts search, without a lock.
+ *
+ * An MR of up to 2^n bytes is of size class n. It touches at most two of the aligned cells of that
+ * size, and is hashed under each. A search tries the address's cell in each class that is in use.
+ *
+ * One writer at a time changes the chains in place. A removed entry keeps its content and its way
+ * back into the chain, so a search that was paused, however long, finds nothing wrong. Such an
+ * entry may be used for another MR only once every search that began before its removal has ended.
+ */
 #ifndef RDMAPMD_MEM_INDEX_H
 #define RDMAPMD_MEM_INDEX_H
 
+#include <stdatomic.h>
+#include <stdbool.h>
+
 #include <rte_bitops.h>
 #include <rte_byteorder.h>
-#include <rte_malloc.h>
 #include <rte_mempool.h>
+
+#define RDMAPMD_INDEX_LOG_BUCKETS 12
+#define RDMAPMD_INDEX_TOP_CLASS 63u
 
 /* What a WQE needs to know of an MR. */
 struct rdmapmd_mapping {
@@ -16,55 +30,59 @@ struct rdmapmd_mapping {
 	rte_be32_t lkey;
 };
 
-/* Sorted by start. No mapping lies inside another, so they are sorted by end too. */
-struct rdmapmd_index {
-	struct rdmapmd_index *retired; /* older ones that a stuck burst may still read */
-	uint32_t capacity;
-	uint32_t count;
-	struct rdmapmd_mapping mappings[];
+struct rdmapmd_index_node {
+	struct rdmapmd_mapping mapping;
+	_Atomic(struct rdmapmd_index_node *) next;
+	struct rdmapmd_index_entry *entry;
 };
 
-static inline struct rdmapmd_index *
-rdmapmd_index_create(uint32_t capacity)
-{
-	struct rdmapmd_index *index = rte_zmalloc(
-		"rdmapmd_index", sizeof(*index) + capacity * sizeof(index->mappings[0]), 0);
+struct rdmapmd_index_entry {
+	struct rdmapmd_index_node nodes[2];
+};
 
-	if (index != NULL)
-		index->capacity = capacity;
-	return index;
+/* Empty when zeroed. */
+struct rdmapmd_index {
+	_Atomic uint64_t classes; /* a bit for each one in use, the largest lowest */
+	_Atomic(struct rdmapmd_index_node *) buckets[1 << RDMAPMD_INDEX_LOG_BUCKETS];
+	uint32_t entries[RDMAPMD_INDEX_TOP_CLASS + 1]; /* by class */
+};
+
+/* Fibonacci hashing, which spreads evenly spaced pools evenly. */
+static __rte_always_inline size_t
+rdmapmd_index_bucket(uint64_t cell)
+{
+	return cell * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RDMAPMD_INDEX_LOG_BUCKETS);
 }
 
-static inline void
-rdmapmd_index_free(struct rdmapmd_index *index)
-{
-	while (index != NULL) {
-		struct rdmapmd_index *older = index->retired;
-
-		rte_free(index);
-		index = older;
-	}
-}
-
-/* The mapping that holds [@start, @end), or NULL. */
+/* A mapping that holds [@start, @end), or NULL. Larger ones, then newer ones, are tried first. */
 static __rte_always_inline const struct rdmapmd_mapping *
 rdmapmd_index_find(const struct rdmapmd_index *index, uintptr_t start, uintptr_t end)
 {
-	const struct rdmapmd_mapping *found;
-	size_t step;
+	uint64_t classes =
+		index != NULL ? atomic_load_explicit(&index->classes, memory_order_acquire) : 0;
 
-	if (unlikely(index == NULL || index->count == 0))
-		return NULL;
-	/* A binary search without branches. Its first probe leaves a power of two either way. */
-	step = sizeof(*found) << (rte_fls_u32((index->count - 1) | 1) - 1);
-	found = RTE_PTR_SUB(&index->mappings[index->count], step);
-	found = found->start <= start ? found : index->mappings;
-	for (step /= 2; step >= sizeof(*found); step /= 2) {
-		const struct rdmapmd_mapping *middle = RTE_PTR_ADD(found, step);
+	for (; classes != 0; classes &= classes - 1) {
+		uint64_t cell = start >> (RDMAPMD_INDEX_TOP_CLASS - rte_bsf64(classes));
+		const struct rdmapmd_index_node *node = atomic_load_explicit(
+			&index->buckets[rdmapmd_index_bucket(cell)], memory_order_acquire);
 
-		found = middle->start <= start ? middle : found;
+		for (; node != NULL; node = atomic_load_explicit(&node->next, memory_order_acquire))
+			if (start >= node->mapping.start && end <= node->mapping.end)
+				return &node->mapping;
 	}
-	return start >= found->start && end <= found->end ? found : NULL;
+	return NULL;
 }
+
+/* The rest is for the writer. */
+
+/* Give an entry that no search can reach its content. */
+void rdmapmd_index_entry_init(struct rdmapmd_index_entry *entry,
+			      const struct rdmapmd_mapping *mapping);
+void rdmapmd_index_add(struct rdmapmd_index *index, struct rdmapmd_index_entry *entry);
+void rdmapmd_index_remove(struct rdmapmd_index *index, struct rdmapmd_index_entry *entry);
+
+/* Call @call, once or more, on each entry that overlaps [@start, @end). It may remove the entry. */
+void rdmapmd_index_overlaps(const struct rdmapmd_index *index, uintptr_t start, uintptr_t end,
+			    void (*call)(struct rdmapmd_index_entry *entry, void *arg), void *arg);
 
 #endif

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Pinning and unpinning ranges and pools. */
+#include <rte_cycles.h>
 #include <rte_malloc.h>
 
 #include "os/log.h"
@@ -7,54 +8,54 @@
 #include "os/privilege.h"
 #include "registry.h"
 
-#define FIRST_INDEX_CAPACITY 16u
+#define FIRST_SLAB 32u
+#define BURST_PATIENCE_NS 50000000
 
-/* Swap in two larger indexes, and hand back what is to be freed. */
-static void
-replace_indexes(struct rdmapmd_registry *registry, struct rdmapmd_index *pair[2])
+struct slab {
+	void *next;
+	struct rdmapmd_region records[];
+};
+
+int
+rdmapmd_lock_for_burst(pthread_mutex_t *mutex, const _Atomic uintptr_t *wanted, uintptr_t start)
 {
-	struct rdmapmd_index *old_spare = registry->spare;
-	struct rdmapmd_index *old_index = registry->index;
+	do {
+		struct timespec until;
 
-	registry->spare = pair[0];
-	if (!rdmapmd_registry_sweep(registry, NULL)) {
-		pair[0]->retired = old_index;
-		pair[1]->retired = old_spare;
-		old_index = NULL;
-		old_spare = NULL;
-	}
-	registry->spare = pair[1];
-	pair[0] = old_index;
-	pair[1] = old_spare;
+		clock_gettime(CLOCK_REALTIME, &until);
+		until.tv_nsec += BURST_PATIENCE_NS;
+		until.tv_sec += until.tv_nsec / NS_PER_S;
+		until.tv_nsec %= NS_PER_S;
+		if (pthread_mutex_timedlock(mutex, &until) == 0)
+			return 0;
+	} while (*wanted == start);
+	return -EBUSY;
 }
 
-/* Take the mutex, with room in the indexes for one more region. */
+/* Take the mutex, with an unused record at hand. */
 static int
-lock_with_room(struct rdmapmd_registry *registry)
+lock_with_record(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin, uintptr_t start)
 {
-	for (;;) {
-		struct rdmapmd_index *pair[2];
-		uint32_t capacity;
-		bool allocated;
+	uint64_t count;
+	struct slab *slab;
 
-		pthread_mutex_lock(&rdmapmd_registry_mutex);
-		if (registry->spare != NULL && registry->region_count < registry->spare->capacity)
-			return 0;
-		capacity = RTE_MAX(2 * registry->region_count, FIRST_INDEX_CAPACITY);
-		pthread_mutex_unlock(&rdmapmd_registry_mutex);
-
-		pair[0] = rdmapmd_index_create(capacity);
-		pair[1] = rdmapmd_index_create(capacity);
-		allocated = pair[0] != NULL && pair[1] != NULL;
-		pthread_mutex_lock(&rdmapmd_registry_mutex);
-		if (allocated && (registry->spare == NULL || registry->spare->capacity < capacity))
-			replace_indexes(registry, pair);
-		pthread_mutex_unlock(&rdmapmd_registry_mutex);
-		rdmapmd_index_free(pair[0]);
-		rdmapmd_index_free(pair[1]);
-		if (!allocated)
-			return -ENOMEM;
-	}
+	if (pin->holder != RDMAPMD_HOLDER_NONE)
+		pthread_mutex_lock(&registry->mutex);
+	else if (rdmapmd_lock_for_burst(&registry->mutex, &registry->registering, start) != 0)
+		return -EAGAIN;
+	if (!TAILQ_EMPTY(&registry->unused))
+		return 0;
+	count = RTE_MAX(registry->registrations - registry->deregistrations, (uint64_t)FIRST_SLAB);
+	pthread_mutex_unlock(&registry->mutex);
+	slab = rte_zmalloc("rdmapmd_regions", sizeof(*slab) + count * sizeof(slab->records[0]), 0);
+	if (slab == NULL)
+		return -ENOMEM;
+	pthread_mutex_lock(&registry->mutex);
+	slab->next = registry->slabs;
+	registry->slabs = slab;
+	for (uint64_t i = 0; i < count; i++)
+		TAILQ_INSERT_TAIL(&registry->unused, &slab->records[i], age_link);
+	return 0;
 }
 
 static int
@@ -65,6 +66,8 @@ explain_pin_failure(const struct rdmapmd_registry *registry, const struct rdmapm
 	char remedy[RDMAPMD_REMEDY_SIZE];
 	char what[RTE_MEMPOOL_NAMESIZE + 32];
 	char size[RDMAPMD_SIZE_TEXT];
+	bool late = pin->holder == RDMAPMD_HOLDER_NONE && pin->pool != NULL &&
+		    (error == ENOMEM || error == EPERM) && !rdmapmd_has_capability(CAP_IPC_LOCK);
 
 	/* A burst just tries again later. */
 	if (pin->quiet || (error == EAGAIN && pin->holder == RDMAPMD_HOLDER_NONE))
@@ -88,8 +91,11 @@ explain_pin_failure(const struct rdmapmd_registry *registry, const struct rdmapm
 		strcpy(remedy, "Check the free memory and the locked-memory limit (ulimit -l), or "
 			       "grant CAP_IPC_LOCK.");
 	}
-	return PMD_FAIL(error, pin->name, "cannot pin %s (%s): %s. %s", what,
-			rdmapmd_size_text(size, range.end - range.start), cause, remedy);
+	return PMD_FAIL(
+		error, pin->name, "cannot pin %s (%s): %s. %s%s", what,
+		rdmapmd_size_text(size, range.end - range.start), cause, remedy,
+		late ? " If the program drops CAP_IPC_LOCK after start, give pin_all_pools=1."
+		     : "");
 }
 
 static bool
@@ -100,16 +106,34 @@ is_region_for(const struct rdmapmd_region *region, const struct rdmapmd_pin *pin
 	       region->mapping.end == range.end;
 }
 
+struct search {
+	struct rdmapmd_registry *registry;
+	const struct rdmapmd_pin *pin;
+	struct rdmapmd_range range;
+	struct rdmapmd_region *found;
+};
+
+/* While two regions exist for one range, this finds the read-only one. */
+static void
+note_match(struct rdmapmd_index_entry *entry, void *arg)
+{
+	struct rdmapmd_region *region = container_of(entry, struct rdmapmd_region, entry);
+	struct search *search = arg;
+
+	if (is_region_for(region, search->pin, search->range) &&
+	    (search->found == NULL || !region->writable))
+		search->found = region;
+}
+
 static struct rdmapmd_region *
-find_live(const struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
+find_live(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 	  struct rdmapmd_range range)
 {
-	struct rdmapmd_region *region;
+	struct search search = {registry, pin, range, NULL};
 
-	TAILQ_FOREACH (region, &registry->by_age, age_link)
-		if (!region->dead && is_region_for(region, pin, range))
-			break;
-	return region;
+	rdmapmd_index_overlaps(&registry->lookup, range.start, range.start + 1, note_match,
+			       &search);
+	return search.found;
 }
 
 /* A read-only region for the same memory hands its references to the writable one, and goes. */
@@ -119,22 +143,22 @@ supersede(struct rdmapmd_registry *registry, struct rdmapmd_region *old,
 {
 	if (old == region)
 		return;
-	region->references[RDMAPMD_HOLDER_USER] = old->references[RDMAPMD_HOLDER_USER];
+	for (int holder = 0; holder < RDMAPMD_HOLDERS; holder++)
+		rdmapmd_region_set_references(registry, region, holder, old->references[holder]);
 	rdmapmd_region_kill(registry, old);
 }
 
 /* A stretch that has grown would otherwise stay pinned at each of its sizes. */
 static void
-kill_heap_regions_inside(struct rdmapmd_registry *registry, const struct rdmapmd_region *outer)
+kill_if_inside(struct rdmapmd_index_entry *entry, void *arg)
 {
-	struct rdmapmd_range range = {outer->mapping.start, outer->mapping.end};
-	struct rdmapmd_region *region;
+	struct rdmapmd_region *region = container_of(entry, struct rdmapmd_region, entry);
+	const struct search *outer = arg;
 
-	TAILQ_FOREACH (region, &registry->by_age, age_link)
-		if (region != outer && region->mapping.pool == NULL &&
-		    rdmapmd_region_references(region) == 0 &&
-		    rdmapmd_range_holds(range, region->mapping.start, region->mapping.end))
-			rdmapmd_region_kill(registry, region);
+	if (region != outer->found && region->mapping.pool == NULL &&
+	    rdmapmd_region_references(region) == 0 &&
+	    rdmapmd_range_holds(outer->range, region->mapping.start, region->mapping.end))
+		rdmapmd_region_kill(outer->registry, region);
 }
 
 static int
@@ -142,28 +166,40 @@ pin_range(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 	  struct rdmapmd_range range, struct rdmapmd_mapping *mapping)
 {
 	struct rdmapmd_region *region;
-	int ret = lock_with_room(registry);
+	uint32_t leaving;
+	int ret = lock_with_record(registry, pin, range.start);
 
 	if (ret != 0)
-		return explain_pin_failure(registry, pin, range, -ret);
+		return ret == -EAGAIN || pin->quiet ? ret
+						    : PMD_NO_MEMORY(pin->name, "the list of MRs");
+	registry->registering = range.start;
 	region = find_live(registry, pin, range);
-	if (region == NULL || (pin->writable && !region->writable)) {
+	if (region == NULL || (pin->writable && !region->writable))
 		ret = rdmapmd_region_create(registry, pin, range, &region);
-		if (ret == 0)
-			supersede(registry, find_live(registry, pin, range), region);
-	}
+	leaving = registry->leaving_count;
 	if (ret == 0) {
+		supersede(registry, find_live(registry, pin, range), region);
 		if (pin->holder != RDMAPMD_HOLDER_NONE)
-			region->references[pin->holder]++;
+			rdmapmd_region_set_references(registry, region, pin->holder,
+						      pin->holder == RDMAPMD_HOLDER_DEVICE
+							      ? 1
+							      : region->references[pin->holder] +
+									1);
 		else if (pin->pool == NULL)
-			kill_heap_regions_inside(registry, region);
+			rdmapmd_index_overlaps(&registry->lookup, range.start, range.end,
+					       kill_if_inside,
+					       &(struct search){registry, pin, range, region});
 		if (mapping != NULL)
 			*mapping = region->mapping;
-		rdmapmd_registry_sweep(registry, NULL);
+		/* What goes here is still valid memory, so a burst need not wait for its end. */
+		rdmapmd_registry_sweep(registry, NULL,
+				       pin->holder != RDMAPMD_HOLDER_NONE &&
+					       registry->leaving_count != leaving);
 	} else {
 		explain_pin_failure(registry, pin, range, -ret);
 	}
-	pthread_mutex_unlock(&rdmapmd_registry_mutex);
+	registry->registering = 0;
+	pthread_mutex_unlock(&registry->mutex);
 	return ret;
 }
 
@@ -179,7 +215,7 @@ pin_stretch(struct rdmapmd_registry *registry, const char *name, struct rdmapmd_
 		return false;
 	ret = pin_range(registry, &pin, stretch, NULL);
 	/* Each attempt may empty the registry to make room. EFAULT: the heap has just shrunk. */
-	if (ret != 0 && ret != -EAGAIN && ret != -EFAULT &&
+	if (ret != 0 && ret != -EAGAIN && ret != -EBUSY && ret != -EFAULT &&
 	    atomic_exchange(&registry->pins_stretches, false))
 		PMD_LOG(WARNING, name,
 			"cannot pin %s of DPDK's heap for mr_mempool_reg_en=0, so pools are pinned "
@@ -211,20 +247,21 @@ rdmapmd_registry_unpin(struct rdmapmd_registry *registry, const struct rdmapmd_p
 	struct rdmapmd_region *region;
 	int ret = -ENOENT;
 
-	pthread_mutex_lock(&rdmapmd_registry_mutex);
-	TAILQ_FOREACH (region, &registry->by_age, age_link)
+	pthread_mutex_lock(&registry->mutex);
+	LIST_FOREACH (region, rdmapmd_regions_of(registry, pin->pool, range.start), owner_link)
 		if (is_region_for(region, pin, range) && region->references[pin->holder] != 0)
 			break;
 	if (region != NULL) {
 		ret = 0;
-		region->references[pin->holder]--;
+		rdmapmd_region_set_references(registry, region, pin->holder,
+					      region->references[pin->holder] - 1);
 		/* The application may unmap its own memory next, and nothing would tell us. */
 		if (pin->pool == NULL && rdmapmd_region_references(region) == 0)
 			rdmapmd_region_kill(registry, region);
 		if (region->dead)
-			rdmapmd_registry_sweep(registry, NULL);
+			rdmapmd_registry_sweep(registry, NULL, true);
 	}
-	pthread_mutex_unlock(&rdmapmd_registry_mutex);
+	pthread_mutex_unlock(&registry->mutex);
 	return ret;
 }
 
@@ -263,14 +300,15 @@ rdmapmd_registry_unpin_pool(struct rdmapmd_registry *registry, const struct rdma
 	struct rdmapmd_region *region;
 	int ret = -ENOENT;
 
-	pthread_mutex_lock(&rdmapmd_registry_mutex);
-	TAILQ_FOREACH (region, &registry->by_age, age_link) {
+	pthread_mutex_lock(&registry->mutex);
+	LIST_FOREACH (region, rdmapmd_regions_of(registry, pin->pool, 0), owner_link) {
 		if (region->mapping.pool == pin->pool && region->references[pin->holder] != 0) {
-			region->references[pin->holder]--;
+			rdmapmd_region_set_references(registry, region, pin->holder,
+						      region->references[pin->holder] - 1);
 			ret = 0;
 		}
 	}
-	pthread_mutex_unlock(&rdmapmd_registry_mutex);
-	rdmapmd_registry_collect(registry);
+	rdmapmd_registry_sweep(registry, NULL, true);
+	pthread_mutex_unlock(&registry->mutex);
 	return ret;
 }

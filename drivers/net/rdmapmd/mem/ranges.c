@@ -44,12 +44,22 @@ note_chunk(struct rte_mempool *pool __rte_unused, void *ranges, struct rte_mempo
 	};
 }
 
+/* Any pool may have private data, so that alone does not show that its objects are mbufs. */
+static bool
+has_pinned_buffers(struct rte_mempool *pool)
+{
+	const struct rte_mempool_objhdr *first = STAILQ_FIRST(&pool->elt_list);
+
+	return first != NULL && pool->elt_size >= sizeof(struct rte_mbuf) &&
+	       ((const struct rte_mbuf *)(first + 1))->pool == pool &&
+	       pool->private_data_size >= sizeof(struct rte_pktmbuf_pool_private) &&
+	       (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF);
+}
+
 int
 rdmapmd_pool_ranges(struct rte_mempool *pool, bool mbufs, struct rdmapmd_range **ranges)
 {
-	bool external = mbufs &&
-			pool->private_data_size >= sizeof(struct rte_pktmbuf_pool_private) &&
-			(rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF);
+	bool external = mbufs && has_pinned_buffers(pool);
 	/* External buffers have padding between them: join those with no whole page in between. */
 	uintptr_t grain = external ? (uintptr_t)getpagesize() : 1;
 	unsigned int pieces = external ? pool->populated_size : pool->nb_mem_chunks;
@@ -130,12 +140,27 @@ range_in_heap(uintptr_t start, uintptr_t end, struct rdmapmd_range *range)
 	return 0;
 }
 
+struct pool_search {
+	const void *address;
+	struct rte_mempool *found;
+};
+
+static void
+note_holder(struct rte_mempool *pool, void *arg)
+{
+	struct pool_search *search = arg;
+
+	if (rdmapmd_pool_holds(pool, search->address))
+		search->found = pool;
+}
+
 int
 rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *range,
 		      struct rte_mempool **pool)
 {
 	uintptr_t start = rte_pktmbuf_mtod(segment, uintptr_t);
 	uintptr_t end = start + segment->data_len;
+	struct pool_search search = {0};
 	int ret = -EFAULT;
 
 	if (RTE_MBUF_CLONED(segment))
@@ -146,7 +171,14 @@ rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *rang
 	if (ret != -EFAULT)
 		return ret;
 	*pool = NULL;
-	return range_in_heap(start, end, range);
+	ret = range_in_heap(start, end, range);
+	if (ret != -EFAULT || !RTE_MBUF_HAS_EXTBUF(segment))
+		return ret;
+	/* The clone of a pinned external buffer knows its pool only by the shared info in it. */
+	search.address = segment->shinfo;
+	rte_mempool_walk(note_holder, &search);
+	*pool = search.found;
+	return *pool != NULL ? range_in_pool(*pool, start, end, range) : -EFAULT;
 }
 
 bool

@@ -23,8 +23,8 @@ rdmapmd_range_holds(struct rdmapmd_range range, uintptr_t start, uintptr_t end)
 }
 
 /*
- * The ranges that hold a pool's packet data, sorted. @mbufs says that its objects are mbufs, which
- * may keep their data elsewhere. Returns their number or -ENOMEM; the caller frees *@ranges.
+ * The ranges that hold a pool's packet data, sorted. @mbufs says that its objects may be mbufs,
+ * which may keep their data elsewhere. Returns their number or -ENOMEM; the caller frees *@ranges.
  */
 int rdmapmd_pool_ranges(struct rte_mempool *pool, bool mbufs, struct rdmapmd_range **ranges);
 

@@ -4,52 +4,83 @@
 #include <rte_cycles.h>
 
 #include "os/log.h"
+#include "upcalls.h"
 
-#define CLAIM_SECONDS 2
-#define CLAIM_SPINS 1000
-#define CLAIM_SLEEP_US 20
+#define PATIENCE_SECONDS 2
+#define RETRY_US 20
 
-/* One barrier serves all the queues, and a slow one holds up no other. */
-int
-rdmapmd_readers_visit(struct rdmapmd_readers *readers, const char *name, uint32_t id,
-		      void (*call)(struct rdmapmd_reader *reader, void *arg), void *arg)
+/* Far longer than any CPU keeps a store to itself. */
+#define STORE_DRAIN_US 20000
+
+/* Make every awaited reader take the gate's fenced way. One barrier serves them all. */
+static void
+announce(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 {
-	uint64_t deadline = rte_get_timer_cycles() + CLAIM_SECONDS * rte_get_timer_hz();
 	struct rdmapmd_reader *reader;
-	bool waiting;
-	int ret = 0;
+	bool fenced = true;
 
 	LIST_FOREACH (reader, readers, link) {
-		reader->awaited = id == RDMAPMD_ALL_READERS || id == reader->id;
-		if (reader->awaited)
-			atomic_fetch_or(&reader->gate->state, GATE_CLAIMED);
+		reader->awaited = round->id == RDMAPMD_ALL_READERS || round->id == reader->id;
+		if (reader->awaited &&
+		    !(atomic_fetch_or(&reader->gate->state, GATE_WANTED) & GATE_FENCED))
+			fenced = false;
 	}
-	waiting = !LIST_EMPTY(readers) && rdmapmd_gate_barrier();
-	for (unsigned int spins = 0; waiting; spins++) {
-		if (spins > CLAIM_SPINS)
-			rte_delay_us_sleep(CLAIM_SLEEP_US);
-		waiting = false;
-		LIST_FOREACH (reader, readers, link) {
-			if (reader->awaited && !atomic_load(&reader->gate->busy)) {
-				call(reader, arg);
-				reader->awaited = false;
-				atomic_fetch_and(&reader->gate->state, ~GATE_CLAIMED);
-			}
-			waiting |= reader->awaited && !(reader->gate->state & GATE_STALE) &&
-				   rte_get_timer_cycles() < deadline;
+	if (fenced || rdmapmd_gate_barrier())
+		return;
+	PMD_LOG(NOTICE, round->name,
+		"membarrier() fails: %s. Tx bursts go on with a fence each, which is slower. Allow "
+		"it in the seccomp filter.",
+		strerror(errno));
+	LIST_FOREACH (reader, readers, link)
+		atomic_fetch_or(&reader->gate->state, GATE_FENCED);
+	/* A burst that began without a fence may not have shown its mark yet. */
+	rte_delay_us_sleep(STORE_DRAIN_US);
+}
+
+/* True if a reader is left that is worth waiting for. */
+static bool
+visit_idle(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
+{
+	struct rdmapmd_reader *reader;
+	bool left = false;
+
+	LIST_FOREACH (reader, readers, link) {
+		if (!reader->awaited)
+			continue;
+		if (reader->gate->busy && rdmapmd_upcalls.rescue != NULL)
+			rdmapmd_upcalls.rescue(reader);
+		if (rdmapmd_gate_claim(reader->gate)) {
+			round->call(reader, round->arg);
+			reader->awaited = false;
+			atomic_fetch_and(&reader->gate->state, ~(GATE_CLAIMED | GATE_WANTED));
 		}
-		rte_pause();
+		left |= reader->awaited && !(reader->gate->state & GATE_STALE);
 	}
+	return left;
+}
+
+int
+rdmapmd_readers_visit(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
+{
+	struct rdmapmd_reader *reader;
+	uint64_t deadline;
+	int ret = 0;
+
+	announce(readers, round);
+	deadline = rte_get_timer_cycles() + PATIENCE_SECONDS * rte_get_timer_hz();
+	while (visit_idle(readers, round) && round->patient && rte_get_timer_cycles() < deadline)
+		rte_delay_us_sleep(RETRY_US);
 	LIST_FOREACH (reader, readers, link) {
 		if (!reader->awaited)
 			continue;
 		ret = -ETIMEDOUT;
-		if (!(atomic_fetch_or(&reader->gate->state, GATE_STALE) & GATE_STALE))
-			PMD_LOG(WARNING, name,
-				"a Tx queue has been in one burst for %d s, so no memory can be "
-				"unpinned. If its process was killed, stop and start the queue.",
-				CLAIM_SECONDS);
-		atomic_fetch_and(&reader->gate->state, ~GATE_CLAIMED);
+		if (round->patient &&
+		    !(atomic_fetch_or(&reader->gate->state, GATE_STALE) & GATE_STALE))
+			PMD_LOG(WARNING, round->name,
+				"a Tx queue has been in one burst for %d s. No memory can be "
+				"unpinned until its thread runs again.",
+				PATIENCE_SECONDS);
+		atomic_fetch_and(&reader->gate->state, ~GATE_WANTED);
 	}
 	return ret;
 }

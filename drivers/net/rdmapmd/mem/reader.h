@@ -29,9 +29,16 @@ LIST_HEAD(rdmapmd_readers, rdmapmd_reader);
 
 #define RDMAPMD_ALL_READERS UINT32_MAX
 
-/* Call @call on reader @id, or on all, between two bursts. -ETIMEDOUT if one stayed in its burst.
- */
-int rdmapmd_readers_visit(struct rdmapmd_readers *readers, const char *name, uint32_t id,
-			  void (*call)(struct rdmapmd_reader *reader, void *arg), void *arg);
+/* A round of the readers, each between two of its bursts. */
+struct rdmapmd_round {
+	const char *name; /* for messages */
+	uint32_t id;	  /* of one reader, or RDMAPMD_ALL_READERS */
+	bool patient;	  /* wait for a burst whose thread has lost its CPU */
+	void (*call)(struct rdmapmd_reader *reader, void *arg);
+	void *arg;
+};
+
+/* -ETIMEDOUT if a reader stayed in its burst. A patient round has it empty its table after that. */
+int rdmapmd_readers_visit(struct rdmapmd_readers *readers, const struct rdmapmd_round *round);
 
 #endif

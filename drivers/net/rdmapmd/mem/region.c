@@ -2,13 +2,16 @@
 #include "region.h"
 
 #include <search.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <rte_string_fns.h>
 
 #include "nic/mr.h"
+#include "os/privilege.h"
 
-pthread_mutex_t rdmapmd_registry_mutex = PTHREAD_MUTEX_INITIALIZER;
+/* By all devices: the kernel's limit is the process's. */
+static _Atomic uint64_t process_pinned_bytes;
 
 /* Whole pages, as the kernel counts. */
 static uint64_t
@@ -28,95 +31,105 @@ compare_lkeys(const void *a, const void *b)
 	return (left->lkey > right->lkey) - (left->lkey < right->lkey);
 }
 
-/* Of regions with one start the longest comes first, and of equal ones the newest. */
 static void
-insert_by_address(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
+set_idle(struct rdmapmd_registry *registry, struct rdmapmd_region *region, bool idle)
 {
-	const struct rdmapmd_mapping *ours = &region->mapping;
-	struct rdmapmd_region *next;
-
-	TAILQ_FOREACH (next, &registry->by_address, address_link)
-		if (next->mapping.start > ours->start ||
-		    (next->mapping.start == ours->start && next->mapping.end <= ours->end))
-			break;
-	if (next != NULL)
-		TAILQ_INSERT_BEFORE(next, region, address_link);
+	if (idle)
+		TAILQ_INSERT_TAIL(&registry->idle, region, idle_link);
 	else
-		TAILQ_INSERT_TAIL(&registry->by_address, region, address_link);
+		TAILQ_REMOVE(&registry->idle, region, idle_link);
+	registry->idle_bytes += idle ? region->pinned_bytes : -region->pinned_bytes;
+}
+
+void
+rdmapmd_region_set_references(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
+			      enum rdmapmd_holder holder, uint32_t count)
+{
+	bool was_idle = rdmapmd_region_references(region) == 0;
+
+	region->references[holder] = count;
+	if (was_idle != (rdmapmd_region_references(region) == 0))
+		set_idle(registry, region, !was_idle);
+}
+
+static void
+set_leaving(struct rdmapmd_registry *registry, struct rdmapmd_region *region, bool leaving)
+{
+	if (leaving == region->leaving)
+		return;
+	if (leaving) {
+		rdmapmd_index_remove(&registry->lookup, &region->entry);
+		TAILQ_INSERT_TAIL(&registry->leaving, region, leaving_link);
+	} else {
+		TAILQ_REMOVE(&registry->leaving, region, leaving_link);
+		rdmapmd_index_add(&registry->lookup, &region->entry);
+	}
+	registry->leaving_count += leaving ? 1 : -1;
+	region->leaving = leaving;
 }
 
 static int
 try_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 	   struct rdmapmd_range range, struct rdmapmd_region **created)
 {
-	struct rdmapmd_region *region = calloc(1, sizeof(*region));
+	struct rdmapmd_region *region = TAILQ_FIRST(&registry->unused);
 	const char *other = pin->holder == RDMAPMD_HOLDER_USER ? "(dma_map)" : "(heap)";
-	int ret;
+	int ret = rdmapmd_mr_create(registry->name, registry->pd, range.start,
+				    range.end - range.start, pin->writable, &region->mr);
 
-	if (region == NULL)
-		return -ENOMEM;
-	ret = rdmapmd_mr_create(registry->pd, range.start, range.end - range.start, pin->writable,
-				&region->mr);
-	if (ret == 0)
-		region->mapping = (struct rdmapmd_mapping){range.start, range.end, pin->pool,
-							   rte_cpu_to_be_32(region->mr->lkey)};
-	if (ret != 0 || tsearch(region, &registry->by_lkey, compare_lkeys) == NULL) {
+	if (ret != 0)
+		return ret;
+	region->mapping = (struct rdmapmd_mapping){range.start, range.end, pin->pool,
+						   rte_cpu_to_be_32(region->mr->lkey)};
+	if (tsearch(region, &registry->by_lkey, compare_lkeys) == NULL) {
 		rdmapmd_mr_destroy(registry->name, region->mr);
-		free(region);
-		return ret != 0 ? ret : -ENOMEM;
+		return -ENOMEM;
 	}
 	region->pinned_bytes = pinned_bytes(range);
 	region->writable = pin->writable;
+	region->dead = false;
+	region->leaving = false;
 	rte_strscpy(region->owner, pin->pool != NULL ? pin->pool->name : other,
 		    sizeof(region->owner));
+	TAILQ_REMOVE(&registry->unused, region, age_link);
 	TAILQ_INSERT_TAIL(&registry->by_age, region, age_link);
-	insert_by_address(registry, region);
-	registry->region_count++;
+	LIST_INSERT_HEAD(rdmapmd_regions_of(registry, pin->pool, range.start), region, owner_link);
+	set_idle(registry, region, true);
+	rdmapmd_index_entry_init(&region->entry, &region->mapping);
+	rdmapmd_index_add(&registry->lookup, &region->entry);
 	registry->registrations++;
 	registry->pinned_bytes += region->pinned_bytes;
+	process_pinned_bytes += region->pinned_bytes;
 	*created = region;
 	return 0;
 }
 
-static void
-set_deregistering(struct rdmapmd_registry *registry, struct rdmapmd_region *region,
-		  bool deregistering)
+void
+rdmapmd_region_kill(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
 {
-	registry->deregistering_count += deregistering - region->deregistering;
-	region->deregistering = deregistering;
+	region->dead = true;
+	rdmapmd_region_set_references(registry, region, RDMAPMD_HOLDER_USER, 0);
+	rdmapmd_region_set_references(registry, region, RDMAPMD_HOLDER_DEVICE, 0);
+	set_leaving(registry, region, true);
 }
 
 void
 rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
 {
+	rdmapmd_region_kill(registry, region);
+	rdmapmd_region_set_references(registry, region, RDMAPMD_HOLDER_RX, 0);
 	if (rdmapmd_mr_destroy(registry->name, region->mr) == 0) {
 		registry->deregistrations++;
 		registry->pinned_bytes -= region->pinned_bytes;
+		process_pinned_bytes -= region->pinned_bytes;
 	}
-	set_deregistering(registry, region, false);
 	tdelete(region, &registry->by_lkey, compare_lkeys);
+	set_idle(registry, region, false);
+	LIST_REMOVE(region, owner_link);
+	TAILQ_REMOVE(&registry->leaving, region, leaving_link);
+	registry->leaving_count--;
 	TAILQ_REMOVE(&registry->by_age, region, age_link);
-	TAILQ_REMOVE(&registry->by_address, region, address_link);
-	registry->region_count--;
-	free(region);
-}
-
-/* Two indexes take turns, because DPDK's allocator is out of reach in a memory callback. */
-static void
-publish(struct rdmapmd_registry *registry)
-{
-	struct rdmapmd_index *next = registry->spare;
-	const struct rdmapmd_region *region;
-	uint32_t count = 0;
-
-	if (next == NULL)
-		return;
-	TAILQ_FOREACH (region, &registry->by_address, address_link)
-		if (!region->deregistering &&
-		    (count == 0 || region->mapping.end > next->mappings[count - 1].end))
-			next->mappings[count++] = region->mapping;
-	next->count = count;
-	registry->spare = atomic_exchange(&registry->index, next);
+	TAILQ_INSERT_TAIL(&registry->unused, region, age_link);
 }
 
 static bool
@@ -127,8 +140,8 @@ note_in_flight(struct rdmapmd_registry *registry, rte_be32_t lkey)
 
 	if (found == NULL)
 		return false;
-	(*found)->in_flight = true;
-	return (*found)->deregistering;
+	(*found)->in_flight_at = registry->sweeps;
+	return (*found)->leaving;
 }
 
 static void
@@ -138,83 +151,89 @@ visit_reader(struct rdmapmd_reader *reader, void *visit)
 }
 
 bool
-rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dying_pool)
+rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dying_pool,
+		       bool patient)
 {
-	struct rdmapmd_visit visit = {.dying_pool = dying_pool, .registry = registry};
-	struct rdmapmd_region *region;
-	struct rdmapmd_region *next;
+	struct rdmapmd_region *region = TAILQ_FIRST(&registry->leaving);
+	struct rdmapmd_visit visit = {&registry->lookup, dying_pool,
+				      region != NULL ? note_in_flight : NULL, registry};
+	struct rdmapmd_round round = {registry->name, RDMAPMD_ALL_READERS, patient, visit_reader,
+				      &visit};
 
-	publish(registry);
-	visit.index = atomic_load(&registry->index);
-	if (registry->deregistering_count != 0) {
-		visit.names = note_in_flight;
-		TAILQ_FOREACH (region, &registry->by_age, age_link)
-			region->in_flight = false;
-	}
-	if (rdmapmd_readers_visit(&registry->readers, registry->name, RDMAPMD_ALL_READERS,
-				  visit_reader, &visit) != 0)
+	if (region == NULL && dying_pool == NULL)
+		return true;
+	registry->sweeps++;
+	if (rdmapmd_readers_visit(&registry->readers, &round) != 0)
 		return false;
-	for (region = TAILQ_FIRST(&registry->by_age);
-	     region != NULL && registry->deregistering_count != 0; region = next) {
-		next = TAILQ_NEXT(region, age_link);
-		if (region->deregistering && !region->in_flight &&
+	for (struct rdmapmd_region *next; region != NULL; region = next) {
+		next = TAILQ_NEXT(region, leaving_link);
+		if (region->in_flight_at != registry->sweeps &&
 		    rdmapmd_region_references(region) == 0)
 			rdmapmd_region_destroy(registry, region);
 	}
 	return true;
 }
 
-static uint64_t
-releasable_bytes(const struct rdmapmd_registry *registry)
-{
-	const struct rdmapmd_region *region;
-	uint64_t bytes = 0;
-
-	TAILQ_FOREACH (region, &registry->by_age, age_link)
-		if (rdmapmd_region_references(region) == 0)
-			bytes += region->pinned_bytes;
-	return bytes;
-}
-
 /*
- * Pick unreferenced regions, oldest first, until at most @goal bytes would stay pinned. With
- * @skip_in_flight, pass over those that the last sweep found in a WQE.
+ * Pick idle regions in place of those picked before, until at most @goal bytes would stay pinned.
+ * With @skip_in_flight, pass over those that the last sweep found in a WQE.
  */
 static void
 pick_victims(struct rdmapmd_registry *registry, uint64_t goal, bool skip_in_flight)
 {
+	struct rdmapmd_region *region = TAILQ_FIRST(&registry->leaving);
 	uint64_t staying = registry->pinned_bytes;
-	struct rdmapmd_region *region;
 
-	TAILQ_FOREACH (region, &registry->by_age, age_link) {
-		bool victim = staying > goal && rdmapmd_region_references(region) == 0 &&
-			      !(skip_in_flight && region->in_flight);
-
-		if (victim)
-			staying -= region->pinned_bytes;
-		set_deregistering(registry, region, victim || region->dead);
+	for (struct rdmapmd_region *next; region != NULL; region = next) {
+		next = TAILQ_NEXT(region, leaving_link);
+		set_leaving(registry, region, region->dead);
+	}
+	for (region = TAILQ_FIRST(&registry->idle); region != NULL && staying > goal;
+	     region = TAILQ_NEXT(region, idle_link)) {
+		if (skip_in_flight && region->in_flight_at == registry->sweeps)
+			continue;
+		staying -= region->pinned_bytes;
+		set_leaving(registry, region, true);
 	}
 }
 
 int
 rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal)
 {
-	bool swept = true;
+	bool swept = registry->pinned_bytes <= goal || rdmapmd_registry_sweep(registry, NULL, true);
 
-	if (registry->pinned_bytes > goal && registry->deregistering_count != 0)
-		swept = rdmapmd_registry_sweep(registry, NULL);
 	if (registry->pinned_bytes <= goal)
 		return 0;
-	if (registry->pinned_bytes - releasable_bytes(registry) > goal)
+	if (registry->pinned_bytes - registry->idle_bytes > goal)
 		return -ENOSPC;
 	for (int pass = 0; swept && pass < 2 && registry->pinned_bytes > goal; pass++) {
 		pick_victims(registry, goal, pass == 1);
-		swept = rdmapmd_registry_sweep(registry, NULL);
+		swept = rdmapmd_registry_sweep(registry, NULL, true);
 	}
 	/* The victims that WQEs still name go back into service. */
 	pick_victims(registry, UINT64_MAX, false);
-	rdmapmd_registry_sweep(registry, NULL);
 	return registry->pinned_bytes <= goal ? 0 : -EAGAIN;
+}
+
+/*
+ * The kernel has refused @bytes more. Might it agree once idle regions are gone? Its limit tells
+ * only part, since rings and other libraries count too, so a refusal with none left is remembered.
+ */
+static bool
+releasing_may_help(struct rdmapmd_registry *registry, uint64_t bytes)
+{
+	uint64_t least = process_pinned_bytes - registry->idle_bytes + bytes;
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+	if (!rdmapmd_has_capability(CAP_IPC_LOCK))
+		getrlimit(RLIMIT_MEMLOCK, &limit);
+	if (registry->idle_bytes == 0) {
+		registry->refused_total = least;
+		registry->refused_limit = limit.rlim_cur;
+		return false;
+	}
+	return least <= limit.rlim_cur &&
+	       (least < registry->refused_total || limit.rlim_cur != registry->refused_limit);
 }
 
 int
@@ -228,25 +247,17 @@ rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pi
 		return -ENOSPC;
 	ret = rdmapmd_registry_shrink(registry, registry->budget - bytes);
 	while (ret == 0) {
-		uint64_t releasable;
-
 		ret = try_create(registry, pin, range, region);
-		releasable = ret == -ENOMEM ? releasable_bytes(registry) : 0;
-		if (releasable == 0)
+		if (ret != -ENOMEM || !releasing_may_help(registry, bytes))
 			break;
 		/* The kernel does not say how much is missing; it is at most what we asked for. */
-		ret = rdmapmd_registry_shrink(registry,
-					      registry->pinned_bytes - RTE_MIN(bytes, releasable));
+		ret = rdmapmd_registry_shrink(
+			registry, registry->pinned_bytes - RTE_MIN(bytes, registry->idle_bytes));
 		if (ret == -EAGAIN && try_create(registry, pin, range, region) == 0)
 			return 0;
 	}
+	/* Whatever was in the way has gone. */
+	if (ret == 0 && process_pinned_bytes >= registry->refused_total)
+		registry->refused_total = UINT64_MAX;
 	return ret;
-}
-
-void
-rdmapmd_region_kill(struct rdmapmd_registry *registry, struct rdmapmd_region *region)
-{
-	region->dead = true;
-	region->references[RDMAPMD_HOLDER_USER] = 0;
-	set_deregistering(registry, region, true);
 }

@@ -24,7 +24,7 @@ void rdmapmd_registry_detach(struct rdmapmd_registry *registry, struct rdmapmd_r
 /*
  * Make sure that @range is registered, and take the holder's reference. -EAGAIN: there will be
  * room once the NIC completes what it was given. -ENOSPC: the budget is too small. Only a holder
- * gets a @mapping.
+ * gets a @mapping. Without one it is a burst that asks, and may get -EBUSY.
  */
 int rdmapmd_registry_pin(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 			 struct rdmapmd_range range, struct rdmapmd_mapping *mapping);
@@ -41,11 +41,14 @@ int rdmapmd_registry_pin_pool(struct rdmapmd_registry *registry, const struct rd
 			      bool mbufs, struct rdmapmd_mapping **mappings);
 int rdmapmd_registry_unpin_pool(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin);
 
-/* Deregister the dead regions whose last WQE has completed by now. */
+/* Deregister the dead regions whose last WQE has completed by now. It waits for no thread. */
 void rdmapmd_registry_collect(struct rdmapmd_registry *registry);
 
-/* This memory is about to go: no device may use its regions again. Neither allocates. */
-void rdmapmd_registry_forget_pool(struct rte_mempool *pool);
+/*
+ * This memory is about to go: no device may use its regions again. Neither allocates. @in_use:
+ * some of the pool's objects are out, so a queue may hold them.
+ */
+void rdmapmd_registry_forget_pool(struct rte_mempool *pool, bool in_use);
 void rdmapmd_registry_forget_range(struct rdmapmd_range range);
 
 struct rdmapmd_region_info {
@@ -66,5 +69,12 @@ void rdmapmd_registry_list(struct rdmapmd_registry *registry,
 /* Call @inspect with the queue of reader @id claimed, if it is attached. 0 or -ETIMEDOUT. */
 int rdmapmd_registry_inspect(struct rdmapmd_registry *registry, uint32_t id,
 			     void (*inspect)(struct rdmapmd_reader *reader, void *arg), void *arg);
+
+/*
+ * Lock @mutex for a burst that needs the range at @start. It waits for long only for a holder
+ * that @wanted shows to be at work on the same. 0 or -EBUSY.
+ */
+int rdmapmd_lock_for_burst(pthread_mutex_t *mutex, const _Atomic uintptr_t *wanted,
+			   uintptr_t start);
 
 #endif

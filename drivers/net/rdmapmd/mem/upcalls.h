@@ -12,12 +12,16 @@
 
 #define RDMAPMD_RESET_RETRIES_PER_SECOND 100
 
-/* A secondary process passes these on to the primary. */
+struct rdmapmd_reader;
+
+/* A secondary process passes the first three on to the primary. -EBUSY: try again later. */
 struct rdmapmd_upcalls {
 	int (*pin)(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range,
 		   bool quiet);
 	int (*reset_rxq)(uint16_t port_id, uint16_t queue_id);
 	int (*reset_txq)(uint16_t port_id, uint16_t queue_id);
+	/* Open the gate of a Tx queue whose burst was in a process that has died. */
+	void (*rescue)(struct rdmapmd_reader *reader);
 };
 
 extern struct rdmapmd_upcalls rdmapmd_upcalls;
