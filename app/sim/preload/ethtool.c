@@ -5,13 +5,11 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include <linux/capability.h>
 #include <linux/ethtool.h>
 
 #include "process.h"
 
 #define MAX_STATISTICS 32
-#define MODE_WORDS ((__ETHTOOL_LINK_MODE_MASK_NBITS + 31) / 32)
 
 struct statistics {
 	unsigned int count;
@@ -88,53 +86,6 @@ get_driver_info(unsigned int number, struct ethtool_drvinfo *info)
 }
 
 static int
-get_link_settings(const struct port *port, struct ethtool_link_settings *settings)
-{
-	static const int modes[] = {
-		ETHTOOL_LINK_MODE_Autoneg_BIT,		 ETHTOOL_LINK_MODE_Pause_BIT,
-		ETHTOOL_LINK_MODE_1000baseKX_Full_BIT,	 ETHTOOL_LINK_MODE_10000baseKR_Full_BIT,
-		ETHTOOL_LINK_MODE_25000baseCR_Full_BIT,	 ETHTOOL_LINK_MODE_40000baseCR4_Full_BIT,
-		ETHTOOL_LINK_MODE_50000baseCR2_Full_BIT, ETHTOOL_LINK_MODE_100000baseCR4_Full_BIT,
-	};
-	bool size_agreed = settings->link_mode_masks_nwords == MODE_WORDS;
-
-	/* The caller first learns the size of the masks, from a negative answer. */
-	*settings = (struct ethtool_link_settings){.cmd = ETHTOOL_GLINKSETTINGS,
-						   .link_mode_masks_nwords = -MODE_WORDS};
-	if (!size_agreed)
-		return 0;
-	settings->link_mode_masks_nwords = MODE_WORDS;
-	settings->speed = port->link_up ? PORT_SPEED_MBPS : SPEED_UNKNOWN;
-	settings->duplex = port->link_up ? DUPLEX_FULL : DUPLEX_UNKNOWN;
-	settings->port = PORT_DA;
-	settings->autoneg = AUTONEG_ENABLE;
-
-	/* Supported, advertised, and advertised by the partner. */
-	uint32_t *masks = settings->link_mode_masks;
-
-	memset(masks, 0, sizeof(*masks) * 3 * MODE_WORDS);
-	for (unsigned int i = 0; i < ARRAY_SIZE(modes); i++) {
-		masks[modes[i] / 32] |= 1U << modes[i] % 32;
-		masks[MODE_WORDS + modes[i] / 32] |= 1U << modes[i] % 32;
-	}
-	return 0;
-}
-
-static int
-set_pause(struct port *port, const struct ethtool_pauseparam *pause)
-{
-	if (!process_capable(CAP_NET_ADMIN))
-		return -EPERM;
-	if (shared->config.function != PHYSICAL_FUNCTION)
-		return -EOPNOTSUPP;
-	if (pause->autoneg)
-		return -EINVAL;
-	port->pause[RX] = pause->rx_pause;
-	port->pause[TX] = pause->tx_pause;
-	return 0;
-}
-
-static int
 get_set_info(const struct port *port, struct ethtool_sset_info *info)
 {
 	if (info->sset_mask != 1 << ETH_SS_STATS)
@@ -173,14 +124,6 @@ ethtool_run(unsigned int number, void *request)
 	switch (*(uint32_t *)request) {
 	case ETHTOOL_GDRVINFO:
 		return get_driver_info(number, request);
-	case ETHTOOL_GLINKSETTINGS:
-		return get_link_settings(port, request);
-	case ETHTOOL_GPAUSEPARAM:
-		*(struct ethtool_pauseparam *)request = (struct ethtool_pauseparam){
-			ETHTOOL_GPAUSEPARAM, 0, port->pause[RX], port->pause[TX]};
-		return 0;
-	case ETHTOOL_SPAUSEPARAM:
-		return set_pause(port, request);
 	case ETHTOOL_GSSET_INFO:
 		return get_set_info(port, request);
 	case ETHTOOL_GSTRINGS:
@@ -188,6 +131,6 @@ ethtool_run(unsigned int number, void *request)
 	case ETHTOOL_GSTATS:
 		return get_statistics(port, request);
 	default:
-		return ETHTOOL_ASK_KERNEL;
+		return ethtool_link_run(number, request);
 	}
 }

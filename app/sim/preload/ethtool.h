@@ -4,7 +4,7 @@
 #ifndef SIM_ETHTOOL_H
 #define SIM_ETHTOOL_H
 
-#define ETHTOOL_ASK_KERNEL 1
+#include "ethtool_link.h"
 
 /* Returns 0, -errno, or ETHTOOL_ASK_KERNEL. */
 int ethtool_run(unsigned int number, void *request);
