@@ -7,24 +7,18 @@
 #ifndef DOCTOR_H
 #define DOCTOR_H
 
-#include <limits.h>
-#include <net/if.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <infiniband/verbs.h>
 #include <jansson.h>
 
-#define MAX_PORTS 256
+#include "nic/discover.h"
 
-/* A port of an RDMA device, as sysfs shows it to anyone. */
-struct port {
-	char ibdev[IBV_SYSFS_NAME_MAX];
-	unsigned int number;
-	/* Each of these is empty if there is none. */
-	char node[sizeof("/dev/infiniband/") + NAME_MAX];
-	char iface[IF_NAMESIZE];
-	char pci[32];
+/* What the command line asks of each port. */
+struct wishes {
+	uint64_t register_bytes; /* 0: no trial */
+	cpu_set_t lcores;
 };
 
 /* findings.c */
@@ -51,22 +45,30 @@ struct size_text {
 };
 struct size_text size_text(uint64_t bytes);
 
-/* survey.c */
-/* Lists the ports by name. With an interface, only the port that has it. Returns how many. */
-unsigned int survey_ports(struct port ports[MAX_PORTS], const char *iface);
-/* Reads a file's first line, without the newline. */
-bool read_line(char *line, size_t size, const char *path_format, ...)
-	__attribute__((format(printf, 3, 4)));
+/* A JSON string, with a question mark for each byte that is not UTF-8. NULL if it is empty. */
+json_t *json_text(const char *text);
+
+/* survey.c: adds a subject to results for the named port, or without a name for each. */
+void survey(json_t *host, json_t *results, const char *name, const struct wishes *wishes);
 
 /* host.c */
 extern const struct remedy net_raw_remedy;
 extern const struct remedy memlock_remedy;
-void check_no_port(json_t *host, const char *iface);
 /* With will_register, a trial decides whether a low locked-memory limit is enough. */
 void check_host(json_t *host, bool will_register);
 
-/* port.c: tries to register that many bytes too, unless it is 0. */
-json_t *check_port(const struct port *port, uint64_t register_bytes);
+/* port.c */
+struct name {
+	char text[IF_NAMESIZE];
+};
+/* The port's interface for a command to paste, or IFACE if a shell would misread its name. */
+struct name shell_name(const struct rdmapmd_location *port);
+json_t *check_port(const struct rdmapmd_location *port, const struct wishes *wishes);
+
+/* speed.c: what costs speed. These only ever warn. */
+void check_speed(json_t *subject, const struct rdmapmd_location *port, const cpu_set_t *lcores);
+/* Parses a list such as 0-3,8. */
+bool parse_cpus(const char *text, cpu_set_t *cpus);
 
 /* pinning.c */
 void check_registration(json_t *subject, struct ibv_pd *pd, uint64_t bytes);

@@ -10,21 +10,39 @@
 
 static const char *const status_names[] = {"ok", "warn", "fail"};
 
+json_t *
+json_text(const char *text)
+{
+	json_t *string = json_string(text);
+	char *plain = string == NULL ? strdupa(text) : NULL;
+
+	for (char *at = plain; at != NULL && *at != '\0'; at++)
+		if ((unsigned char)*at >= 0x80)
+			*at = '?';
+	if (text[0] != '\0')
+		return string != NULL ? string : json_string(plain);
+	json_decref(string);
+	return NULL;
+}
+
 bool
 found(json_t *subject, const char *name, enum status status, const struct remedy *remedy,
       const char *format, ...)
 {
 	va_list arguments;
+	char detail[512];
 	json_t *check;
 
 	va_start(arguments, format);
-	check = json_pack("{ss ss so?}", "name", name, "status", status_names[status], "detail",
-			  json_vsprintf(format, arguments));
+	vsnprintf(detail, sizeof(detail), format, arguments);
 	va_end(arguments);
+	check = json_pack("{ss ss so?}", "name", name, "status", status_names[status], "detail",
+			  json_text(detail));
 	if (status != STATUS_OK && remedy != NULL)
 		json_object_set_new(check, "remedy",
-				    json_pack("{ss ss* ss*}", "host", remedy->host, "docker",
-					      remedy->docker, "kubernetes", remedy->kubernetes));
+				    json_pack("{so ss* ss*}", "host", json_text(remedy->host),
+					      "docker", remedy->docker, "kubernetes",
+					      remedy->kubernetes));
 	json_array_append_new(json_object_get(subject, "checks"), check);
 	return status != STATUS_FAIL;
 }
@@ -94,6 +112,7 @@ print_port(const json_t *port)
 
 	printf("\n%s port %d\n", text(port, "ibdev"),
 	       (int)json_integer_value(json_object_get(port, "port")));
+	print_field("  ", "Kind:         ", text(port, "description"));
 	print_field("  ", "Interface:    ", text(port, "iface"));
 	print_field("  ", "PCI function: ", text(port, "pci"));
 	print_field("  ", "Device:       ", text(port, "device_id"));

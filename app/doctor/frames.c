@@ -9,9 +9,7 @@
 
 #include "self_test.h"
 
-/* Addresses set aside for benchmarks, and the discard port. */
-#define SOURCE RTE_IPV4(198u, 18, 0, 1)
-#define DESTINATION RTE_IPV4(198u, 18, 0, 2)
+/* The discard port. */
 #define PORT 9
 
 struct frame_layout
@@ -46,8 +44,8 @@ write_ip(uint8_t *at, const uint8_t *end, const struct frame_spec *spec, uint8_t
 		.packet_id = rte_cpu_to_be_16(spec->id),
 		.time_to_live = 1,
 		.next_proto_id = protocol,
-		.src_addr = RTE_BE32(SOURCE),
-		.dst_addr = RTE_BE32(DESTINATION),
+		.src_addr = RTE_BE32(TEST_SOURCE),
+		.dst_addr = rte_cpu_to_be_32(spec->destination),
 	};
 
 	if (!spec->blank_checksums)
@@ -112,9 +110,9 @@ frame_write(uint8_t *frame, const struct frame_spec *spec)
 }
 
 uint32_t
-frame_hash(const uint8_t *key)
+frame_hash(const uint8_t *key, uint32_t destination)
 {
-	uint32_t tuple[] = {SOURCE, DESTINATION, PORT << 16 | PORT};
+	uint32_t tuple[] = {TEST_SOURCE, destination, PORT << 16 | PORT};
 
 	return rte_softrss(tuple, RTE_DIM(tuple), key);
 }

@@ -25,37 +25,6 @@ const struct remedy memlock_remedy = {
 	"Add IPC_LOCK to securityContext.capabilities.add",
 };
 
-void
-check_no_port(json_t *host, const char *iface)
-{
-	static const struct remedy no_device = {
-		"With a ConnectX NIC: modprobe mlx5_ib. Without one, use the NIC model: "
-		"rdmapmd-sim -- rdmapmd-doctor",
-		"--network host --device /dev/infiniband",
-		"Request an RDMA resource from the SR-IOV or shared RDMA device plugin",
-	};
-	static const struct remedy no_interface = {
-		"Run rdmapmd-doctor without IFACE to list the ports",
-		"--network host, or move the interface into the container",
-		"Attach it as a secondary network (Multus), or set hostNetwork: true",
-	};
-	static const struct remedy not_rdma = {
-		"If it is a ConnectX port: modprobe mlx5_ib. Run rdmapmd-doctor without IFACE to "
-		"list the ports",
-	};
-	static struct port ports[MAX_PORTS];
-	bool any_device = survey_ports(ports, NULL) != 0;
-
-	if (!any_device)
-		found(host, "RDMA device", STATUS_FAIL, &no_device, "there is no RDMA device");
-	if (iface != NULL && if_nametoindex(iface) == 0)
-		found(host, "interface", STATUS_FAIL, &no_interface,
-		      "there is no interface %s in this network namespace", iface);
-	else if (iface != NULL && any_device)
-		found(host, "interface", STATUS_FAIL, &not_rdma, "%s belongs to no RDMA device",
-		      iface);
-}
-
 static void
 check_memlock(json_t *host, bool will_register)
 {
@@ -87,14 +56,14 @@ check_hugepages(json_t *host)
 	};
 	uint64_t bytes = 0;
 	glob_t sizes = {0};
-	char pages[32];
+	long long pages;
 
 	glob("/sys/kernel/mm/hugepages/hugepages-*kB", 0, NULL, &sizes);
 	for (size_t i = 0; i < sizes.gl_pathc; i++) {
 		uint64_t kib = strtoull(strrchr(sizes.gl_pathv[i], '-') + 1, NULL, 10);
 
-		if (read_line(pages, sizeof(pages), "%s/free_hugepages", sizes.gl_pathv[i]))
-			bytes += strtoull(pages, NULL, 10) * kib * 1024;
+		if (rdmapmd_sysfs_read(&pages, "%s/free_hugepages", sizes.gl_pathv[i]) == 0)
+			bytes += pages * kib * 1024;
 	}
 	globfree(&sizes);
 	if (bytes != 0)

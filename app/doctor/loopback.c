@@ -16,8 +16,9 @@
 #define TSO_SEGMENTS 3
 #define MBUF_SEGMENT 600
 #define MIN_FRAME 60
-#define RSS_KEY_LENGTH 40
 #define PATIENCE_SECONDS 5
+#define PROBE_ID UINT16_MAX
+#define PROBE_INTERVAL_MS 100
 
 #define TX_CHECKSUMS (RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
 
@@ -97,6 +98,7 @@ add_packet(struct loopback *loop, struct round *round, unsigned int number)
 	bool tso = trial->tx_offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	struct frame_spec spec = {
 		.address = loop->address,
+		.destination = loop->destination,
 		.tunnel = trial->tunnel,
 		.tcp = trial->tx_offloads & RTE_ETH_TX_OFFLOAD_TCP_CKSUM,
 		.offset = number,
@@ -137,7 +139,8 @@ has_right_hash(const struct loopback *loop, const struct rte_mbuf *packet)
 	struct rte_eth_rss_conf rss = {.rss_key = key, .rss_key_len = sizeof(key)};
 
 	return rte_eth_dev_rss_hash_conf_get(loop->port, &rss) == 0 &&
-	       (packet->ol_flags & RTE_MBUF_F_RX_RSS_HASH) && packet->hash.rss == frame_hash(key);
+	       (packet->ol_flags & RTE_MBUF_F_RX_RSS_HASH) &&
+	       packet->hash.rss == frame_hash(key, loop->destination);
 }
 
 static bool
@@ -185,6 +188,13 @@ find_fault(const struct loopback *loop, const struct frame_spec *spec,
 	return NULL;
 }
 
+static bool
+is_probe(const struct rte_mbuf *packet)
+{
+	return rte_pktmbuf_mtod_offset(packet, const struct rte_ipv4_hdr *, RTE_ETHER_HDR_LEN)
+		       ->packet_id == PROBE_ID;
+}
+
 /* Polls one queue. All test frames are one flow, so they come in order. */
 static bool
 receive(struct loopback *loop, const struct round *round, uint16_t queue, unsigned int *received)
@@ -194,9 +204,10 @@ receive(struct loopback *loop, const struct round *round, uint16_t queue, unsign
 	const char *fault = NULL;
 
 	for (unsigned int i = 0; i < count && fault == NULL; i++) {
-		/* The port also hears the network's broadcasts. */
-		if (!rte_is_same_ether_addr(rte_pktmbuf_mtod(packets[i], void *), &loop->address))
+		if (is_probe(packets[i])) {
+			loop->answered = true;
 			continue;
+		}
 		if (*received == round->frame_count)
 			fault = "a duplicate";
 		else
@@ -208,29 +219,35 @@ receive(struct loopback *loop, const struct round *round, uint16_t queue, unsign
 	       loopback_fail(loop, "frame %u came back with %s", loop->frames_checked, fault);
 }
 
-/* Broadcasts may have filled the ring since the last poll. */
+/*
+ * Loopback may take a moment to come on, so a plain frame is sent until one returns. The others
+ * may still come, and are ignored.
+ */
 static bool
-make_room(struct loopback *loop)
+await_loopback(struct loopback *loop)
 {
 	static const struct round nothing;
+	const struct frame_spec spec = {loop->address, loop->destination, .payload = 18,
+					.id = PROBE_ID};
+	uint8_t data[MIN_FRAME];
 	unsigned int received = 0;
 
-	for (unsigned int i = 0; i <= TEST_RING_SIZE / MAX_BURST; i++)
+	for (int ms = 0; !loop->answered; ms++) {
+		struct rte_mbuf *packet = NULL;
+
+		if (ms == PATIENCE_SECONDS * MS_PER_S)
+			return loopback_fail(loop,
+					     "no frame for the port's own address comes back");
+		if (ms % PROBE_INTERVAL_MS == 0)
+			packet = to_mbuf(loop, data, frame_write(data, &spec));
+		if (packet != NULL && rte_eth_tx_burst(loop->port, 0, &packet, 1) == 0)
+			rte_pktmbuf_free(packet);
+		rte_delay_us_sleep(US_PER_S / MS_PER_S);
 		for (uint16_t queue = 0; queue < loop->rx_queues; queue++)
 			if (!receive(loop, &nothing, queue, &received))
 				return false;
+	}
 	return true;
-}
-
-static bool
-fail_for_loss(struct loopback *loop)
-{
-	struct rte_eth_stats stats = {0};
-
-	rte_eth_stats_get(loop->port, &stats);
-	return loopback_fail(loop, "frame %u never came back%s", loop->frames_checked + 1,
-			     stats.imissed != 0 ? "; the ring overflowed, so try a quieter network"
-						: "");
 }
 
 /* Frees the packets that it could not send. */
@@ -239,9 +256,9 @@ exchange(struct loopback *loop, struct round *round)
 {
 	uint64_t deadline = rte_get_timer_cycles() + PATIENCE_SECONDS * rte_get_timer_hz();
 	unsigned int sent = 0, received = 0, count = round->packet_count;
-	bool sound = make_room(loop);
+	bool sound = true;
 
-	if (sound && rte_eth_tx_prepare(loop->port, 0, round->packets, count) != count)
+	if (rte_eth_tx_prepare(loop->port, 0, round->packets, count) != count)
 		sound = loopback_fail(loop, "Tx refuses a packet: %s", rte_strerror(rte_errno));
 	while (sound && received < round->frame_count) {
 		sent += rte_eth_tx_burst(loop->port, 0, round->packets + sent, count - sent);
@@ -250,7 +267,8 @@ exchange(struct loopback *loop, struct round *round)
 		for (uint16_t queue = 0; sound && queue < loop->rx_queues; queue++)
 			sound = receive(loop, round, queue, &received);
 		if (sound && received < round->frame_count && rte_get_timer_cycles() > deadline)
-			sound = fail_for_loss(loop);
+			sound = loopback_fail(loop, "frame %u never came back",
+					      loop->frames_checked + 1);
 	}
 	rte_pktmbuf_free_bulk(round->packets + sent, count - sent);
 	return sound;
@@ -261,6 +279,8 @@ loopback_run(struct loopback *loop)
 {
 	static const unsigned int bursts[] = {1, MAX_BURST, 3, MAX_BURST, 8, 21};
 
+	if (!await_loopback(loop))
+		return false;
 	for (unsigned int i = 0; loop->frames_checked < FRAMES; i++) {
 		struct round round = {0};
 

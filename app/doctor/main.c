@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,22 +13,26 @@
 #include "os/number.h"
 
 #define EXIT_USAGE 2
+#define EXIT_OUTPUT 3
 
 static const char usage[] =
-	"Usage: rdmapmd-doctor [--json] [--register SIZE] [--self-test] [IFACE]\n"
+	"Usage: rdmapmd-doctor [OPTION...] [IFACE]\n"
 	"\n"
 	"Says whether this machine is ready for rdmapmd and, if not, what to do.\n"
 	"\n"
-	"  IFACE            check this interface only (default: every RDMA port)\n"
+	"  IFACE            check this port only: an interface, a PCI address or a verbs device\n"
+	"  --lcores LIST    the CPUs that will poll it, such as 2-5,8 (default: this process's)\n"
 	"  --register SIZE  try to register that much memory, such as 512M or 2G\n"
 	"  --self-test      loop frames back on IFACE through each burst variant and offload\n"
 	"  --json           print the report as JSON\n"
+	"  --version        print the version\n"
 	"\n"
-	"Exit status: 0 if IFACE, or without it some port, is ready; 1 if not; 2 for bad usage.\n";
+	"Exit status: 0 if IFACE, or without it some port, is ready; 1 if not; 2 for bad usage;\n"
+	"3 if the report cannot be written.\n";
 
 struct options {
 	const char *iface;
-	uint64_t register_bytes;
+	struct wishes wishes;
 	bool self_test;
 	bool json;
 };
@@ -50,6 +55,16 @@ misuse(const char *message, const char *argument)
 	exit(EXIT_USAGE);
 }
 
+/* The status to exit with, once all output has reached its file. */
+static int
+finish(int status)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return status;
+	fprintf(stderr, "rdmapmd-doctor: cannot write the report: %s\n", strerror(errno));
+	return EXIT_OUTPUT;
+}
+
 static struct options
 parse_options(int argc, char **argv)
 {
@@ -58,22 +73,32 @@ parse_options(int argc, char **argv)
 		{"json", no_argument, NULL, 'j'},
 		{"register", required_argument, NULL, 'r'},
 		{"self-test", no_argument, NULL, 's'},
+		{"lcores", required_argument, NULL, 'l'},
+		{"version", no_argument, NULL, 'V'},
 		{0},
 	};
 	struct options options = {0};
 	int option;
 
+	sched_getaffinity(0, sizeof(options.wishes.lcores), &options.wishes.lcores);
 	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
 		switch (option) {
 		case 'h':
 			fputs(usage, stdout);
-			exit(EXIT_SUCCESS);
+			exit(finish(EXIT_SUCCESS));
+		case 'V':
+			puts("rdmapmd-doctor " RDMAPMD_VERSION);
+			exit(finish(EXIT_SUCCESS));
+		case 'l':
+			if (!parse_cpus(optarg, &options.wishes.lcores))
+				misuse("--lcores takes a list of CPUs such as 2-5,8, not ", optarg);
+			break;
 		case 'j':
 			options.json = true;
 			break;
 		case 'r':
-			options.register_bytes = parse_size(optarg);
-			if (options.register_bytes == 0)
+			options.wishes.register_bytes = parse_size(optarg);
+			if (options.wishes.register_bytes == 0)
 				misuse("--register takes a size such as 512M or 2G, not ", optarg);
 			break;
 		case 's':
@@ -105,9 +130,7 @@ describe_host(void)
 int
 main(int argc, char **argv)
 {
-	static struct port ports[MAX_PORTS];
 	struct options options = parse_options(argc, argv);
-	unsigned int count = survey_ports(ports, options.iface);
 	json_t *host = describe_host(), *results = json_array();
 	json_t *report = json_pack("{sb so so}", "ready", false, "host", host, "ports", results);
 	bool ready = false;
@@ -115,15 +138,13 @@ main(int argc, char **argv)
 	/* The driver will ask for this, and after our own use of verbs that would be too late. */
 	if (options.self_test)
 		ibv_fork_init();
-	if (count == 0)
-		check_no_port(host, options.iface);
-	check_host(host, options.register_bytes != 0);
-	for (unsigned int i = 0; i < count; i++) {
-		json_t *port = check_port(&ports[i], options.register_bytes);
+	survey(host, results, options.iface, &options.wishes);
+	check_host(host, options.wishes.register_bytes != 0);
+	for (size_t i = 0; i < json_array_size(results); i++) {
+		json_t *port = json_array_get(results, i);
 		bool port_ready = !has_failure(host) && !has_failure(port);
 
 		json_object_set_new(port, "ready", json_boolean(port_ready));
-		json_array_append_new(results, port);
 		ready |= port_ready;
 	}
 	if (options.self_test && ready) {
@@ -141,5 +162,5 @@ main(int argc, char **argv)
 		print_report(report);
 	}
 	json_decref(report);
-	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
+	return finish(ready ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -9,10 +9,12 @@ sources = files(
         'pinning.c',
         'port.c',
         'self_test.c',
+        'speed.c',
         'survey.c',
 )
 # The driver's library does not export these.
-foreach source: ['nic/device.c', 'nic/discover.c', 'os/log.c', 'os/number.c', 'os/privilege.c']
+foreach source: ['nic/caps.c', 'nic/clock.c', 'nic/discover.c', 'os/log.c', 'os/netdev.c',
+        'os/netlink.c', 'os/number.c', 'os/privilege.c', 'os/sysfs.c']
     sources += files('../../drivers/net/rdmapmd' / source)
 endforeach
 deps = [driver_dep, driver_compile_dep, jansson_dep]

@@ -36,12 +36,9 @@ try_to_register(struct ibv_pd *pd, uint64_t bytes)
 static uint64_t
 read_number(const char *path, uint64_t otherwise)
 {
-	char line[32], *end;
-	uint64_t number;
+	long long number;
 
-	read_line(line, sizeof(line), "%s", path);
-	number = strtoull(line, &end, 10);
-	return end != line ? number : otherwise;
+	return rdmapmd_sysfs_read(&number, "%s", path) == 0 ? (uint64_t)number : otherwise;
 }
 
 /* Pinning more than this would wake the OOM killer. */

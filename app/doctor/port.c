@@ -2,11 +2,11 @@
 
 /* Checks one port, in the order that the driver would meet each obstacle. */
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <infiniband/mlx5dv.h>
@@ -14,13 +14,68 @@
 #include <rte_common.h>
 
 #include "doctor.h"
-#include "nic/device.h"
+#include "nic/caps.h"
+#include "os/netdev.h"
 #include "os/privilege.h"
 
 static const struct remedy kernel_log = {"Look for mlx5 messages in dmesg"};
 
+static const struct {
+	const char *key;
+	const char *description;
+} kinds[] = {
+	[RDMAPMD_HOST_PF] = {"pf", "physical function"},
+	[RDMAPMD_HOST_VF] = {"vf", "virtual function"},
+	[RDMAPMD_HOST_SF] = {"sf", "sub-function"},
+	[RDMAPMD_HOST_UPLINK] = {"uplink", "uplink of a physical function in switchdev mode"},
+	[RDMAPMD_HOST_REPRESENTOR] = {"representor", "representor, in switchdev mode"},
+	[RDMAPMD_HOST_BOND] = {"bond", "bond of both physical functions"},
+};
+
+static void
+set_kind(json_t *subject, const char *key, const char *description)
+{
+	json_object_set_new(subject, "kind", json_string(key));
+	json_object_set_new(subject, "description", json_string(description));
+}
+
+static struct name
+interface_of(const struct rdmapmd_location *port)
+{
+	struct name name = {""};
+
+	if_indextoname(port->ifindex, name.text);
+	return name;
+}
+
+/* Linux allows commas, quotes and dollar signs in an interface's name. */
 static bool
-check_node(json_t *subject, const struct port *port)
+is_plain(const char *name)
+{
+	for (; *name != '\0'; name++)
+		if (!isalnum((unsigned char)*name) && strchr("._-", *name) == NULL)
+			return false;
+	return true;
+}
+
+struct name
+shell_name(const struct rdmapmd_location *port)
+{
+	struct name name = interface_of(port);
+
+	return is_plain(name.text) ? name : (struct name){"IFACE"};
+}
+
+static json_t *
+vdev_of(const struct rdmapmd_location *port)
+{
+	if (is_plain(interface_of(port).text))
+		return json_sprintf("net_rdmapmd0,iface=%s", interface_of(port).text);
+	return json_sprintf("net_rdmapmd0,ibdev=%s,port=%u", port->ibdev, port->port);
+}
+
+static bool
+check_node(json_t *subject, const struct rdmapmd_location *port)
 {
 	static const struct remedy no_module = {"modprobe ib_uverbs"};
 	static const struct remedy no_node = {
@@ -55,7 +110,7 @@ check_node(json_t *subject, const struct port *port)
 }
 
 static struct ibv_context *
-open_device(json_t *subject, const struct port *port)
+open_device(json_t *subject, const struct rdmapmd_location *port)
 {
 	static const struct remedy no_provider = {
 		"If it is a ConnectX-4 or later, install ibverbs-providers"};
@@ -92,7 +147,12 @@ list_capabilities(const struct rdmapmd_caps *caps)
 		{"rss", caps->reta_size != 0},
 		{"vlan-strip", caps->vlan_strip},
 		{"keep-crc", caps->keep_crc},
-		{"timestamps", caps->clock},
+		{"timestamps", caps->timestamps},
+		{"raw-clock", caps->clock},
+		{"inner-rss", caps->inner_rss},
+		{"software-parser", caps->swp != 0},
+		{"rate-limit", caps->max_rate != 0},
+		{"end-padding", caps->end_padding},
 		{"empw", caps->empw && caps->min_inline == 0},
 		{"cqe-compression", caps->mini_formats != 0},
 		{"striding-rx", caps->has_striding},
@@ -103,6 +163,15 @@ list_capabilities(const struct rdmapmd_caps *caps)
 		if (all[i].present)
 			json_array_append_new(names, json_string(all[i].name));
 	return names;
+}
+
+static bool
+is_ethernet(struct ibv_context *context)
+{
+	struct ibv_port_attr attributes;
+
+	return ibv_query_port(context, 1, &attributes) == 0 &&
+	       attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
 static bool
@@ -123,24 +192,21 @@ check_nic(json_t *subject, struct ibv_context *context)
 	json_object_set_new(subject, "device_id", json_sprintf("15b3:%04x", caps.part_id));
 	json_object_set_new(subject, "firmware", json_string(caps.firmware));
 	json_object_set_new(subject, "capabilities", list_capabilities(&caps));
+	if (caps.dual_port) {
+		set_kind(subject, "dual-port", "port of a dual-port RoCE device");
+		return found(subject, "NIC", STATUS_FAIL,
+			     &(struct remedy){RDMAPMD_DUAL_PORT_REMEDY},
+			     "a dual-port RoCE device has no raw packet queues");
+	}
+	if (caps.reta_size == 0 && is_ethernet(context))
+		return found(subject, "NIC", STATUS_FAIL,
+			     &(struct remedy){"Update the kernel and the firmware"},
+			     "it offers no receive work queues");
 	return found(subject, "NIC", STATUS_OK, NULL, "mlx5");
 }
 
-static bool
-is_set_down(const char *iface)
-{
-	int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = {0};
-	bool down;
-
-	memcpy(request.ifr_name, iface, IF_NAMESIZE);
-	down = ioctl(fd, SIOCGIFFLAGS, &request) == 0 && !(request.ifr_flags & IFF_UP);
-	close(fd);
-	return down;
-}
-
 static void
-check_link(json_t *subject, const struct port *port, enum ibv_port_state state)
+check_link(json_t *subject, const struct rdmapmd_location *port, enum ibv_port_state state)
 {
 	static const struct remedy no_carrier = {"Check the cable and the port at its far end"};
 	static const struct remedy no_interface = {
@@ -148,30 +214,43 @@ check_link(json_t *subject, const struct port *port, enum ibv_port_state state)
 		"--network host, or move the interface into the container",
 		"Attach it as a secondary network (Multus), or set hostNetwork: true",
 	};
+	static const struct remedy no_netlink = {"Allow AF_NETLINK sockets of type NETLINK_RDMA"};
+	struct name iface = interface_of(port);
 	char command[32 + IF_NAMESIZE];
+	uint32_t up = true;
 
-	snprintf(command, sizeof(command), "ip link set %s up", port->iface);
-	if (if_nametoindex(port->iface) == 0)
+	snprintf(command, sizeof(command), "ip link set %s up", shell_name(port).text);
+	rdmapmd_netdev_get(port->ifindex, RDMAPMD_SETTING_UP, &up);
+	if (port->ifindex == 0 && port->ports > 1 && port->netlink_error != 0)
+		found(subject, "link", STATUS_FAIL, &no_netlink,
+		      "only RDMA netlink can name the port's interface: %s",
+		      strerror(port->netlink_error));
+	else if (port->ifindex == 0)
 		found(subject, "link", STATUS_FAIL, &no_interface,
 		      "the port has no interface in this network namespace");
-	else if (is_set_down(port->iface))
+	else if (!up)
 		found(subject, "link", STATUS_FAIL, &(struct remedy){command}, "%s is set down",
-		      port->iface);
+		      iface.text);
 	else if (state != IBV_PORT_ACTIVE)
-		found(subject, "link", STATUS_FAIL, &no_carrier, "%s has no carrier", port->iface);
+		found(subject, "link", STATUS_FAIL, &no_carrier, "%s has no carrier", iface.text);
 	else
 		found(subject, "link", STATUS_OK, NULL, "up");
 }
 
 /* Returns whether the port is Ethernet. */
 static bool
-check_link_layer(json_t *subject, const struct port *port, struct ibv_context *context)
+check_link_layer(json_t *subject, const struct rdmapmd_location *port, struct ibv_context *context)
 {
 	static const struct remedy infiniband = {"Switch it to Ethernet: mstconfig -d PCI set "
 						 "LINK_TYPE_P1=ETH (or P2), then reboot"};
 	struct ibv_port_attr attributes;
-	int error = ibv_query_port(context, port->number, &attributes);
+	int error;
 
+	if (port->port > UINT8_MAX)
+		return found(subject, "port number", STATUS_FAIL,
+			     &(struct remedy){RDMAPMD_HIGH_PORT_REMEDY}, "%u is above 255",
+			     port->port);
+	error = ibv_query_port(context, port->port, &attributes);
 	if (error != 0)
 		return found(subject, "link layer", STATUS_FAIL, &kernel_log,
 			     "cannot query the port: %s", strerror(error));
@@ -216,8 +295,8 @@ check_raw_queue(json_t *subject, struct ibv_pd *pd)
 }
 
 static void
-check_open_port(json_t *subject, const struct port *port, struct ibv_context *context,
-		uint64_t register_bytes)
+check_open_port(json_t *subject, const struct rdmapmd_location *port, struct ibv_context *context,
+		const struct wishes *wishes)
 {
 	bool suitable = check_nic(subject, context) && check_link_layer(subject, port, context);
 	struct ibv_pd *pd = ibv_alloc_pd(context);
@@ -227,26 +306,29 @@ check_open_port(json_t *subject, const struct port *port, struct ibv_context *co
 		      "cannot be created: %s", strerror(errno));
 		return;
 	}
-	if (suitable && port->iface[0] != '\0')
-		json_object_set_new(subject, "vdev",
-				    json_sprintf("net_rdmapmd0,iface=%s", port->iface));
+	if (suitable && port->ifindex != 0)
+		json_object_set_new(subject, "vdev", vdev_of(port));
 	if (suitable)
 		check_raw_queue(subject, pd);
-	if (register_bytes != 0)
-		check_registration(subject, pd, register_bytes);
+	if (wishes->register_bytes != 0)
+		check_registration(subject, pd, wishes->register_bytes);
+	if (suitable)
+		check_speed(subject, port, &wishes->lcores);
 	ibv_dealloc_pd(pd);
 }
 
 json_t *
-check_port(const struct port *port, uint64_t register_bytes)
+check_port(const struct rdmapmd_location *port, const struct wishes *wishes)
 {
-	json_t *subject = json_pack("{ss si ss* ss* s[]}", "ibdev", port->ibdev, "port",
-				    port->number, "iface", port->iface[0] ? port->iface : NULL,
-				    "pci", port->pci[0] ? port->pci : NULL, "checks");
+	json_t *subject = json_pack("{so si so* so* s[]}", "ibdev", json_text(port->ibdev), "port",
+				    port->port, "iface", json_text(interface_of(port).text), "pci",
+				    json_text(port->pci), "checks");
 	struct ibv_context *context = check_node(subject, port) ? open_device(subject, port) : NULL;
 
+	if (port->pci[0] != '\0' || port->kind == RDMAPMD_HOST_SF)
+		set_kind(subject, kinds[port->kind].key, kinds[port->kind].description);
 	if (context != NULL) {
-		check_open_port(subject, port, context, register_bytes);
+		check_open_port(subject, port, context, wishes);
 		ibv_close_device(context);
 	}
 	return subject;

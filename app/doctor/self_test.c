@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * --self-test: runs the driver through each burst variant and offload. The port is shared, with
- * a random address of its own, so the kernel keeps all its traffic and no setting changes.
+ * --self-test: runs the driver through each burst variant and offload. As in the kernel's own
+ * self-test, the frames go to the port's own address, which the NIC loops back. The port is
+ * isolated and takes just one IP address, so the kernel keeps its traffic and no setting changes.
  */
 
 #include <getopt.h>
@@ -11,6 +12,8 @@
 #include <rte_cpuflags.h>
 #include <rte_dev.h>
 #include <rte_eal.h>
+#include <rte_flow.h>
+#include <rte_random.h>
 #include <rte_string_fns.h>
 #include <rte_vect.h>
 
@@ -67,6 +70,42 @@ create_pool(const char *name, unsigned int mbufs, unsigned int buffer)
 				       SOCKET_ID_ANY);
 }
 
+static int
+take_test_frames(const struct loopback *loop)
+{
+	uint8_t key[RSS_KEY_LENGTH];
+	struct rte_eth_rss_conf conf = {.rss_key = key, .rss_key_len = sizeof(key)};
+	const struct rte_flow_item_eth ethernet = {.hdr.dst_addr = loop->address};
+	const struct rte_flow_item_eth ethernet_mask = {
+		.hdr.dst_addr.addr_bytes = {0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+	const struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = rte_cpu_to_be_32(loop->destination)};
+	const struct rte_flow_item_ipv4 ip_mask = {.hdr.dst_addr = UINT32_MAX};
+	const struct rte_flow_item pattern[] = {
+		{RTE_FLOW_ITEM_TYPE_ETH, &ethernet, NULL, &ethernet_mask},
+		{RTE_FLOW_ITEM_TYPE_IPV4, &ip, NULL, &ip_mask},
+		{RTE_FLOW_ITEM_TYPE_END},
+	};
+	const struct rte_flow_action_rss rss = {
+		.types = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP,
+		.key_len = sizeof(key),
+		.queue_num = 2,
+		.key = key,
+		.queue = (const uint16_t[]){0, 1},
+	};
+	struct rte_flow_action actions[] = {
+		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){0}},
+		{RTE_FLOW_ACTION_TYPE_END},
+	};
+	int result = rte_eth_dev_rss_hash_conf_get(loop->port, &conf);
+
+	if (loop->rx_queues > 1)
+		actions[0] = (struct rte_flow_action){RTE_FLOW_ACTION_TYPE_RSS, &rss};
+	if (result == 0 && rte_flow_create(loop->port, &(struct rte_flow_attr){.ingress = 1},
+					   pattern, actions, NULL) == NULL)
+		result = -rte_errno;
+	return result;
+}
+
 static bool
 start_port(struct loopback *loop, struct rte_mempool *rx_pool)
 {
@@ -81,7 +120,9 @@ start_port(struct loopback *loop, struct rte_mempool *rx_pool)
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
 		conf.rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP;
 	}
-	result = rte_eth_dev_configure(loop->port, loop->rx_queues, 1, &conf);
+	result = rte_flow_isolate(loop->port, 1, NULL);
+	if (result == 0)
+		result = rte_eth_dev_configure(loop->port, loop->rx_queues, 1, &conf);
 	/* A scattered frame uses several descriptors. */
 	for (uint16_t queue = 0; result == 0 && queue < loop->rx_queues; queue++)
 		result = rte_eth_rx_queue_setup(
@@ -91,7 +132,8 @@ start_port(struct loopback *loop, struct rte_mempool *rx_pool)
 	if (result == 0)
 		result = rte_eth_tx_queue_setup(loop->port, 0, TEST_RING_SIZE, SOCKET_ID_ANY, NULL);
 	return succeeds(loop, "configure the port", result) &&
-	       succeeds(loop, "start the port", rte_eth_dev_start(loop->port));
+	       succeeds(loop, "start the port", rte_eth_dev_start(loop->port)) &&
+	       succeeds(loop, "create a rule", take_test_frames(loop));
 }
 
 static void
@@ -153,8 +195,8 @@ static bool
 run_trial(json_t *subject, const json_t *port, const struct variant *variant,
 	  const struct trial *trial)
 {
-	char name[64], address[RTE_ETHER_ADDR_FMT_SIZE], devargs[256];
-	const char *iface = json_string_value(json_object_get(port, "iface"));
+	const char *vdev = json_string_value(json_object_get(port, "vdev"));
+	char name[64], devargs[256];
 	struct loopback loop = {.trial = trial};
 	struct rte_eth_dev_info info;
 	bool reported = false;
@@ -162,15 +204,16 @@ run_trial(json_t *subject, const json_t *port, const struct variant *variant,
 	snprintf(name, sizeof(name), "%s, %s", variant->name, trial->name);
 	if (trial->capability != NULL && !has_capability(port, trial->capability))
 		return skip(subject, name);
-	rte_eth_random_addr(loop.address.addr_bytes);
-	rte_ether_format_addr(address, sizeof(address), &loop.address);
-	snprintf(devargs, sizeof(devargs), "iface=%s,mac=%s%s%s", iface, address, variant->devargs,
+	/* Another doctor may be at work on this port. */
+	loop.destination = TEST_NETWORK + 1 + rte_rand_max(UINT16_MAX - 1);
+	snprintf(devargs, sizeof(devargs), "%s%s%s", strchr(vdev, ',') + 1, variant->devargs,
 		 trial->devargs);
 	rte_vect_set_max_simd_bitwidth(variant->simd);
 	if (!succeeds(&loop, "open the port", rte_eal_hotplug_add("vdev", VDEV, devargs)))
 		return found(subject, name, STATUS_FAIL, &report_it, "%s", loop.error);
 	if (succeeds(&loop, "find the port", rte_eth_dev_get_port_by_name(VDEV, &loop.port)) &&
 	    succeeds(&loop, "query the port", rte_eth_dev_info_get(loop.port, &info)) &&
+	    succeeds(&loop, "read its address", rte_eth_macaddr_get(loop.port, &loop.address)) &&
 	    succeeds(&loop, "read the MTU", rte_eth_dev_get_mtu(loop.port, &loop.mtu))) {
 		if ((trial->rx_offloads & ~info.rx_offload_capa) != 0 ||
 		    (trial->tx_offloads & ~info.tx_offload_capa) != 0)
@@ -219,8 +262,15 @@ self_test(json_t *subject, const json_t *port)
 		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0},
 #endif
 	};
+	const char *kind = json_string_value(json_object_get(port, "kind"));
 	bool going = true;
 
+	if (strcmp(kind, "uplink") == 0 || strcmp(kind, "representor") == 0) {
+		found(subject, "loopback", STATUS_WARN,
+		      &(struct remedy){"Run it on a virtual function or sub-function of this NIC"},
+		      "skipped: a port in switchdev mode does not loop frames back");
+		return;
+	}
 	if (!start_eal()) {
 		found(subject, "EAL", STATUS_FAIL, &report_it, "cannot start: %s",
 		      rte_strerror(rte_errno));

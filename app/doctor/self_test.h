@@ -9,6 +9,10 @@
 
 #define TEST_RING_SIZE 256
 #define TEST_VLAN 7
+#define RSS_KEY_LENGTH 40
+/* 198.18.0.0/15 is set aside for benchmarks. */
+#define TEST_SOURCE RTE_IPV4(198u, 18, 0, 1)
+#define TEST_NETWORK RTE_IPV4(198u, 19, 0, 0)
 /* The longest packet built, which is one for TSO. */
 #define MAX_PACKET 4096
 
@@ -32,6 +36,7 @@ struct trial {
 /* frames.c: test frames as the wire should carry them, made without the NIC's help. */
 struct frame_spec {
 	struct rte_ether_addr address;
+	uint32_t destination;
 	enum tunnel tunnel;
 	bool tcp;
 	/* Where the payload lies in an endless pattern. For TCP, also the sequence number. */
@@ -52,7 +57,7 @@ struct frame_layout frame_layout(const struct frame_spec *spec);
 /* Returns the frame's length. */
 unsigned int frame_write(uint8_t *frame, const struct frame_spec *spec);
 /* The Toeplitz hash of every untunnelled test frame's addresses and ports. */
-uint32_t frame_hash(const uint8_t *key);
+uint32_t frame_hash(const uint8_t *key, uint32_t destination);
 
 /* loopback.c */
 struct loopback {
@@ -61,8 +66,10 @@ struct loopback {
 	uint16_t rx_queues;
 	uint16_t mtu;
 	struct rte_ether_addr address;
+	uint32_t destination; /* the IPv4 address that tells this test's frames */
 	struct rte_mempool *tx_pool;
 
+	bool answered;
 	unsigned int frames_checked;
 	char error[128];
 };

@@ -1,56 +1,99 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The ports that the driver's discovery finds. */
+/* Which ports to check. The driver's own discovery finds them, so the two cannot disagree. */
 
-#include <stdarg.h>
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_string_fns.h>
-
 #include "doctor.h"
-#include "nic/discover.h"
 
-bool
-read_line(char *line, size_t size, const char *path_format, ...)
+static void
+check_no_device(json_t *host)
 {
-	char path[PATH_MAX];
-	va_list arguments;
-	bool has_line;
-	FILE *file;
+	static const struct remedy no_device = {
+		"With a ConnectX NIC: modprobe mlx5_ib. Without one, use the NIC model: "
+		"rdmapmd-sim -- rdmapmd-doctor",
+		"--network host --device /dev/infiniband",
+		"Request an RDMA resource from the SR-IOV or shared RDMA device plugin",
+	};
 
-	va_start(arguments, path_format);
-	vsnprintf(path, sizeof(path), path_format, arguments);
-	va_end(arguments);
-	file = fopen(path, "r");
-	has_line = file != NULL && fgets(line, size, file) != NULL;
-	if (file != NULL)
-		fclose(file);
-	line[has_line ? strcspn(line, "\n") : 0] = '\0';
-	return has_line;
+	found(host, "RDMA device", STATUS_FAIL, &no_device, "there is no RDMA device");
 }
 
-unsigned int
-survey_ports(struct port ports[MAX_PORTS], const char *iface)
+/* A software device has no PCI function, only the interface that it runs over. */
+static void
+find_parent(struct rdmapmd_location *port)
 {
-	struct rdmapmd_location *all;
-	int total = rdmapmd_discover_all(&all);
-	unsigned int count = 0;
+	char parent[IF_NAMESIZE];
 
-	for (int i = 0; i < total && count < MAX_PORTS; i++) {
-		struct port *port = &ports[count];
+	if (port->ifindex == 0 &&
+	    rdmapmd_sysfs_line(parent, sizeof(parent), "%s/parent", port->sysfs) == 0)
+		port->ifindex = if_nametoindex(parent);
+}
 
-		*port = (struct port){.number = all[i].port};
-		rte_strscpy(port->ibdev, all[i].ibdev, sizeof(port->ibdev));
-		rte_strscpy(port->node, all[i].node, sizeof(port->node));
-		rte_strscpy(port->pci, all[i].pci, sizeof(port->pci));
-		/* A software device has no PCI function, only the interface that it runs over. */
-		if (if_indextoname(all[i].ifindex, port->iface) == NULL)
-			read_line(port->iface, sizeof(port->iface), "%s/parent", all[i].sysfs);
-		if (iface == NULL || strcmp(iface, port->iface) == 0)
-			count++;
-	}
-	free(all);
-	return count;
+/* Returns the port's index, or records why there is none. */
+static int
+select_port(json_t *host, const struct rdmapmd_location *ports, int count, const char *name)
+{
+	static const struct remedy no_interface = {
+		"Run rdmapmd-doctor without IFACE to list the ports",
+		"--network host, or move the interface into the container",
+		"Attach it as a secondary network (Multus), or set hostNetwork: true",
+	};
+	static const struct remedy not_rdma = {
+		"If it is a ConnectX port: modprobe mlx5_ib. Run rdmapmd-doctor without IFACE to "
+		"list the ports",
+	};
+	char error[RDMAPMD_DISCOVER_ERROR_SIZE];
+	struct rdmapmd_selector selector;
+	int index = rdmapmd_selector_guess(name, &selector);
+	bool is_interface = selector.pci[0] == '\0' && selector.ibdev[0] == '\0';
+
+	if (index == 0)
+		index = rdmapmd_discover_select(ports, count, &selector, error);
+	if (index >= 0)
+		return index;
+	if (index != -ENODEV)
+		found(host, "interface", STATUS_FAIL, &(struct remedy){no_interface.host}, "%s",
+		      error);
+	else if (is_interface && if_nametoindex(name) == 0)
+		found(host, "interface", STATUS_FAIL, &no_interface,
+		      "there is no interface %s in this network namespace, nor such an RDMA device",
+		      name);
+	else if (count != 0)
+		found(host, "interface", STATUS_FAIL, &not_rdma, "%s belongs to no RDMA device",
+		      name);
+	return index;
+}
+
+/* In switchdev mode most ports stand for functions that do not exist. */
+static bool
+is_vacant(const struct rdmapmd_location *port)
+{
+	return port->kind == RDMAPMD_HOST_REPRESENTOR && port->ifindex == 0 &&
+	       port->port != port->ports;
+}
+
+void
+survey(json_t *host, json_t *results, const char *name, const struct wishes *wishes)
+{
+	static const struct remedy unreadable = {
+		"Allow this process to read /sys, and to open more files (ulimit -n)"};
+	struct rdmapmd_location *ports;
+	int count = rdmapmd_discover_all(&ports), chosen = -1;
+
+	if (count < 0)
+		found(host, "RDMA device", STATUS_FAIL, &unreadable, "cannot list them: %s",
+		      strerror(-count));
+	else if (count == 0)
+		check_no_device(host);
+	for (int i = 0; i < count; i++)
+		find_parent(&ports[i]);
+	if (name != NULL && count >= 0)
+		chosen = select_port(host, ports, count, name);
+	for (int i = 0; i < count; i++)
+		if (name != NULL ? i == chosen : !is_vacant(&ports[i]))
+			json_array_append_new(results, check_port(&ports[i], wishes));
+	free(ports);
 }

@@ -234,16 +234,6 @@ a_queue_too_small_for_the_configured_mtu_is_refused(void **state __rte_unused)
 }
 
 static void
-a_fixed_speed_is_ignored_with_a_warning(void **state __rte_unused)
-{
-	uint32_t speeds = RTE_ETH_LINK_SPEED_FIXED | RTE_ETH_LINK_SPEED_10G;
-
-	log_echo(false);
-	assert_traffic_flows(port_open(&(struct port_config){.conf.link_speeds = speeds}));
-	assert_logged("ethtool -s");
-}
-
-static void
 flow_control_is_set_in_each_direction(void **state __rte_unused)
 {
 	struct port *port = port_open(&(struct port_config){0});
@@ -329,7 +319,6 @@ HARNESS_MAIN(TEST(the_link_tells_its_speed_and_abilities), TEST(the_link_follows
 	     TEST(a_queue_too_small_for_the_configured_mtu_is_refused),
 	     TEST(flow_control_is_set_in_each_direction), TEST(the_firmware_version_is_told),
 	     TEST(a_dead_device_raises_the_removal_event),
-	     TEST(a_fixed_speed_is_ignored_with_a_warning),
 	     TEST(closing_restores_the_kernel_interface),
 	     TEST(closing_keeps_what_someone_else_changed),
 	     TEST(a_real_change_without_privilege_names_the_capability))

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -32,6 +33,90 @@ def test_lists_each_port_with_its_vdev_string():
     ]
 
 
+@pytest.mark.parametrize("name", ["sim1", "0000:af:00.1", "AF:00.1", "mlx5_1"])
+def test_a_port_is_named_by_interface_pci_address_or_verbs_device(name):
+    assert [port["iface"] for port in doctor("", name, status=0)["ports"]] == ["sim1"]
+
+
+@pytest.mark.parametrize(
+    ("host", "listed"),
+    [
+        ("trusted-vf", {"sim0": "vf", "sim1": "vf"}),
+        ("sf", {"sim0": "sf", "sim1": "sf"}),
+        ("bond", {"bond0": "bond"}),
+        ("switchdev --ports 1 --representors 1", {"sim0vf0": "representor", "sim0": "uplink"}),
+    ],
+)
+def test_each_host_lists_its_usable_ports_with_their_kind(host, listed):
+    ports = doctor(f"--host {host}", status=0)["ports"]
+    assert [(port["iface"], port["kind"]) for port in ports] == list(listed.items())
+
+
+def test_a_name_that_a_shell_would_misread_stays_out_of_commands():
+    rename = "ip link set sim0 down; ip link set sim0 name \"$(printf 'a;b,\\377')\""
+    (port,) = doctor("", "mlx5_0", status=1, setup=after(rename))["ports"]
+    assert port["iface"] == "a;b,?"
+    assert port["vdev"] == "net_rdmapmd0,ibdev=mlx5_0,port=1"
+    assert "a;b" not in json.dumps([check.get("remedy") for check in port["checks"]])
+
+
+READ_REQUEST_512 = (
+    "at=$(od -An -tu1 -j52 -N1 config); "
+    "printf '\\040' | dd of=config bs=1 seek=$((at + 9)) conv=notrunc status=none"
+)
+TWO_NODES = "echo 1 >numa_node; echo 8-15,24 >local_cpulist"
+
+
+def speed_check(change, name, *arguments):
+    setup = after(f'cd "$SYSFS_PCI_DEVICES"/0000:af:00.0; {change}')
+    (port,) = doctor("", *arguments, "sim0", status=0, setup=setup)["ports"]
+    (check,) = (check for check in port["checks"] if check["name"] == name)
+    return check
+
+
+@pytest.mark.parametrize(
+    ("change", "name", "detail", "remedy"),
+    [
+        ("echo 8 >current_link_width", "PCIe link", "8 GT/s x8, but", "slot"),
+        ("echo 2.5 GT/s PCIe >current_link_speed", "PCIe link", "2.5 GT/s x16, but", "slot"),
+        (READ_REQUEST_512, "MaxReadReq", "512 bytes", "setpci -s 0000:af:00.0"),
+        (TWO_NODES, "NUMA node", "1 of the 3 lcores", "CPUs 8-15,24"),
+        ("mkdir -p iommu_group; echo DMA-FQ >iommu_group/type", "IOMMU", "DMA-FQ", "iommu=pt"),
+        ("true", "pause frames", "on", "ethtool -A sim0 rx off tx off"),
+    ],
+)
+def test_what_costs_speed_warns_with_a_remedy(change, name, detail, remedy):
+    check = speed_check(change, name, "--lcores", "7-8,24")
+    assert check["status"] == "warn"
+    assert detail in check["detail"]
+    assert remedy in check["remedy"]["host"]
+
+
+@pytest.mark.parametrize(
+    ("change", "name", "detail"),
+    [
+        ("true", "PCIe link", "8 GT/s x16"),
+        ("true", "MaxReadReq", "4096 bytes"),
+        (TWO_NODES, "NUMA node", "1, as are the lcores"),
+        ("mkdir -p iommu_group; echo identity >iommu_group/type", "IOMMU", "identity"),
+    ],
+)
+def test_a_well_tuned_host_draws_no_warning(change, name, detail):
+    check = speed_check(change, name, "--lcores", "8-9,24")
+    assert (check["status"], check["detail"]) == ("ok", detail)
+
+
+@pytest.mark.parametrize("option", ["--json", "sim0", "--version"])
+def test_output_that_cannot_be_written_is_a_failure(option):
+    full = ["sh", "-c", 'exec "$@" >/dev/full', "sh"]
+    assert "No space left" in run(*on_model(), *full, DOCTOR, option, status=3).stderr
+
+
+def test_the_version_is_the_reports():
+    version = doctor("", status=0)["host"]["rdmapmd"]
+    assert run(DOCTOR, "--version").stdout == f"rdmapmd-doctor {version}\n"
+
+
 @pytest.mark.parametrize(("nic", "empw"), [("cx4", False), ("cx5", True)])
 def test_capabilities_come_from_the_device(nic, empw):
     (port,) = doctor(f"--nic {nic}", "sim1", status=0)["ports"]
@@ -49,6 +134,11 @@ def test_capabilities_come_from_the_device(nic, empw):
         ("--no-device-node 0", "sim0", "device node", "uverbs0 is missing", "udev"),
         ("--foreign 0", "sim0", "NIC", "mlx4_0", "ConnectX-4"),
         ("--infiniband 0", "sim0", "link layer", "InfiniBand", "LINK_TYPE"),
+        ("--host dual-port", "sim0", "NIC", "dual-port RoCE", "MULTI_PORT_VHCA_EN=0"),
+        ("--host dual-port", "sim1", "NIC", "dual-port RoCE", "MULTI_PORT_VHCA_EN=0"),
+        ("--host switchdev --empty-vports 300", "sim0", "port number", "304", "NUM_OF_VFS"),
+        ("", "01:00.0", "interface", "belongs to no RDMA device", "mlx5_ib"),
+        ("", "a-name-too-long-for-linux", "interface", "no interface a-name", "without IFACE"),
         (LIMITED, "sim0", "locked memory", "8 MiB", "ulimit -l"),
     ],
 )
@@ -95,10 +185,11 @@ def test_registration_beyond_the_limit_finds_the_limit():
     [
         *(
             (["--register", bad], "takes a size")
-            for bad in ("", "0", "-1", "2X", "1.5G", "4 M", "9999999T")
+            for bad in ("", "0", "-1", "2X", "4 M", "9999999T")
         ),
         (["--self-test"], "needs an interface"),
         (["sim0", "sim1"], "one interface"),
+        *((["--lcores", bad], "list of CPUs") for bad in ("", "3-1", "1,", "a", "1-", "99999")),
         (["--jsno"], "--help"),
     ],
 )
@@ -134,7 +225,24 @@ def test_self_test_passes_on_every_variant(nic):
 def test_self_test_fails_when_a_frame_is_corrupted():
     report = doctor("--fault corrupt,port=0,after=100", "--self-test", "sim0", status=1)
     (failure,) = failures(report).values()
-    assert "frame 101 came back with different bytes" in failure["detail"]
+    assert re.search(r"frame \d+ came back with different bytes", failure["detail"])
+
+
+@pytest.mark.parametrize("host", ["pf", "untrusted-vf", "bond"])
+def test_self_test_needs_only_frames_for_the_ports_own_address_to_return(host):
+    model = f"--host {host} --quirk own-address-loopback"
+    checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
+    assert {check["status"] for check in checks} == {"ok"}
+
+
+def test_self_test_retries_a_first_frame_that_is_lost():
+    checks = doctor("--fault rx-error,port=0,after=0", "--self-test", "sim0", status=0)
+    assert checks["self_test"]["checks"][0]["status"] == "ok"
+
+
+def test_self_test_is_skipped_in_switchdev_mode():
+    (check,) = doctor("--host switchdev", "--self-test", "sim0", status=0)["self_test"]["checks"]
+    assert (check["status"], check["name"]) == ("warn", "loopback")
 
 
 KERNEL_TRAFFIC = """
@@ -146,8 +254,7 @@ kernel.settimeout(30)
 doctor = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
 for number in itertools.count():
     time.sleep(0.001)
-    # The self-test hears broadcasts too, so send fewer than would fill its ring.
-    to = bytes([255] * 6) if number % 20 == 0 and number < 2000 else kernel.getsockname()[4]
+    to = bytes([255] * 6) if number % 20 == 0 else kernel.getsockname()[4]
     frame = to + wire.getsockname()[4] + bytes.fromhex("88b5") + number.to_bytes(46, "big")
     wire.send(frame)
     assert kernel.recv(100) == frame

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /**
  * @file
- * What rdmapmd offers beyond the ethdev API. Call these in the primary process.
+ * What rdmapmd offers beyond the ethdev API. Pools are registered in the primary process.
  */
 #ifndef RTE_PMD_RDMAPMD_H
 #define RTE_PMD_RDMAPMD_H
@@ -40,6 +40,22 @@ int rte_pmd_rdmapmd_register_mempool(uint16_t port_id, struct rte_mempool *pool,
  *   0; -ENODEV or -EINVAL as above; -ENOENT if the pool was not registered.
  */
 int rte_pmd_rdmapmd_unregister_mempool(uint16_t port_id, struct rte_mempool *pool);
+
+/**
+ * Convert Rx timestamps, or values of rte_eth_read_clock(), to wall-clock time.
+ *
+ * The result is the time of the NIC's PTP clock, in nanoseconds since 1970. That clock starts at
+ * the system's time and drifts unless ptp4l or phc2sys steers it. Convert a timestamp within ten
+ * minutes of taking it. The call makes no system call, and is safe in any thread and process.
+ *
+ * @param ns
+ *   Room for count results. It may be the same array as timestamps.
+ * @return
+ *   0; -ENODEV if the port is not rdmapmd's; -EINVAL for a NULL array; -ENOTSUP if the kernel is
+ * too old; -EBUSY if the kernel is adjusting the clock just now.
+ */
+int rte_pmd_rdmapmd_timestamps_to_ns(uint16_t port_id, const uint64_t *timestamps, uint64_t *ns,
+				     unsigned int count);
 
 #ifdef __cplusplus
 }

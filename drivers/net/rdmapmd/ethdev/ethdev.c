@@ -4,6 +4,7 @@
 #include "flow/filter.h"
 #include "flow/flow.h"
 #include "link.h"
+#include "port/bind.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
@@ -19,9 +20,6 @@ check_modes(const struct rdmapmd_port *port)
 	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE)
 		return PMD_FAIL(ENOTSUP, port->name,
 				"DCB and VMDq are not supported. Set mq_mode to RSS or none.");
-	if (conf->link_speeds != RTE_ETH_LINK_SPEED_AUTONEG)
-		PMD_LOG(WARNING, port->name,
-			"link_speeds is ignored. Set the speed with ethtool -s instead.");
 	if (conf->intr_conf.rxq && port->data->nb_rx_queues > RTE_MAX_RXTX_INTR_VEC_ID)
 		return PMD_FAIL(EINVAL, port->name, "at most %d Rx queues can have interrupts.",
 				RTE_MAX_RXTX_INTR_VEC_ID);
@@ -63,6 +61,7 @@ stop(struct rte_eth_dev *dev)
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
 	port->running = false;
+	rdmapmd_events_stop(dev);
 	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
 	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
 	rdmapmd_flow_flush(port);
@@ -156,8 +155,7 @@ rdmapmd_close(struct rte_eth_dev *dev)
 		dev->dev_ops->rx_queue_release(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		dev->dev_ops->tx_queue_release(dev, i);
-	rdmapmd_link_restore(port);
-	rdmapmd_adapter_put(port->device);
+	rdmapmd_port_unbind(port);
 	return 0;
 }
 

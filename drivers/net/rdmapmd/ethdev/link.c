@@ -1,114 +1,103 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "link.h"
 
+#include <linux/ethtool.h>
+
+#include "nic/clock.h"
+#include "os/privilege.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
 
-static int
-explain(const struct rdmapmd_port *port, const char *action, int error)
-{
-	if (error == -EPERM)
-		return PMD_FAIL(EPERM, port->name,
-				"cannot %s without CAP_NET_ADMIN. Grant it, or make the change "
-				"outside with ip link or ethtool.",
-				action);
-	return PMD_FAIL(-error, port->name, "cannot %s: %s. Check the interface with ip -d link.",
-			action, strerror(-error));
-}
-
-static int
-refuse_shared(const struct rdmapmd_port *port, const char *action)
-{
-	return PMD_FAIL(EPERM, port->name,
-			"cannot %s: with mac= the port is shared. Make the change with ip link or "
-			"ethtool, or bind without mac=.",
-			action);
-}
+/* By enum rte_eth_fec_mode. DPDK names the last from 23.07 on. */
+static const uint32_t fec_codes[] = {ETHTOOL_FEC_OFF, ETHTOOL_FEC_AUTO, ETHTOOL_FEC_BASER,
+				     ETHTOOL_FEC_RS, ETHTOOL_FEC_LLRS};
 
 static int
 link_update(struct rte_eth_dev *dev, int wait __rte_unused)
 {
-	rdmapmd_link_refresh(dev);
-	return 0;
+	return rdmapmd_link_refresh(dev);
 }
 
 static int
-set_link(struct rte_eth_dev *dev, bool up)
+change(struct rte_eth_dev *dev, enum rdmapmd_setting setting, uint32_t value)
 {
-	struct rdmapmd_port *port = rdmapmd_port(dev);
-	const char *action = up ? "set the link up" : "set the link down";
-	bool was_up;
-	int ret = rdmapmd_netdev_get_up(port->ifindex, &was_up);
+	int ret = rdmapmd_host_set(&rdmapmd_port(dev)->host, setting, value);
 
-	if (ret == 0 && was_up == up)
-		return 0;
-	if (port->shared)
-		return refuse_shared(port, action);
-	if (ret == 0)
-		ret = rdmapmd_netdev_set_up(port->ifindex, up);
-	if (ret != 0)
-		return explain(port, action, ret);
-	if (!port->saved.has_up)
-		port->saved.up = was_up;
-	port->saved.has_up = true;
 	rdmapmd_link_refresh(dev);
-	return 0;
+	return ret;
 }
 
 static int
 link_up(struct rte_eth_dev *dev)
 {
-	return set_link(dev, true);
+	return change(dev, RDMAPMD_SETTING_UP, true);
 }
 
 static int
 link_down(struct rte_eth_dev *dev)
 {
-	return set_link(dev, false);
+	return change(dev, RDMAPMD_SETTING_UP, false);
 }
 
 /* The port is started even if this fails: someone else may bring the interface up. */
 void
 rdmapmd_link_start(struct rte_eth_dev *dev)
 {
-	set_link(dev, true);
-	rdmapmd_link_refresh(dev);
+	rdmapmd_host_set(&rdmapmd_port(dev)->host, RDMAPMD_SETTING_UP, true);
+	rdmapmd_events_start(dev);
 }
 
-/* With @at_least, an interface whose MTU is higher and cannot be changed will do. */
+/* Set the interface's MTU to the port's. A higher one will do if it is not the port's to change. */
 static int
-set_kernel_mtu(struct rdmapmd_port *port, uint16_t mtu, bool at_least)
+confirm_mtu(struct rdmapmd_port *port, bool asked)
 {
-	char action[sizeof("change the MTU from 65535 to 65535")];
-	uint16_t old = 0;
-	int ret = rdmapmd_netdev_get_mtu(port->ifindex, &old);
+	uint16_t mtu = port->data->mtu, now = 0;
+	int ret = rdmapmd_netdev_get_mtu(port->ifindex, &now);
 
-	if (ret == 0 && old == mtu)
-		return 0;
-	if (ret == 0)
-		ret = port->shared ? -EPERM : rdmapmd_netdev_set_mtu(port->ifindex, mtu);
-	if (ret == -EPERM && at_least && old > mtu) {
-		PMD_LOG(NOTICE, port->name,
-			"the interface keeps its MTU of %u. Frames too long for the buffers are "
-			"counted in ierrors.",
-			old);
-		return 0;
-	}
-	snprintf(action, sizeof(action), "change the MTU from %u to %u", old, mtu);
-	if (ret != 0)
-		return port->shared ? refuse_shared(port, action) : explain(port, action, ret);
-	if (!port->saved.has_mtu)
-		port->saved.mtu = old;
-	port->saved.has_mtu = true;
+	if (ret != 0 || now == mtu)
+		return rdmapmd_host_failure(&port->host, "read the MTU", ret);
+	if (asked && (now < mtu || (!port->shared && rdmapmd_has_capability(CAP_NET_ADMIN))))
+		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
+	port->data->mtu = RTE_MIN(mtu, now);
+	PMD_LOG(NOTICE, port->name, "the interface keeps its MTU of %u%s", now,
+		now < mtu ? ", which is the port's too."
+			  : ". Frames too long for the buffers are counted in ierrors.");
 	return 0;
 }
 
-/* An application that names no MTU gets 1500, which is no reason to fail on a jumbo interface. */
+static int
+configure_speeds(struct rdmapmd_port *port)
+{
+	uint32_t asked = port->data->dev_conf.link_speeds;
+	uint32_t speeds = asked & ~RTE_ETH_LINK_SPEED_FIXED;
+	bool may_set = !port->shared && !port->is_vf && rdmapmd_has_capability(CAP_NET_ADMIN);
+	const struct rte_eth_link *link = &port->data->dev_link;
+
+	if (asked == RTE_ETH_LINK_SPEED_AUTONEG)
+		return port->host.settings[RDMAPMD_SETTING_SPEEDS].changed
+			       ? rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS, port->speeds)
+			       : 0;
+	if (!may_set && (speeds & rte_eth_speed_bitflag(link->link_speed, link->link_duplex)))
+		return 0;
+	if ((speeds & port->speeds) == 0 || (speeds != asked && !rte_is_power_of_2(speeds)))
+		return PMD_FAIL(
+			EINVAL, port->name,
+			"link_speeds 0x%x cannot be set. Name speeds from speed_capa (0x%x), "
+			"and just one with RTE_ETH_LINK_SPEED_FIXED.",
+			asked, port->speeds);
+	return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS,
+				asked & (port->speeds | RTE_ETH_LINK_SPEED_FIXED));
+}
+
+/* ethdev fills in an MTU of 1500 for an application that names none, so that is no request. */
 int
 rdmapmd_link_configure(struct rdmapmd_port *port)
 {
-	return set_kernel_mtu(port, port->data->mtu, true);
+	bool asked = port->data->mtu != RTE_ETHER_MTU ||
+		     port->host.settings[RDMAPMD_SETTING_MTU].changed;
+
+	return configure_speeds(port) ?: confirm_mtu(port, asked);
 }
 
 static int
@@ -124,7 +113,9 @@ mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 			ret = rdmapmd_rxq_check_mtu(queue, mtu);
 	}
 	if (ret == 0)
-		ret = set_kernel_mtu(port, mtu, mtu == dev->data->mtu);
+		ret = mtu == dev->data->mtu
+			      ? confirm_mtu(port, true)
+			      : rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues && ret == 0; i++)
 		if (rdmapmd_txq(port, i) != NULL)
 			rdmapmd_txq(port, i)->ring.max_len = mtu + RDMAPMD_FRAME_OVERHEAD;
@@ -134,63 +125,90 @@ mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 static int
 flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	struct rdmapmd_pause pause;
-	int ret = rdmapmd_netdev_get_pause(rdmapmd_port(dev)->ifindex, &pause);
+	uint32_t pause = 0;
+	int ret = rdmapmd_netdev_get(rdmapmd_port(dev)->ifindex, RDMAPMD_SETTING_PAUSE, &pause);
 
-	conf->autoneg = pause.autoneg;
-	if (pause.rx)
-		conf->mode = pause.tx ? RTE_ETH_FC_FULL : RTE_ETH_FC_RX_PAUSE;
-	else
-		conf->mode = pause.tx ? RTE_ETH_FC_TX_PAUSE : RTE_ETH_FC_NONE;
+	conf->autoneg = (pause & RDMAPMD_PAUSE_AUTONEG) != 0;
+	conf->mode = pause & RTE_ETH_FC_FULL;
 	return ret;
 }
 
 static int
 flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
-	static const char action[] = "change flow control";
-	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_pause pause = {
-		.autoneg = conf->autoneg,
-		.rx = conf->mode == RTE_ETH_FC_FULL || conf->mode == RTE_ETH_FC_RX_PAUSE,
-		.tx = conf->mode == RTE_ETH_FC_FULL || conf->mode == RTE_ETH_FC_TX_PAUSE,
-	};
-	struct rdmapmd_pause old;
-	int ret = rdmapmd_netdev_get_pause(port->ifindex, &old);
-
-	if (ret == 0 && memcmp(&old, &pause, sizeof(old)) == 0)
-		return 0;
-	if (port->shared)
-		return refuse_shared(port, action);
-	if (ret == 0)
-		ret = rdmapmd_netdev_set_pause(port->ifindex, &pause);
-	if (ret != 0)
-		return explain(port, action, ret);
-	if (!port->saved.has_pause)
-		port->saved.pause = old;
-	port->saved.has_pause = true;
-	return 0;
+	return change(dev, RDMAPMD_SETTING_PAUSE,
+		      (conf->mode & RTE_ETH_FC_FULL) | (conf->autoneg ? RDMAPMD_PAUSE_AUTONEG : 0));
 }
 
-void
-rdmapmd_link_restore(struct rdmapmd_port *port)
+static int
+fec_get_capability(struct rte_eth_dev *dev, struct rte_eth_fec_capa *capa, unsigned int room)
 {
-	const struct rdmapmd_saved *saved = &port->saved;
-	int errors[] = {
-		saved->has_mtu ? rdmapmd_netdev_set_mtu(port->ifindex, saved->mtu) : 0,
-		saved->has_pause ? rdmapmd_netdev_set_pause(port->ifindex, &saved->pause) : 0,
-		saved->has_up ? rdmapmd_netdev_set_up(port->ifindex, saved->up) : 0,
-	};
+	return rdmapmd_netdev_get_fec_modes(rdmapmd_port(dev)->ifindex, capa, room);
+}
 
-	for (size_t i = 0; i < RTE_DIM(errors); i++)
-		if (errors[i] != 0 && errors[i] != -ENODEV)
-			explain(port, "restore the interface's settings", errors[i]);
+/* The code in use while the link is up, and else the configured one. */
+static int
+fec_get(struct rte_eth_dev *dev, uint32_t *mode)
+{
+	struct ethtool_fecparam fec = {ETHTOOL_GFECPARAM};
+	int ret = rdmapmd_netdev_ethtool(rdmapmd_port(dev)->ifindex, &fec);
+
+	rdmapmd_link_refresh(dev);
+	*mode = 0;
+	for (size_t i = 0; i < RTE_DIM(fec_codes); i++)
+		if (fec_codes[i] & (dev->data->dev_link.link_status ? fec.active_fec : fec.fec))
+			*mode |= RTE_ETH_FEC_MODE_TO_CAPA(i);
+	return ret;
+}
+
+static int
+fec_set(struct rte_eth_dev *dev, uint32_t mode)
+{
+	if (!rte_is_power_of_2(mode) || rte_bsf32(mode) >= RTE_DIM(fec_codes))
+		return PMD_FAIL(EINVAL, dev->data->name,
+				"FEC modes 0x%x cannot be set. Name just one, or AUTO alone.",
+				mode);
+	return change(dev, RDMAPMD_SETTING_FEC, fec_codes[rte_bsf32(mode)]);
+}
+
+/* DPDK's numbers for the kinds of module are ethtool's. */
+static int
+module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info)
+{
+	struct ethtool_modinfo module = {ETHTOOL_GMODULEINFO};
+	int ret = rdmapmd_netdev_ethtool(rdmapmd_port(dev)->ifindex, &module);
+
+	*info = (struct rte_eth_dev_module_info){module.type, module.eeprom_len};
+	return rdmapmd_host_failure(&rdmapmd_port(dev)->host, "read the module", ret);
+}
+
+static int
+module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info)
+{
+	struct rte_eth_dev_module_info module;
+	struct ethtool_eeprom *eeprom;
+	int ret = module_info(dev, &module);
+
+	if (ret != 0)
+		return ret;
+	if ((uint64_t)info->offset + info->length > module.eeprom_len)
+		return PMD_FAIL(EINVAL, dev->data->name,
+				"the module's EEPROM has %u bytes. Read no further.",
+				module.eeprom_len);
+	eeprom = calloc(1, sizeof(*eeprom) + info->length);
+	if (eeprom == NULL)
+		return PMD_NO_MEMORY(dev->data->name, "the module's EEPROM");
+	*eeprom = (struct ethtool_eeprom){ETHTOOL_GMODULEEEPROM, 0, info->offset, info->length};
+	ret = rdmapmd_netdev_ethtool(rdmapmd_port(dev)->ifindex, eeprom);
+	memcpy(info->data, eeprom->data, info->length);
+	free(eeprom);
+	return rdmapmd_host_failure(&rdmapmd_port(dev)->host, "read the module", ret);
 }
 
 static int
 read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
-	return rdmapmd_device_clock(rdmapmd_port(dev)->device, clock);
+	return rdmapmd_clock_read(rdmapmd_port(dev)->device->context, clock);
 }
 
 static int
@@ -204,6 +222,10 @@ rdmapmd_link_ops(struct eth_dev_ops *ops, bool primary)
 {
 	ops->link_update = link_update;
 	ops->flow_ctrl_get = flow_ctrl_get;
+	ops->fec_get_capability = fec_get_capability;
+	ops->fec_get = fec_get;
+	ops->get_module_info = module_info;
+	ops->get_module_eeprom = module_eeprom;
 	ops->is_removed = is_removed;
 	if (!primary)
 		return;
@@ -211,5 +233,6 @@ rdmapmd_link_ops(struct eth_dev_ops *ops, bool primary)
 	ops->dev_set_link_down = link_down;
 	ops->mtu_set = mtu_set;
 	ops->flow_ctrl_set = flow_ctrl_set;
+	ops->fec_set = fec_set;
 	ops->read_clock = read_clock;
 }

@@ -7,7 +7,7 @@
 #include "flow/rss.h"
 #include "memory_api.h"
 #include "ops.h"
-#include "port/events.h"
+#include "port/bind.h"
 #include "request.h"
 #include "rx.h"
 #include "secondary.h"
@@ -64,36 +64,6 @@ check_args(const struct rdmapmd_port *port)
 	return 0;
 }
 
-static int
-read_interface(struct rdmapmd_port *port)
-{
-	struct rte_ether_addr *mac = &port->filters.macs[0];
-	struct rte_eth_link link;
-	int ret;
-
-	if (port->ifindex == 0)
-		return PMD_FAIL(ENODEV, port->name,
-				"port %u of %s has no interface in this network namespace. Move it "
-				"here with ip link set IFACE netns.",
-				port->ib_port, port->device->name);
-	ret = rdmapmd_netdev_get_mac(port->ifindex, mac);
-	if (ret == 0)
-		ret = rdmapmd_netdev_get_mtu(port->ifindex, &port->data->mtu);
-	if (ret == 0)
-		ret = rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds);
-	if (ret != 0)
-		return PMD_FAIL(-ret, port->name, "cannot read the interface's settings: %s.",
-				strerror(-ret));
-	if (port->shared && rte_is_same_ether_addr(mac, &port->args.mac))
-		PMD_LOG(WARNING, port->name,
-			"mac= is the interface's own address, so the kernel will lose its unicast "
-			"traffic. Give another one to share the port.");
-	if (!rte_is_zero_ether_addr(&port->args.mac))
-		*mac = port->args.mac;
-	port->data->mac_addrs[0] = *mac;
-	return 0;
-}
-
 /*
  * ethdev would allocate the queue arrays when the port is configured. A secondary process notes
  * their address when it attaches, which may be earlier.
@@ -120,21 +90,14 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	port->data = dev->data;
 	port->name = dev->data->name;
 	port->args = *args;
-	port->ifindex = location->ifindex;
-	port->ib_port = location->port;
-	port->is_vf = location->is_vf;
 	port->shared = rdmapmd_args_share(args);
 	port->steering.membership = -1;
 	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
 	ret = allocate_arrays(dev->data);
 	if (ret == 0)
-		ret = rdmapmd_adapter_get(port->name, location, &port->device, &port->registry);
+		ret = rdmapmd_port_bind(dev, location);
 	if (ret == 0)
 		ret = check_args(port);
-	if (ret == 0)
-		ret = read_interface(port);
-	if (ret == 0)
-		ret = rdmapmd_events_open(port);
 	if (ret == 0)
 		ret = rdmapmd_registry_limit(port->registry, port->name, args->max_pinned);
 	if (ret != 0)
@@ -143,7 +106,6 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 		port->registry->pins_stretches = true;
 	rdmapmd_xstats_init(port);
 	warn_of_rivals(port, location);
-	dev->data->numa_node = location->numa_node;
 	dev->device->numa_node = location->numa_node;
 	dev->data->dev_flags |=
 		RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_INTR_RMV | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;

@@ -9,13 +9,13 @@
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
+#include "clock.h"
 #include "destroy.h"
 #include "os/log.h"
 #include "os/privilege.h"
 #include "wqe.h"
 
-#define PCI_ID_CONNECTX4_FIRST 0x1013 /* ConnectX-4, 4 Lx and their virtual functions */
-#define PCI_ID_CONNECTX4_LAST 0x1016
+#define OPEN_DESCRIPTORS 3
 
 void
 rdmapmd_verbs_init(void)
@@ -51,7 +51,7 @@ rdmapmd_verbs_failure(const char *name, const char *action, int error)
 			 "(ulimit -l) above 0.";
 	else if (error == ENOMEM)
 		remedy = "Give DPDK more memory (-m, or hugepages), or use fewer descriptors.";
-	else if (error == EMFILE)
+	else if (error == EMFILE || error == ENFILE)
 		remedy = "Raise the limit on open files (ulimit -n).";
 	else if (error == EIO)
 		remedy = "The device may have been removed: close the port and probe it again.";
@@ -125,56 +125,14 @@ find_max_inline(const char *name, struct rdmapmd_device *device)
 	return error;
 }
 
-int
-rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps)
-{
-	struct mlx5dv_context dv = {
-		.comp_mask = MLX5DV_CONTEXT_MASK_CQE_COMPRESION | MLX5DV_CONTEXT_MASK_STRIDING_RQ |
-			     MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS,
-	};
-	struct ibv_values_ex clock = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-	struct ibv_device_attr_ex attr;
-	int ret;
-
-	ret = ibv_query_device_ex(context, NULL, &attr);
-	if (ret == 0)
-		ret = mlx5dv_query_device(context, &dv);
-	if (ret != 0)
-		return -ret;
-	rte_strscpy(caps->firmware, attr.orig_attr.fw_ver, sizeof(caps->firmware));
-	caps->ports = attr.orig_attr.phys_port_cnt;
-	caps->max_desc = RTE_MIN((uint32_t)attr.orig_attr.max_qp_wr, RDMAPMD_MAX_DESC);
-	caps->max_rx_segs = rte_align32prevpow2(attr.orig_attr.max_sge);
-	caps->reta_size = RTE_MIN(attr.rss_caps.max_rwq_indirection_table_size, RDMAPMD_MAX_RETA);
-	caps->max_queues = RTE_MIN(attr.orig_attr.max_cq / 2, attr.orig_attr.max_qp);
-	caps->max_queues = RTE_MIN(caps->max_queues, caps->reta_size);
-	if (ibv_is_qpt_supported(attr.tso_caps.supported_qpts, IBV_QPT_RAW_PACKET))
-		caps->max_tso = attr.tso_caps.max_tso;
-	caps->checksums = attr.device_cap_flags_ex & IBV_DEVICE_RAW_IP_CSUM;
-	caps->vlan_strip = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_CVLAN_STRIPPING;
-	caps->keep_crc = attr.raw_packet_caps & IBV_RAW_PACKET_CAP_SCATTER_FCS;
-	caps->clock = ibv_query_rt_values_ex(context, &clock) == 0;
-	caps->empw = (dv.flags & MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED) &&
-		     (dv.flags & MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW);
-	caps->tunnels = dv.tunnel_offloads_caps;
-	if (dv.cqe_comp_caps.max_num != 0)
-		caps->mini_formats = dv.cqe_comp_caps.supported_format;
-	caps->striding = dv.striding_rq_caps;
-	caps->has_striding =
-		ibv_is_qpt_supported(dv.striding_rq_caps.supported_qpts, IBV_QPT_RAW_PACKET);
-	caps->part_id = attr.orig_attr.vendor_part_id;
-	if (caps->part_id >= PCI_ID_CONNECTX4_FIRST && caps->part_id <= PCI_ID_CONNECTX4_LAST)
-		caps->min_inline = HW_L2_INLINE;
-	return 0;
-}
-
-/* With this setting doorbell pages are mapped uncached, so a write to one needs no flush. */
+/* libmlx5 reads from the environment whether to map doorbell pages uncached. */
 static struct ibv_context *
-open_context(struct ibv_device *ibdev)
+open_context(struct ibv_device *ibdev, bool uncached)
 {
 	static const char setting[] = "MLX5_SHUT_UP_BF";
 	const char *previous = getenv(setting) != NULL ? strdupa(getenv(setting)) : NULL;
-	struct ibv_context *context = setenv(setting, "1", 1) == 0 ? ibv_open_device(ibdev) : NULL;
+	struct ibv_context *context =
+		setenv(setting, uncached ? "1" : "0", 1) == 0 ? ibv_open_device(ibdev) : NULL;
 	int error = errno;
 
 	if (previous != NULL)
@@ -185,51 +143,68 @@ open_context(struct ibv_device *ibdev)
 	return context;
 }
 
-/* libibverbs tries a second path, and reports that one's ENOENT whatever the first said. */
+/*
+ * libibverbs reports a node that it may not open, and a lack of descriptors, as a device that does
+ * not exist. So try those first.
+ */
 static int
-open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_device *device)
+check_node(const char *name, const struct rdmapmd_location *at)
 {
-	int fd = open(at->node, O_RDWR | O_CLOEXEC);
-	struct ibv_device **list;
-	int ret;
+	int fds[OPEN_DESCRIPTORS] = {open(at->node, O_RDWR | O_CLOEXEC)};
+	int opened = 0, error;
 
-	if (fd < 0 && (errno == EACCES || errno == EPERM))
-		return PMD_FAIL(errno, name,
+	while (fds[opened] >= 0 && ++opened < OPEN_DESCRIPTORS)
+		fds[opened] = open("/", O_PATH | O_CLOEXEC);
+	error = opened == OPEN_DESCRIPTORS ? 0 : errno;
+	while (opened > 0)
+		close(fds[--opened]);
+	if (error == EACCES || error == EPERM)
+		return PMD_FAIL(error, name,
 				"no permission to open %s. Give this user read and write access to "
 				"it; in a container, pass it in with --device.",
 				at->node);
-	if (fd < 0 && errno == ENOENT)
+	if (error == ENOENT)
 		return PMD_FAIL(ENODEV, name,
 				"%s has no node in /dev/infiniband. Load the ib_uverbs module; in "
 				"a container, pass it in with --device.",
 				at->ibdev);
-	list = fd >= 0 && close(fd) == 0 ? ibv_get_device_list(NULL) : NULL;
-	if (list == NULL)
-		return rdmapmd_verbs_failure(name, "open the device", errno);
-	errno = ENOTSUP;
-	for (int i = 0; list[i] != NULL; i++)
-		if (strcmp(list[i]->name, at->ibdev) == 0 && mlx5dv_is_supported(list[i]))
-			device->context = open_context(list[i]);
-	ret = device->context != NULL ? 0 : errno;
-	ibv_free_device_list(list);
-	if (ret == ENOTSUP)
-		return PMD_FAIL(ENOTSUP, name,
-				"RDMA device %s is not an mlx5 device. "
-				"Use a ConnectX-4 or later; rdmapmd-doctor lists them.",
-				at->ibdev);
-	return ret == 0 ? 0 : rdmapmd_verbs_failure(name, "open the device", ret);
+	return error == 0 ? 0 : rdmapmd_verbs_failure(name, "open the device", error);
+}
+
+static int
+open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_device *device)
+{
+	struct ibv_device **list, **found;
+	int ret = 0;
+
+	errno = 0;
+	list = ibv_get_device_list(NULL);
+	for (found = list; list != NULL && *found != NULL; found++)
+		if (strcmp((*found)->name, at->ibdev) == 0)
+			break;
+	if (list == NULL || (*found == NULL && errno == ENOMEM))
+		ret = rdmapmd_verbs_failure(name, "list the devices", errno);
+	else if (*found == NULL || !mlx5dv_is_supported(*found))
+		ret = PMD_FAIL(
+			ENOTSUP, name,
+			"RDMA device %s is not an mlx5 device that libibverbs knows. Use a "
+			"ConnectX-4 or later and a recent rdma-core; rdmapmd-doctor lists them.",
+			at->ibdev);
+	else
+		device->context = open_context(*found, device->db_mode == RDMAPMD_DB_UNCACHED);
+	if (ret == 0 && device->context == NULL)
+		ret = rdmapmd_verbs_failure(name, "open the device", errno);
+	if (list != NULL)
+		ibv_free_device_list(list);
+	return ret;
 }
 
 int
 rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint32_t port)
 {
 	struct ibv_port_attr attr;
-	int ret;
+	int ret = ibv_query_port(device->context, port, &attr);
 
-	if (port > device->caps.ports)
-		return PMD_FAIL(ENODEV, name, "%s has no port %u. Give a port= from 1 to %u.",
-				device->name, port, device->caps.ports);
-	ret = ibv_query_port(device->context, port, &attr);
 	if (ret != 0)
 		return rdmapmd_verbs_failure(name, "query the port", ret);
 	if (attr.link_layer != IBV_LINK_LAYER_ETHERNET)
@@ -244,8 +219,8 @@ void
 rdmapmd_device_close(struct rdmapmd_device *device)
 {
 	PMD_DESTROY(device->name, ibv_dealloc_pd, device->pd);
-	if (device->context != NULL)
-		ibv_close_device(device->context);
+	rdmapmd_context_close(device->context);
+	PMD_LOG(DEBUG, device->name, "closed the device.");
 }
 
 int
@@ -256,7 +231,7 @@ rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 
 	rte_strscpy(device->name, location->ibdev, sizeof(device->name));
 	rte_strscpy(device->sysfs, location->sysfs, sizeof(device->sysfs));
-	ret = open_device(name, location, device);
+	ret = check_node(name, location) ?: open_device(name, location, device);
 	if (ret != 0)
 		return ret;
 	if (fcntl(device->context->async_fd, F_SETFL, O_NONBLOCK) != 0)
@@ -269,6 +244,11 @@ rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 	ret = rdmapmd_device_check_port(name, device, location->port);
 	if (ret != 0)
 		return ret;
+	if (device->caps.dual_port)
+		return PMD_FAIL(ENOTSUP, name,
+				"%s is a dual-port RoCE device, which has no raw packet "
+				"queues. " RDMAPMD_DUAL_PORT_REMEDY ".",
+				device->name);
 	if (device->caps.reta_size == 0)
 		return PMD_FAIL(ENOTSUP, name,
 				"%s offers no receive work queues. Update the kernel and firmware.",
@@ -276,6 +256,8 @@ rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 	device->pd = ibv_alloc_pd(device->context);
 	if (device->pd == NULL)
 		return rdmapmd_verbs_failure(name, "allocate a protection domain", errno);
+	PMD_LOG(DEBUG, name, "opened %s (15b3:%04x, firmware %s) and its PD, with sq_db_nc=%u.",
+		device->name, device->caps.part_id, device->caps.firmware, device->db_mode);
 	return find_max_inline(name, device);
 }
 
@@ -285,6 +267,7 @@ rdmapmd_device_read_events(struct rdmapmd_device *device)
 	struct ibv_async_event event;
 
 	while (ibv_get_async_event(device->context, &event) == 0) {
+		PMD_LOG(DEBUG, device->name, "event: %s.", ibv_event_type_str(event.event_type));
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			device->removed = true;
 		else if (event.event_type == IBV_EVENT_CQ_ERR)
@@ -294,14 +277,4 @@ rdmapmd_device_read_events(struct rdmapmd_device *device)
 	}
 	if (errno == EIO)
 		device->removed = true;
-}
-
-int
-rdmapmd_device_clock(const struct rdmapmd_device *device, uint64_t *ticks)
-{
-	struct ibv_values_ex values = {.comp_mask = IBV_VALUES_MASK_RAW_CLOCK};
-	int ret = ibv_query_rt_values_ex(device->context, &values);
-
-	*ticks = values.raw_clock.tv_nsec; /* whatever the field's name */
-	return -ret;
 }

@@ -7,34 +7,14 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include <infiniband/mlx5dv.h>
-
+#include "caps.h"
 #include "discover.h"
 
-#define RDMAPMD_MAX_RETA 512u
-#define RDMAPMD_MAX_DESC 32768u /* a doorbell record counts in 16 bits */
-#define RDMAPMD_MIN_DESC 16u
-
-struct rdmapmd_caps {
-	char firmware[64];
-	uint32_t part_id;
-	uint32_t max_desc;
-	uint32_t max_rx_segs;
-	uint32_t max_queues;
-	uint32_t reta_size;
-	uint32_t max_tso; /* bytes; 0 without TSO */
-	uint32_t min_inline;
-	uint32_t max_inline;
-	uint32_t tunnels;      /* enum mlx5dv_tunnel_offloads */
-	uint32_t mini_formats; /* enum mlx5dv_cqe_comp_res_format */
-	struct mlx5dv_striding_rq_caps striding;
-	uint8_t ports;
-	bool empw;
-	bool checksums;
-	bool vlan_strip;
-	bool keep_crc;
-	bool clock;
-	bool has_striding;
+/* How doorbell registers are mapped: the values of sq_db_nc. */
+enum {
+	RDMAPMD_DB_COMBINING,
+	RDMAPMD_DB_UNCACHED,
+	RDMAPMD_DB_COMBINING_LAZY, /* no flush after a burst that is a multiple of 64 */
 };
 
 /* The verbs pointers mean something only in the process that opened it. */
@@ -46,21 +26,22 @@ struct rdmapmd_device {
 	struct ibv_pd *pd;
 	int command_fd; /* doorbell pages are mapped from it */
 	int event_fd;
+	uint8_t db_mode;
 	struct rdmapmd_caps caps;
 };
 
 /* libmlx5 reads its settings from the environment: call this before any verbs function. */
 void rdmapmd_verbs_init(void);
 
-/* Open into zeroed memory. Closing also undoes an open that failed half-way. */
+/* Open into zeroed memory, with db_mode set. Closing also undoes an open that failed. */
 int rdmapmd_device_open(const char *name, const struct rdmapmd_location *location,
 			struct rdmapmd_device *device);
 void rdmapmd_device_close(struct rdmapmd_device *device);
-int rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps);
-void rdmapmd_device_read_events(struct rdmapmd_device *device);
-int rdmapmd_device_clock(const struct rdmapmd_device *device, uint64_t *ticks);
 
-/* Does the device have this port, and is it Ethernet? If not, says why. */
+/* Take the events that wait on event_fd. They can mark the device as removed. */
+void rdmapmd_device_read_events(struct rdmapmd_device *device);
+
+/* Is this port Ethernet? If not, says why. */
 int rdmapmd_device_check_port(const char *name, const struct rdmapmd_device *device, uint32_t port);
 
 /*

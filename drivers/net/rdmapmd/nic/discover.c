@@ -1,166 +1,350 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "discover.h"
 
-#include <glob.h>
+#include <ctype.h>
 #include <libgen.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <rte_memory.h>
 #include <rte_string_fns.h>
 
 #include "os/log.h"
+#include "os/netdev.h"
+#include "os/netlink.h"
 
-#define PROBE_DESCRIPTORS 6
+#define REFUSE(errnum, ...) (snprintf(error, RDMAPMD_DISCOVER_ERROR_SIZE, __VA_ARGS__), -(errnum))
 
-static int
-read_line(const char *path, char *line, int size)
+struct survey {
+	struct rdmapmd_location *ports;
+	int count;
+	int error; /* the first failure that makes the result wrong */
+};
+
+/* A missing file is an answer. A shortage, or a refusal, is not. */
+static bool
+note(struct survey *survey, int ret)
 {
-	FILE *file = fopen(path, "re");
-	int ret;
-
-	if (file == NULL)
-		return -errno;
-	ret = fgets(line, size, file) != NULL ? 0 : -ENODATA;
-	line[ret == 0 ? strcspn(line, "\n") : 0] = '\0';
-	fclose(file);
-	return ret;
+	if (survey->error == 0 && (rdmapmd_is_shortage(ret) || ret == -EACCES))
+		survey->error = ret;
+	return ret == 0;
 }
 
-int
-rdmapmd_sysfs_read(long long *value, const char *format, ...)
+/* The index of the interface that a sysfs path ends in, or 0. */
+static uint32_t
+index_of(struct survey *survey, char *path)
 {
-	char path[PATH_MAX], text[32];
-	va_list args;
-	int ret;
+	uint32_t ifindex = if_nametoindex(basename(path));
 
-	va_start(args, format);
-	vsnprintf(path, sizeof(path), format, args); /* NOLINT(clang-analyzer-valist.*) */
-	va_end(args);
-	ret = read_line(path, text, sizeof(text));
-	if (ret == 0)
-		*value = strtoll(text, NULL, 0);
-	return ret;
+	note(survey, ifindex == 0 ? -errno : 0);
+	return ifindex;
 }
 
-static glob_t
-find(const char *directory, const char *pattern)
+/* In a guest, only its PCI id tells a virtual function. */
+static bool
+is_vf_id(long long id)
 {
-	char path[PATH_MAX];
-	glob_t found = {0};
-
-	snprintf(path, sizeof(path), "%s/%s", directory, pattern);
-	glob(path, 0, NULL, &found);
-	return found;
+	return (id >= 0x1014 && id <= 0x101e && id % 2 == 0) || id == 0xa2d3;
 }
 
-/* E-switch representors hang off the same PCI function; the port's own interface is the oldest. */
 static void
-describe(const char *root, struct rdmapmd_location *at)
+describe_function(struct survey *survey, struct rdmapmd_location *at)
 {
-	glob_t nodes = find(root, "class/infiniband_verbs/uverbs*/ibdev");
-	glob_t ifaces = find(at->sysfs, "device/net/*");
-	long long value = SOCKET_ID_ANY;
-	char text[PATH_MAX], path[PATH_MAX];
+	long long id = 0, node = SOCKET_ID_ANY;
+	char path[PATH_MAX], function[PATH_MAX];
 
-	rdmapmd_sysfs_read(&value, "%s/device/numa_node", at->sysfs);
-	at->numa_node = (int)value;
+	snprintf(path, sizeof(path), "%s/device", at->sysfs);
+	at->numa_node = SOCKET_ID_ANY;
+	if (realpath(path, function) == NULL)
+		return; /* a software device */
+	if (strchr(basename(function), ':') != NULL) {
+		rte_strscpy(at->pci, basename(function), sizeof(at->pci));
+	} else {
+		at->kind = RDMAPMD_HOST_SF; /* an auxiliary device, below its PCI function */
+		*strrchr(function, '/') = '\0';
+	}
+	note(survey, rdmapmd_sysfs_read(&node, "%s/numa_node", function));
+	note(survey, rdmapmd_sysfs_read(&id, "%s/device", function));
 	snprintf(path, sizeof(path), "%s/device/physfn", at->sysfs);
-	at->is_vf = access(path, F_OK) == 0;
-	if (realpath(dirname(path), text) != NULL && strchr(strrchr(text, '/'), ':') != NULL)
-		rte_strscpy(at->pci, basename(text), sizeof(at->pci));
-	for (size_t i = 0; i < nodes.gl_pathc; i++)
-		if (read_line(nodes.gl_pathv[i], text, PATH_MAX) == 0 && !strcmp(text, at->ibdev))
-			snprintf(at->node, sizeof(at->node), "/dev/infiniband/%s",
-				 basename(dirname(nodes.gl_pathv[i])));
-	for (size_t i = 0; i < ifaces.gl_pathc; i++) {
-		unsigned int ifindex = if_nametoindex(basename(ifaces.gl_pathv[i]));
+	if (at->kind != RDMAPMD_HOST_SF && (is_vf_id(id) || access(path, F_OK) == 0))
+		at->kind = RDMAPMD_HOST_VF;
+	at->is_vf = at->kind != RDMAPMD_HOST_PF;
+	at->numa_node = (int)node;
+}
 
-		if (rdmapmd_sysfs_read(&value, "%s/dev_port", ifaces.gl_pathv[i]) == 0 &&
-		    value + 1 == at->port && ifindex - 1 < at->ifindex - 1)
-			at->ifindex = ifindex;
+static void
+list_ports(struct survey *survey)
+{
+	glob_t found;
+
+	survey->error =
+		rdmapmd_sysfs_find(&found, "%s/class/infiniband/*/ports/*", rdmapmd_sysfs_root());
+	survey->ports = calloc(found.gl_pathc + 1, sizeof(*survey->ports));
+	if (note(survey, survey->ports == NULL ? -ENOMEM : 0) && survey->error == 0)
+		survey->count = (int)found.gl_pathc;
+	/* Backwards, so that each device's last port comes first and tells how many it has. */
+	for (int i = survey->count - 1; i >= 0; i--) {
+		struct rdmapmd_location *at = &survey->ports[i];
+		uint32_t port = strtoul(basename(found.gl_pathv[i]), NULL, 10);
+		char *device = dirname(dirname(found.gl_pathv[i]));
+
+		if (strcmp(device, at[1].sysfs) == 0) {
+			*at = at[1];
+		} else {
+			rte_strscpy(at->sysfs, device, sizeof(at->sysfs));
+			rte_strscpy(at->ibdev, basename(device), sizeof(at->ibdev));
+			at->ports = port;
+			describe_function(survey, at);
+		}
+		at->port = port;
+	}
+	globfree(&found);
+}
+
+static void
+find_nodes(struct survey *survey)
+{
+	char ibdev[IBV_SYSFS_NAME_MAX];
+	glob_t nodes;
+
+	note(survey,
+	     rdmapmd_sysfs_find(&nodes, "%s/class/infiniband_verbs/uverbs*", rdmapmd_sysfs_root()));
+	for (size_t n = 0; n < nodes.gl_pathc; n++) {
+		note(survey,
+		     rdmapmd_sysfs_line(ibdev, sizeof(ibdev), "%s/ibdev", nodes.gl_pathv[n]));
+		for (int i = 0; i < survey->count; i++)
+			if (strcmp(ibdev, survey->ports[i].ibdev) == 0)
+				snprintf(survey->ports[i].node, sizeof(survey->ports[i].node),
+					 "/dev/infiniband/%s", basename(nodes.gl_pathv[n]));
 	}
 	globfree(&nodes);
-	globfree(&ifaces);
+}
+
+static void
+on_port(const char *ibdev, uint32_t port, uint32_t ifindex, void *arg)
+{
+	struct survey *survey = arg;
+
+	for (int i = 0; i < survey->count; i++)
+		if (survey->ports[i].port == port && strcmp(survey->ports[i].ibdev, ibdev) == 0)
+			survey->ports[i].ifindex = ifindex;
+}
+
+/* Netlink names no InfiniBand interface, and a sandbox may lack it. A lone port needs none. */
+static void
+find_lone_interface(struct survey *survey, struct rdmapmd_location *at)
+{
+	char layer[16];
+	glob_t found;
+
+	note(survey, rdmapmd_sysfs_line(layer, sizeof(layer), "%s/ports/1/link_layer", at->sysfs));
+	if (at->netlink_error == 0 && strcmp(layer, "InfiniBand") != 0)
+		return;
+	note(survey, rdmapmd_sysfs_find(&found, "%s/device/net/*", at->sysfs));
+	for (size_t i = 0; i < found.gl_pathc && at->ifindex == 0; i++)
+		at->ifindex = index_of(survey, found.gl_pathv[i]);
+	globfree(&found);
+}
+
+static bool
+is_uplink(struct survey *survey, const struct rdmapmd_location *at)
+{
+	char iface[IF_NAMESIZE], name[IF_NAMESIZE];
+
+	if (at->ifindex == 0 ||
+	    !note(survey, if_indextoname(at->ifindex, iface) == NULL ? -errno : 0) ||
+	    !note(survey, rdmapmd_sysfs_line(name, sizeof(name), "%s/device/net/%s/phys_port_name",
+					     at->sysfs, iface)))
+		return at->port == at->ports && at->ifindex != 0;
+	return name[0] == 'p' && isdigit((unsigned char)name[1]);
+}
+
+/*
+ * When the NIC takes a bond over, the second function loses its verbs device. The first one's is
+ * called mlx5_bond_N, unless udev has renamed it.
+ */
+static bool
+is_bonded(struct survey *survey, const struct rdmapmd_location *at)
+{
+	bool bonded = strstr(at->ibdev, "bond") != NULL;
+	glob_t members, devices;
+
+	note(survey, rdmapmd_sysfs_find(&members, "%s/device/../%.*s.[1-7]/net/*", at->sysfs,
+					(int)strcspn(at->pci, "."), at->pci));
+	for (size_t i = 0; i < members.gl_pathc && !bonded; i++) {
+		uint32_t master = 0;
+
+		note(survey,
+		     rdmapmd_netlink_master(index_of(survey, members.gl_pathv[i]), &master));
+		note(survey,
+		     rdmapmd_sysfs_find(&devices, "%s/../../infiniband/*", members.gl_pathv[i]));
+		bonded = master == at->master && devices.gl_pathc == 0;
+		globfree(&devices);
+	}
+	globfree(&members);
+	return bonded;
+}
+
+static void
+describe_port(struct survey *survey, struct rdmapmd_location *at)
+{
+	if (at->ports == 1 && at->ifindex == 0)
+		find_lone_interface(survey, at);
+	if (at->ports > 1 && at->kind == RDMAPMD_HOST_PF)
+		at->kind = is_uplink(survey, at) ? RDMAPMD_HOST_UPLINK : RDMAPMD_HOST_REPRESENTOR;
+	if (at->ifindex == 0 || at->is_vf || at->kind == RDMAPMD_HOST_REPRESENTOR)
+		return;
+	note(survey, rdmapmd_netlink_master(at->ifindex, &at->master));
+	at->bonded = at->master != 0 && is_bonded(survey, at);
+	if (at->bonded)
+		at->ifindex = at->master;
+	if (at->bonded && at->kind == RDMAPMD_HOST_PF)
+		at->kind = RDMAPMD_HOST_BOND;
 }
 
 /* libibverbs reads the same tree, but leaves out a device whose node is missing. */
 int
 rdmapmd_discover_all(struct rdmapmd_location **ports)
 {
-	const char *root = secure_getenv("SYSFS_PATH") ?: "/sys";
-	glob_t found = find(root, "class/infiniband/*/ports/*");
-	int count = (int)found.gl_pathc;
+	struct survey survey = {0};
+	int ret = 0;
 
-	*ports = calloc(count + 1, sizeof(**ports));
-	for (int i = 0; *ports != NULL && i < count; i++) {
-		struct rdmapmd_location *at = &(*ports)[i];
-
-		at->port = strtoul(basename(found.gl_pathv[i]), NULL, 10);
-		rte_strscpy(at->sysfs, dirname(dirname(found.gl_pathv[i])), sizeof(at->sysfs));
-		rte_strscpy(at->ibdev, basename(at->sysfs), sizeof(at->ibdev));
-		describe(root, at);
+	list_ports(&survey);
+	if (survey.count != 0) {
+		find_nodes(&survey);
+		ret = rdmapmd_netlink_rdma_ports(on_port, &survey);
 	}
-	globfree(&found);
-	return *ports != NULL ? count : -ENOMEM;
+	note(&survey, rdmapmd_is_shortage(ret) ? ret : 0);
+	for (int i = 0; i < survey.count; i++) {
+		survey.ports[i].netlink_error = -ret;
+		describe_port(&survey, &survey.ports[i]);
+	}
+	*ports = survey.ports;
+	return survey.error ?: survey.count;
+}
+
+/* A member of a bond stands for the bond. */
+static int
+select_interface(const struct rdmapmd_location *ports, int count, const char *iface, char *error)
+{
+	uint32_t ifindex = if_nametoindex(iface), master = 0;
+
+	if (ifindex == 0 && errno == ENODEV)
+		return REFUSE(
+			ENODEV,
+			"there is no interface called %s in this network namespace. Check the "
+			"name with \"ip link\".",
+			iface);
+	if (ifindex == 0)
+		return REFUSE(errno, "cannot look up interface %s: %s.", iface, strerror(errno));
+	rdmapmd_netlink_master(ifindex, &master);
+	for (int i = 0; i < count; i++)
+		if (ports[i].ifindex == ifindex || (ports[i].bonded && ports[i].ifindex == master))
+			return i;
+	for (int i = 0; i < count; i++) {
+		if (ports[i].master == ifindex)
+			return REFUSE(
+				ENOTSUP,
+				"%s is a bond or bridge that the NIC has not taken over. Name "
+				"a member, or bond just the two ports of one NIC, in mode "
+				"active-backup, balance-xor or 802.3ad.",
+				iface);
+		if (ports[i].ports > 1 && ports[i].netlink_error != 0)
+			return REFUSE(ports[i].netlink_error,
+				      "cannot tell whether %s is a port of %s: RDMA netlink says "
+				      "\"%s\". Allow AF_NETLINK sockets of type NETLINK_RDMA.",
+				      iface, ports[i].ibdev, strerror(ports[i].netlink_error));
+	}
+	return REFUSE(ENODEV, "interface %s is not an mlx5 port.", iface);
 }
 
 static int
-explain_no_match(const char *name, const struct rdmapmd_selector *selector, bool any_device)
+select_device(const struct rdmapmd_location *ports, int count,
+	      const struct rdmapmd_selector *selector, char *error)
 {
-	const char *remedy = any_device ? "rdmapmd-doctor lists the ports that can be used."
-					: "No RDMA device is visible: load the mlx5_ib module and, "
-					  "in a container, pass in /dev/infiniband.";
+	int first = -1;
+	glob_t found;
 
-	if (selector->iface[0] != '\0')
-		return PMD_FAIL(ENODEV, name, "interface %s is not an mlx5 port. %s",
-				selector->iface, remedy);
-	return PMD_FAIL(ENODEV, name, "there is no RDMA device %s %s%s. %s",
-			selector->pci[0] != '\0' ? "at PCI address" : "called", selector->pci,
-			selector->ibdev, remedy);
+	for (int i = 0; i < count; i++) {
+		if (strcmp(selector->ibdev, ports[i].ibdev) != 0 &&
+		    (selector->pci[0] == '\0' || strcmp(selector->pci, ports[i].pci) != 0))
+			continue;
+		if (selector->port != 0 ? ports[i].port == selector->port
+					: ports[i].kind == RDMAPMD_HOST_UPLINK)
+			return i;
+		first = first < 0 ? i : first;
+	}
+	if (first >= 0 && selector->port != 0)
+		return REFUSE(ENODEV, "%s has no port %u. Give a port= from 1 to %u.",
+			      ports[first].ibdev, selector->port, ports[first].ports);
+	if (first >= 0)
+		return first;
+	if (selector->pci[0] == '\0')
+		return REFUSE(ENODEV, "there is no RDMA device called %s.", selector->ibdev);
+	/* The second function of a bond, or of a dual-port device, is served by the first one's. */
+	rdmapmd_sysfs_find(&found, "%s/bus/pci/devices/%s/net/*", rdmapmd_sysfs_root(),
+			   selector->pci);
+	if (found.gl_pathc != 0)
+		first = select_interface(ports, count, basename(found.gl_pathv[0]), error);
+	globfree(&found);
+	return first >= 0 ? first
+			  : REFUSE(ENODEV, "there is no RDMA device at PCI address %s.",
+				   selector->pci);
 }
 
-/* Without file descriptors every lookup fails as if its object did not exist, so check first. */
-static bool
-has_descriptors(int count)
+int
+rdmapmd_discover_select(const struct rdmapmd_location *ports, int count,
+			const struct rdmapmd_selector *selector,
+			char error[RDMAPMD_DISCOVER_ERROR_SIZE])
 {
-	int fd = eventfd(0, EFD_CLOEXEC);
-	bool enough = fd < 0 ? errno != EMFILE && errno != ENFILE
-			     : count == 1 || has_descriptors(count - 1);
-
-	close(fd);
-	return enough;
+	if (count < 0)
+		return REFUSE(-count, "cannot list the RDMA devices: %s. %s", strerror(-count),
+			      count == -EACCES	 ? "Allow this process to read /sys."
+			      : count == -ENOMEM ? "Free some memory."
+						 : "Raise the limit on open files (ulimit -n).");
+	return selector->iface[0] != '\0' ? select_interface(ports, count, selector->iface, error)
+					  : select_device(ports, count, selector, error);
 }
 
 int
 rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 		 struct rdmapmd_location *location)
 {
-	unsigned int ifindex = selector->iface[0] != '\0' ? if_nametoindex(selector->iface) : 0;
+	char error[RDMAPMD_DISCOVER_ERROR_SIZE];
 	struct rdmapmd_location *ports;
-	int count, i;
+	int count = rdmapmd_discover_all(&ports);
+	int found = rdmapmd_discover_select(ports, count, selector, error);
 
-	if (!has_descriptors(PROBE_DESCRIPTORS))
-		return PMD_FAIL(EMFILE, name, "too many open files. Raise the limit (ulimit -n).");
-	if (selector->iface[0] != '\0' && ifindex == 0)
-		return PMD_FAIL(ENODEV, name,
-				"there is no interface called %s in this network namespace. "
-				"Check the name with \"ip link\" or rdmapmd-doctor.",
-				selector->iface);
-	count = rdmapmd_discover_all(&ports);
-	if (count < 0)
-		return PMD_FAIL(ENOMEM, name, "out of memory while listing the RDMA devices.");
-	for (i = 0; i < count; i++)
-		if ((ifindex != 0 && ifindex == ports[i].ifindex) ||
-		    (selector->pci[0] != '\0' && strcmp(selector->pci, ports[i].pci) == 0) ||
-		    strcmp(selector->ibdev, ports[i].ibdev) == 0)
-			break;
-	*location = ports[i];
-	location->port = selector->port ?: location->port;
+	if (found >= 0)
+		*location = ports[found];
 	free(ports);
-	return i < count ? 0 : explain_no_match(name, selector, count != 0);
+	if (found >= 0)
+		return 0;
+	if (count == 0)
+		return PMD_FAIL(-found, name,
+				"%s No RDMA device is visible: load the mlx5_ib module and, in a "
+				"container, pass in /dev/infiniband.",
+				error);
+	return PMD_FAIL(-found, name, "%s%s", error,
+			found == -ENODEV ? " rdmapmd-doctor lists the ports that can be used."
+					 : "");
+}
+
+int
+rdmapmd_selector_guess(const char *text, struct rdmapmd_selector *selector)
+{
+	struct rte_pci_addr address;
+	char path[PATH_MAX];
+
+	*selector = (struct rdmapmd_selector){0};
+	snprintf(path, sizeof(path), "%s/class/infiniband/%s/ports", rdmapmd_sysfs_root(), text);
+	if (rte_pci_addr_parse(text, &address) == 0)
+		rte_pci_device_name(&address, selector->pci, sizeof(selector->pci));
+	else if (if_nametoindex(text) == 0 && access(path, F_OK) == 0)
+		rte_strscpy(selector->ibdev, text, sizeof(selector->ibdev));
+	else if (rte_strscpy(selector->iface, text, sizeof(selector->iface)) <= 0)
+		return -ENODEV;
+	return 0;
 }

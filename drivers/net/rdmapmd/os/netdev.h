@@ -6,28 +6,46 @@
 #ifndef RDMAPMD_OS_NETDEV_H
 #define RDMAPMD_OS_NETDEV_H
 
+#include <errno.h>
 #include <net/if.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include <rte_ethdev.h>
 
-struct rdmapmd_pause {
-	bool autoneg;
-	bool rx;
-	bool tx;
+/* What a port may change on its interface, in the order of restoring. */
+enum rdmapmd_setting {
+	RDMAPMD_SETTING_MTU,
+	RDMAPMD_SETTING_PAUSE,	/* enum rte_eth_fc_mode, and RDMAPMD_PAUSE_AUTONEG */
+	RDMAPMD_SETTING_FEC,	/* one ETHTOOL_FEC_* bit */
+	RDMAPMD_SETTING_SPEEDS, /* RTE_ETH_LINK_SPEED_*: those on offer, and perhaps FIXED */
+	RDMAPMD_SETTING_UP,
+	RDMAPMD_SETTINGS
 };
 
+#define RDMAPMD_PAUSE_AUTONEG 4u
+
+/* Will a call that failed with this negative errno work once something is freed? */
+static inline bool
+rdmapmd_is_shortage(int ret)
+{
+	return ret == -EMFILE || ret == -ENFILE || ret == -ENOMEM || ret == -ENOBUFS;
+}
+
+int rdmapmd_netdev_get(unsigned int ifindex, enum rdmapmd_setting setting, uint32_t *value);
+int rdmapmd_netdev_set(unsigned int ifindex, enum rdmapmd_setting setting, uint32_t value);
 int rdmapmd_netdev_get_mac(unsigned int ifindex, struct rte_ether_addr *mac);
 int rdmapmd_netdev_get_mtu(unsigned int ifindex, uint16_t *mtu);
-int rdmapmd_netdev_set_mtu(unsigned int ifindex, uint16_t mtu);
-int rdmapmd_netdev_get_up(unsigned int ifindex, bool *up);
-int rdmapmd_netdev_set_up(unsigned int ifindex, bool up);
-int rdmapmd_netdev_get_pause(unsigned int ifindex, struct rdmapmd_pause *pause);
-int rdmapmd_netdev_set_pause(unsigned int ifindex, const struct rdmapmd_pause *pause);
 
-/* The link, and the port's RTE_ETH_LINK_SPEED_* capabilities. */
+/* One ethtool command, such as a struct ethtool_fecparam. */
+int rdmapmd_netdev_ethtool(unsigned int ifindex, void *command);
+
+/* Update @link as far as it can be read, and get the port's RTE_ETH_LINK_SPEED_* capabilities. */
 int rdmapmd_netdev_get_link(unsigned int ifindex, struct rte_eth_link *link, uint32_t *speeds);
+
+/* As rte_eth_fec_get_capability(). */
+int rdmapmd_netdev_get_fec_modes(unsigned int ifindex, struct rte_eth_fec_capa *capa,
+				 unsigned int room);
 
 /* Read the ethtool counters called @names. Bit i of *@found says that the i-th exists. */
 int rdmapmd_netdev_get_counters(unsigned int ifindex, const char *const *names, unsigned int count,

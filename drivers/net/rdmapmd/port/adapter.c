@@ -5,7 +5,15 @@
 
 #include <rte_malloc.h>
 
+#include "args.h"
 #include "os/log.h"
+
+/* As in net_mlx5. */
+#ifdef RTE_ARCH_ARM64
+#define DEFAULT_DB_MODE RDMAPMD_DB_COMBINING
+#else
+#define DEFAULT_DB_MODE RDMAPMD_DB_UNCACHED
+#endif
 
 struct adapter {
 	struct rdmapmd_device device;
@@ -26,13 +34,15 @@ destroy(struct adapter *adapter)
 }
 
 static int
-create(const char *name, const struct rdmapmd_location *location, struct adapter **created)
+create(const char *name, const struct rdmapmd_location *location, uint32_t db_mode,
+       struct adapter **created)
 {
 	struct adapter *adapter = rte_zmalloc("rdmapmd_device", sizeof(*adapter), 0);
 	int ret;
 
 	if (adapter == NULL)
 		return PMD_NO_MEMORY(name, "the device");
+	adapter->device.db_mode = db_mode != RDMAPMD_UNSET ? db_mode : DEFAULT_DB_MODE;
 	ret = rdmapmd_device_open(name, location, &adapter->device);
 	if (ret != 0) {
 		destroy(adapter);
@@ -45,7 +55,7 @@ create(const char *name, const struct rdmapmd_location *location, struct adapter
 }
 
 int
-rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location,
+rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location, uint32_t db_mode,
 		    struct rdmapmd_device **device, struct rdmapmd_registry **registry)
 {
 	struct adapter *found;
@@ -56,8 +66,11 @@ rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location,
 		if (!found->device.removed && strcmp(found->device.name, location->ibdev) == 0)
 			break;
 	ret = found != NULL ? rdmapmd_device_check_port(name, &found->device, location->port)
-			    : create(name, location, &found);
+			    : create(name, location, db_mode, &found);
 	if (ret == 0 && found != NULL) {
+		if (db_mode != RDMAPMD_UNSET && db_mode != found->device.db_mode)
+			PMD_LOG(NOTICE, name, "sq_db_nc stays %u, as the first port of %s set it.",
+				found->device.db_mode, found->device.name);
 		found->users++;
 		*device = &found->device;
 		*registry = &found->registry;

@@ -7,7 +7,7 @@
 #include "nic/device.h"
 
 /* Open the device at @location, or share it. Both objects live in DPDK memory. */
-int rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location,
+int rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location, uint32_t db_mode,
 			struct rdmapmd_device **device, struct rdmapmd_registry **registry);
 void rdmapmd_adapter_put(struct rdmapmd_device *device);
 

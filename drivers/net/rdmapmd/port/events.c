@@ -10,21 +10,33 @@
 #include <rte_interrupts.h>
 
 #define NETLINK_READS 256
+#define RETRY_US 100000
 #define HANDLER_WAIT_US 50
 
-bool
+static bool
+is_stopped(const struct rdmapmd_port *port)
+{
+	return port->events.was_started && !port->running;
+}
+
+int
 rdmapmd_link_refresh(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rte_eth_link link;
 	uint32_t speeds;
+	int ret = -ENODEV;
 
-	if (rdmapmd_netdev_get_link(port->ifindex, &link, &speeds) != 0 || port->device->removed)
+	rte_eth_linkstatus_get(dev, &link);
+	if (!port->device->removed && !is_stopped(port))
+		ret = rdmapmd_netdev_get_link(port->ifindex, &link, &speeds);
+	if (ret == -ENODEV)
 		memset(&link, 0, sizeof(link));
 	rte_eth_linkstatus_set(dev, &link);
-	return link.link_status;
+	return ret == -ENODEV ? 0 : ret;
 }
 
+static void report(void *arg);
 static void on_device_event(void *arg);
 
 /* Held while a port's event is reported. Recursive, since the callback may close the port. */
@@ -32,13 +44,46 @@ static pthread_mutex_t reporting[RTE_MAX_ETHPORTS] = {
 	[0 ... RTE_MAX_ETHPORTS - 1] = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 };
 
+/* At most one report is pending for a port. */
+static void
+report_in(struct rdmapmd_port *port, uint64_t us)
+{
+	if (!atomic_exchange(&port->events.pending, true) &&
+	    rte_eal_alarm_set(us, report, (void *)(uintptr_t)port->data->port_id) != 0) {
+		port->events.pending = false;
+		PMD_LOG(WARNING, port->name, "out of memory: an event goes unreported.");
+	}
+}
+
+void
+rdmapmd_events_start(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	port->events.was_started = true;
+	rdmapmd_link_refresh(dev);
+	report_in(port, 1);
+}
+
+void
+rdmapmd_events_stop(struct rte_eth_dev *dev)
+{
+	rdmapmd_link_refresh(dev);
+	if (is_stopped(rdmapmd_port(dev)))
+		rdmapmd_port(dev)->events.link_up = false;
+}
+
 /* The event that the application has yet to hear of, or RTE_ETH_EVENT_UNKNOWN. */
 static enum rte_eth_event_type
 take_event(struct rte_eth_dev *dev, struct rdmapmd_port *port)
 {
 	const struct rte_eth_intr_conf *wanted = &port->data->dev_conf.intr_conf;
-	bool up = rdmapmd_link_refresh(dev);
+	bool up;
 
+	port->events.pending = false;
+	if (rdmapmd_link_refresh(dev) != 0)
+		report_in(port, RETRY_US);
+	up = dev->data->dev_link.link_status && !is_stopped(port);
 	if (port->device->removed && !port->events.removal_reported) {
 		port->events.removal_reported = true;
 		/* The descriptor may stay readable from now on. */
@@ -48,7 +93,7 @@ take_event(struct rte_eth_dev *dev, struct rdmapmd_port *port)
 			port->device->name);
 		return wanted->rmv ? RTE_ETH_EVENT_INTR_RMV : RTE_ETH_EVENT_UNKNOWN;
 	}
-	return atomic_exchange(&port->events.link_up, up) != up && wanted->lsc
+	return atomic_exchange(&port->events.link_up, up) != up && wanted->lsc && !is_stopped(port)
 		       ? RTE_ETH_EVENT_INTR_LSC
 		       : RTE_ETH_EVENT_UNKNOWN;
 }
@@ -83,8 +128,8 @@ schedule_report(uint16_t port_id, const struct rdmapmd_device *device)
 
 	if (port == NULL)
 		return;
-	if (port->device == device && rte_eal_alarm_set(1, report, (void *)(uintptr_t)port_id) != 0)
-		PMD_LOG(WARNING, port->name, "out of memory: an event goes unreported.");
+	if (port->device == device)
+		report_in(port, 1);
 	rdmapmd_port_unlock();
 }
 
@@ -144,7 +189,8 @@ rdmapmd_events_open(struct rdmapmd_port *port)
 
 	if (ret != 0)
 		return ret;
-	port->events.link_up = rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
+	rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
+	port->events.link_up = port->data->dev_link.link_status;
 	fd = fcntl(port->device->event_fd, F_DUPFD_CLOEXEC, 0);
 	return listen_to(port, fd >= 0 ? fd : -errno, on_device_event, &port->events.device);
 }

@@ -10,7 +10,11 @@ int rdmapmd_events_open(struct rdmapmd_port *port);
 /* The port must be unpublished by now. This may be called from an event's callback. */
 void rdmapmd_events_close(struct rdmapmd_port *port);
 
-/* Read the link from the kernel into the ethdev. Returns whether it is up. */
-bool rdmapmd_link_refresh(struct rte_eth_dev *dev);
+/* Call these once port->running has changed. A stop takes the link down without an event. */
+void rdmapmd_events_start(struct rte_eth_dev *dev);
+void rdmapmd_events_stop(struct rte_eth_dev *dev);
+
+/* Read the link from the kernel into the ethdev. If that fails, the last known one stands. */
+int rdmapmd_link_refresh(struct rte_eth_dev *dev);
 
 #endif

@@ -55,7 +55,6 @@ struct rdmapmd_port {
 	struct rdmapmd_filters filters;
 	struct rdmapmd_steering steering;
 	struct rdmapmd_host host;
-	struct rdmapmd_saved saved;
 	struct rdmapmd_events events;
 	struct rdmapmd_baseline baseline;
 };

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The public call that converts timestamps. */
+#include "nic/clock.h"
+#include "port/port.h"
+#include "rte_pmd_rdmapmd.h"
+
+RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_timestamps_to_ns)
+int
+rte_pmd_rdmapmd_timestamps_to_ns(uint16_t port_id, const uint64_t *timestamps, uint64_t *ns,
+				 unsigned int count)
+{
+	struct rdmapmd_port *port;
+	int ret;
+
+	if (timestamps == NULL || ns == NULL)
+		return -EINVAL;
+	port = rdmapmd_port_lock(port_id);
+	if (port == NULL)
+		return -ENODEV;
+	ret = rdmapmd_clock_to_ns(port->device->context, timestamps, ns, count);
+	rdmapmd_port_unlock();
+	return ret;
+}

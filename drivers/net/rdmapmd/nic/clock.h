@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The NIC's clock. The calls that return int give 0 or a negative errno, and log nothing. */
+#ifndef RDMAPMD_NIC_CLOCK_H
+#define RDMAPMD_NIC_CLOCK_H
+
+#include <stdint.h>
+
+struct ibv_context;
+
+/* A context from another process's command descriptor, which it takes over; or NULL and errno. */
+struct ibv_context *rdmapmd_context_import(int command_fd);
+void rdmapmd_context_close(struct ibv_context *context);
+
+/* The ticks that timestamps count. -ENOTSUP where pages exceed 4 KiB. */
+int rdmapmd_clock_read(struct ibv_context *context, uint64_t *ticks);
+
+/* From ticks to the nanoseconds of the NIC's PTP clock. */
+int rdmapmd_clock_to_ns(struct ibv_context *context, const uint64_t *ticks, uint64_t *ns,
+			unsigned int count);
+
+#endif
