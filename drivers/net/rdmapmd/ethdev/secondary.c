@@ -203,3 +203,8 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 	dev->tx_pkt_prepare = tx_prepare;
 	return 0;
 }
+
+void
+rdmapmd_secondary_finish(struct rte_eth_dev *dev __rte_unused)
+{
+}
