@@ -4,6 +4,7 @@
 #include "flow/filter.h"
 #include "flow/flow.h"
 #include "link.h"
+#include "memory_api.h"
 #include "port/bind.h"
 #include "port/events.h"
 #include "port/rxq.h"
@@ -125,6 +126,8 @@ start(struct rte_eth_dev *dev)
 	if (ret != 0)
 		return ret;
 	ret = open_queues(port);
+	if (ret == 0 && port->args.pin_all_pools)
+		ret = rdmapmd_pin_all_pools(port);
 	if (ret == 0)
 		ret = rdmapmd_rx_intr_open(dev);
 	if (ret == 0) {

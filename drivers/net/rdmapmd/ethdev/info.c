@@ -13,8 +13,9 @@ info_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 
 	info->if_index = port->ifindex;
 	info->max_mtu = RDMAPMD_MAX_MTU;
-	if (port->shared)
-		rdmapmd_netdev_get_mtu(port->ifindex, &info->max_mtu);
+	/* ethdev asks for 1,500 on behalf of an application that names no MTU. */
+	if (port->shared && rdmapmd_netdev_get_mtu(port->ifindex, &info->max_mtu) == 0)
+		info->max_mtu = RTE_MAX(info->max_mtu, RTE_ETHER_MTU);
 	info->max_rx_pktlen = info->max_mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
 	info->min_rx_bufsize = RTE_ETHER_MIN_LEN;
 	info->max_rx_queues = caps->max_queues;

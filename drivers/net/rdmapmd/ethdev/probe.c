@@ -37,8 +37,7 @@ warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *l
 		    rte_is_same_ether_addr(&other->args.mac, &port->args.mac))
 			PMD_LOG(WARNING, port->name,
 				"%s takes the same frames, and only one of the two will get them. "
-				"Give each its "
-				"own mac=.",
+				"Give each its own mac=, or copy=1.",
 				other->name);
 	}
 }

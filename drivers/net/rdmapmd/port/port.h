@@ -17,6 +17,7 @@
 
 #define RDMAPMD_MAX_MTU 9978u
 #define RDMAPMD_HW_COUNTERS 32u
+#define RDMAPMD_MAX_EVENTS 32u
 #define RDMAPMD_QUEUE_DEFAULTS \
 	((struct rte_eth_dev_portconf){.burst_size = 32, .ring_size = 1024, .nb_queues = 1})
 
@@ -35,6 +36,8 @@ struct rdmapmd_baseline {
 	uint64_t out_of_buffer_base;
 	struct rdmapmd_counters released_rx; /* what queues that are gone had counted */
 	struct rdmapmd_counters released_tx;
+	uint64_t events[RDMAPMD_MAX_EVENTS]; /* those of queues that are gone, less all at the reset
+					      */
 };
 
 struct rdmapmd_port {
