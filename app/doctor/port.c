@@ -123,7 +123,10 @@ open_device(json_t *subject, const struct rdmapmd_location *port)
 			device = devices[i];
 	if (device != NULL)
 		context = ibv_open_device(device);
-	if (device == NULL)
+	if (devices == NULL)
+		found(subject, "NIC", STATUS_FAIL, &kernel_log, "cannot list the devices: %s",
+		      strerror(errno));
+	else if (device == NULL)
 		found(subject, "NIC", STATUS_FAIL, &no_provider,
 		      "libibverbs has no provider for %s", port->ibdev);
 	else if (context == NULL)

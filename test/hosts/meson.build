@@ -15,6 +15,7 @@ foreach topic, host_models: {
         'no-netlink': ['--quirk', 'no-rdma-netlink'],
         'switchdev-no-netlink': ['--host', 'switchdev', '--quirk', 'no-rdma-netlink'],
     },
+    'open': {'pf': []},
     'settings': {'pf': []},
     'cable': {'pf': []},
     'clock': {

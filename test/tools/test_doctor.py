@@ -206,7 +206,7 @@ def test_text_report_shows_the_verdict_and_the_remedies():
 
 @pytest.mark.parametrize("nic", ["cx4", "cx5"])
 def test_self_test_passes_on_every_variant(nic):
-    model = f"--nic {nic} --only-caps net_raw,ipc_lock"
+    model = f"--nic {nic} --only-caps net_raw,ipc_lock --quirk own-address-loopback"
     checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
     passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
     flags = Path("/proc/cpuinfo").read_text().split()
@@ -228,7 +228,7 @@ def test_self_test_fails_when_a_frame_is_corrupted():
     assert re.search(r"frame \d+ came back with different bytes", failure["detail"])
 
 
-@pytest.mark.parametrize("host", ["pf", "untrusted-vf", "bond"])
+@pytest.mark.parametrize("host", ["untrusted-vf", "bond"])
 def test_self_test_needs_only_frames_for_the_ports_own_address_to_return(host):
     model = f"--host {host} --quirk own-address-loopback"
     checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]

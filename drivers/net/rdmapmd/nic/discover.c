@@ -23,11 +23,17 @@ struct survey {
 	int error; /* the first failure that makes the result wrong */
 };
 
+static bool
+is_denial(int ret)
+{
+	return ret == -EACCES || ret == -EPERM;
+}
+
 /* A missing file is an answer. A shortage, or a refusal, is not. */
 static bool
 note(struct survey *survey, int ret)
 {
-	if (survey->error == 0 && (rdmapmd_is_shortage(ret) || ret == -EACCES))
+	if (survey->error == 0 && (rdmapmd_is_shortage(ret) || is_denial(ret)))
 		survey->error = ret;
 	return ret == 0;
 }
@@ -301,7 +307,8 @@ rdmapmd_discover_select(const struct rdmapmd_location *ports, int count,
 {
 	if (count < 0)
 		return REFUSE(-count, "cannot list the RDMA devices: %s. %s", strerror(-count),
-			      count == -EACCES	 ? "Allow this process to read /sys."
+			      is_denial(count)
+				      ? "Allow this process to read /sys and to use netlink."
 			      : count == -ENOMEM ? "Free some memory."
 						 : "Raise the limit on open files (ulimit -n).");
 	return selector->iface[0] != '\0' ? select_interface(ports, count, selector->iface, error)

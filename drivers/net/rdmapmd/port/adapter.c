@@ -69,7 +69,7 @@ rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location, u
 			    : create(name, location, db_mode, &found);
 	if (ret == 0 && found != NULL) {
 		if (db_mode != RDMAPMD_UNSET && db_mode != found->device.db_mode)
-			PMD_LOG(NOTICE, name, "sq_db_nc stays %u, as the first port of %s set it.",
+			PMD_LOG(WARNING, name, "sq_db_nc stays %u, as the first port of %s set it.",
 				found->device.db_mode, found->device.name);
 		found->users++;
 		*device = &found->device;

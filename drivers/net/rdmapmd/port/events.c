@@ -166,10 +166,10 @@ listen_to(struct rdmapmd_port *port, int fd, rte_intr_callback_fn handler,
 	int ret;
 
 	if (fd < 0)
-		return PMD_FAIL(-fd, port->name,
-				"cannot watch for events: %s. Check the limit on open files "
-				"(ulimit -n).",
-				strerror(-fd));
+		return PMD_FAIL(-fd, port->name, "cannot watch for events: %s. %s", strerror(-fd),
+				rdmapmd_is_shortage(fd)
+					? "Check the limit on open files (ulimit -n)."
+					: "Allow this process to use netlink.");
 	*handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
 	if (*handle == NULL) {
 		close(fd);
