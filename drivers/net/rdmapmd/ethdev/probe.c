@@ -174,6 +174,8 @@ rdmapmd_probe(struct rte_device *device, const struct rdmapmd_args *args)
 	dev->rx_descriptor_status = rdmapmd_rx_descriptor_status;
 	dev->tx_descriptor_status = rdmapmd_tx_descriptor_status;
 	rte_eth_dev_probing_finish(dev);
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		rdmapmd_secondary_finish(dev);
 	return 0;
 }
 

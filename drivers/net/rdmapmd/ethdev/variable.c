@@ -60,7 +60,7 @@ resolve(struct entry *entry)
 	rdmapmd_verbs_init();
 	if (rdmapmd_discover(RDMAPMD_VARIABLE, &entry->selector, &location) != 0)
 		PMD_LOG(ERR, RDMAPMD_VARIABLE, "\"%s\" matches no device.", entry->devargs);
-	else if (location.pci[0] == '\0')
+	else if (location.pci[0] == '\0' || location.kind == RDMAPMD_HOST_REPRESENTOR)
 		PMD_LOG(ERR, RDMAPMD_VARIABLE, "\"%s\" is no PCI function. Bind it as a vdev.",
 			entry->devargs);
 	else

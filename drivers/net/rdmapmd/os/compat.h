@@ -52,11 +52,13 @@
 typedef struct eth_queue_stats rdmapmd_queue_stats_t;
 #define RDMAPMD_STATS_PARAMS \
 	(struct rte_eth_dev * dev, struct rte_eth_stats * stats, struct eth_queue_stats * queues)
+#define RDMAPMD_STATS_ARGS (dev, stats, queues)
 #define RDMAPMD_QUEUE_STATS queues
 typedef int rdmapmd_queue_count_t;
 #else
 typedef struct rte_eth_stats rdmapmd_queue_stats_t;
 #define RDMAPMD_STATS_PARAMS (struct rte_eth_dev * dev, struct rte_eth_stats * stats)
+#define RDMAPMD_STATS_ARGS (dev, stats)
 #define RDMAPMD_QUEUE_STATS stats
 typedef uint32_t rdmapmd_queue_count_t;
 #endif
