@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "mailbox.h"
+#include "call.h"
 
 #include <errno.h>
 #include <fcntl.h>

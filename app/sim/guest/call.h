@@ -4,9 +4,7 @@
 #ifndef SIM_CALL_H
 #define SIM_CALL_H
 
-#include <stdbool.h>
-
-#define GUEST_CALL_SIZE (1 << 20)
+#include "mailbox.h"
 
 /* True under rdmapmd-sim --kernel. The other functions abort elsewhere. */
 bool guest_present(void);
@@ -23,5 +21,9 @@ void guest_call(void *buffer);
  * kernel has followed every link change, removal and return of a port.
  */
 void guest_sync(void);
+
+/* For the agent. */
+struct mailbox *guest_mailbox(void);
+void guest_ring(unsigned int buffer);
 
 #endif

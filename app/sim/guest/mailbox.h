@@ -7,15 +7,15 @@
 #ifndef SIM_MAILBOX_H
 #define SIM_MAILBOX_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#include "call.h"
 
 #define ENV_GUEST "RDMAPMD_SIM_GUEST"
 #define GUEST_FILES "/run/rdmapmd"
 #define AGENT_SOCKET GUEST_FILES "/agent.socket"
 
+#define GUEST_CALL_SIZE (1 << 20)
 #define MAILBOX_SIZE (32 << 20)
 #define MAILBOX_BUFFERS 28
 #define AGENT_BUFFER MAILBOX_BUFFERS
@@ -26,7 +26,7 @@
 enum note_kind {
 	NOTE_FRAME,  /* On the wire of port `which`, in either direction. */
 	NOTE_STREAM, /* Bytes of the command's descriptor `which`. No bytes: the input's end. */
-	NOTE_SIGNAL,
+	NOTE_SIGNAL, /* With a byte: from a terminal, and so for the whole process group. */
 	NOTE_EXIT,
 };
 
@@ -43,9 +43,10 @@ struct notes {
 };
 
 struct guest_port {
-	char name[16];
-	char wire[16]; /* Empty if a cable joins it to another port. */
-	bool wire_up;  /* The agent's to write. */
+	char name[32];
+	char wire[32];	  /* Empty if a cable joins it to another port. */
+	bool wire_up;	  /* The agent's to write. */
+	bool has_carrier; /* Its interface follows its link, unlike a representor. */
 	bool link_up;
 	bool removed;
 	uint32_t generation;
@@ -54,6 +55,7 @@ struct guest_port {
 struct job {
 	uint64_t dropped_capabilities;
 	uint64_t memlock;
+	uint64_t open_files;
 	uint32_t umask;
 	bool one_stream; /* Standard output and standard error are the same file. */
 	bool terminal;
@@ -71,9 +73,11 @@ struct mailbox {
 	struct job job;
 	unsigned int port_count;
 	struct guest_port ports[GUEST_PORTS];
-	bool started;
+	bool started; /* The ports are ready. */
+	bool running; /* So is the command. */
 	bool wants_input;
 	bool more;	   /* The model has notes that did not fit. */
+	bool paused;	   /* Frames are to stay on the wires for now. */
 	uint64_t activity; /* Grows while the kernel's driver has work. */
 };
 
@@ -84,9 +88,5 @@ note_size(uint32_t length)
 {
 	return (sizeof(struct note) + length + 3) & ~(size_t)3;
 }
-
-/* In the guest. */
-struct mailbox *guest_mailbox(void);
-void guest_ring(unsigned int buffer);
 
 #endif

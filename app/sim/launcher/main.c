@@ -13,16 +13,14 @@
 
 #include "common/steer.h"
 #include "common/topology.h"
+#include "inject.h"
+#include "kernel.h"
 #include "netdev.h"
 #include "report.h"
 #include "sandbox.h"
 #include "server.h"
 #include "sysfs.h"
 #include "util.h"
-
-#ifdef SIM_HAS_PCI
-#include "pci/kernel.h"
-#endif
 
 /* The name is abstract, so only the launcher's network namespace knows it. */
 #define SOCKET_NAME "rdmapmd-sim"
@@ -110,12 +108,11 @@ run_command(struct options *options)
 	sigset_t mask;
 
 	server.signals = catch_signals(&mask);
-#ifdef SIM_HAS_PCI
 	if (options->kernel != NULL) {
 		create_shared(options);
+		topology_build();
 		return kernel_run(options, server.signals, &mask);
 	}
-#endif
 	sandbox_enter();
 	site.steer = steer;
 
@@ -135,26 +132,6 @@ run_command(struct options *options)
 	return server_run(&server);
 }
 
-static int
-inject(struct options *options)
-{
-	int channel = channel_connect();
-	uint64_t elapsed_ms = 0;
-
-	if (channel < 0)
-		fail(EXIT_USAGE, "--inject works only within a command that rdmapmd-sim runs");
-	for (unsigned int i = 0; i < options->fault_count; i++) {
-		struct request request;
-
-		fault_check(&options->faults[i], shared->config.port_count);
-		for (; !fault_strike(&options->faults[i], elapsed_ms, &request); elapsed_ms++)
-			usleep(1000);
-		if (channel_request(channel, request.kind, request.port) < 0)
-			fail(EXIT_SETUP, "the model has ended");
-	}
-	return EXIT_SUCCESS;
-}
-
 int
 main(int argc, char **argv)
 {
@@ -163,7 +140,7 @@ main(int argc, char **argv)
 
 	options_parse(&options, argc, argv);
 	if (options.inject)
-		return inject(&options);
+		return inject_faults(&options);
 	if (options.report != NULL) {
 		report = fopen(options.report, "we");
 		if (report == NULL)

@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources += files(
+        'caps.c',
+        'config.c',
+        'device.c',
+        'events.c',
+        'firmware.c',
+        'function.c',
+        'memory.c',
+        'qemu.c',
+        'queues.c',
+        'registers.c',
+        'tables.c',
+        'traffic.c',
+        'vport.c',
+)

@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "traffic.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "core/port.h"
+#include "events.h"
+#include "queues.h"
+#include "tables.h"
+
+/* Tables that ignore levels can form a loop, which a NIC's hop limit ends. */
+#define MAX_HOPS 255
+
+enum {
+	MATCH_SOURCE_SQ = FIELD(0x208, 24),
+	MATCH_SOURCE_VPORT = FIELD(0x230, 16),
+	MATCH_REGISTER_C0 = FIELD(0x760, 32),
+};
+
+struct journey {
+	struct packet packet;
+	struct function *arrival;
+	uint32_t sender;
+	unsigned int hops;
+};
+
+struct waiting_frame {
+	STAILQ_ENTRY(waiting_frame) link;
+	struct function *function;
+	uint32_t tir;
+	uint32_t tag;
+	uint32_t length;
+	uint8_t bytes[];
+};
+
+static STAILQ_HEAD(, waiting_frame) backlog = STAILQ_HEAD_INITIALIZER(backlog);
+static size_t backlog_bytes;
+static bool sending;
+
+size_t
+traffic_backlog(void)
+{
+	return backlog_bytes;
+}
+
+static void
+deliver(const struct journey *journey, const struct object *tir, uint32_t tag)
+{
+	const struct packet *packet = &journey->packet;
+	bool may_wait = shared->config.lossless && tir->uid != 0 && !sending;
+
+	if (!(may_wait && backlog_bytes > 0) &&
+	    tir_deliver(tir, packet, tag, journey->sender, may_wait))
+		return;
+
+	struct waiting_frame *frame = zeroed(0, sizeof(*frame) + packet->length);
+
+	*frame = (struct waiting_frame){{NULL}, tir->function, tir->number, tag, packet->length};
+	memcpy(frame->bytes, packet->data, packet->length);
+	STAILQ_INSERT_TAIL(&backlog, frame, link);
+	backlog_bytes += frame->length;
+}
+
+static unsigned int
+deliver_backlog(void)
+{
+	unsigned int count = 0;
+
+	for (struct waiting_frame *frame; (frame = STAILQ_FIRST(&backlog)) != NULL; count++) {
+		const struct object *tir = object_find(frame->function, KIND_TIR, frame->tir);
+		struct packet packet;
+
+		packet_parse(&packet, frame->bytes, frame->length, false);
+		if (tir != NULL && !tir_deliver(tir, &packet, frame->tag, FROM_WIRE, true))
+			break;
+		STAILQ_REMOVE_HEAD(&backlog, link);
+		backlog_bytes -= frame->length;
+		free(frame);
+	}
+	return count;
+}
+
+/* The first entry that the fields hit in a table, or in those that its misses lead to. */
+static const struct flow_entry *
+follow_misses(struct journey *journey, struct function **function, uint32_t number)
+{
+	for (; journey->hops < MAX_HOPS; journey->hops++) {
+		const struct flow_table *table = object_find(*function, KIND_FLOW_TABLE, number);
+
+		if (table == NULL)
+			break;
+
+		const struct flow_entry *entry = table_lookup(table, &journey->packet.fields);
+
+		if (entry != NULL)
+			return entry;
+		number = table->miss;
+		if (table->parts_bond && *function != journey->arrival) {
+			*function = journey->arrival;
+			number = journey->arrival->receive_root;
+		}
+	}
+	return NULL;
+}
+
+/* A tag stays with the frame until a later entry gives it another. */
+static void
+receive(struct journey *journey, struct function *function)
+{
+	uint32_t tag = 0;
+
+	for (uint32_t next = function->receive_root; next != 0; journey->hops++) {
+		const struct flow_entry *entry = follow_misses(journey, &function, next);
+
+		if (entry == NULL)
+			return;
+		next = 0;
+		tag = entry->tag != 0 ? entry->tag : tag;
+		function_port(function)->counters.rx_dropped_rule +=
+			!!(entry->actions & ACTION_DROP);
+		for (unsigned int i = 0; i < entry->destination_count; i++) {
+			const struct flow_destination *to = &entry->destinations[i];
+
+			if (to->type == TO_COUNTER)
+				add_frame(&((struct firmware_counter *)to->object)->volume,
+					  journey->packet.length);
+			else if (to->type == TO_TIR)
+				deliver(journey, to->object, tag);
+			else if (to->type == TO_TABLE)
+				next = to->number;
+		}
+	}
+}
+
+/* With no offloaded rule, the e-switch hands its manager every frame, and says where from. */
+static void
+note_vport(struct journey *journey, unsigned int port)
+{
+	struct function *function = journey->arrival;
+	uint8_t *fields = (uint8_t *)&journey->packet.fields;
+	unsigned int vport = shared->ports[port].representor;
+
+	put(fields, MATCH_SOURCE_VPORT, vport != 0 ? vport : VPORT_UPLINK);
+
+	const struct flow_entry *entry =
+		follow_misses(journey, &function, function->ingress_roots[port]);
+
+	if (entry != NULL && (entry->actions & ACTION_MODIFY_HEADER))
+		put(fields, MATCH_REGISTER_C0, entry->metadata);
+}
+
+void
+traffic_steer(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t sender)
+{
+	struct journey journey = {.sender = sender};
+
+	journey.arrival = &functions[port < function_count ? port : shared->ports[port].device];
+	packet_parse(&journey.packet, frame, length, false);
+	if (shared->config.host == HOST_SWITCHDEV)
+		note_vport(&journey, port);
+	receive(&journey, port == 1 && functions[0].bonded ? &functions[0] : journey.arrival);
+}
+
+/* The e-switch has a rule for each SQ of a representor, which names its vport. */
+static unsigned int
+switched_port(const struct sq *sq)
+{
+	struct function *function = sq->object.function;
+	struct journey journey = {.arrival = function};
+
+	put((uint8_t *)&journey.packet.fields, MATCH_SOURCE_SQ, sq->object.number);
+	for (uint32_t next = function->fdb_root; next != 0; journey.hops++) {
+		const struct flow_entry *entry = follow_misses(&journey, &function, next);
+
+		if (entry == NULL || entry->destination_count == 0)
+			break;
+
+		const struct flow_destination *to = entry->destinations;
+
+		if (to->type == TO_VPORT && vport_port(function, to->number) >= 0)
+			return vport_port(function, to->number);
+		next = to->type == TO_TABLE ? to->number : 0;
+	}
+	return function->number;
+}
+
+static unsigned int
+out_port(const struct sq *sq)
+{
+	const struct function *function = sq->object.function;
+
+	if (function->bonded && sq->tis != NULL && sq->tis->affinity != 0)
+		return function->affinity[(sq->tis->affinity - 1) % 2] == 2;
+	return shared->config.host == HOST_SWITCHDEV ? switched_port(sq) : function->number;
+}
+
+static unsigned int
+run_sends(bool of_processes)
+{
+	struct function *function;
+	unsigned int work = 0;
+	struct sq *sq;
+
+	FUNCTIONS_FOREACH(function)
+	{
+		for (uint32_t at = 0; (sq = object_next(function, KIND_SQ, &at)) != NULL;) {
+			if ((sq->object.uid != 0) != of_processes || !cq_running(sq->queue.cq) ||
+			    sq->queue.done == sq->queue.posted)
+				continue;
+			sq->queue.out_port = out_port(sq);
+			work += send_queue_run(&sq->queue);
+		}
+	}
+	return work;
+}
+
+static unsigned int
+publish(bool of_processes)
+{
+	struct function *function;
+	struct firmware_cq *cq;
+	unsigned int work = 0;
+	struct rq *rq;
+
+	FUNCTIONS_FOREACH(function)
+	{
+		for (uint32_t at = 0; (rq = object_next(function, KIND_RQ, &at)) != NULL;)
+			if ((rq->object.uid != 0) == of_processes && cq_running(rq->queue.cq))
+				work += receive_queue_flush(&rq->queue);
+		for (uint32_t at = 0; (cq = object_next(function, KIND_CQ, &at)) != NULL;)
+			if ((cq->object.uid != 0) == of_processes && cq->cq.count > 0 &&
+			    cq_running(&cq->cq))
+				work += cq_publish(&cq->cq, !of_processes);
+	}
+	return work;
+}
+
+unsigned int
+traffic_publish(void)
+{
+	return publish(true);
+}
+
+unsigned int
+traffic_step(void)
+{
+	nic.step++;
+	sending = true;
+
+	unsigned int work = run_sends(true);
+
+	sending = false;
+	work += deliver_backlog();
+	return work + publish(true);
+}
+
+void
+traffic_run_kernel(void)
+{
+	unwitnessed = true;
+	run_sends(false);
+	publish(false);
+	unwitnessed = false;
+}
