@@ -561,7 +561,8 @@ create_tir(const struct command *command)
 	struct object *domain =
 		object_find(function, KIND_TRANSPORT_DOMAIN, get(context, TRANSPORT_DOMAIN));
 
-	if (target == NULL || domain == NULL)
+	/* net_mlx5 leaves the domain at 0. */
+	if (target == NULL || (domain == NULL && get(context, TRANSPORT_DOMAIN) != 0))
 		return refuse(STATUS_BAD_RESOURCE,
 			      "a TIR's queues or transport domain do not exist");
 	if (get(context, TIRC_LRO))
@@ -577,7 +578,7 @@ create_tir(const struct command *command)
 		tir->table = target;
 	else
 		tir->queue = &((struct rq *)target)->queue;
-	tir->sender = sender_of(domain);
+	tir->sender = domain != NULL ? sender_of(domain) : FIRST_CONTEXT;
 	/* Linux calls these bits self_lb_block, and sets them to allow. */
 	tir->hears_own = get(context, TIRC_HEARS_OWN);
 	tir->rss.tunnel_offloads = get(context, TIRC_TUNNEL_OFFLOADS);
