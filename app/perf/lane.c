@@ -52,7 +52,7 @@ receive(struct lane *lane, struct rte_mbuf **packets)
 	lane_count(lane, BURST_CYCLES, now - start);
 	lane_count(lane, RX_PACKETS, count);
 	lane_count(lane, RX_BYTES, bytes_in(packets, count));
-	if (lane->run->options.check || lane->port->mode == MODE_ROUND_TRIP)
+	if (port_examines(lane->run, lane->port))
 		for (unsigned int i = 0; i < count; i++)
 			packet_examine(lane, packets[i], now);
 	return count;
@@ -142,6 +142,6 @@ lane_poll(struct lane *lane, bool may_send)
 	}
 	if (lane->unsent_count != 0)
 		flush(lane);
-	if (port->mode == MODE_RECEIVE || port->mode == MODE_ROUND_TRIP)
+	if (mode_keeps(port->mode))
 		rte_pktmbuf_free_bulk(packets, receive(lane, packets));
 }

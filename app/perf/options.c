@@ -7,6 +7,9 @@
 
 #include "perf.h"
 
+/* As RFC 2544 asks. */
+#define TRIAL_SECONDS 60
+
 const char *const mode_names[] = {"send", "receive", "forward", "round-trip"};
 
 static const char usage[] =
@@ -29,11 +32,17 @@ static const char usage[] =
 	"  --burst N           packets in a burst (default: 32; round-trip: 1)\n"
 	"  --descriptors N     ring size (default: 1024)\n"
 	"  --rate N            packets a second on each port, such as 1.5M (default: no limit)\n"
-	"  --duration SECONDS  stop after this time (default: at Ctrl-C)\n"
+	"  --duration TIME     stop after this time, such as 10, 500ms or 1m30s (default: at "
+	"Ctrl-C)\n"
 	"  --count N           stop after this many packets on each port\n"
 	"  --destination MAC   where packets are addressed (default: 02:00:00:00:00:00)\n"
 	"  --check             check sequence numbers and payloads; give it to both ends\n"
+	"  --search            find the highest rate without loss, as in RFC 2544. Each trial\n"
+	"                      takes --duration (default: 60s), up to --rate (default: line rate)\n"
+	"  --resolution N      end the search within N percent of that rate (default: 1)\n"
+	"  --loss N            let a trial lose N percent of its packets (default: 0)\n"
 	"  --json FILE         write the summary as JSON\n"
+	"  --version           print the version\n"
 	"\n"
 	"Exit status: 0; 1 on an error, or if --check finds a fault; 2 for bad usage.\n";
 
@@ -47,11 +56,16 @@ static const struct option known[] = {
 	{"flows", required_argument, NULL, 'f'},
 	{"help", no_argument, NULL, 'h'},
 	{"json", required_argument, NULL, 'j'},
+	{"loss", required_argument, NULL, 'l'},
 	{"mode", required_argument, NULL, 'm'},
 	{"pools", required_argument, NULL, 'p'},
 	{"queues", required_argument, NULL, 'q'},
 	{"rate", required_argument, NULL, 'r'},
+	{"resolution", required_argument, NULL, 'e'},
+	{"rfc2544", no_argument, NULL, 'z'},
+	{"search", no_argument, NULL, 'z'},
 	{"size", required_argument, NULL, 's'},
+	{"version", no_argument, NULL, 'V'},
 	{0},
 };
 
@@ -67,21 +81,25 @@ static _Noreturn __rte_format_printf(1, 2) void misuse(const char *format, ...)
 	exit(EXIT_USAGE);
 }
 
-/* A number with an optional k, M or G, which are powers of 1000. */
+/* A number with an optional k, M or G, which are powers of 1000, and then an optional unit. */
 static double
-parse_number(const char *name, double least, double most)
+parse_number(const char *name, const char *unit, double least, double most)
 {
 	static const char suffixes[] = "kmg";
 	static const double factors[] = {1e3, 1e6, 1e9};
 	char *end;
 	double value = strtod(optarg, &end);
-	const char *suffix = *end != '\0' ? strchr(suffixes, tolower((unsigned char)*end)) : NULL;
+	bool any_digits = end != optarg;
+	const char *suffix;
 
+	end += strspn(end, " ");
+	suffix = *end != '\0' ? strchr(suffixes, tolower((unsigned char)*end)) : NULL;
 	if (suffix != NULL) {
 		value *= factors[suffix - suffixes];
 		end++;
 	}
-	if (*end != '\0' || !(value >= least && value <= most))
+	if (!any_digits || (*end != '\0' && strcasecmp(end, unit) != 0) ||
+	    !(value >= least && value <= most))
 		misuse("--%s takes a number from %g to %g, not '%s'", name, least, most, optarg);
 	return value;
 }
@@ -89,12 +107,60 @@ parse_number(const char *name, double least, double most)
 static uint64_t
 parse_whole(const char *name, double least, double most)
 {
-	double value = parse_number(name, least, most);
+	double value = parse_number(name, "", least, most);
 	uint64_t whole = value + 0.001;
 
 	if (value - whole > 0.001)
 		misuse("--%s takes a whole number, not '%s'", name, optarg);
 	return whole;
+}
+
+/* Returns the seconds in the unit of that length, or 0. A "k" is a thousand seconds. */
+static double
+unit_seconds(const char *unit, size_t length)
+{
+	static const struct {
+		const char *name;
+		double seconds;
+	} units[] = {
+		{"seconds", 1},	 {"secs", 1},	{"minutes", 60}, {"mins", 60}, {"ms", 1e-3},
+		{"hours", 3600}, {"hrs", 3600}, {"days", 86400}, {"k", 1e3},
+	};
+
+	/* Any start of a name will do, and the first that fits wins. */
+	for (size_t i = 0; i < RTE_DIM(units); i++)
+		if (strncasecmp(unit, units[i].name, length) == 0)
+			return units[i].seconds;
+	return 0;
+}
+
+/* Seconds, or a sum such as 1h30m. */
+static double
+parse_time(const char *name)
+{
+	double seconds = 0;
+	bool sound;
+	char *next = optarg;
+
+	do {
+		char *start = next;
+		double value = strtod(start, &next);
+		size_t length = 0;
+
+		sound = next != start && value >= 0;
+		next += strspn(next, " ");
+		while (isalpha((unsigned char)next[length]))
+			length++;
+		/* "1h30" could mean minutes or seconds. */
+		sound &= length != 0 || (start == optarg && *next == '\0');
+		sound &= unit_seconds(next, length) != 0;
+		seconds += value * unit_seconds(next, length);
+		next += length;
+	} while (sound && *next != '\0');
+	if (!sound || !(seconds >= 0.001 && seconds <= 1e9))
+		misuse("--%s takes a time of 1ms or more, such as 10, 90s, 5m or 1h30m, not '%s'",
+		       name, optarg);
+	return seconds;
 }
 
 static void
@@ -126,10 +192,13 @@ apply(struct options *options, int option, const char *name)
 		options->burst = parse_whole(name, 1, MAX_BURST);
 		break;
 	case 'c':
-		options->count = parse_whole(name, 1, 1e15);
+		options->count = parse_whole(name, 1, MAX_COUNT);
 		break;
 	case 'd':
-		options->duration = parse_number(name, 0.001, 1e9);
+		options->duration = parse_time(name);
+		break;
+	case 'e':
+		options->resolution = parse_number(name, "%", 0.001, 50);
 		break;
 	case 'f':
 		options->flows = parse_whole(name, 1, MAX_FLOWS);
@@ -142,6 +211,9 @@ apply(struct options *options, int option, const char *name)
 		break;
 	case 'k':
 		options->check = true;
+		break;
+	case 'l':
+		options->loss = parse_number(name, "%", 0, 50);
 		break;
 	case 'm':
 		parse_modes(options, optarg);
@@ -156,16 +228,35 @@ apply(struct options *options, int option, const char *name)
 		options->queues = parse_whole(name, 1, MAX_QUEUES);
 		break;
 	case 'r':
-		options->rate = parse_number(name, 1, 1e10);
+		options->rate = parse_number(name, "pps", 1, MAX_RATE);
 		break;
 	case 's':
 		options->size = strcasecmp(optarg, "imix") == 0
 					? IMIX
 					: parse_whole(name, MIN_FRAME, MAX_FRAME);
 		break;
+	case 'V':
+		puts("rdmapmd-perf " PERF_VERSION);
+		exit(EXIT_SUCCESS);
+	case 'z':
+		options->search = true;
+		break;
 	default:
 		misuse("EAL's options go before '--', and this program's after it");
 	}
+}
+
+static void
+settle_search(struct options *options)
+{
+	if (!options->search && (options->resolution != 0 || options->loss != 0))
+		misuse("--resolution and --loss are for --search");
+	if (options->search && options->count != 0)
+		misuse("a trial of --search ends by --duration, not by --count");
+	if (options->search && options->duration == 0)
+		options->duration = TRIAL_SECONDS;
+	if (options->resolution == 0)
+		options->resolution = 1;
 }
 
 void
@@ -186,6 +277,7 @@ options_parse(struct options *options, int argc, char **argv)
 		misuse("unexpected argument '%s'", argv[optind]);
 	if (options->mode_count == 0)
 		misuse("--mode is required");
+	settle_search(options);
 	if (options->flows == 0)
 		options->flows = options->queues;
 	if (options->flows < options->queues)

@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include <jansson.h>
+
 #include <rte_ethdev.h>
 
 #define MAX_BURST 512
@@ -18,6 +20,9 @@
 #define MAX_FRAME 9600
 /* As a frame size: the simple IMIX. */
 #define IMIX 0
+#define MAX_RATE 1e10
+#define MAX_COUNT 1e15
+#define TICK_US 1000
 
 #define EXIT_USAGE 2
 
@@ -36,6 +41,13 @@ mode_sends(enum mode mode)
 	return mode == MODE_SEND || mode == MODE_ROUND_TRIP;
 }
 
+/* Whether a packet's way ends at a port in this mode. */
+static inline bool
+mode_keeps(enum mode mode)
+{
+	return mode == MODE_RECEIVE || mode == MODE_ROUND_TRIP;
+}
+
 /* options.c */
 struct options {
 	/* For each port in turn; the last stands for the rest. */
@@ -52,11 +64,15 @@ struct options {
 	double duration;
 	uint64_t count;
 	bool check;
+	bool search;
+	/* For the search, in percent. */
+	double resolution;
+	double loss;
 	struct rte_ether_addr destination;
 	const char *json;
 };
 
-/* Exits after --help, and on bad usage. */
+/* Exits after --help and --version, and on bad usage. */
 void options_parse(struct options *options, int argc, char **argv);
 
 /* latency.c: a histogram whose buckets are within 1/64 of their values. */
@@ -97,7 +113,7 @@ struct port {
 };
 
 /* One queue pair of a port. */
-struct lane {
+struct __rte_cache_aligned lane {
 	const struct run *run;
 	const struct port *port;
 	uint16_t queue;
@@ -116,8 +132,12 @@ struct lane {
 
 	/* Receiving: one more than the last sequence number of each flow, or 0. */
 	uint64_t next_sequence[MAX_FLOWS];
+	/* How many packets each flow was to have, modulo 2^32, or 0 if its sender did not say. */
+	uint32_t announced[MAX_FLOWS];
+	/* Sound packets that each of the run's own ports sent. */
+	uint64_t returned[RTE_MAX_ETHPORTS];
 	struct latency latency;
-} __rte_cache_aligned;
+};
 
 enum phase {
 	PHASE_RUN,
@@ -132,7 +152,17 @@ struct run {
 	struct rte_mempool *pools[MAX_POOLS];
 	uint64_t start;
 	enum phase phase;
+	/* A packet's IPv4 identification is this plus the index of the port that sent it. */
+	uint16_t first_tag;
+	/* The run ended for a reason that has been printed. */
+	bool failed;
 };
+
+static inline bool
+port_examines(const struct run *run, const struct port *port)
+{
+	return run->options.check || run->options.search || port->mode == MODE_ROUND_TRIP;
+}
 
 static inline void
 lane_count(struct lane *lane, enum counter counter, uint64_t amount)
@@ -145,6 +175,8 @@ lane_count(struct lane *lane, enum counter counter, uint64_t amount)
 bool ports_open(struct run *run);
 void ports_close(struct run *run);
 bool ports_link_up(const struct run *run);
+/* Clears what the lanes have counted, and gives them the options' rate and count. */
+void ports_reset_lanes(struct run *run);
 
 struct totals {
 	uint64_t counters[COUNTER_COUNT];
@@ -153,17 +185,37 @@ struct totals {
 };
 
 struct totals port_totals(const struct run *run, const struct port *port);
+/*
+ * How many of a sending port's packets have not reached a port of this run that keeps them.
+ * Unless NULL, *sink becomes the port that got most of the others, or NULL if none got any.
+ */
+uint64_t port_outstanding(const struct run *run, const struct port *port, const struct port **sink);
+
+/* run.c */
+void run_catch_signals(void);
+bool run_interrupted(void);
+/* Runs the lanes until the options or a signal end it. Returns for how long they sent. */
+double run_measure(struct run *run);
+
+/* search.c: prints the trials and the result, and writes them as JSON. Returns the exit status. */
+int search_run(struct run *run, FILE *file);
 
 /* lane.c: one turn of the lane's mode. */
 void lane_poll(struct lane *lane, bool may_send);
 
 /* packet.c */
+double packet_mean_size(const struct options *options);
 /* Writes the lane's next packet. */
 void packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now);
 /* Checks a received packet and takes its latency, as far as the lane asks for either. */
 void packet_examine(struct lane *lane, const struct rte_mbuf *packet, uint64_t now);
+/* How many packets were announced to the lane, and never came, at the ends of their flows. */
+uint64_t packets_missing_at_end(const struct lane *lane);
 
 /* report.c */
+void complain(const char *format, ...) __rte_format_printf(1, 2);
+/* Writes the summary to the file, if there is one, and releases it. */
+bool report_json(const struct run *run, json_t *summary, FILE *file);
 /* Prints each port's rates since the previous call. */
 void report_live(const struct run *run, double seconds);
 /* Prints the summary, and writes it to the JSON file if any. Returns the exit status. */

@@ -18,8 +18,7 @@ static bool
 succeeds(const struct port *port, const char *step, int result)
 {
 	if (result < 0)
-		fprintf(stderr, "rdmapmd-perf: port %u: cannot %s: %s\n", port->id, step,
-			rte_strerror(-result));
+		complain("port %u: cannot %s: %s", port->id, step, rte_strerror(-result));
 	return result >= 0;
 }
 
@@ -46,10 +45,9 @@ assign_modes(struct run *run)
 		}
 	}
 	if (run->port_count < options->mode_count)
-		fprintf(stderr,
-			"rdmapmd-perf: %u mode(s) but %u port(s). Add one with "
-			"--vdev net_rdmapmdN,iface=IFACE or -a PCI, before '--'.\n",
-			options->mode_count, run->port_count);
+		complain("%u mode(s) but %u port(s). Add one with "
+			 "--vdev net_rdmapmdN,iface=IFACE or -a PCI, before '--'",
+			 options->mode_count, run->port_count);
 	return run->port_count >= options->mode_count;
 }
 
@@ -63,13 +61,29 @@ mtu_for(const struct run *run, const struct port *port)
 	return RTE_MAX((int)mtu, (int)run->options.size - RTE_ETHER_HDR_LEN);
 }
 
+/* The most mbufs that a ring may hold: drivers round the size up, to a power of two at most. */
+static unsigned int
+ring_capacity(const struct run *run)
+{
+	unsigned int most = run->options.descriptors;
+
+	for (unsigned int i = 0; i < run->port_count; i++) {
+		struct rte_eth_dev_info info;
+
+		if (rte_eth_dev_info_get(run->ports[i].id, &info) == 0)
+			most = RTE_MAX(most,
+				       RTE_MAX(info.rx_desc_lim.nb_min, info.tx_desc_lim.nb_min));
+	}
+	return rte_align32pow2(most);
+}
+
 static bool
 create_pools(struct run *run)
 {
 	const struct options *options = &run->options;
 	unsigned int cache = options->pools <= MAX_CACHED_POOLS ? POOL_CACHE / options->pools : 0;
 	unsigned int lanes = run->port_count * options->queues;
-	unsigned int rings = lanes * (options->descriptors + MAX_BURST);
+	unsigned int rings = lanes * (ring_capacity(run) + MAX_BURST);
 	unsigned int buffer = RTE_MBUF_DEFAULT_DATAROOM;
 
 	/* Room for the Ethernet header, two tags and the CRC: every packet fits one mbuf. */
@@ -86,10 +100,9 @@ create_pools(struct run *run)
 							RTE_PKTMBUF_HEADROOM + buffer,
 							rte_eth_dev_socket_id(run->ports[0].id));
 		if (run->pools[i] == NULL) {
-			fprintf(stderr,
-				"rdmapmd-perf: cannot create a pool of %u mbufs: %s. "
-				"Give EAL more memory (hugepages, or -m).\n",
-				mbufs, rte_strerror(rte_errno));
+			complain("cannot create a pool of %u mbufs: %s. "
+				 "Give EAL more memory (hugepages, or -m)",
+				 mbufs, rte_strerror(rte_errno));
 			return false;
 		}
 	}
@@ -125,14 +138,18 @@ static bool
 start(const struct run *run, struct port *port)
 {
 	const struct options *options = &run->options;
-	int socket = rte_eth_dev_socket_id(port->id), result = 0;
+	int socket = rte_eth_dev_socket_id(port->id), result;
+	uint16_t rx_size = options->descriptors, tx_size = options->descriptors;
 
+	result = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &rx_size, &tx_size);
+	if (result == 0 && RTE_MIN(rx_size, tx_size) < options->descriptors)
+		complain("port %u: its rings hold only %u (Rx) and %u (Tx)", port->id, rx_size,
+			 tx_size);
 	for (unsigned int queue = 0; result == 0 && queue < options->queues; queue++) {
-		result = rte_eth_rx_queue_setup(port->id, queue, options->descriptors, socket, NULL,
+		result = rte_eth_rx_queue_setup(port->id, queue, rx_size, socket, NULL,
 						run->pools[0]);
 		if (result == 0)
-			result = rte_eth_tx_queue_setup(port->id, queue, options->descriptors,
-							socket, NULL);
+			result = rte_eth_tx_queue_setup(port->id, queue, tx_size, socket, NULL);
 	}
 	if (!succeeds(port, "set up a queue", result) ||
 	    !succeeds(port, "read the address", rte_eth_macaddr_get(port->id, &port->address)))
@@ -147,26 +164,39 @@ start(const struct run *run, struct port *port)
 static bool
 create_lanes(const struct run *run, struct port *port)
 {
-	const struct options *options = &run->options;
-	unsigned int burst = port->mode == MODE_ROUND_TRIP ? 1 : DEFAULT_BURST;
-
-	port->lanes = rte_calloc(NULL, options->queues, sizeof(*port->lanes), RTE_CACHE_LINE_SIZE);
+	port->lanes =
+		rte_zmalloc(NULL, run->options.queues * sizeof(*port->lanes), RTE_CACHE_LINE_SIZE);
 	if (port->lanes == NULL)
-		return succeeds(port, "allocate its queues' state", -ENOMEM);
-	for (unsigned int queue = 0; queue < options->queues; queue++) {
-		struct lane *lane = &port->lanes[queue];
+		complain("cannot allocate the queues' state. Give EAL more memory (hugepages, or "
+			 "-m)");
+	return port->lanes != NULL;
+}
 
-		lane->run = run;
-		lane->port = port;
-		lane->queue = queue;
-		lane->burst = options->burst != 0 ? options->burst : burst;
-		lane->to_make = options->count == 0 ? UINT64_MAX
-						    : (options->count + queue) / options->queues;
-		if (options->rate != 0)
-			lane->cycles_per_packet =
-				rte_get_tsc_hz() / options->rate * options->queues;
-	}
-	return true;
+static void
+reset_lane(const struct run *run, const struct port *port, unsigned int queue)
+{
+	const struct options *options = &run->options;
+	unsigned int burst = port->mode == MODE_ROUND_TRIP && !options->search ? 1 : DEFAULT_BURST;
+	struct lane *lane = &port->lanes[queue];
+
+	rte_pktmbuf_free_bulk(lane->unsent, lane->unsent_count);
+	memset(lane, 0, sizeof(*lane));
+	lane->run = run;
+	lane->port = port;
+	lane->queue = queue;
+	lane->burst = options->burst != 0 ? options->burst : burst;
+	lane->to_make =
+		options->count == 0 ? UINT64_MAX : (options->count + queue) / options->queues;
+	if (options->rate != 0)
+		lane->cycles_per_packet = rte_get_tsc_hz() / options->rate * options->queues;
+}
+
+void
+ports_reset_lanes(struct run *run)
+{
+	for (unsigned int i = 0; i < run->port_count; i++)
+		for (unsigned int queue = 0; queue < run->options.queues; queue++)
+			reset_lane(run, &run->ports[i], queue);
 }
 
 bool
@@ -201,6 +231,30 @@ port_totals(const struct run *run, const struct port *port)
 			totals.counters[i] +=
 				__atomic_load_n(&port->lanes[queue].counters[i], __ATOMIC_RELAXED);
 	return totals;
+}
+
+uint64_t
+port_outstanding(const struct run *run, const struct port *port, const struct port **sink)
+{
+	uint64_t sent = mode_sends(port->mode) ? port_totals(run, port).counters[TX_PACKETS] : 0;
+	uint64_t returned = 0, most = 0;
+
+	if (sink != NULL)
+		*sink = NULL;
+	for (const struct port *other = run->ports; other < run->ports + run->port_count; other++) {
+		uint64_t here = 0;
+
+		for (unsigned int queue = 0; queue < run->options.queues; queue++)
+			here += __atomic_load_n(&other->lanes[queue].returned[port - run->ports],
+						__ATOMIC_RELAXED);
+		if (!mode_keeps(other->mode))
+			continue;
+		returned += here;
+		if (here > most && sink != NULL)
+			*sink = other;
+		most = RTE_MAX(most, here);
+	}
+	return sent > returned ? sent - returned : 0;
 }
 
 void

@@ -3,9 +3,8 @@
 /* The live lines, the summary and its JSON. */
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdlib.h>
-
-#include <jansson.h>
 
 #include <rte_cycles.h>
 
@@ -21,6 +20,18 @@ static const struct {
 struct rates {
 	double rx_mpps, rx_gbps, tx_mpps, tx_gbps, cycles_per_packet;
 };
+
+void
+complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fputs("rdmapmd-perf: ", stderr);
+	vfprintf(stderr, format, arguments);
+	fputs(".\n", stderr);
+	va_end(arguments);
+}
 
 static struct totals
 totals_with_drops(const struct run *run, const struct port *port)
@@ -102,15 +113,38 @@ report_latency(const struct run *run, const struct port *port)
 	return json;
 }
 
+/* Gaps cannot show losses at a flow's very start and end, so each other witness is heard too. */
+static uint64_t
+count_missing(const struct run *run, const struct port *port, const uint64_t *counters)
+{
+	uint64_t missing = counters[MISSING], own = 0, expected = 0;
+	bool any_sender = false;
+
+	for (unsigned int queue = 0; queue < run->options.queues; queue++)
+		missing += packets_missing_at_end(&port->lanes[queue]);
+	for (const struct port *other = run->ports; other < run->ports + run->port_count; other++) {
+		const struct port *sink;
+		uint64_t outstanding = port_outstanding(run, other, &sink);
+
+		own += sink == port ? outstanding : 0;
+		any_sender |= mode_sends(other->mode);
+	}
+	if (port->mode == MODE_ROUND_TRIP)
+		expected = counters[TX_PACKETS];
+	else if (!any_sender && run->port_count == 1)
+		expected = run->options.count;
+	if (expected > counters[RECOGNIZED])
+		missing = RTE_MAX(missing, expected - counters[RECOGNIZED]);
+	return RTE_MAX(missing, own);
+}
+
 static json_t *
-report_check(const struct port *port, const struct totals *totals, bool *sound)
+report_check(const struct run *run, const struct port *port, const struct totals *totals,
+	     bool *sound)
 {
 	const uint64_t *counters = totals->counters;
-	uint64_t missing = counters[MISSING];
+	uint64_t missing = count_missing(run, port, counters);
 
-	/* A round trip also knows of losses at the very start and end. */
-	if (port->mode == MODE_ROUND_TRIP && counters[TX_PACKETS] > counters[RECOGNIZED])
-		missing = RTE_MAX(missing, counters[TX_PACKETS] - counters[RECOGNIZED]);
 	printf("  checked %" PRIu64 ": %" PRIu64 " missing, %" PRIu64 " out of order, %" PRIu64
 	       " corrupt\n",
 	       counters[RECOGNIZED], missing, counters[OUT_OF_ORDER], counters[CORRUPT]);
@@ -146,7 +180,7 @@ report_port(const struct run *run, const struct port *port, double seconds, bool
 	/* One of a forwarding pair may have had nothing to check. */
 	if (run->options.check && port->mode != MODE_SEND &&
 	    (port->mode != MODE_FORWARD || counters[RECOGNIZED] != 0))
-		check = report_check(port, &totals, sound);
+		check = report_check(run, port, &totals, sound);
 	return json_pack("{si ss ss so so sI sf so* so*}", "port", port->id, "driver",
 			 info.driver_name, "mode", mode_names[port->mode], "rx",
 			 direction_json(counters[RX_PACKETS], counters[RX_BYTES], rates.rx_mpps,
@@ -159,23 +193,28 @@ report_port(const struct run *run, const struct port *port, double seconds, bool
 			 report_latency(run, port));
 }
 
+bool
+report_json(const struct run *run, json_t *summary, FILE *file)
+{
+	bool written = file == NULL ||
+		       (json_dumpf(summary, file, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) == 0 &&
+			fputc('\n', file) != EOF && fflush(file) == 0);
+
+	if (!written)
+		complain("cannot write %s: %s", run->options.json, strerror(errno));
+	json_decref(summary);
+	return written;
+}
+
 int
 report_final(const struct run *run, double seconds, FILE *json)
 {
 	json_t *ports = json_array();
 	json_t *summary = json_pack("{sf so}", "seconds", seconds, "ports", ports);
-	bool sound = true;
+	bool sound = !run->failed;
 
 	putchar('\n');
 	for (unsigned int i = 0; i < run->port_count; i++)
 		json_array_append_new(ports, report_port(run, &run->ports[i], seconds, &sound));
-	if (json != NULL &&
-	    (json_dumpf(summary, json, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
-	     fputc('\n', json) == EOF || fflush(json) != 0)) {
-		fprintf(stderr, "rdmapmd-perf: cannot write %s: %s\n", run->options.json,
-			strerror(errno));
-		sound = false;
-	}
-	json_decref(summary);
-	return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+	return report_json(run, summary, json) && sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

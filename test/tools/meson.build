@@ -4,6 +4,7 @@
 foreach name, suite: {
     'doctor': [],
     'perf': [],
+    'perf_endings': 'plain',
     'bench': 'plain',
     'install': 'plain',
     'scripts': 'plain',
@@ -11,7 +12,11 @@ foreach name, suite: {
     test('tools-' + name, python,
             args: pytest_args + files('test_' + name + '.py'),
             env: test_env,
-            depends: test_depends + bench,
+            depends: test_depends + (name == 'bench' ? [bench] : []),
             suite: suite,
             timeout: 300)
 endforeach
+
+test('tools-bisect', executable('test_bisect', 'test_bisect.c',
+        include_directories: '../../app/perf',
+        dependencies: cmocka_dep))

@@ -1,30 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 import json
-import os
 import re
 import signal
 import subprocess
 
 import pytest
-from programs import PERF, on_model, run
+from perf_setup import sound, vdevs
+from programs import PERF, run
 
-CPUS = ",".join(map(str, sorted(os.sched_getaffinity(0))))
-EAL = ["--no-huge", "-m", "256", "--no-shconf", "--no-telemetry", "--iova-mode=va"]
 IMIX_BYTES = 7 * 60 + 4 * 590 + 1514
-
-
-def vdevs(count):
-    return ["--no-pci", *(f"--vdev=net_rdmapmd{n},iface=sim{n}" for n in range(count))]
-
-
-@pytest.fixture
-def command(tmp_path):
-    def build(options, model="--cable 0:1", ports=None, lcores="0"):
-        eal = [*EAL, f"--lcores=({lcores})@({CPUS})", *(ports or vdevs(2))]
-        return [*on_model(model), PERF, *eal, "--", "--json", tmp_path / "out", *options.split()]
-
-    return build
 
 
 @pytest.fixture
@@ -36,10 +21,6 @@ def perf(command, tmp_path):
         return json.loads((tmp_path / "out").read_text())["ports"]
 
     return go
-
-
-def sound(count):
-    return {"checked": count, "missing": 0, "out_of_order": 0, "corrupt": 0}
 
 
 @pytest.mark.parametrize(
@@ -103,6 +84,22 @@ def test_check_finds_what_the_model_breaks(perf, fault, found):
     assert receiver["check"] == sound(0) | found
 
 
+@pytest.mark.parametrize("after", [0, 99])
+def test_check_finds_the_loss_of_the_first_or_last_packet(perf, after):
+    model = f"--cable 0:1 --fault rx-error,port=1,after={after},syndrome=1"
+    _, receiver = perf("--mode send,receive --count 100 --check", model=model, status=1)
+    assert receiver["check"] == sound(99) | {"missing": 1}
+
+
+def test_pools_fill_many_rings_that_the_driver_rounds_up(perf):
+    options = "--mode send,receive --count 600 --queues 4 --descriptors 1025 --pools 4 --check"
+    assert perf(options)[1]["check"] == sound(600)
+
+
+def test_version():
+    assert re.fullmatch(r"rdmapmd-perf \d+\.\d+\.\d+\n", run(PERF, "--version").stdout)
+
+
 def test_check_fails_when_nothing_arrives(perf):
     _, receiver = perf("--mode send,receive --count 10 --check", model="", status=1)
     assert receiver["check"] == sound(0)
@@ -135,6 +132,11 @@ def test_live_lines_appear_and_an_interrupt_ends_with_a_summary(command, tmp_pat
         ("--mode send --size 59", 2, "--size takes a number from 60 to 9600"),
         ("--mode send --rate fast", 2, "--rate takes a number"),
         ("--mode send --rate nan", 2, "--rate takes a number"),
+        ("--mode send --duration 1h30", 2, "--duration takes a time"),
+        ("--mode send --duration 5x", 2, "--duration takes a time"),
+        ("--mode send --loss 1", 2, "are for --search"),
+        ("--mode send --search --count 5", 2, "not by --count"),
+        ("--mode send --search", 2, "must see its packets again"),
         ("--mode send --queues 1.5", 2, "whole number"),
         ("--mode send --queues 4 --flows 2", 2, "at least 4 flows"),
         ("--mode send --destination 02:00", 2, "MAC address"),
