@@ -19,16 +19,37 @@ foreach app, summary: summaries
             dependencies: deps,
             install: true,
             install_rpath: plugin_dir)}
-    if help2man.found() and meson.can_run_host_binaries() and get_option('b_sanitize') == 'none'
+    app_targets += apps[app]
+endforeach
+
+demo = configure_file(input: 'demo/rdmapmd-demo.in',
+        output: 'rdmapmd-demo',
+        configuration: {
+            'version': meson.project_version(),
+            'dpdk_bindir': libdpdk.get_variable(pkgconfig: 'prefix') / 'bin',
+            'dpdk_libdir': dpdk_libdir,
+        },
+        install_dir: get_option('bindir'))
+
+if help2man.found() and not meson.is_cross_build() and get_option('b_sanitize') == 'none'
+    foreach app, summary: summaries + {'demo': 'forward packets through rdmapmd'}
+        # help2man hands the program's path to a shell unquoted, so it must be a relative one.
         custom_target(app + '-man',
                 output: 'rdmapmd-' + app + '.1',
                 command: [help2man, '--no-info', '--no-discard-stderr',
                         '--name', summary, '--source', 'rdmapmd',
-                        '--version-string', meson.project_version(), '-o', '@OUTPUT@', apps[app]],
+                        '--version-string', meson.project_version(), '-o', '@OUTPUT@',
+                        'app/rdmapmd-' + app],
+                depends: apps.get(app, []),
+                depend_files: app == 'demo' ? demo : [],
                 install: true,
                 install_dir: get_option('mandir') / 'man1')
-    endif
-    app_targets += apps[app]
-endforeach
+    endforeach
+endif
+
+install_data('../README.md', install_dir: get_option('datadir') / 'doc/rdmapmd')
+install_subdir('../doc', install_dir: get_option('datadir') / 'doc/rdmapmd')
+install_subdir('../examples', install_dir: get_option('datadir') / 'doc/rdmapmd')
+
 app_targets += sim_libs
 alias_target('apps', app_targets)

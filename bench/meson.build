@@ -5,4 +5,6 @@ bench = executable('rdmapmd-bench',
         files('floor.c', 'frames.c', 'loop.c', 'main.c', 'subject.c', 'traffic.c'),
         dependencies: [driver_dep, sim_control_dep, jansson_dep, verbs_dep],
         export_dynamic: true,
-        build_by_default: cc.has_header('valgrind/callgrind.h'))
+        # A header that was missing once stays missing for Meson, so ask for the program first.
+        build_by_default: find_program('valgrind', required: false).found() and
+                cc.has_header('valgrind/callgrind.h'))
