@@ -135,7 +135,10 @@ a_speed_that_cannot_be_had_is_refused(void **state __rte_unused)
 	assert_logged("CAP_NET_ADMIN");
 	/* The link runs at this one already. */
 	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(100G)));
+	port_start(port);
 	assert_int_equal(link_of(port).link_speed, 100000);
+	port_stop(port);
+	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(100G)));
 }
 
 static void

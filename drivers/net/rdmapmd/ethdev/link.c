@@ -72,13 +72,14 @@ configure_speeds(struct rdmapmd_port *port)
 	uint32_t asked = port->data->dev_conf.link_speeds;
 	uint32_t speeds = asked & ~RTE_ETH_LINK_SPEED_FIXED;
 	bool may_set = !port->shared && !port->is_vf && rdmapmd_has_capability(CAP_NET_ADMIN);
-	const struct rte_eth_link *link = &port->data->dev_link;
+	struct rte_eth_link link = {0};
 
 	if (asked == RTE_ETH_LINK_SPEED_AUTONEG)
 		return port->host.settings[RDMAPMD_SETTING_SPEEDS].changed
 			       ? rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS, port->speeds)
 			       : 0;
-	if (!may_set && (speeds & rte_eth_speed_bitflag(link->link_speed, link->link_duplex)))
+	if (!may_set && rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds) == 0 &&
+	    (speeds & rte_eth_speed_bitflag(link.link_speed, link.link_duplex)) != 0)
 		return 0;
 	if ((speeds & port->speeds) == 0 || (speeds != asked && !rte_is_power_of_2(speeds)))
 		return PMD_FAIL(
@@ -156,7 +157,7 @@ fec_get(struct rte_eth_dev *dev, uint32_t *mode)
 	rdmapmd_link_refresh(dev);
 	*mode = 0;
 	for (size_t i = 0; i < RTE_DIM(fec_codes); i++)
-		if (fec_codes[i] & (dev->data->dev_link.link_status ? fec.active_fec : fec.fec))
+		if (fec_codes[i] & (rdmapmd_link_is_up(dev) ? fec.active_fec : fec.fec))
 			*mode |= RTE_ETH_FEC_MODE_TO_CAPA(i);
 	return ret;
 }

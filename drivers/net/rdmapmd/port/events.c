@@ -36,6 +36,15 @@ rdmapmd_link_refresh(struct rte_eth_dev *dev)
 	return ret == -ENODEV ? 0 : ret;
 }
 
+bool
+rdmapmd_link_is_up(struct rte_eth_dev *dev)
+{
+	struct rte_eth_link link;
+
+	rte_eth_linkstatus_get(dev, &link);
+	return link.link_status;
+}
+
 static void report(void *arg);
 static void on_device_event(void *arg);
 
@@ -83,7 +92,7 @@ take_event(struct rte_eth_dev *dev, struct rdmapmd_port *port)
 	port->events.pending = false;
 	if (rdmapmd_link_refresh(dev) != 0)
 		report_in(port, RETRY_US);
-	up = dev->data->dev_link.link_status && !is_stopped(port);
+	up = rdmapmd_link_is_up(dev) && !is_stopped(port);
 	if (port->device->removed && !port->events.removal_reported) {
 		port->events.removal_reported = true;
 		/* The descriptor may stay readable from now on. */
@@ -190,7 +199,7 @@ rdmapmd_events_open(struct rdmapmd_port *port)
 	if (ret != 0)
 		return ret;
 	rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
-	port->events.link_up = port->data->dev_link.link_status;
+	port->events.link_up = rdmapmd_link_is_up(&rte_eth_devices[port->data->port_id]);
 	fd = fcntl(port->device->event_fd, F_DUPFD_CLOEXEC, 0);
 	return listen_to(port, fd >= 0 ? fd : -errno, on_device_event, &port->events.device);
 }

@@ -16,5 +16,6 @@ void rdmapmd_events_stop(struct rte_eth_dev *dev);
 
 /* Read the link from the kernel into the ethdev. If that fails, the last known one stands. */
 int rdmapmd_link_refresh(struct rte_eth_dev *dev);
+bool rdmapmd_link_is_up(struct rte_eth_dev *dev);
 
 #endif

@@ -27,7 +27,7 @@ struct rdmapmd_events {
 	struct rte_intr_handle *netlink;
 	atomic_bool link_up; /* as last reported */
 	atomic_bool pending; /* a report is scheduled */
-	bool was_started;
+	atomic_bool was_started;
 	bool removal_reported;
 };
 
