@@ -16,6 +16,11 @@ DEADLINE = int(os.environ.get("RDMAPMD_TEST_DEADLINE", "60"))
 # Set this to see whether net_mlx5 passes a test too.
 NET_MLX5 = "RDMAPMD_TEST_NET_MLX5" in os.environ
 
+DPDK_RELEASE = tuple(
+    map(int, subprocess.check_output(["pkg-config", "--modversion", "libdpdk"]).split(b".")[:2])
+)
+WITHOUT_DEVX = "dv_flow_en=0" + (",txq_mem_algn=0" if DPDK_RELEASE >= (25, 7) else "")
+
 _prefixes = itertools.count()
 
 
@@ -79,7 +84,7 @@ def device_name(port):
 
 
 def device(port, devargs=""):
-    binding = "dv_flow_en=0" if NET_MLX5 else f"iface=sim{port}"
+    binding = WITHOUT_DEVX if NET_MLX5 else f"iface=sim{port}"
     return ",".join(filter(None, [device_name(port), binding, devargs]))
 
 

@@ -5,15 +5,17 @@ import json
 import shutil
 import sys
 
-from .program import device_name, inject, no_hugepages, ports, run, wait_until
+from .program import DPDK_RELEASE, device_name, inject, no_hugepages, ports, run, wait_until
 from .testpmd import Testpmd, passed
 from .wire import assorted, port_mac, swap_macs
 
 ROUND_ROBIN, ACTIVE_BACKUP = 0, 1
+MEMBER = "member" if DPDK_RELEASE >= (23, 11) else "slave"
+BOTH_ACTIVE = f"Active {MEMBER.capitalize()}s (2)"
 
 
 def bond(mode):
-    members = ",".join(f"slave={device_name(port)}" for port in (0, 1))
+    members = ",".join(f"{MEMBER}={device_name(port)}" for port in (0, 1))
     devices = [*ports(0, 1), f"--vdev=net_bonding0,mode={mode},{members},primary={device_name(0)}"]
     return Testpmd("--portmask=4", "--port-topology=loop", devices=devices)
 
@@ -25,7 +27,7 @@ def await_members(testpmd, text):
 def test_a_round_robin_bond_uses_both_ports(wires):
     frames = assorted(port_mac(0))
     with bond(ROUND_ROBIN) as testpmd, testpmd.forwarding("macswap"):
-        await_members(testpmd, "Active Slaves (2)")
+        await_members(testpmd, BOTH_ACTIVE)
         # Port 1 has taken the bond's address, which is port 0's.
         testpmd.do("set promisc all off")
         for wire in wires:
@@ -37,7 +39,7 @@ def test_a_round_robin_bond_uses_both_ports(wires):
 def test_an_active_backup_bond_fails_over(wires):
     frames = assorted(port_mac(0))
     with bond(ACTIVE_BACKUP) as testpmd, testpmd.forwarding("macswap"):
-        await_members(testpmd, "Active Slaves (2)")
+        await_members(testpmd, BOTH_ACTIVE)
         testpmd.do("set promisc all off")
         for fault, port in [(None, 0), ("link-down", 1), ("link-up", 0)]:
             if fault:
