@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "rx.h"
 
+#include <rte_hexdump.h>
 #include <rte_malloc.h>
 
+#include "nic/wqe.h"
 #include "port/rxq.h"
 #include "rx/decode.h"
 #include "stats.h"
@@ -41,7 +43,7 @@ rx_queue_offloads(const struct rdmapmd_caps *caps)
 	       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
 	       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
 	       (caps->keep_crc ? RTE_ETH_RX_OFFLOAD_KEEP_CRC : 0) |
-	       (caps->clock ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
+	       (caps->timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
 }
 
 static const uint32_t *ptypes_get RDMAPMD_PTYPES_PARAMS
@@ -78,7 +80,7 @@ rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info
 	info->conf.rx_drop_en = 1;
 	info->scattered_rx = (info->conf.offloads & RTE_ETH_RX_OFFLOAD_SCATTER) != 0;
 	info->nb_desc = queue->size;
-	info->rx_buf_size = queue->ring.first_len;
+	info->rx_buf_size = queue->ring.segments[0].len;
 }
 
 static int
@@ -120,6 +122,40 @@ rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 	return RTE_ETH_RX_DESC_UNAVAIL;
 }
 
+/* From the WQE that the next frame is in, or will be. */
+static int
+descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset, uint16_t count,
+		FILE *file)
+{
+	const struct rdmapmd_rxq *queue = rdmapmd_rxq(rdmapmd_port(dev), id);
+	const struct rdmapmd_rx_ring *ring = queue != NULL ? &queue->ring : NULL;
+
+	if (ring == NULL || !ring->started)
+		return PMD_FAIL(EINVAL, dev->data->name,
+				"Rx queue %u has no descriptors to dump. Start it first.", id);
+	if ((uint32_t)offset + count > (ring->mask + 1) << ring->log_segs)
+		return PMD_FAIL(EINVAL, ring->name, "Rx queue %u has only %u descriptors to dump.",
+				id, (ring->mask + 1) << ring->log_segs);
+	for (uint32_t i = offset; i < (uint32_t)offset + count; i++) {
+		uint32_t ahead = i >> ring->log_segs;
+		uint32_t wqe = (ring->consumed + ahead) & ring->mask;
+		uint32_t place = i - (ahead << ring->log_segs);
+		const struct mlx5_wqe_data_seg *data =
+			ring->supply == RX_SUPPLY_STRIDING
+				? &((struct hw_striding_wqe *)ring->wqes)[wqe].data
+				: &ring->wqes[(wqe << ring->log_segs) + place];
+
+		fprintf(file, "WQE %u segment %u: %s, address %#" PRIx64 ", length %u, lkey %#x\n",
+			wqe, place, ahead < ring->posted - ring->consumed ? "posted" : "vacant",
+			rte_be_to_cpu_64(data->addr), rte_be_to_cpu_32(data->byte_count),
+			rte_be_to_cpu_32(data->lkey));
+	}
+	fprintf(file, "CQ index %u, with %u completions waiting\n", ring->cq.index,
+		rdmapmd_rx_waiting(ring, UINT32_MAX));
+	rte_hexdump(file, "next CQE", cq_entry(&ring->cq, ring->cq.index), sizeof(struct hw_cqe));
+	return 0;
+}
+
 void
 rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *info)
 {
@@ -131,8 +167,8 @@ rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 		.nb_max = rte_align32prevpow2(caps->max_desc),
 		.nb_min = RDMAPMD_MIN_DESC,
 		.nb_align = 1,
-		.nb_seg_max = caps->max_rx_segs,
-		.nb_mtu_seg_max = caps->max_rx_segs,
+		.nb_seg_max = rdmapmd_rxq_max_segs(port),
+		.nb_mtu_seg_max = rdmapmd_rxq_max_segs(port),
 	};
 	info->default_rxportconf = RDMAPMD_QUEUE_DEFAULTS;
 }
@@ -143,6 +179,7 @@ rdmapmd_rx_ops(struct eth_dev_ops *ops, bool primary)
 	ops->dev_supported_ptypes_get = ptypes_get;
 	ops->rxq_info_get = rxq_info_get;
 	ops->rx_burst_mode_get = rx_burst_mode;
+	ops->eth_rx_descriptor_dump = descriptor_dump;
 	if (!primary)
 		return;
 	ops->rx_queue_setup = rx_queue_setup;

@@ -1,10 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A ring without buffers, or one that waits for its reset, gets no CQE and so no event. A timer
+ * must wake its thread instead. So the descriptor that DPDK gets for a queue is an epoll set of
+ * both, which also lets it outlast a new set-up of the queue.
+ */
 #include "rx_interrupt.h"
+
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include <rte_interrupts.h>
 #include <rte_power_intrinsics.h>
 
 #include "port/rxq.h"
+#include "rx/decode.h"
+
+#define RETRY_NANOSECONDS 1000000
+
+static int
+watch(const struct rte_eth_dev *dev, uint16_t id, int fd)
+{
+	int set = rte_intr_efds_index_get(dev->intr_handle, id);
+
+	if (fd >= 0 &&
+	    epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0)
+		return 0;
+	return rdmapmd_verbs_failure(dev->data->name, "watch an Rx queue's interrupt", errno);
+}
+
+int
+rdmapmd_rx_intr_watch(struct rte_eth_dev *dev, uint16_t id)
+{
+	const struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
+
+	return queue->verbs.channel != NULL ? watch(dev, id, queue->verbs.channel->fd) : 0;
+}
 
 int
 rdmapmd_rx_intr_open(struct rte_eth_dev *dev)
@@ -12,6 +43,7 @@ rdmapmd_rx_intr_open(struct rte_eth_dev *dev)
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint16_t count = dev->data->nb_rx_queues;
 	struct rte_intr_handle *handle;
+	int ret = 0;
 
 	if (!dev->data->dev_conf.intr_conf.rxq || count == 0)
 		return 0;
@@ -22,12 +54,18 @@ rdmapmd_rx_intr_open(struct rte_eth_dev *dev)
 	/* With this type EAL leaves reading the descriptors to us. */
 	rte_intr_type_set(handle, RTE_INTR_HANDLE_EXT);
 	rte_intr_fd_set(handle, -1);
-	rte_intr_nb_efd_set(handle, count);
-	for (uint16_t i = 0; i < count; i++) {
+	for (uint16_t i = 0; i < count && ret == 0; i++) {
+		int set = epoll_create1(EPOLL_CLOEXEC);
+
+		if (set < 0)
+			return rdmapmd_verbs_failure(port->name, "create an Rx queue's interrupt",
+						     errno);
+		rte_intr_nb_efd_set(handle, i + 1);
 		rte_intr_vec_list_index_set(handle, i, RTE_INTR_VEC_RXTX_OFFSET + i);
-		rte_intr_efds_index_set(handle, i, rdmapmd_rxq(port, i)->verbs.channel->fd);
+		rte_intr_efds_index_set(handle, i, set);
+		ret = rdmapmd_rx_intr_watch(dev, i);
 	}
-	return 0;
+	return ret;
 }
 
 void
@@ -36,33 +74,53 @@ rdmapmd_rx_intr_close(struct rte_eth_dev *dev)
 	if (dev->intr_handle == NULL)
 		return;
 	rte_intr_free_epoll_fd(dev->intr_handle);
+	for (int i = 0; i < rte_intr_nb_efd_get(dev->intr_handle); i++)
+		close(rte_intr_efds_index_get(dev->intr_handle, i));
 	rte_intr_vec_list_free(dev->intr_handle);
 	rte_intr_instance_free(dev->intr_handle);
 	dev->intr_handle = NULL;
 }
 
 static int
-arm(struct rdmapmd_rxq *queue, bool on)
+arm(struct rte_eth_dev *dev, uint16_t id, bool on)
 {
+	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
+	bool retry = on && rx_needs_service(&queue->ring);
+	int ret = 0;
+
 	if (queue->verbs.channel == NULL)
 		return PMD_FAIL(
 			EINVAL, queue->ring.name,
-			"Rx queue %u has no interrupt. Set intr_conf.rxq and start the port.",
-			queue->ring.queue_id);
+			"Rx queue %u has no interrupt. Set intr_conf.rxq and start the port.", id);
+	if (retry && queue->timer < 0) {
+		queue->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+		ret = watch(dev, id, queue->timer);
+		if (ret != 0 && queue->timer >= 0)
+			close(queue->timer);
+		if (ret != 0)
+			queue->timer = -1;
+	}
+	/* Setting the timer also takes back an expiry. */
+	if (queue->timer >= 0 && (retry || queue->timer_set))
+		timerfd_settime(
+			queue->timer, 0,
+			&(struct itimerspec){.it_value.tv_nsec = retry ? RETRY_NANOSECONDS : 0},
+			NULL);
+	queue->timer_set = retry;
 	rdmapmd_queue_arm(&queue->verbs, &queue->ring.cq, on);
-	return 0;
+	return ret;
 }
 
 static int
 rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 {
-	return arm(dev->data->rx_queues[id], false);
+	return arm(dev, id, false);
 }
 
 static int
 rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 {
-	return arm(dev->data->rx_queues[id], true);
+	return arm(dev, id, true);
 }
 
 #define MONITOR_OWNER 0
@@ -89,8 +147,7 @@ monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
 	condition->fn = has_arrived;
 	condition->opaque[MONITOR_OWNER] = cq_owner(&ring->cq, ring->cq.index);
 	/* The rest of a compressed run is already there, and a starved ring needs polling. */
-	condition->opaque[MONITOR_PENDING] =
-		ring->run_left != 0 || rx_vacant(ring) >= ring->refill_at;
+	condition->opaque[MONITOR_PENDING] = rx_in_run(ring) || rx_needs_service(ring);
 	return 0;
 }
 

@@ -9,4 +9,7 @@ void rdmapmd_rx_interrupt_ops(struct eth_dev_ops *ops, bool primary);
 int rdmapmd_rx_intr_open(struct rte_eth_dev *dev);
 void rdmapmd_rx_intr_close(struct rte_eth_dev *dev);
 
+/* Have the interrupt of queue @id listen to the CQ that it has now. */
+int rdmapmd_rx_intr_watch(struct rte_eth_dev *dev, uint16_t id);
+
 #endif

@@ -59,6 +59,9 @@ static_assert(offsetof(struct hw_cqe, index) == offsetof(struct mlx5_cqe64, wqe_
 #define HW_FLOW_TAG_MASK 0xffffffu
 
 #define HW_CQE_OPCODE(op_own) ((op_own) >> 4)
+#define HW_CQE_OWNER_SOLICITED 3u /* the two low bits, of which the second means nothing here */
+#define HW_CQE_SOLICITED 2u
+#define HW_CQE_RECEIVED (MLX5_CQE_RESP_SEND << 4)
 #define HW_CQE_COMPRESSED (3u << 2)
 #define HW_CQE_INVALID (MLX5_CQE_INVALID << 4)
 

@@ -54,6 +54,8 @@ create_cq(const char *name, struct rdmapmd_device *device, const struct rdmapmd_
 	verbs->cq_page = ring.cq_uar;
 	verbs->cq_number = ring.cqn;
 	verbs->events = 0;
+	PMD_LOG(DEBUG, name, "created CQ %#x: %u CQEs, mini-CQE format %u%s.", ring.cqn,
+		ring.cqe_cnt, request->mini_format, request->interrupts ? ", with a channel" : "");
 	return 0;
 }
 

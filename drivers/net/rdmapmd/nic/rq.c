@@ -22,7 +22,8 @@ rdmapmd_rq_create(const char *name, const struct rdmapmd_queue_verbs *verbs,
 		.cq = verbs->cq,
 		.comp_mask = IBV_WQ_INIT_ATTR_FLAGS,
 		.create_flags = STRIP(request->vlan_strip) |
-				(request->keep_crc ? IBV_WQ_FLAGS_SCATTER_FCS : 0),
+				(request->keep_crc ? IBV_WQ_FLAGS_SCATTER_FCS : 0) |
+				(request->pad_end ? IBV_WQ_FLAGS_PCI_WRITE_END_PADDING : 0),
 	};
 	struct mlx5dv_wq_init_attr dv_attr = {
 		.comp_mask = striding ? MLX5DV_WQ_INIT_ATTR_MASK_STRIDING_RQ : 0,
@@ -38,6 +39,8 @@ rdmapmd_rq_create(const char *name, const struct rdmapmd_queue_verbs *verbs,
 		return PMD_FAIL(ENOTSUP, name,
 				"libmlx5 laid out the receive ring in an unknown way. Unset "
 				"MLX5_RWQ_SIGNATURE.");
+	PMD_LOG(DEBUG, name, "created RQ %#x on CQ %#x: %u WQEs of %u bytes, flags %#x.",
+		(*wq)->wq_num, verbs->cq_number, ring->wqe_cnt, ring->stride, attr.create_flags);
 	return 0;
 }
 
@@ -47,31 +50,39 @@ rdmapmd_rq_destroy(const char *name, struct ibv_wq **wq)
 	return -PMD_DESTROY(name, ibv_destroy_wq, *wq);
 }
 
-int
-rdmapmd_rq_start(struct ibv_wq *wq, bool can_strip, bool vlan_strip)
+static int
+modify(const char *name, struct ibv_wq *wq, struct ibv_wq_attr attr, const char *what)
 {
-	struct ibv_wq_attr attr = {IBV_WQ_ATTR_STATE | (can_strip ? IBV_WQ_ATTR_FLAGS : 0),
-				   IBV_WQS_RDY, 0, STRIP(vlan_strip), STRIP(true)};
+	int ret = ibv_modify_wq(wq, &attr);
 
-	return wq->state == IBV_WQS_RDY ? 0 : -ibv_modify_wq(wq, &attr);
+	PMD_LOG(DEBUG, name, "RQ %#x %s: %s.", wq->wq_num, what, strerror(ret));
+	return -ret;
 }
 
 int
-rdmapmd_rq_stop(struct ibv_wq *wq)
+rdmapmd_rq_start(const char *name, struct ibv_wq *wq)
 {
-	struct ibv_wq_attr attr = {IBV_WQ_ATTR_STATE, IBV_WQS_RESET, IBV_WQS_ERR, 0, 0};
-	int ret = wq->state == IBV_WQS_RESET ? 0 : ibv_modify_wq(wq, &attr);
+	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = IBV_WQS_RDY};
+
+	return wq->state == IBV_WQS_RDY ? 0 : modify(name, wq, attr, "to RDY");
+}
+
+int
+rdmapmd_rq_stop(const char *name, struct ibv_wq *wq)
+{
+	struct ibv_wq_attr attr = {.attr_mask = IBV_WQ_ATTR_STATE, .wq_state = IBV_WQS_RESET};
+	int ret = wq->state == IBV_WQS_RESET ? 0 : modify(name, wq, attr, "to RESET");
 
 	/* The firmware checks the old state, and the kernel does not hear of an error. */
 	attr.attr_mask |= IBV_WQ_ATTR_CURR_STATE;
-	return ret == EINVAL ? -ibv_modify_wq(wq, &attr) : -ret;
+	attr.curr_wq_state = IBV_WQS_ERR;
+	return ret == -EINVAL ? modify(name, wq, attr, "from ERR to RESET") : ret;
 }
 
 int
-rdmapmd_rq_strip_vlan(struct ibv_wq *wq, bool on)
+rdmapmd_rq_strip_vlan(const char *name, struct ibv_wq *wq, bool on)
 {
 	struct ibv_wq_attr attr = {IBV_WQ_ATTR_FLAGS, .flags = STRIP(on), STRIP(true)};
 
-	/* The firmware modifies a queue only on its way to RDY, so a stopped one waits for that. */
-	return wq != NULL && wq->state == IBV_WQS_RDY ? -ibv_modify_wq(wq, &attr) : 0;
+	return modify(name, wq, attr, on ? "strips VLAN tags" : "keeps VLAN tags");
 }

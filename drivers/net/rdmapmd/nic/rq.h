@@ -12,6 +12,7 @@ struct rdmapmd_rq_request {
 	uint8_t log_stride_size;
 	bool vlan_strip;
 	bool keep_crc;
+	bool pad_end; /* of each frame, to a whole cache line */
 };
 
 int rdmapmd_rq_create(const char *name, const struct rdmapmd_queue_verbs *verbs,
@@ -19,9 +20,9 @@ int rdmapmd_rq_create(const char *name, const struct rdmapmd_queue_verbs *verbs,
 		      struct mlx5dv_rwq *ring);
 int rdmapmd_rq_destroy(const char *name, struct ibv_wq **wq);
 
-/* These return a negative errno and log nothing. A stopped RQ starts again at WQE 0. */
-int rdmapmd_rq_start(struct ibv_wq *wq, bool can_strip, bool vlan_strip);
-int rdmapmd_rq_stop(struct ibv_wq *wq);
-int rdmapmd_rq_strip_vlan(struct ibv_wq *wq, bool on);
+/* These return a negative errno and log no error. A stopped RQ starts again at WQE 0. */
+int rdmapmd_rq_start(const char *name, struct ibv_wq *wq);
+int rdmapmd_rq_stop(const char *name, struct ibv_wq *wq);
+int rdmapmd_rq_strip_vlan(const char *name, struct ibv_wq *wq, bool on);
 
 #endif

@@ -26,7 +26,4 @@ rdmapmd_simd_width(void)
 	return width >= 128 ? width : 0;
 }
 
-#define VECTOR_BEGIN(set)
-#define VECTOR_END
-
 #endif

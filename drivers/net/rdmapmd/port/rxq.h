@@ -19,12 +19,16 @@ struct rdmapmd_rxq {
 	struct rte_eth_rxconf conf; /* its offloads come on top of the port's */
 	uint32_t size;
 	int socket;
+	uint16_t split; /* segments that the application described */
 	bool vlan_strip;
+	bool wq_strips; /* lags behind while the RQ is not ready */
+	bool reset_refused;
+	bool timer_set;
 	bool reconfigured; /* since its set-up, so that it will probably be set up again */
 	bool compressed;
 	struct rdmapmd_queue_verbs verbs;
 	struct ibv_wq *wq;
-	struct rdmapmd_pin pin; /* of the buffers */
+	int timer; /* wakes a sleeping thread for a ring that needs polling, or is -1 */
 	uint32_t tunnel_rules[RDMAPMD_TUNNELS];
 	struct rdmapmd_counters baseline;
 	alignas(RTE_CACHE_LINE_SIZE) struct rte_mbuf *mbufs[];
@@ -45,6 +49,12 @@ rdmapmd_rxq_offloads(const struct rdmapmd_rxq *queue)
 	       (queue->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0);
 }
 
+static inline uint32_t
+rdmapmd_rxq_max_segs(const struct rdmapmd_port *port)
+{
+	return RTE_MIN(port->device->caps.max_rx_segs, RX_MAX_SEGS);
+}
+
 int rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_rxconf *conf, struct rte_mempool *pool);
 
@@ -62,6 +72,14 @@ int rdmapmd_rxq_stop(struct rdmapmd_rxq *queue);
 int rdmapmd_rxq_reset(struct rdmapmd_rxq *queue);
 
 int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on);
+
+/* The causes of a queue's drops, and its resets. They only grow. */
+extern const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS];
+void rdmapmd_rxq_events(const struct rdmapmd_rxq *queue, uint64_t values[RDMAPMD_RX_EVENTS]);
+
+#define RDMAPMD_RX_INDICES 6
+extern const char *const rdmapmd_rx_index_names[RDMAPMD_RX_INDICES];
+void rdmapmd_rxq_indices(const struct rdmapmd_rxq *queue, uint32_t values[RDMAPMD_RX_INDICES]);
 
 /* A port stores an index into this table, which holds in every process. */
 extern const struct rdmapmd_rx_burst {

@@ -37,12 +37,9 @@ gather_words(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 }
 
 static __rte_always_inline __m256i
-title_fields(const struct hw_cqe *title, uint32_t header_mask)
+fields_of(uint64_t ol_flags, uint32_t packet_type, uint16_t vlan)
 {
-	return _mm256_shuffle_epi8(gather_words(title, header_mask, false),
-				   _mm256_setr_epi8(Z, Z, Z, Z, Z, Z, Z, Z, 0, 1, Z, Z, Z, Z, Z, Z,
-						    2, 3, Z, Z, Z, Z, Z, Z, Z, Z, 11, 10, Z, Z, Z,
-						    Z));
+	return _mm256_setr_epi64x(0, ol_flags, packet_type, (uint64_t)vlan << 16);
 }
 
 static __rte_always_inline __m256i

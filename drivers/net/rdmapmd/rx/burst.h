@@ -7,6 +7,7 @@
 
 uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_rx_burst_128(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
 

@@ -12,31 +12,5 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 	return _mm256_shuffle_epi8(gather_words(cqe, header_mask, hash), place);
 }
 
-static __rte_always_inline __m256i
-minis_fields(const struct hw_mini_cqe *minis, __m256i shared, __m256i *eight)
-{
-	__m256i sum = _mm256_setzero_si256();
-
-	for (size_t j = 0; j < HW_MINIS; j++) {
-		eight[j] = fields_add(shared, mini_fields(&minis[j]));
-		sum = fields_add(sum, eight[j]);
-	}
-	return sum;
-}
-
-static __rte_always_inline void
-post_mbufs(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, size_t count,
-	   uint64_t len_lkey, uint64_t data_offset)
-{
-	size_t i = count % 8;
-
-	if (i != 0)
-		post_four(source, slots, wqes, len_lkey, data_offset);
-	for (; i < count; i += 8) {
-		post_four(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
-		post_four(&source[i + 4], &slots[i + 4], &wqes[i + 4], len_lkey, data_offset);
-	}
-}
-
 #define RX_BURST rdmapmd_rx_burst_avx2
 #include "vector.h"

@@ -66,29 +66,22 @@ minis_fields(const struct hw_mini_cqe *minis, __m256i shared, __m256i *eight)
 }
 
 static __rte_always_inline void
-post_mbufs(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, size_t count,
+post_eight(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes,
 	   uint64_t len_lkey, uint64_t data_offset)
 {
 	const __mmask8 addresses = 0xaa;
 	const __m512i rest = _mm512_set1_epi64(len_lkey);
 	const __m512i low = _mm512_setr_epi64(0, 0, 0, 1, 0, 2, 0, 3);
 	const __m512i high = _mm512_setr_epi64(0, 4, 0, 5, 0, 6, 0, 7);
-	size_t i;
+	__m512i mbufs = _mm512_loadu_si512(source);
+	__m512i data = _mm512_shuffle_epi8(mbufs + _mm512_set1_epi64(data_offset),
+					   _mm512_broadcast_i64x4(SWAP_ADDRESSES));
 
-	for (i = 0; i + 8 <= count; i += 8) {
-		__m512i mbufs = _mm512_loadu_si512(&source[i]);
-		__m512i data = _mm512_shuffle_epi8(mbufs + _mm512_set1_epi64(data_offset),
-						   _mm512_broadcast_i64x4(SWAP_ADDRESSES));
-
-		_mm512_storeu_si512(&slots[i], mbufs);
-		_mm512_storeu_si512(&wqes[i],
-				    _mm512_mask_permutexvar_epi64(rest, addresses, low, data));
-		_mm512_storeu_si512(&wqes[i + 4],
-				    _mm512_mask_permutexvar_epi64(rest, addresses, high, data));
-	}
-	if (i < count)
-		post_four(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
+	_mm512_storeu_si512(slots, mbufs);
+	_mm512_storeu_si512(&wqes[0], _mm512_mask_permutexvar_epi64(rest, addresses, low, data));
+	_mm512_storeu_si512(&wqes[4], _mm512_mask_permutexvar_epi64(rest, addresses, high, data));
 }
 
+#define RX_BY_EIGHTS
 #define RX_BURST rdmapmd_rx_burst_avx512
 #include "vector.h"

@@ -1,82 +1,55 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The reference Rx burst, for any CPU. It also serves scatter. */
+/* The reference Rx burst, for any CPU. The vector bursts leave error CQEs to it. */
 #include "burst.h"
 #include "decode.h"
+#include "mbufs.h"
 #include "supply.h"
 
-/*
- * A WQE's slots keep the mbufs that its frame did not reach, and are NULL where one was
- * taken. A WQE with a single segment is always refilled, so its slot is left stale.
- */
-static __rte_always_inline void
-chain_rest(struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t left)
+static __rte_noinline uint16_t
+receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
-	struct rte_mbuf *head = slots[0];
-	struct rte_mbuf *tail = head;
-
-	slots[0] = NULL;
-	while (left != 0) {
-		struct rte_mbuf *mbuf = *++slots;
-
-		*slots = NULL;
-		rx_rearm(ring, mbuf);
-		mbuf->data_off = 0;
-		mbuf->data_len = RTE_MIN(left, ring->rest_len);
-		left -= mbuf->data_len;
-		tail->next = mbuf;
-		tail = mbuf;
-		head->nb_segs++;
-	}
-}
-
-/* Returns 1 with a packet, 0 for an error CQE, and -1 if there is nothing to take. */
-static __rte_always_inline int
-receive_one(struct rdmapmd_rx_ring *ring, struct rte_mbuf **packet)
-{
-	struct rte_mbuf **slots = &ring->mbufs[(ring->consumed & ring->mask) << ring->log_segs];
+	unsigned int features = rx_features(ring);
 	struct rx_completion completion;
-	enum rx_poll poll = rx_poll(ring, &completion, true);
-	struct rte_mbuf *mbuf = slots[0];
-	uint32_t len;
+	unsigned int received = 0;
 
-	if (poll == RX_POLL_NONE)
-		return -1;
-	if (unlikely(poll == RX_POLL_ERROR)) {
-		if (!rdmapmd_rx_error(ring, completion.cqe))
-			return -1;
-		rte_mempool_put(ring->pool, mbuf);
-		slots[0] = NULL;
-	} else {
-		len = completion.byte_count - ring->crc_len;
-		rx_rearm(ring, mbuf);
-		rx_describe(ring, &completion, mbuf);
-		mbuf->pkt_len = len;
-		mbuf->data_len = RTE_MIN(len, ring->first_len);
-		if (ring->log_segs != 0)
-			chain_rest(ring, slots, len - mbuf->data_len);
-		ring->counters.packets++;
+	rx_prefetch_cqes(ring);
+	while (received < count && rx_poll(ring, &completion, features, true)) {
+		size_t slot = (ring->consumed & ring->mask) << ring->log_segs;
+		uint32_t len = completion.byte_count - ring->crc_len;
+		struct rte_mbuf *mbuf = ring->mbufs[slot];
+
+		if (unlikely(completion.info.error != 0)) {
+			rdmapmd_rx_error(ring, completion.info.error);
+			rx_advance(ring);
+			if (ring->failed)
+				break;
+			rdmapmd_mbufs_put(ring, slot);
+			ring->consumed++;
+			continue;
+		}
+		rte_prefetch0_write(ring->mbufs[slot + RX_PREFETCH_AHEAD / 2]);
+		rx_prefetch_data(RTE_PTR_ADD(mbuf, ring->data_offset));
+		rx_describe(ring, &completion, features, len, mbuf);
+		if (features & RX_SEGMENTS)
+			rx_chain(ring, &ring->mbufs[slot], len);
+		pkts[received++] = mbuf;
 		ring->counters.bytes += len;
-		*packet = mbuf;
+		rx_advance(ring);
+		ring->consumed++;
 	}
-	rx_advance(ring);
-	ring->consumed++;
-	return poll == RX_POLL_PACKET;
+	ring->counters.packets += received;
+	ring->expected = received;
+	return received;
 }
 
 uint16_t
 rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
 	struct rdmapmd_rx_ring *ring = queue;
-	unsigned int received = 0;
+	uint16_t received =
+		rx_has_completion(ring) && !ring->failed ? receive(ring, pkts, count) : 0;
 
-	while (received < count) {
-		int got = receive_one(ring, &pkts[received]);
-
-		if (got < 0)
-			break;
-		received += got;
-	}
-	if (rx_vacant(ring) >= ring->refill_at)
+	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
 	return received;
 }

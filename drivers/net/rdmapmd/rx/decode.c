@@ -5,6 +5,8 @@
 
 struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
+uint32_t rdmapmd_rx_tunnel_ptypes[2][UINT8_MAX + 1];
+
 static_assert(RTE_MBUF_F_RX_L4_CKSUM_GOOD <= UINT16_MAX, "the highest flag fits its field");
 
 static uint16_t
@@ -26,22 +28,6 @@ packet_type_of(unsigned int headers)
 	return type | (l4 == HW_L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_TCP);
 }
 
-RTE_INIT(rdmapmd_rx_init_header_infos)
-{
-	for (unsigned int headers = 0; headers <= HW_HDR_MASK; headers++) {
-		struct rdmapmd_rx_header_info *info = &rdmapmd_rx_header_infos[headers];
-
-		info->packet_type = packet_type_of(headers);
-		if (headers & HW_HDR_VLAN_STRIPPED)
-			info->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
-		/* A clear bit may mean "wrong" or "not checked", so it never gives BAD. */
-		if (headers & HW_HDR_L3_OK)
-			info->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
-		if (headers & HW_HDR_L4_OK)
-			info->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
-	}
-}
-
 #define INNER_L4_SHIFT 16
 static_assert(RTE_PTYPE_L4_TCP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_TCP &&
 		      RTE_PTYPE_L4_UDP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_UDP &&
@@ -49,14 +35,11 @@ static_assert(RTE_PTYPE_L4_TCP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_TCP &&
 		      RTE_PTYPE_L4_NONFRAG << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_NONFRAG,
 	      "inner L4 types mirror the outer ones");
 
-uint32_t
-rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel, uint32_t inner)
+static uint32_t
+tunnel_type_of(uint32_t outer, uint32_t inner)
 {
-	uint32_t type = RTE_PTYPE_L2_ETHER | ring->tunnel_ptype |
-			(inner & RTE_PTYPE_L4_MASK) << INNER_L4_SHIFT;
+	uint32_t type = RTE_PTYPE_L2_ETHER | outer | (inner & RTE_PTYPE_L4_MASK) << INNER_L4_SHIFT;
 
-	type |= tunnel & HW_TUNNEL_OUTER_IPV6 ? RTE_PTYPE_L3_IPV6_EXT_UNKNOWN
-					      : RTE_PTYPE_L3_IPV4_EXT_UNKNOWN;
 	if (RTE_ETH_IS_IPV4_HDR(inner))
 		type |= RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN;
 	else if (RTE_ETH_IS_IPV6_HDR(inner))
@@ -64,48 +47,73 @@ rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel, uint
 	return type;
 }
 
-bool
-rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
+RTE_INIT(rdmapmd_rx_init_header_infos)
 {
-	bool too_long = cqe->syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	for (unsigned int headers = 0; headers <= HW_HDR_MASK; headers++) {
+		struct rdmapmd_rx_header_info *info = &rdmapmd_rx_header_infos[headers];
+		uint16_t type = packet_type_of(headers);
 
-	if (ring->failed)
-		return false;
+		info->packet_type = type;
+		if (headers & HW_HDR_VLAN_STRIPPED)
+			info->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+		/* A clear bit may mean "wrong" or "not checked", so it never gives BAD. */
+		if (headers & HW_HDR_L3_OK)
+			info->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+		if (headers & HW_HDR_L4_OK)
+			info->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+		if (headers > UINT8_MAX)
+			continue;
+		rdmapmd_rx_tunnel_ptypes[0][headers] =
+			tunnel_type_of(RTE_PTYPE_L3_IPV4_EXT_UNKNOWN, type);
+		rdmapmd_rx_tunnel_ptypes[1][headers] =
+			tunnel_type_of(RTE_PTYPE_L3_IPV6_EXT_UNKNOWN, type);
+	}
+}
+
+void
+rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error)
+{
+	uint8_t syndrome = error;
+	bool too_long = syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+
 	/* A flushed WQE held no frame. */
-	ring->counters.errors += cqe->syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR;
-	if (!ring->logged_error && too_long)
+	if (syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR) {
+		ring->counters.errors++;
+		ring->events[too_long ? RX_EVENT_TOO_LONG : RX_EVENT_ERROR_CQE]++;
+	}
+	if (too_long && ring->events[RX_EVENT_TOO_LONG] == 1)
 		PMD_LOG(WARNING, ring->name,
 			"Rx queue %u dropped a frame longer than its buffers. Set the MTU and use "
 			"larger mbufs or scatter. Later ones are only counted in ierrors.",
 			ring->queue_id);
-	else if (!ring->logged_error)
+	else if (!too_long && !ring->failed && !ring->logged_error)
 		PMD_LOG(ERR, ring->name,
 			"Rx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
 			"Later ones are only counted in ierrors.",
-			ring->queue_id, cqe->syndrome);
-	ring->logged_error = true;
+			ring->queue_id, syndrome);
+	ring->logged_error |= !too_long;
 	/* A striding WQE's error does not say how many strides it used. */
 	if (too_long && ring->log_strides == 0)
-		return true;
+		return;
 	ring->failed = true;
 	ring->refill_at = RX_REFILL_NOW;
-	return false;
 }
 
 uint32_t
 rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit)
 {
-	uint32_t count = ring->run_left;
+	uint32_t index = ring->cq.index;
+	uint32_t count = ring->run_end - index;
 
 	if (!ring->started)
 		return 0;
 	limit = RTE_MIN(limit, ring->cq.mask + 1);
 	while (count < limit) {
-		const struct hw_cqe *cqe = cq_peek(&ring->cq, ring->cq.index + count);
+		const struct hw_cqe *cqe = cq_peek(&ring->cq, index + count);
 
 		if (cqe == NULL)
 			break;
-		count += rx_is_title(cqe) ? RTE_MAX(rte_be_to_cpu_32(cqe->byte_count), 1U) : 1;
+		count += rx_run_length(ring, cqe) ?: 1;
 	}
 	return RTE_MIN(count, limit);
 }

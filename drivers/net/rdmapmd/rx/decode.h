@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading a receive completion, plain or compressed, into an mbuf. */
+/* Reading a receive CQE, plain or compressed, into an mbuf. */
 #ifndef RDMAPMD_RX_DECODE_H
 #define RDMAPMD_RX_DECODE_H
 
@@ -7,17 +7,15 @@
 
 #include "rx.h"
 
+#define RX_EIGHT_TIMES(step) \
+	(step(0), step(1), step(2), step(3), step(4), step(5), step(6), step(7))
+
 struct rx_completion {
-	const struct hw_cqe *cqe; /* the packet's own, or its run's title */
+	struct rdmapmd_rx_info info;
+	const struct hw_cqe *cqe; /* its slot: only a plain CQE is there */
 	uint32_t byte_count;
 	uint32_t hash;
 	uint16_t stride;
-};
-
-enum rx_poll {
-	RX_POLL_NONE,
-	RX_POLL_PACKET,
-	RX_POLL_ERROR,
 };
 
 /* What the HW_HDR_* bits mean for a packet that is not tunnelled. */
@@ -29,83 +27,43 @@ struct rdmapmd_rx_header_info {
 /* Padded, so that a 16-byte load at the last entry stays inside. */
 extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
-/* Count an error CQE. True if it cost one WQE and the queue runs on. */
-bool rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe);
+/* The types of a tunnelled packet, by HW_TUNNEL_OUTER_IPV6 and the low byte of the HW_HDR_* bits.
+ */
+extern uint32_t rdmapmd_rx_tunnel_ptypes[2][UINT8_MAX + 1];
+
+/* Count an error CQE, and fail the ring unless it cost only its WQE. */
+void rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error);
 
 /* How many completions wait, counting no further than @limit. */
 uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit);
 
-uint32_t rdmapmd_rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, uint8_t tunnel,
-				 uint32_t inner);
+static __rte_always_inline unsigned int
+rx_features(const struct rdmapmd_rx_ring *ring)
+{
+	return atomic_load_explicit(&ring->features, memory_order_relaxed);
+}
 
 static __rte_always_inline bool
-rx_is_title(const struct hw_cqe *cqe)
+rx_in_run(const struct rdmapmd_rx_ring *ring)
 {
-	return (cqe->op_own & HW_CQE_COMPRESSED) == HW_CQE_COMPRESSED;
+	return ring->run_end != ring->cq.index;
 }
 
-static __rte_always_inline void
-rx_run_begin(struct rdmapmd_rx_ring *ring, const struct hw_cqe *title)
+static __rte_always_inline bool
+rx_has_completion(const struct rdmapmd_rx_ring *ring)
 {
-	ring->title = *title;
-	ring->run_left = rte_be_to_cpu_32(title->byte_count);
-	ring->run_done = 0;
+	return rx_in_run(ring) || cq_peek(&ring->cq, ring->cq.index) != NULL;
 }
 
-/* Eight mini-CQEs lie in the slot of the first of their packets, unless the title is there. */
-static __rte_always_inline void
-rx_run_fetch(struct rdmapmd_rx_ring *ring, uint32_t index, uint32_t run_done)
+/* How many packets a title stands for. 0 if @cqe is no title, or one that the CQ cannot hold. */
+static __rte_always_inline uint32_t
+rx_run_length(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 {
-	if (run_done % HW_MINIS == 0)
-		memcpy(ring->minis, cq_entry(&ring->cq, index + (run_done == 0)),
-		       sizeof(ring->minis));
-}
+	uint32_t count = rte_be_to_cpu_32(cqe->byte_count);
 
-/* Look at the next completion. It stays the next one until rx_advance(). */
-static __rte_always_inline enum rx_poll
-rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion, bool minis_have_hash)
-{
-	const struct hw_mini_cqe *mini;
-
-	if (ring->run_left == 0) {
-		const struct hw_cqe *cqe = cq_peek(&ring->cq, ring->cq.index);
-
-		if (cqe == NULL)
-			return RX_POLL_NONE;
-		if (!rx_is_title(cqe)) {
-			*completion = (struct rx_completion){
-				cqe,
-				rte_be_to_cpu_32(cqe->byte_count),
-				rte_be_to_cpu_32(cqe->hash),
-				rte_be_to_cpu_16(cqe->index),
-			};
-			return likely(HW_CQE_OPCODE(cqe->op_own) == MLX5_CQE_RESP_SEND)
-				       ? RX_POLL_PACKET
-				       : RX_POLL_ERROR;
-		}
-		rx_run_begin(ring, cqe);
-	}
-	rx_run_fetch(ring, ring->cq.index, ring->run_done);
-	mini = &ring->minis[ring->run_done % HW_MINIS];
-	*completion = (struct rx_completion){
-		&ring->title,
-		rte_be_to_cpu_32(mini->byte_count),
-		minis_have_hash ? rte_be_to_cpu_32(mini->hash) : 0,
-		rte_be_to_cpu_16(mini->stride),
-	};
-	return RX_POLL_PACKET;
-}
-
-static __rte_always_inline void
-rx_advance(struct rdmapmd_rx_ring *ring)
-{
-	if (ring->run_left != 0) {
-		/* The slot holds no owner bit of this pass, and could look valid in the next. */
-		cq_entry(&ring->cq, ring->cq.index)->op_own = HW_CQE_INVALID;
-		ring->run_left--;
-		ring->run_done++;
-	}
-	ring->cq.index++;
+	return (cqe->op_own & HW_CQE_COMPRESSED) == HW_CQE_COMPRESSED && count - 1 <= ring->cq.mask
+		       ? count
+		       : 0;
 }
 
 static __rte_always_inline const struct rdmapmd_rx_header_info *
@@ -114,54 +72,197 @@ rx_header_info(const struct hw_cqe *cqe, uint32_t header_mask)
 	return &rdmapmd_rx_header_infos[rte_be_to_cpu_16(cqe->headers) & header_mask];
 }
 
+static __rte_always_inline uint32_t
+rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
+{
+	bool ipv6 = cqe->tunnel & HW_TUNNEL_OUTER_IPV6;
+
+	return rdmapmd_rx_tunnel_ptypes[ipv6][(uint8_t)rte_be_to_cpu_16(cqe->headers)] |
+	       atomic_load_explicit(&ring->tunnel_ptype, memory_order_relaxed);
+}
+
 static __rte_always_inline void
-rx_describe_extras(const struct rdmapmd_rx_ring *ring, unsigned int features,
-		   const struct hw_cqe *cqe, struct rte_mbuf *mbuf)
+rx_read_mark(const struct hw_cqe *cqe, uint64_t *ol_flags, uint32_t *mark)
 {
 	uint32_t tag = rte_be_to_cpu_32(cqe->flow_tag) & HW_FLOW_TAG_MASK;
 
-	if ((features & RX_MARK) && tag != 0) {
-		mbuf->ol_flags |= RTE_MBUF_F_RX_FDIR;
-		if (tag != RX_TAG_FLAG) {
-			mbuf->ol_flags |= RTE_MBUF_F_RX_FDIR_ID;
-			mbuf->hash.fdir.hi = tag - 1;
-		}
-	}
-	if (features & RX_TIMESTAMP) {
-		*RTE_MBUF_DYNFIELD(mbuf, ring->timestamp_offset, rte_mbuf_timestamp_t *) =
-			rte_be_to_cpu_64(cqe->timestamp);
-		mbuf->ol_flags |= ring->timestamp_flag;
-	}
+	if (tag == 0 || tag == RX_TAG_NONE)
+		return;
+	*ol_flags |= RTE_MBUF_F_RX_FDIR | (tag != RX_TAG_FLAG ? RTE_MBUF_F_RX_FDIR_ID : 0);
+	*mark = tag - 1;
 }
 
-/* Fill in what the NIC found out about the packet, adding to mbuf->ol_flags. */
-static __rte_always_inline void
-rx_describe(struct rdmapmd_rx_ring *ring, const struct rx_completion *completion,
-	    struct rte_mbuf *mbuf)
+static __rte_always_inline struct rdmapmd_rx_info
+rx_read_info(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe, unsigned int features)
 {
-	unsigned int features = atomic_load_explicit(&ring->features, memory_order_relaxed);
-	const struct hw_cqe *cqe = completion->cqe;
-	const struct rdmapmd_rx_header_info *info = rx_header_info(cqe, ring->header_mask);
+	const struct rdmapmd_rx_header_info *headers = rx_header_info(cqe, ring->header_mask);
+	struct rdmapmd_rx_info info = {headers->ol_flags, headers->packet_type, 0,
+				       rte_be_to_cpu_16(cqe->vlan), 0};
 
-	mbuf->ol_flags |= info->ol_flags;
-	mbuf->packet_type = info->packet_type;
 	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
-		mbuf->packet_type = rdmapmd_rx_tunnel_ptype(ring, cqe->tunnel, info->packet_type);
-	mbuf->vlan_tci = rte_be_to_cpu_16(cqe->vlan);
-	mbuf->hash.rss = completion->hash;
-	if ((features & RX_HASH) && completion->hash != 0)
-		mbuf->ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
-	if (features & (RX_MARK | RX_TIMESTAMP))
-		rx_describe_extras(ring, features, cqe, mbuf);
+		info.packet_type = rx_tunnel_ptype(ring, cqe);
+	if (features & RX_MARK)
+		rx_read_mark(cqe, &info.ol_flags, &info.mark);
+	return info;
 }
 
-/* Set the offset, reference count, segment count, port and flags of an mbuf from the pool. */
 static __rte_always_inline void
-rx_rearm(const struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf)
+rx_run_begin(struct rdmapmd_rx_ring *ring, struct rdmapmd_rx_info info, uint32_t index,
+	     uint32_t length)
 {
+	ring->run = info;
+	ring->run_start = index;
+	ring->run_end = index + length;
+	/* rdmapmd_rx_orphaned() must know of a run before its title is overwritten. */
+	rte_compiler_barrier();
+}
+
+/* Eight mini-CQEs lie in the slot of the first of their packets, unless the title is there. */
+static __rte_always_inline const struct hw_mini_cqe *
+rx_run_minis(const struct rdmapmd_rx_ring *ring, uint32_t index)
+{
+	return (const void *)cq_entry(&ring->cq, index + (index == ring->run_start));
+}
+
+/* Look at the next completion, if there is one. It stays the next one until rx_advance(). */
+static __rte_always_inline bool
+rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion, unsigned int features,
+	bool minis_have_hash)
+{
+	uint32_t index = ring->cq.index;
+	const struct hw_mini_cqe *mini;
+
+	if (!rx_in_run(ring)) {
+		const struct hw_cqe *cqe = cq_peek(&ring->cq, index);
+
+		if (cqe == NULL)
+			return false;
+		*completion = (struct rx_completion){
+			rx_read_info(ring, cqe, features), cqe, rte_be_to_cpu_32(cqe->byte_count),
+			rte_be_to_cpu_32(cqe->hash), rte_be_to_cpu_16(cqe->index)};
+		if (likely((cqe->op_own & ~HW_CQE_OWNER_SOLICITED) == HW_CQE_RECEIVED))
+			return true;
+		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_RESP_SEND))
+			completion->info.error = RX_ERROR | cqe->syndrome;
+		if (unlikely(rx_run_length(ring, cqe) == 0)) {
+			completion->info.error |= RX_ERROR;
+			return true;
+		}
+		rx_run_begin(ring, completion->info, index, completion->byte_count);
+	}
+	if ((index - ring->run_start) % HW_MINIS == 0)
+		memcpy(ring->minis, rx_run_minis(ring, index), sizeof(ring->minis));
+	mini = &ring->minis[(index - ring->run_start) % HW_MINIS];
+	*completion = (struct rx_completion){
+		ring->run, cq_entry(&ring->cq, index), rte_be_to_cpu_32(mini->byte_count),
+		minis_have_hash ? rte_be_to_cpu_32(mini->hash) : 0, rte_be_to_cpu_16(mini->stride)};
+	return true;
+}
+
+static __rte_always_inline void
+rx_advance(struct rdmapmd_rx_ring *ring)
+{
+	uint32_t index = ring->cq.index;
+
+	/* A run's slot holds no owner bit of this pass, and could look valid in the next. */
+	if (rx_in_run(ring))
+		cq_entry(&ring->cq, index)->op_own = HW_CQE_INVALID;
+	else
+		ring->run_end = index + 1;
+	ring->cq.index = index + 1;
+}
+
+/* A queue with timestamps has no compression, and its template has their flag. */
+static __rte_always_inline void
+rx_stamp(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe, struct rte_mbuf *mbuf)
+{
+	*RTE_MBUF_DYNFIELD(mbuf, ring->timestamp_offset, rte_mbuf_timestamp_t *) =
+		rte_be_to_cpu_64(cqe->timestamp);
+}
+
+/* Make an mbuf from the pool the head of the packet, with all of it in that one segment. */
+static __rte_always_inline void
+rx_describe(const struct rdmapmd_rx_ring *ring, const struct rx_completion *completion,
+	    unsigned int features, uint32_t len, struct rte_mbuf *mbuf)
+{
+	uint64_t ol_flags = ring->mbuf_template.ol_flags | completion->info.ol_flags;
+
+	if (unlikely(features != 0)) {
+		if ((features & RX_HASH) && completion->hash != 0)
+			ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
+		mbuf->hash.fdir.hi = completion->info.mark;
+		if (features & RX_TIMESTAMP)
+			rx_stamp(ring, completion->cqe, mbuf);
+	}
 	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &ring->mbuf_template.rearm,
 	       sizeof(ring->mbuf_template.rearm));
-	mbuf->ol_flags = ring->mbuf_template.ol_flags;
+	mbuf->ol_flags = ol_flags;
+	mbuf->packet_type = completion->info.packet_type;
+	mbuf->pkt_len = len;
+	mbuf->data_len = len;
+	mbuf->vlan_tci = completion->info.vlan;
+	mbuf->hash.rss = completion->hash;
+}
+
+/* Make an mbuf from the pool a later segment, with as much of @left as it holds. Returns that. */
+static __rte_always_inline uint32_t
+rx_append(const struct rdmapmd_rx_segment *segment, struct rte_mbuf *tail, struct rte_mbuf *mbuf,
+	  uint32_t left)
+{
+	uint32_t len = RTE_MIN(left, segment->len);
+
+	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &segment->rearm,
+	       sizeof(segment->rearm));
+	mbuf->data_len = len;
+	tail->next = mbuf;
+	return len;
+}
+
+/* Spread a packet over the mbufs of its WQE. The slots that it does not reach keep theirs. */
+static __rte_always_inline void
+rx_chain(const struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t len)
+{
+	const struct rdmapmd_rx_segment *segment = ring->segments;
+	struct rte_mbuf *head = slots[0];
+	struct rte_mbuf *tail = head;
+	size_t count = 1;
+
+	slots[0] = NULL;
+	if (len <= segment->len)
+		return;
+	head->data_len = segment->len;
+	for (len -= segment->len; len != 0; count++) {
+		struct rte_mbuf *mbuf = slots[count];
+
+		slots[count] = NULL;
+		len -= rx_append(++segment, tail, mbuf, len);
+		tail = mbuf;
+	}
+	head->nb_segs = count;
+}
+
+/*
+ * What the NIC has written is in no cache of this core, and each CQE tells where the next one is.
+ * So ask at once for the lines of as many packets as the last burst had.
+ */
+static __rte_always_inline void
+rx_prefetch_cqes(const struct rdmapmd_rx_ring *ring)
+{
+	const struct hw_cqe *cqe = cq_entry(&ring->cq, ring->cq.index);
+	size_t count = RTE_MIN(ring->expected, RX_PREFETCH_AHEAD);
+
+	for (const struct hw_cqe *end = cqe + count; cqe < end; cqe += 8) {
+#define STEP(i) rte_prefetch0_write(cqe + (i))
+		RX_EIGHT_TIMES(STEP);
+#undef STEP
+	}
+}
+
+/* To the second-level cache: the first has too few miss buffers for a burst, which would wait. */
+static __rte_always_inline void
+rx_prefetch_data(const void *data)
+{
+	rte_prefetch1(data);
 }
 
 #endif

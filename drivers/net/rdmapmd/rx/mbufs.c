@@ -1,20 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * With several segments to a WQE, a slot is NULL unless the ring owns its mbuf. With one, slots
+ * outside [consumed, posted) are left stale. The compiler barriers keep that true at every
+ * instruction, for rdmapmd_rx_orphaned().
+ */
 #include "mbufs.h"
 
 #include "mem/cache.h"
 
 static __rte_always_inline void
-describe_slot(struct rdmapmd_rx_ring *ring, size_t slot, bool first)
+write_segment(struct mlx5_wqe_data_seg *wqe, const struct rdmapmd_rx_segment *segment,
+	      const struct rte_mbuf *mbuf)
 {
-	uint32_t len = first ? ring->first_len : ring->rest_len;
-	uintptr_t data = (uintptr_t)ring->mbufs[slot]->buf_addr + ring->rest_len - len;
+	uintptr_t data = (uintptr_t)mbuf->buf_addr + segment->rearm.data_off;
 
-	ring->wqes[slot] = (struct mlx5_wqe_data_seg){
-		.byte_count = rte_cpu_to_be_32(len),
-		.lkey = likely(ring->range_count == 1) ? ring->ranges->lkey
-						       : rdmapmd_rx_lkey(ring, data),
-		.addr = rte_cpu_to_be_64(data),
-	};
+	*wqe = (struct mlx5_wqe_data_seg){rte_cpu_to_be_32(segment->len), rx_lkey(segment, data),
+					  rte_cpu_to_be_64(data)};
 }
 
 __rte_noinline int
@@ -23,44 +24,62 @@ rdmapmd_mbufs_get(struct rte_mempool *pool, struct rte_mbuf **mbufs, unsigned in
 	return rte_mempool_get_bulk(pool, (void **)mbufs, count);
 }
 
-/* Complete the next WQE, one mbuf at a time. False if the pool ran out. */
-static __rte_always_inline bool
-post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
+static __rte_noinline struct rte_mbuf *
+get_one(struct rte_mempool *pool)
 {
-	size_t first = (ring->posted & ring->mask) << ring->log_segs;
-	size_t end = first + RTE_BIT32(ring->log_segs);
-	struct rte_mbuf **slots = ring->mbufs;
+	void *mbuf;
 
-	if (ring->log_segs == 0)
-		slots[first] = NULL;
-	for (size_t slot = first; slot < end; slot++) {
-		void **cached;
-
-		if (slots[slot] != NULL)
-			continue;
-		cached = rdmapmd_cache_take(cache, 1);
-		if (cached != NULL)
-			slots[slot] = *cached;
-		else if (rdmapmd_mbufs_get(ring->pool, &slots[slot], 1) != 0)
-			return false;
-		describe_slot(ring, slot, slot == first);
-	}
-	ring->posted++;
-	return true;
+	return rte_mempool_get(pool, &mbuf) == 0 ? mbuf : NULL;
 }
 
 /* Post up to @count single-segment WQEs, as far as the ring's end. */
 static bool
 post_bulk(struct rdmapmd_rx_ring *ring, uint32_t count)
 {
-	uint32_t first = ring->posted & ring->mask;
+	const struct rdmapmd_rx_segment segment = ring->segments[0];
+	struct mlx5_wqe_data_seg *wqes = &ring->wqes[ring->posted & ring->mask];
+	struct rte_mbuf **slots = &ring->mbufs[ring->posted & ring->mask];
 
-	count = RTE_MIN(count, ring->mask + 1 - first);
-	if (rdmapmd_mbufs_get(ring->pool, &ring->mbufs[first], count) != 0)
+	count = RTE_MIN(count, ring->mask + 1 - (ring->posted & ring->mask));
+	if (rdmapmd_mbufs_get(ring->pool, slots, count) != 0)
 		return false;
-	for (uint32_t slot = first; slot < first + count; slot++)
-		describe_slot(ring, slot, true);
+	for (size_t i = 0; i < count; i++)
+		write_segment(&wqes[i], &segment, slots[i]);
+	rte_compiler_barrier();
 	ring->posted += count;
+	return true;
+}
+
+/* Complete the next WQE, one mbuf at a time. False if a pool ran out. */
+static __rte_always_inline bool
+post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
+{
+	size_t first = (ring->posted & ring->mask) << ring->log_segs;
+	struct rte_mbuf **slot = &ring->mbufs[first];
+	struct rte_mbuf **end = slot + RTE_BIT32(ring->log_segs);
+	struct mlx5_wqe_data_seg *wqe = &ring->wqes[first];
+	const struct rte_mempool *cached = ring->pool;
+
+	if (ring->log_segs == 0)
+		*slot = NULL;
+	for (const struct rdmapmd_rx_segment *segment = ring->segments; slot < end;
+	     slot++, segment++, wqe++) {
+		struct rte_mbuf *mbuf;
+		void **source;
+
+		if (*slot != NULL)
+			continue;
+		source = likely(segment->pool == cached) ? rdmapmd_cache_take(cache, 1) : NULL;
+		if (likely(source != NULL))
+			mbuf = *source;
+		else if ((mbuf = get_one(segment->pool)) == NULL)
+			return false;
+		rte_compiler_barrier();
+		*slot = mbuf;
+		write_segment(wqe, segment, mbuf);
+	}
+	rte_compiler_barrier();
+	ring->posted++;
 	return true;
 }
 
@@ -68,15 +87,16 @@ post_bulk(struct rdmapmd_rx_ring *ring, uint32_t count)
 static uint32_t
 constant_data_offset(const struct rdmapmd_rx_ring *ring)
 {
+	const struct rdmapmd_rx_segment *segment = ring->segments;
 	uintptr_t offset = RTE_PTR_DIFF(ring->mbufs[0]->buf_addr, ring->mbufs[0]);
 
-	if (ring->log_segs != 0 || ring->range_count != 1 || offset > ring->pool->elt_size ||
-	    (ring->mbuf_template.ol_flags & RTE_MBUF_F_EXTERNAL))
+	if (ring->log_segs != 0 || segment->range_count != 1 || offset > ring->pool->elt_size ||
+	    (segment->rearm.ol_flags & RTE_MBUF_F_EXTERNAL))
 		return 0;
 	for (uint32_t slot = 1; slot <= ring->mask; slot++)
 		if (RTE_PTR_DIFF(ring->mbufs[slot]->buf_addr, ring->mbufs[slot]) != offset)
 			return 0;
-	return offset + ring->rest_len - ring->first_len;
+	return offset + segment->rearm.data_off;
 }
 
 uint32_t
@@ -94,20 +114,35 @@ rdmapmd_mbufs_post(struct rdmapmd_rx_ring *ring)
 		if (!bulk && !post_one(ring, cache))
 			break;
 	}
-	if (!ring->started && ring->posted == goal)
+	if (!ring->started && ring->posted == goal) {
 		ring->data_offset = constant_data_offset(ring);
+		memcpy(&ring->len_lkey, ring->wqes, sizeof(ring->len_lkey));
+	}
 	return goal - ring->posted;
+}
+
+void
+rdmapmd_mbufs_put(struct rdmapmd_rx_ring *ring, size_t slot)
+{
+	struct rte_mbuf *mbuf = ring->mbufs[slot];
+
+	ring->mbufs[slot] = NULL;
+	rte_compiler_barrier();
+	if (mbuf == NULL)
+		return;
+	/* A killed burst may have begun to chain it. */
+	mbuf->next = NULL;
+	mbuf->nb_segs = 1;
+	rte_mempool_put(mbuf->pool, mbuf);
 }
 
 void
 rdmapmd_mbufs_empty(struct rdmapmd_rx_ring *ring)
 {
 	for (uint32_t slot = 0; slot < (ring->mask + 1) << ring->log_segs; slot++) {
-		bool posted =
-			((slot - ring->consumed) & ring->mask) < ring->posted - ring->consumed;
-
-		if (ring->log_segs != 0 ? ring->mbufs[slot] != NULL : posted)
-			rte_mempool_put(ring->pool, ring->mbufs[slot]);
-		ring->mbufs[slot] = NULL;
+		if (ring->log_segs == 0 &&
+		    ((slot - ring->consumed) & ring->mask) >= ring->posted - ring->consumed)
+			ring->mbufs[slot] = NULL;
+		rdmapmd_mbufs_put(ring, slot);
 	}
 }

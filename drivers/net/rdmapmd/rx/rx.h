@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A receive ring: the state that its supply of buffers, its decoder and its burst share. */
-#ifndef RDMAPMD_RX_H
-#define RDMAPMD_RX_H
+#ifndef RDMAPMD_RX_RX_H
+#define RDMAPMD_RX_RX_H
 
 #include <stdatomic.h>
 
@@ -10,19 +10,25 @@
 #include "mem/registry.h"
 #include "nic/counters.h"
 #include "nic/cq.h"
+#include "os/trace.h"
 
 /* Per-packet work that most queues can skip. Steering turns the first two on while running. */
 #define RX_HASH (1u << 0)
 #define RX_MARK (1u << 1)
 #define RX_TIMESTAMP (1u << 2)
+#define RX_SEGMENTS (1u << 3) /* a WQE has several */
 
-#define RX_TAG_FLAG HW_FLOW_TAG_MASK /* the tag of a FLAG action; a MARK's is its id plus 1 */
+/* A MARK action's flow tag is its id plus 1. 0 means no tag too. */
+#define RX_TAG_FLAG (HW_FLOW_TAG_MASK - 1)
+#define RX_TAG_NONE HW_FLOW_TAG_MASK
+
+#define RX_MAX_SEGS 32u
 
 /* The vector refill posts WQEs in fours. */
 #define RX_REFILL_STEP 4u
 
-/* The array of mbufs has this many spare slots behind it. */
-#define RX_PREFETCH_AHEAD 16u
+/* A burst prefetches for so many packets at most. The array of mbufs has as many spare slots. */
+#define RX_PREFETCH_AHEAD 32u
 
 /* Values of refill_at that are no thresholds. */
 #define RX_REFILL_NOW 0u
@@ -34,7 +40,50 @@ enum rdmapmd_rx_supply {
 	RX_SUPPLY_STRIDING,
 };
 
-/* WQEs in [consumed, posted) hold buffers and belong to the NIC. The counters run free. */
+/* The first two add up to a queue's errors, and the next two to what it missed. */
+enum rdmapmd_rx_event {
+	RX_EVENT_TOO_LONG,
+	RX_EVENT_ERROR_CQE,
+	RX_EVENT_LOST_TO_RESET,
+	RX_EVENT_LOST_TO_STOP,
+	RX_EVENT_RESET,
+	RX_EVENT_RESET_REFUSED,
+	RDMAPMD_RX_EVENTS
+};
+
+/* One place in a WQE's scatter list. */
+struct rdmapmd_rx_segment {
+	/* Bytes 16 to 31 of its mbufs. */
+	struct {
+		uint16_t data_off;
+		uint16_t refcnt;
+		uint16_t nb_segs;
+		uint16_t port;
+		uint64_t ol_flags;
+	} rearm;
+	struct rte_mempool *pool;
+	struct rdmapmd_mapping *ranges; /* of the buffers, sorted */
+	uint32_t range_count;
+	uint32_t len;
+};
+
+static_assert(offsetof(struct rte_mbuf, port) - offsetof(struct rte_mbuf, data_off) == 6, "rearm");
+
+/* What a CQE says besides length, hash and time. The packets of a compressed run share it. */
+struct rdmapmd_rx_info {
+	uint64_t ol_flags;
+	uint32_t packet_type;
+	uint32_t mark;
+	uint16_t vlan;
+	uint16_t error; /* 0, or RX_ERROR and the syndrome */
+};
+
+#define RX_ERROR 0x100u
+
+/*
+ * WQEs in [consumed, posted) hold buffers and belong to the NIC. CQEs in [cq.index, run_end) are
+ * the rest of a compressed run. The counters run free.
+ */
 struct __rte_cache_aligned rdmapmd_rx_ring {
 	struct rdmapmd_cq cq;
 	struct rte_mbuf **mbufs; /* by WQE, then segment */
@@ -42,10 +91,12 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	uint32_t posted;
 	uint32_t mask;
 	uint32_t refill_at; /* vacant WQEs */
-	uint32_t run_left;
-	uint32_t run_done;
-	uint32_t header_mask; /* the HW_HDR_* bits to report */
+	uint32_t run_start;
+	uint32_t run_end;
 	atomic_uint features;
+	uint16_t expected; /* packets in the last burst that had any */
+	bool failed;
+	uint8_t log_segs;
 
 	/* Bytes 16 to 47 of an mbuf before the packet's own values are added. */
 	struct {
@@ -58,43 +109,42 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	} mbuf_template;
 	struct mlx5_wqe_data_seg *wqes;
 	volatile rte_be32_t *doorbell_record;
-	struct rte_mempool *pool;
+	struct rte_mempool *pool; /* of the first segment */
 	/* From an mbuf to its data, if that is constant, in one region and all a WQE has. */
 	uint32_t data_offset;
-	uint32_t first_len; /* room in a packet's first mbuf */
+	uint32_t header_mask; /* the HW_HDR_* bits to report */
+	uint64_t len_lkey;    /* then the first half of every WQE */
 
 	/* Copies from the compressed run being read, so that each CQ slot can go back at once. */
 	struct hw_mini_cqe minis[HW_MINIS];
-	struct hw_cqe title;
+	struct rdmapmd_rx_info run;
 	struct rdmapmd_counters counters;
-	struct rdmapmd_mapping *ranges; /* of the buffers, sorted */
-	uint32_t range_count;
-	uint32_t rest_len; /* room in each later mbuf, which has no headroom */
+
 	uint32_t refill_threshold;
 	_Atomic uint32_t tunnel_ptype; /* of the tunnel rules that lead here, if they agree */
 	uint8_t supply;		       /* enum rdmapmd_rx_supply */
-	uint8_t log_segs;
-	uint8_t log_strides; /* a WQE holds so many frames at most */
+	uint8_t log_strides;	       /* a WQE holds so many frames at most */
+	uint8_t log_stride_size;
 	uint8_t crc_len;
 	bool scatter;
 	bool started;
-	bool failed;
 	bool logged_error;
 	int timestamp_offset;
-	uint64_t timestamp_flag;
 	uint64_t next_reset;
 	struct rdmapmd_striding *striding;
 	const char *name;
 	uint16_t port_id;
 	uint16_t queue_id;
+	struct rdmapmd_rx_segment segments[RX_MAX_SEGS];
+	uint64_t events[RDMAPMD_RX_EVENTS];
 };
 
 static inline rte_be32_t
-rdmapmd_rx_lkey(const struct rdmapmd_rx_ring *ring, uintptr_t address)
+rx_lkey(const struct rdmapmd_rx_segment *segment, uintptr_t address)
 {
-	const struct rdmapmd_mapping *found = ring->ranges;
+	const struct rdmapmd_mapping *found = segment->ranges;
 
-	for (uint32_t count = ring->range_count; count > 1; count -= count / 2)
+	for (uint32_t count = segment->range_count; unlikely(count > 1); count -= count / 2)
 		if (found[count / 2].start <= address)
 			found += count / 2;
 	return found->lkey;
@@ -106,6 +156,13 @@ rx_vacant(const struct rdmapmd_rx_ring *ring)
 	return ring->consumed + ring->mask + 1 - ring->posted;
 }
 
+/* If this still holds after a burst, the ring lacks mbufs or a reset: only polling can help it. */
+static __rte_always_inline bool
+rx_needs_service(const struct rdmapmd_rx_ring *ring)
+{
+	return rx_vacant(ring) >= ring->refill_at;
+}
+
 static __rte_always_inline void
 rx_publish(struct rdmapmd_rx_ring *ring)
 {
@@ -113,6 +170,7 @@ rx_publish(struct rdmapmd_rx_ring *ring)
 	cq_release(&ring->cq);
 	rte_io_wmb();
 	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
+	rdmapmd_trace_rx_doorbell(ring->port_id, ring->queue_id, ring->posted, ring->cq.index);
 }
 
 #endif

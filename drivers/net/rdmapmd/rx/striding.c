@@ -2,6 +2,7 @@
 #include "striding.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include <rte_malloc.h>
@@ -10,165 +11,151 @@
 
 #define BUFFERS_PER_WQE 4
 
-/* The queue's share of a buffer's count: more than it can attach, so attaching needs no atomic. */
-#define QUEUE_SHARE (UINT32_C(1) << 30)
+/* Those whose queues are gone, while the application still holds their mbufs. */
+static SLIST_HEAD(, rdmapmd_striding) released;
+static pthread_mutex_t released_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Followed by an mbuf's headroom, and the strides. */
-struct rdmapmd_stride_buffer {
-	struct rdmapmd_striding *owner;
-	atomic_uint references;
-	struct rte_mbuf_ext_shared_info shared[]; /* by stride */
-};
+static bool
+is_free(struct rdmapmd_stride_buffer *buffer)
+{
+	uint32_t lent = buffer->lent;
+
+	while (lent != 0 && rte_mbuf_ext_refcnt_read(&buffer->loans[lent - 1]) == 1)
+		lent--;
+	/* The borrowers' accesses come before whatever the buffer is used for next. */
+	atomic_thread_fence(memory_order_acquire);
+	buffer->lent = lent;
+	return lent == 0;
+}
+
+/* List the free buffers from the front, and the lent ones from the back. */
+static void
+list_buffer(struct rte_mempool *pool, void *arg, void *buffer, unsigned int index)
+{
+	struct rdmapmd_striding *striding = arg;
+	uint32_t place =
+		is_free(buffer) ? striding->spare++ : pool->size - 1 - (index - striding->spare);
+
+	striding->buffers[place] = buffer;
+}
+
+/* Returns whether all are free. */
+static bool
+list_buffers(struct rdmapmd_striding *striding)
+{
+	bool all_free;
+
+	striding->spare = 0;
+	rte_mempool_obj_iter(striding->pool, list_buffer, striding);
+	all_free = striding->spare == striding->pool->size;
+	striding->spare = striding->pool->size / BUFFERS_PER_WQE;
+	striding->used_strides = 0;
+	return all_free;
+}
+
+static void
+clear_buffer(struct rte_mempool *pool __rte_unused, void *arg __rte_unused, void *buffer,
+	     unsigned int index __rte_unused)
+{
+	((struct rdmapmd_stride_buffer *)buffer)->lent = 0;
+}
 
 struct rdmapmd_striding *
 rdmapmd_striding_create(uint32_t wqes, uint8_t log_strides, uint8_t log_stride_size, int socket)
 {
+	uint32_t count = wqes * BUFFERS_PER_WQE;
 	struct rdmapmd_striding *striding = rte_zmalloc_socket(
-		"rdmapmd_striding", sizeof(*striding) + wqes * sizeof(void *), 0, socket);
+		"rdmapmd_striding", sizeof(*striding) + count * sizeof(void *), 0, socket);
 	size_t header = sizeof(struct rdmapmd_stride_buffer) +
 			(sizeof(struct rte_mbuf_ext_shared_info) << log_strides);
 	char name[RTE_MEMPOOL_NAMESIZE];
 
 	if (striding == NULL)
 		return NULL;
-	striding->users = 1;
-	striding->log_stride_size = log_stride_size;
+	striding->iova_is_va = rte_eal_iova_mode() == RTE_IOVA_VA;
 	striding->data_offset = RTE_CACHE_LINE_ROUNDUP(header + RTE_PKTMBUF_HEADROOM);
 	snprintf(name, sizeof(name), "strides_%" PRIxPTR, (uintptr_t)striding);
-	striding->buffers = rte_mempool_create(
-		name, wqes * BUFFERS_PER_WQE,
-		striding->data_offset + RTE_BIT32(log_strides + log_stride_size), 0, 0, NULL, NULL,
-		NULL, NULL, socket, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
-	if (striding->buffers != NULL)
-		return striding;
-	rte_free(striding);
-	return NULL;
+	striding->pool = rte_mempool_create(
+		name, count, striding->data_offset + RTE_BIT32(log_strides + log_stride_size), 0, 0,
+		NULL, NULL, clear_buffer, NULL, socket, RTE_MEMPOOL_F_NO_IOVA_CONTIG);
+	if (striding->pool == NULL) {
+		rte_free(striding);
+		return NULL;
+	}
+	list_buffers(striding);
+	return striding;
 }
 
 void
 rdmapmd_striding_release(struct rdmapmd_striding *striding)
 {
-	if (striding == NULL || atomic_fetch_sub(&striding->users, 1) != 1)
-		return;
-	rte_mempool_free(striding->buffers);
-	rte_free(striding);
-}
-
-static struct rdmapmd_stride_buffer *
-buffer_get(struct rdmapmd_striding *striding)
-{
-	struct rdmapmd_stride_buffer *buffer;
-
-	if (rte_mempool_get(striding->buffers, (void **)&buffer) != 0)
-		return NULL;
-	striding->users++;
-	buffer->owner = striding;
-	atomic_store_explicit(&buffer->references, QUEUE_SHARE, memory_order_relaxed);
-	return buffer;
-}
-
-static void
-buffer_put(struct rdmapmd_stride_buffer *buffer, uint32_t references)
-{
-	struct rdmapmd_striding *striding;
-
-	if (buffer == NULL || atomic_fetch_sub(&buffer->references, references) != references)
-		return;
-	striding = buffer->owner;
-	rte_mempool_put(striding->buffers, buffer);
-	rdmapmd_striding_release(striding);
-}
-
-static void
-attachment_freed(void *data __rte_unused, void *buffer)
-{
-	buffer_put(buffer, 1);
+	pthread_mutex_lock(&released_lock);
+	if (striding != NULL)
+		SLIST_INSERT_HEAD(&released, striding, link);
+	for (struct rdmapmd_striding **next = &SLIST_FIRST(&released); *next != NULL;) {
+		striding = *next;
+		if (list_buffers(striding)) {
+			*next = SLIST_NEXT(striding, link);
+			rte_mempool_free(striding->pool);
+			rte_free(striding);
+		} else {
+			next = &SLIST_NEXT(striding, link);
+		}
+	}
+	pthread_mutex_unlock(&released_lock);
 }
 
 uint32_t
 rdmapmd_striding_post(struct rdmapmd_rx_ring *ring)
 {
-	struct rdmapmd_striding *striding = ring->striding;
+	const struct rdmapmd_striding *striding = ring->striding;
 
 	for (; rx_vacant(ring) != 0; ring->posted++) {
 		uint32_t slot = ring->posted & ring->mask;
-		uintptr_t data;
+		uintptr_t data = (uintptr_t)striding->buffers[slot] + striding->data_offset;
 
-		if (striding->posted[slot] == NULL)
-			striding->posted[slot] = buffer_get(striding);
-		if (striding->posted[slot] == NULL)
-			break;
-		data = (uintptr_t)striding->posted[slot] + striding->data_offset;
 		((struct hw_striding_wqe *)ring->wqes)[slot].data = (struct mlx5_wqe_data_seg){
-			.byte_count = rte_cpu_to_be_32(
-				RTE_BIT32(ring->log_strides + striding->log_stride_size)),
-			.lkey = rdmapmd_rx_lkey(ring, data),
-			.addr = rte_cpu_to_be_64(data),
-		};
+			rte_cpu_to_be_32(RTE_BIT32(ring->log_strides + ring->log_stride_size)),
+			rx_lkey(ring->segments, data), rte_cpu_to_be_64(data)};
 	}
-	return rx_vacant(ring);
+	return 0;
+}
+
+/* There is a free buffer for each WQE, since none is lent without a spare. */
+void
+rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring)
+{
+	list_buffers(ring->striding);
+}
+
+static void
+next_spare(struct rdmapmd_rx_ring *ring)
+{
+	if (++ring->striding->spare == (ring->mask + 1) * BUFFERS_PER_WQE)
+		ring->striding->spare = ring->mask + 1;
+}
+
+/* It looks at one buffer only, so that a frame's cost is bounded while all are lent. */
+bool
+rdmapmd_striding_has_spare(struct rdmapmd_rx_ring *ring)
+{
+	if (is_free(ring->striding->buffers[ring->striding->spare]))
+		return true;
+	next_spare(ring);
+	return false;
 }
 
 void
 rdmapmd_striding_retire(struct rdmapmd_rx_ring *ring)
 {
 	struct rdmapmd_striding *striding = ring->striding;
-	struct rdmapmd_stride_buffer **slot = &striding->posted[ring->consumed & ring->mask];
+	struct rdmapmd_stride_buffer *buffer = striding->buffers[ring->consumed & ring->mask];
 
-	if (striding->attached != 0) {
-		buffer_put(*slot, QUEUE_SHARE - striding->attached);
-		*slot = striding->spare;
-		striding->spare = NULL;
+	if (buffer->lent != 0) {
+		striding->buffers[ring->consumed & ring->mask] = striding->buffers[striding->spare];
+		striding->buffers[striding->spare] = buffer;
+		next_spare(ring);
 	}
-	striding->attached = 0;
 	striding->used_strides = 0;
 	ring->consumed++;
-}
-
-void
-rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring)
-{
-	struct rdmapmd_striding *striding = ring->striding;
-
-	rdmapmd_striding_retire(ring);
-	for (uint32_t slot = 0; slot <= ring->mask; slot++) {
-		buffer_put(striding->posted[slot], QUEUE_SHARE);
-		striding->posted[slot] = NULL;
-	}
-	buffer_put(striding->spare, QUEUE_SHARE);
-	striding->spare = NULL;
-}
-
-/*
- * An attached mbuf's headroom is the end of the stride before it. So a frame is attached only if
- * it leaves that much of its own last stride to the next one.
- */
-bool
-rdmapmd_striding_attach(struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf, uint32_t byte_count,
-			uint16_t stride, char *data)
-{
-	struct rdmapmd_striding *striding = ring->striding;
-	struct rdmapmd_stride_buffer *buffer = striding->posted[ring->consumed & ring->mask];
-	uint32_t room = HW_STRIDING_STRIDES(byte_count) << striding->log_stride_size;
-	struct rte_mbuf_ext_shared_info *shared = &buffer->shared[stride];
-
-	if (HW_STRIDING_LEN(byte_count) + RTE_PKTMBUF_HEADROOM > room || room > UINT16_MAX ||
-	    RTE_MBUF_HAS_EXTBUF(mbuf))
-		return false;
-	if (striding->spare == NULL)
-		striding->spare = buffer_get(striding);
-	if (striding->spare == NULL)
-		return false;
-	striding->attached++;
-	shared->free_cb = attachment_freed;
-	shared->fcb_opaque = buffer;
-	rte_mbuf_ext_refcnt_set(shared, 1);
-	data -= RTE_PKTMBUF_HEADROOM;
-	/* A buffer need not be contiguous in physical memory. */
-	rte_pktmbuf_attach_extbuf(
-		mbuf, data, rte_eal_iova_mode() == RTE_IOVA_VA ? (uintptr_t)data : RTE_BAD_IOVA,
-		room, shared);
-	mbuf->data_off = RTE_PKTMBUF_HEADROOM;
-	mbuf->data_len = mbuf->pkt_len;
-	return true;
 }

@@ -13,7 +13,9 @@ void rdmapmd_rx_resume(struct rdmapmd_rx_ring *ring);
 void rdmapmd_rx_service(struct rdmapmd_rx_ring *ring);
 
 /* With the NIC stopped: count the waiting frames as missed, and then free every buffer. */
-void rdmapmd_rx_drain(struct rdmapmd_rx_ring *ring);
-void rdmapmd_rx_empty(struct rdmapmd_rx_ring *ring);
+void rdmapmd_rx_halt(struct rdmapmd_rx_ring *ring);
+
+/* A process died at any point of a burst. Have the next burst reset the ring. */
+void rdmapmd_rx_orphaned(struct rdmapmd_rx_ring *ring);
 
 #endif

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The body of the vector Rx bursts, for WQEs of one segment. A byte shuffle turns a
- * completion into bytes 16 to 47 of its mbuf, which hold every field that a received packet needs,
- * and one store writes them. Anything unusual is left to the scalar code.
+ * The body of the vector Rx bursts. A byte shuffle turns a CQE into bytes 16 to 47 of its mbuf,
+ * which hold every field that a received packet needs. Error CQEs are left to the scalar burst.
  *
  * An instruction set's file includes this last. It defines the type of those bytes (rx_fields), its
- * fields_*() operations, the share of them that each kind of CQE gives, post_mbufs() and RX_BURST.
+ * fields_*() operations, plain_fields(), mini_fields(), post_four() and RX_BURST. With RX_BY_EIGHTS
+ * it has minis_fields() and post_eight() too.
  */
 #ifndef RDMAPMD_RX_VECTOR_H
 #define RDMAPMD_RX_VECTOR_H
@@ -25,130 +25,196 @@ static_assert(FIELD(data_off) == 0 && FIELD(ol_flags) == 8 && FIELD(packet_type)
 		      FIELD(vlan_tci) == 26 && FIELD(hash.rss) == 28,
 	      "the shuffles assume this mbuf layout");
 
+#ifndef RX_BY_EIGHTS
+/* The fields of eight mini-CQEs. Returns their sum. */
+static __rte_always_inline rx_fields
+minis_fields(const struct hw_mini_cqe *minis, rx_fields shared, rx_fields *eight)
+{
+	rx_fields sum = {0};
+
+#define STEP(j) \
+	(eight[j] = fields_add(shared, mini_fields(&minis[j])), sum = fields_add(sum, eight[j]))
+	RX_EIGHT_TIMES(STEP);
+#undef STEP
+	return sum;
+}
+
+static __rte_always_inline void
+post_eight(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes,
+	   uint64_t len_lkey, uint64_t data_offset)
+{
+	post_four(source, slots, wqes, len_lkey, data_offset);
+	post_four(source + 4, slots + 4, wqes + 4, len_lkey, data_offset);
+}
+#endif
+
 /* A stretch over which neither ring wraps. */
 struct span {
+	struct rdmapmd_rx_ring *ring;
 	struct hw_cqe *cqes;
 	struct rte_mbuf **mbufs;
 	struct rte_mbuf **pkts;
 	size_t count;
-	uint8_t plain; /* op_own of an uncompressed packet in this pass */
+	uint32_t index; /* of its first CQE */
+	uint8_t plain;	/* op_own of an uncompressed packet in this pass, if it were solicited */
+	unsigned int features; /* a constant: those that this code can serve */
+	size_t data_offset;
+	rx_fields mbuf_template;
+	rx_fields sum;
 };
 
-static __rte_always_inline void
-deliver(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, rx_fields fields,
-	rte_be32_t hash, const struct hw_cqe *cqe, unsigned int features)
+static __rte_always_inline struct rte_mbuf *
+deliver(const struct span *span, size_t i, rx_fields fields, rte_be32_t hash)
 {
-	struct rte_mbuf *mbuf = span->mbufs[i];
+	struct rte_mbuf **slots =
+		&span->mbufs[span->features & RX_SEGMENTS ? i << span->ring->log_segs : i];
+	struct rte_mbuf *mbuf = *slots;
 
 	/* A slot that is stale or past the ring's end only wastes the prefetch. */
-	rte_prefetch0_write(span->mbufs[i + RX_PREFETCH_AHEAD]);
+	rte_prefetch0_write(slots[RX_PREFETCH_AHEAD / 2]);
+	rx_prefetch_data(RTE_PTR_ADD(mbuf, span->data_offset));
 	fields_store(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
 	span->pkts[i] = mbuf;
-	if ((features & RX_HASH) && unlikely(hash == 0))
+	if ((span->features & RX_HASH) && unlikely(hash == 0))
 		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
-	if (features & (RX_MARK | RX_TIMESTAMP))
-		rx_describe_extras(ring, features, cqe, mbuf);
+	if (span->features & RX_SEGMENTS)
+		rx_chain(span->ring, slots, fields_word(fields, PKT_LEN_LANE));
+	return mbuf;
+}
+
+static __rte_always_inline void
+take_cqe(struct span *span, size_t i, uint32_t header_mask, bool stamp)
+{
+	const struct hw_cqe *cqe = &span->cqes[i];
+	rx_fields fields = fields_add(plain_fields(cqe, header_mask, span->features & RX_HASH),
+				      span->mbuf_template);
+	struct rte_mbuf *mbuf = deliver(span, i, fields, cqe->hash);
+
+	span->sum = fields_add(span->sum, fields);
+	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
+		mbuf->packet_type = rx_tunnel_ptype(span->ring, cqe);
+	if (span->features & RX_MARK)
+		rx_read_mark(cqe, &mbuf->ol_flags, &mbuf->hash.fdir.hi);
+	if (stamp)
+		rx_stamp(span->ring, cqe, mbuf);
+}
+
+/* How the op_own at position @i differs from a plain packet's. */
+static __rte_always_inline uint8_t
+oddity(const struct span *span, size_t i)
+{
+	return (cqe_op_own(&span->cqes[i]) | HW_CQE_SOLICITED) ^ span->plain;
 }
 
 /* Take uncompressed packets from position @i on. Returns the position after them. */
 static __rte_always_inline size_t
-take_plain(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, rx_fields mbuf_template,
-	   rx_fields *sum, unsigned int features)
+take_plain(struct span *span, size_t i)
 {
-	const uint32_t header_mask = ring->header_mask;
+	const uint32_t header_mask = span->ring->header_mask;
+	const bool stamp =
+		(span->features & RX_TIMESTAMP) &&
+		(!(span->features & RX_SEGMENTS) || (rx_features(span->ring) & RX_TIMESTAMP));
 
-	for (const struct hw_cqe *cqe = &span->cqes[i]; i < span->count; i++, cqe++) {
-		rx_fields fields;
-
-		if (cqe_op_own(cqe) != span->plain)
-			break;
-		/* The rest of the entry must not be read before its owner bit. */
+	/* The rest of a CQE must not be read before its owner bit. On Arm that barrier is dear. */
+	for (; i + 4 <= span->count && oddity(span, i) == 0 && oddity(span, i + 1) == 0 &&
+	       oddity(span, i + 2) == 0 && oddity(span, i + 3) == 0;
+	     i += 4) {
 		rte_io_rmb();
-		if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
-			break;
-		fields = plain_fields(cqe, header_mask, features & RX_HASH);
-		fields = fields_add(fields, mbuf_template);
-		*sum = fields_add(*sum, fields);
-		deliver(ring, span, i, fields, cqe->hash, cqe, features);
+		take_cqe(span, i, header_mask, stamp);
+		take_cqe(span, i + 1, header_mask, stamp);
+		take_cqe(span, i + 2, header_mask, stamp);
+		take_cqe(span, i + 3, header_mask, stamp);
+	}
+	for (; i < span->count && oddity(span, i) == 0; i++) {
+		rte_io_rmb();
+		take_cqe(span, i, header_mask, stamp);
 	}
 	return i;
 }
 
 static __rte_always_inline void
-deliver_mini(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, size_t mini,
-	     rx_fields fields, unsigned int features)
+deliver_mini(const struct span *span, size_t i, rx_fields fields, const struct hw_mini_cqe *mini)
 {
-	deliver(ring, span, i, fields, ring->minis[mini].hash, &ring->title, features);
+	struct rte_mbuf *mbuf = deliver(span, i, fields, mini->hash);
+
+	if (span->features & RX_MARK)
+		mbuf->hash.fdir.hi = span->ring->run.mark;
 	span->cqes[i].op_own = HW_CQE_INVALID; /* as in rx_advance() */
 }
 
 /* Take packets of the current run from position @i on. Returns the position after them. */
 static __rte_always_inline size_t
-take_run(struct rdmapmd_rx_ring *ring, const struct span *span, size_t i, rx_fields mbuf_template,
-	 rx_fields *sum, unsigned int features)
+take_run(struct span *span, size_t i)
 {
+	struct rdmapmd_rx_ring *ring = span->ring;
 	const rx_fields shared =
-		fields_add(mbuf_template, title_fields(&ring->title, ring->header_mask));
-	size_t end = i + RTE_MIN(span->count - i, (size_t)ring->run_left);
-	uint32_t done = ring->run_done;
+		fields_add(span->mbuf_template,
+			   fields_of(ring->run.ol_flags, ring->run.packet_type, ring->run.vlan));
+	const size_t end = RTE_MIN(span->count, (size_t)(ring->run_end - span->index));
+	size_t place = (span->index + i - ring->run_start) % HW_MINIS;
 
-	ring->run_left -= end - i;
-	ring->run_done += end - i;
-	while (i < end) {
-		size_t count = RTE_MIN(end - i, HW_MINIS - done % HW_MINIS);
+	for (; i < end; place = 0) {
+		const struct hw_mini_cqe *mini = &ring->minis[place];
+		size_t last = RTE_MIN(end, i + HW_MINIS - place);
 
-		rx_run_fetch(ring, ring->cq.index + i, done);
-		if (count == HW_MINIS) {
+		if (place == 0)
+			memcpy(ring->minis, rx_run_minis(ring, span->index + i),
+			       sizeof(ring->minis));
+		if (last - i == HW_MINIS && !(span->features & RX_SEGMENTS)) {
 			rx_fields eight[HW_MINIS];
 
-			*sum = fields_add(*sum, minis_fields(ring->minis, shared, eight));
-#define DELIVER(j) deliver_mini(ring, span, i + (j), j, eight[j], features)
-			DELIVER(0), DELIVER(1), DELIVER(2), DELIVER(3);
-			DELIVER(4), DELIVER(5), DELIVER(6), DELIVER(7);
-		} else {
-			for (size_t j = 0; j < count; j++) {
-				size_t mini = done % HW_MINIS + j;
-				rx_fields fields =
-					fields_add(shared, mini_fields(&ring->minis[mini]));
-
-				*sum = fields_add(*sum, fields);
-				deliver_mini(ring, span, i + j, mini, fields, features);
-			}
+			span->sum = fields_add(span->sum, minis_fields(ring->minis, shared, eight));
+#define STEP(j) deliver_mini(span, i + (j), eight[j], &ring->minis[j])
+			RX_EIGHT_TIMES(STEP);
+#undef STEP
+			i = last;
+			continue;
 		}
-		i += count;
-		done += count;
+		do {
+			rx_fields fields = fields_add(shared, mini_fields(mini));
+
+			span->sum = fields_add(span->sum, fields);
+			deliver_mini(span, i, fields, mini++);
+		} while (++i < last);
 	}
 	return i;
 }
 
-/* Take packets until the span ends, or a completion is missing or unusual. */
+/* Take packets until the span ends, or a CQE is missing or an error. */
 static __rte_always_inline size_t
-take_span(struct rdmapmd_rx_ring *ring, const struct span *span, unsigned int features)
+take_span(struct span *span)
 {
-	static const uint64_t hashed[] = {0, RTE_MBUF_F_RX_RSS_HASH, 0, 0};
-	rx_fields mbuf_template = fields_load(&ring->mbuf_template);
-	rx_fields sum = {0};
+	struct rdmapmd_rx_ring *ring = span->ring;
 	size_t i = 0;
 
-	if (features & RX_HASH)
-		mbuf_template = fields_add(mbuf_template, fields_load(hashed));
-	do {
-		if (ring->run_left == 0) {
-			i = take_plain(ring, span, i, mbuf_template, &sum, features);
-			if (i == span->count ||
-			    cqe_op_own(&span->cqes[i]) != (span->plain | HW_CQE_COMPRESSED))
-				break;
-			rte_io_rmb();
-			rx_run_begin(ring, &span->cqes[i]);
-		}
-		if (unlikely(ring->title.tunnel & HW_TUNNEL_PRESENT))
+	if (rx_in_run(ring)) {
+		if (unlikely(ring->run.error != 0))
+			return 0;
+		goto run;
+	}
+	while (i < span->count) {
+		uint32_t length;
+
+		i = take_plain(span, i);
+		if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED) {
+			ring->run_end = span->index + i;
 			break;
-		i = take_run(ring, span, i, mbuf_template, &sum, features);
-	} while (i < span->count);
+		}
+		rte_io_rmb();
+		length = rx_run_length(ring, &span->cqes[i]);
+		if (unlikely(length == 0)) {
+			ring->run_end = span->index + i;
+			break;
+		}
+		rx_run_begin(ring, rx_read_info(ring, &span->cqes[i], span->features),
+			     span->index + i, length);
+	run:
+		i = take_run(span, i);
+	}
 	ring->cq.index += i;
 	ring->consumed += i;
 	ring->counters.packets += i;
-	ring->counters.bytes += (uint32_t)fields_word(sum, PKT_LEN_LANE);
+	ring->counters.bytes += (uint32_t)fields_word(span->sum, PKT_LEN_LANE);
 	return i;
 }
 
@@ -158,6 +224,10 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 {
 	size_t first = ring->posted & ring->mask;
 	size_t count = RTE_MIN((size_t)rx_vacant(ring), ring->mask + 1 - first);
+	struct mlx5_wqe_data_seg *wqes = &ring->wqes[first];
+	struct rte_mbuf **slots = &ring->mbufs[first];
+	uint64_t data_offset;
+	uint64_t len_lkey;
 	void **source;
 
 	count -= count % RX_REFILL_STEP;
@@ -165,12 +235,17 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 		return false;
 	source = rdmapmd_cache_take(rdmapmd_pool_cache(ring->pool), count);
 	if (unlikely(source == NULL)) {
-		source = (void **)&ring->mbufs[first];
-		if (rdmapmd_mbufs_get(ring->pool, &ring->mbufs[first], count) != 0)
+		source = (void **)slots;
+		if (rdmapmd_mbufs_get(ring->pool, slots, count) != 0)
 			return false;
 	}
-	post_mbufs(source, &ring->mbufs[first], &ring->wqes[first], count,
-		   *(unaligned_uint64_t *)&ring->wqes[first], ring->data_offset);
+	len_lkey = ring->len_lkey;
+	data_offset = ring->data_offset;
+	if (count % 8 != 0)
+		post_four(source, slots, wqes, len_lkey, data_offset);
+	for (size_t i = count % 8; i < count; i += 8)
+		post_eight(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
+	rte_compiler_barrier(); /* see mbufs.c */
 	ring->posted += count;
 	rx_publish(ring);
 	return true;
@@ -184,20 +259,14 @@ refill(struct rdmapmd_rx_ring *ring, uint16_t received)
 			rdmapmd_rx_service(ring);
 			break;
 		}
-	} while (rx_vacant(ring) >= ring->refill_at);
+	} while (rx_needs_service(ring));
 	return received;
-}
-
-static __rte_always_inline bool
-has_completion(const struct rdmapmd_rx_ring *ring)
-{
-	return ring->run_left != 0 || cq_peek(&ring->cq, ring->cq.index) != NULL;
 }
 
 static __rte_always_inline uint16_t
 finish(struct rdmapmd_rx_ring *ring, uint16_t received)
 {
-	return rx_vacant(ring) >= ring->refill_at ? refill(ring, received) : received;
+	return rx_needs_service(ring) ? refill(ring, received) : received;
 }
 
 static __rte_always_inline uint16_t
@@ -205,26 +274,40 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 {
 	size_t received = 0;
 
+	rx_prefetch_cqes(ring);
 	while (received < count) {
 		size_t cqe = ring->cq.index & ring->cq.mask;
 		size_t slot = ring->consumed & ring->mask;
 		size_t to_wrap = RTE_MIN(ring->cq.mask - cqe, ring->mask - slot) + 1;
 		struct span span = {
+			.ring = ring,
 			.cqes = &ring->cq.entries[cqe],
-			.mbufs = &ring->mbufs[slot],
+			.mbufs = &ring->mbufs[features & RX_SEGMENTS ? slot << ring->log_segs
+								     : slot],
 			.pkts = &pkts[received],
 			.count = RTE_MIN(count - received, to_wrap),
-			.plain = MLX5_CQE_RESP_SEND << 4 | cq_owner(&ring->cq, ring->cq.index),
+			.index = ring->cq.index,
+			.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED |
+				 cq_owner(&ring->cq, ring->cq.index),
+			.features = features,
+			.data_offset = ring->data_offset,
+			.mbuf_template = fields_load(&ring->mbuf_template),
 		};
-		size_t taken = take_span(ring, &span, features);
+		size_t taken;
 
+		if (features == RX_HASH || (features & RX_HASH & rx_features(ring)))
+			span.mbuf_template = fields_add(span.mbuf_template,
+							fields_of(RTE_MBUF_F_RX_RSS_HASH, 0, 0));
+		taken = take_span(&span);
 		received += taken;
 		if (taken == span.count)
 			continue;
-		if (!has_completion(ring) || rdmapmd_rx_burst_scalar(ring, &pkts[received], 1) == 0)
+		if (!rx_has_completion(ring) ||
+		    rdmapmd_rx_burst_scalar(ring, &pkts[received], 1) == 0)
 			break;
 		received++;
 	}
+	ring->expected = received;
 	return finish(ring, received);
 }
 
@@ -236,7 +319,9 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 	}
 RECEIVE(receive_plain, 0)
 RECEIVE(receive_hashed, RX_HASH)
-RECEIVE(receive_any, ring->features)
+RECEIVE(receive_marked, RX_HASH | RX_MARK)
+RECEIVE(receive_stamped, RX_HASH | RX_MARK | RX_TIMESTAMP)
+RECEIVE(receive_chains, RX_HASH | RX_MARK | RX_TIMESTAMP | RX_SEGMENTS)
 
 uint16_t
 RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
@@ -244,12 +329,16 @@ RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
 	struct rdmapmd_rx_ring *ring = queue;
 	unsigned int features;
 
-	if (!has_completion(ring))
+	if (!rx_has_completion(ring) || unlikely(ring->failed))
 		return finish(ring, 0);
-	features = atomic_load_explicit(&ring->features, memory_order_relaxed);
+	features = rx_features(ring);
 	if (features == 0)
 		return receive_plain(ring, pkts, count);
-	return (features == RX_HASH ? receive_hashed : receive_any)(ring, pkts, count);
+	if (features == RX_HASH)
+		return receive_hashed(ring, pkts, count);
+	if (features < RX_TIMESTAMP)
+		return receive_marked(ring, pkts, count);
+	return (features < RX_SEGMENTS ? receive_stamped : receive_chains)(ring, pkts, count);
 }
 
 #endif
