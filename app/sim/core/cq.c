@@ -147,8 +147,8 @@ run_length(const struct cq *cq, uint64_t now)
 	uint32_t wanted = nic.min_run + random_up_to(&nic.run_random, nic.max_run - nic.min_run);
 	uint32_t to_end = cq->ring.size - (cq->produced & (cq->ring.size - 1));
 
-	/* net_mlx5's vector decoder never wraps inside a run, so a NIC must end it there. */
-	if (wanted > to_end)
+	/* net_mlx5's vector decoder never wraps inside a run, but Linux's does. */
+	if (wanted > to_end && !nic.wrap_runs)
 		wanted = to_end;
 	while (length < wanted && length < cq->count && run[length].due <= now &&
 	       alike(run, &run[length]))

@@ -11,6 +11,8 @@
 #define STRIDES_MASK 0x3fff
 #define START_PADDING 0x80000000
 #define FILLER 0x80000000
+#define PADDED_LINE 64
+#define PADDING 0xdd /* No source says what the bytes are. */
 
 /* What goes into the buffers. */
 struct image {
@@ -123,8 +125,15 @@ static uint8_t
 write_buffer(const struct receive_queue *queue, const struct segment *segment, uint32_t offset,
 	     struct image part)
 {
+	static const uint8_t padding[PADDED_LINE] = {[0 ... PADDED_LINE - 1] = PADDING};
 	enum reach reach = dma_write(queue->pd, segment, offset, part.data, part.length);
+	uint32_t end = offset + part.length;
+	uint32_t pad = -(segment->address + end) % PADDED_LINE;
 
+	if (pad > segment->length - end)
+		pad = segment->length - end;
+	if (queue->pad_end && pad > 0 && reach == REACH_GRANTED)
+		dma_write(queue->pd, segment, end, padding, pad);
 	return reach == REACH_DENIED ? MLX5_CQE_SYNDROME_LOCAL_PROT_ERR : SUCCESS;
 }
 

@@ -16,6 +16,7 @@ struct receive_queue {
 	uint32_t user_index;
 	bool strip_vlan;
 	bool keep_crc;
+	bool pad_end;
 	bool sums_frames; /* Its reader uses the completion's checksum even without compression. */
 	/* A striding queue packs many frames into each descriptor's buffer. */
 	uint32_t strides; /* 0: not striding. */

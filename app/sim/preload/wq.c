@@ -76,10 +76,11 @@ build_wq(struct wq *wq, const struct command *command, const struct ib_uverbs_ex
 		.user_index = driver.user_index,
 		.strip_vlan = request->create_flags & IBV_WQ_FLAGS_CVLAN_STRIPPING,
 		.keep_crc = request->create_flags & IBV_WQ_FLAGS_SCATTER_FCS,
+		.pad_end = request->create_flags & IBV_WQ_FLAGS_PCI_WRITE_END_PADDING,
 	};
 	WITNESS_IF(wq->queue.strip_vlan, "wq.vlan-strip");
 	WITNESS_IF(wq->queue.keep_crc, "wq.keep-crc");
-	WITNESS_IF(request->create_flags & IBV_WQ_FLAGS_PCI_WRITE_END_PADDING, "wq.end-padding");
+	WITNESS_IF(wq->queue.pad_end, "wq.end-padding");
 
 	int error = driver.comp_mask & MLX5_IB_CREATE_WQ_STRIDING_RQ
 			    ? set_striding(&wq->queue, &driver)
@@ -158,6 +159,9 @@ modify_wq(struct command *command)
 		return -EOPNOTSUPP;
 	if (!transition_allowed(wq, state))
 		return -EINVAL;
+	/* On the way to RDY, Linux overwrites the firmware's mask with that of the counter set. */
+	if (wq->state == IBV_WQS_RESET && state == IBV_WQS_RDY)
+		flags_mask = 0;
 	if (flags_mask & IBV_WQ_FLAGS_CVLAN_STRIPPING) {
 		WITNESS("wq.vlan-strip.modify");
 		wq->queue.strip_vlan = request.flags & IBV_WQ_FLAGS_CVLAN_STRIPPING;
