@@ -21,6 +21,7 @@ foreach topic, host_models: {
     'clock': {
         'cx5': [],
         'cx6': ['--nic', 'cx6'],
+        'no-raw-clock': ['--quirk', 'no-raw-clock'],
         'old-kernel': ['--quirk', 'old-kernel'],
     },
 }

@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <rte_alarm.h>
@@ -242,7 +242,8 @@ change_without_descriptors(const struct port *port, unsigned long command, struc
 	/* EAL's interrupt thread reopens its epoll after a probe, and panics if it cannot. */
 	await_interrupt_thread();
 	assert_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}));
-	result = ioctl(fd, command, &request);
+	/* Under a real kernel, the model's wrapper of ioctl() needs a descriptor of its own. */
+	result = (int)syscall(SYS_ioctl, fd, command, &request);
 	let_events_pass();
 	result = result ?: rte_eth_link_get_nowait(port->id, &link);
 	assert_ok(setrlimit(RLIMIT_NOFILE, &usual));
