@@ -9,7 +9,6 @@
 #include <getopt.h>
 #include <sched.h>
 
-#include <rte_cpuflags.h>
 #include <rte_dev.h>
 #include <rte_eal.h>
 #include <rte_flow.h>
@@ -18,6 +17,7 @@
 #include <rte_vect.h>
 
 #include "doctor.h"
+#include "os/simd.h"
 #include "self_test.h"
 
 #define VDEV "net_rdmapmd0"
@@ -51,7 +51,6 @@ struct variant {
 	const char *name;
 	const char *devargs;
 	uint16_t simd;
-	bool available;
 };
 
 static const struct remedy report_it = {
@@ -255,14 +254,13 @@ void
 self_test(json_t *subject, const json_t *port)
 {
 	const struct variant variants[] = {
-		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED, true},
-#ifdef RTE_ARCH_X86
-		{"SIMD 256", "", RTE_VECT_SIMD_256, rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) > 0},
-		{"SIMD 512", "", RTE_VECT_SIMD_512,
-		 rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX512VBMI) > 0},
-#endif
+		{"scalar", ",rx_vec_en=0,tx_vec_en=0", RTE_VECT_SIMD_DISABLED},
+		{"SIMD 128", "", RTE_VECT_SIMD_128},
+		{"SIMD 256", "", RTE_VECT_SIMD_256},
+		{"SIMD 512", "", RTE_VECT_SIMD_512},
 	};
 	const char *kind = json_string_value(json_object_get(port, "kind"));
+	unsigned int widest;
 	bool going = true;
 
 	if (strcmp(kind, "uplink") == 0 || strcmp(kind, "representor") == 0) {
@@ -276,8 +274,10 @@ self_test(json_t *subject, const json_t *port)
 		      rte_strerror(rte_errno));
 		return;
 	}
-	for (size_t v = 0; v < RTE_DIM(variants); v++)
-		for (size_t t = 0; going && variants[v].available && t < RTE_DIM(trials); t++)
+	rte_vect_set_max_simd_bitwidth(RTE_VECT_SIMD_512);
+	widest = RTE_MAX(rdmapmd_simd_width(), (unsigned int)RTE_VECT_SIMD_DISABLED);
+	for (size_t v = 0; v < RTE_DIM(variants) && variants[v].simd <= widest; v++)
+		for (size_t t = 0; going && t < RTE_DIM(trials); t++)
 			going = run_trial(subject, port, &variants[v], &trials[t]);
 	rte_eal_cleanup();
 }

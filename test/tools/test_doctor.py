@@ -211,7 +211,9 @@ def test_self_test_passes_on_every_variant(nic):
     passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
     flags = Path("/proc/cpuinfo").read_text().split()
     variants = (
-        ["scalar"] + ["SIMD 256"] * ("avx2" in flags) + ["SIMD 512"] * ("avx512vbmi" in flags)
+        ["scalar", "SIMD 128"]
+        + ["SIMD 256"] * ("avx2" in flags)
+        + ["SIMD 512"] * ("avx512vbmi" in flags)
     )
     for variant in variants:
         assert {f"{variant}, {trial}" for trial in ("defaults", "TSO", "VLAN")} <= set(passed)
