@@ -55,19 +55,22 @@ a_bad_item_is_pointed_at(void **state __rte_unused)
 		unsigned int culprit;
 		struct rule rule;
 	} cases[] = {
-		{"ICMP", 2, {{ANY(ETH), ANY(IPV4), ANY(ICMP)}}},
 		{"SCTP", 2, {{ANY(ETH), ANY(IPV4), ANY(SCTP)}}},
-		{"GENEVE", 3, {{ANY(ETH), ANY(IPV4), ANY(UDP), ANY(GENEVE)}}},
-		{"MPLS", 1, {{ANY(ETH), ANY(MPLS)}}},
-		{"time to live", 1, {{ANY(ETH), TERM(IPV4, 8, 1, 64, ALL)}}},
-		{"fragment offset", 1, {{ANY(ETH), TERM(IPV4, 6, 2, 0, ALL)}}},
-		{"hop limit", 1, {{ANY(ETH), TERM(IPV6, 7, 1, 64, ALL)}}},
-		{"TCP flags", 2, {{ANY(ETH), ANY(IPV4), TERM(TCP, 13, 1, 2, ALL)}}},
+		{"ICMP over IPv6", 2, {{ANY(ETH), ANY(IPV6), ANY(ICMP)}}},
+		{"Geneve on another port", 3, {{ANY(ETH), ANY(IPV4), UDP_TO(9, ALL), ANY(GENEVE)}}},
+		{"Ethernet in GTP", 3, {{ANY(IPV4), ANY(UDP), ANY(GTP), ANY(ETH)}}},
+		{"IP behind plain MPLS", 2, {{ANY(ETH), ANY(MPLS), ANY(IPV4)}}},
+		{"ARP in GRE as IP", 2, {{ANY(IPV4), GRE_PROTOCOL(RTE_ETHER_TYPE_ARP), ANY(IPV4)}}},
+		{"SPI in a tunnel", 3, {{ANY(IPV4), ANY(GRE), ANY(IPV4), TERM(ESP, 0, 4, 1, ALL)}}},
+		{"don't fragment", 1, {{ANY(ETH), TERM(IPV4, 6, 2, 0, ALL)}}},
+		{"first fragment", 1, {{ANY(ETH), TERM(IPV4, 6, 2, 0x2000, 0x3fff)}}},
+		{"ports of a fragment", 2, {{ANY(IPV6), ANY(IPV6_FRAG_EXT), UDP_TO(9, ALL)}}},
+		{"tunnel in a fragment", 2, {{ANY(IPV6), ANY(IPV6_FRAG_EXT), ANY(GRE)}}},
+		{"extension header", 1, {{ANY(ETH), IPV6_PROTOCOL(IPPROTO_ROUTING)}}},
 		{"UDP length", 2, {{ANY(ETH), ANY(IPV4), TERM(UDP, 4, 2, 8, ALL)}}},
 		{"VXLAN flags", 3, {{ANY(ETH), ANY(IPV4), ANY(UDP), TERM(VXLAN, 0, 1, 8, ALL)}}},
-		{"a tag's type alone", 0, {{ETH_TYPE(RTE_ETHER_TYPE_VLAN)}}},
-		{"any tag", 1, {{ANY(ETH), ANY(VLAN)}}},
-		{"two tags", 3, {{ANY(ETH), VLAN_TCI(1, 0xfff), ANY(VOID), VLAN_TCI(2, 0xfff)}}},
+		{"three tags", 4, {{ANY(VLAN), ANY(VOID), ANY(VLAN), ANY(VOID), ANY(VLAN)}}},
+		{"a tag after ARP", 1, {{ETH_TYPE(RTE_ETHER_TYPE_ARP), ANY(VLAN)}}},
 		{"two Ethernet headers", 2, {{ANY(ETH), ANY(VOID), ANY(ETH)}}},
 		{"a tag after IP", 2, {{ANY(ETH), ANY(IPV4), VLAN_TCI(1, 0xfff)}}},
 		{"IP in IP", 2, {{ANY(ETH), ANY(IPV4), ANY(IPV6)}}},
@@ -88,19 +91,23 @@ a_bad_item_is_pointed_at(void **state __rte_unused)
 }
 
 static void
-a_range_is_refused(void **state __rte_unused)
+a_range_that_runs_backwards_or_has_holes_in_its_mask_is_refused(void **state __rte_unused)
 {
-	struct rte_flow_item_udp last = {.hdr.dst_port = RTE_BE16(9)};
+	struct rte_flow_item_udp last = {.hdr.dst_port = RTE_BE16(6)};
 	struct rte_flow_item *pattern = pattern_of(&good);
+	struct port *port = open_port();
 
 	pattern[2].last = &last;
-	assert_item_refused(open_port(), "range", pattern, 2);
+	assert_item_refused(port, "backwards", pattern, 2);
+	pattern = pattern_of(RULE({ANY(ETH), ANY(IPV4), UDP_TO(1, 0xff0f)}));
+	pattern[2].last = &last;
+	assert_item_refused(port, "holes", pattern, 2);
 }
 
 static void
 a_bad_action_is_pointed_at(void **state __rte_unused)
 {
-	static const uint8_t key[RSS_KEY_SIZE];
+	static const uint8_t key[RSS_KEY_SIZE] = {1};
 	const struct {
 		const char *name;
 		unsigned int culprit;
@@ -108,7 +115,7 @@ a_bad_action_is_pointed_at(void **state __rte_unused)
 	} cases[] = {
 		{"jump", 0, {ACTION(JUMP, &(struct rte_flow_action_jump){1})}},
 		{"pop a tag", 1, {QUEUE(1), ACTION(OF_POP_VLAN, NULL)}},
-		{"pass through", 0, {ACTION(PASSTHRU, NULL), QUEUE(1)}},
+		{"pass on and drop", 1, {ACTION(PASSTHRU, NULL), DROP}},
 		{"no such queue", 0, {QUEUE(4)}},
 		{"queue without a number", 0, {ACTION(QUEUE, NULL)}},
 		{"two fates", 1, {QUEUE(1), DROP}},
@@ -121,7 +128,15 @@ a_bad_action_is_pointed_at(void **state __rte_unused)
 		{"RSS without settings", 0, {ACTION(RSS, NULL)}},
 		{"RSS without queues", 0, {RSS(.types = RSS_ALL)}},
 		{"RSS to no such queue", 0, {RSS(OVER(1, 4))}},
-		{"inner RSS", 0, {RSS(.level = 2, OVER(0, 1))}},
+		{"inner RSS without a tunnel", 0, {RSS(.level = 2, OVER(0, 1))}},
+		{"symmetric with a lopsided key",
+		 0,
+		 {RSS(.func = RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ, .key = key,
+		      .key_len = sizeof(key), OVER(0, 1))}},
+		{"symmetric over one address",
+		 0,
+		 {RSS(.func = RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ,
+		      .types = RTE_ETH_RSS_IP | RTE_ETH_RSS_L3_SRC_ONLY, OVER(0, 1))}},
 		{"short key", 0, {RSS(.key = key, .key_len = 20, OVER(0, 1))}},
 		{"length without a key", 0, {RSS(.key_len = RSS_KEY_SIZE, OVER(0, 1))}},
 		{"another function",
@@ -250,7 +265,8 @@ a_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
 	assert_int_equal(assert_received(port, SHAPE(0)).mark, 1);
 }
 
-HARNESS_MAIN(TEST(a_bad_item_is_pointed_at), TEST(a_range_is_refused),
+HARNESS_MAIN(TEST(a_bad_item_is_pointed_at),
+	     TEST(a_range_that_runs_backwards_or_has_holes_in_its_mask_is_refused),
 	     TEST(a_bad_action_is_pointed_at), TEST(a_rule_needs_a_fate),
 	     TEST(a_bad_attribute_is_named), TEST(a_twin_of_another_rule_is_refused),
 	     TEST(a_rule_that_meets_the_expansion_of_another_repeats_no_frame),

@@ -33,8 +33,9 @@ fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', '
 fuzzers = {
     'devargs': [['port/args.c', 'os/number.c'], 200000],
     'size': [['os/number.c'], 50000],
-    'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'nic/match.c', 'flow/rss.c'], 100000],
-    'request': [['ethdev/request.c'], 50000],
+    'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'nic/match.c', 'nic/steer.c',
+            'flow/rss.c', 'flow/rule.c', 'flow/share.c', 'ethdev/vdev.c'], 100000],
+    'request': [['ethdev/request.c', 'ethdev/vdev.c'], 50000],
 }
 foreach name, plan: fuzzers
     inputs = files('fuzz_' + name + '.c')

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "ethdev.h"
 
-#include "flow/filter.h"
 #include "flow/flow.h"
 #include "link.h"
 #include "memory_api.h"
@@ -65,8 +64,7 @@ stop(struct rte_eth_dev *dev)
 	rdmapmd_events_stop(dev);
 	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
 	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
-	rdmapmd_flow_flush(port);
-	rdmapmd_filters_apply(port);
+	rdmapmd_flow_stop(port);
 	rdmapmd_rx_intr_close(dev);
 	rdmapmd_txq_flush(port, 0, dev->data->nb_tx_queues);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
@@ -134,7 +132,7 @@ start(struct rte_eth_dev *dev)
 		port->rx_burst = rdmapmd_rxq_choose_burst(port);
 		port->tx_burst = rdmapmd_txq_choose_burst(port);
 		port->running = true;
-		ret = rdmapmd_filters_apply(port);
+		ret = rdmapmd_flow_start(port);
 	}
 	if (ret != 0) {
 		stop(dev);
@@ -154,6 +152,7 @@ rdmapmd_close(struct rte_eth_dev *dev)
 
 	rdmapmd_port_publish(dev->data->port_id, NULL);
 	rdmapmd_events_close(port);
+	rdmapmd_flow_close(port);
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
 		dev->dev_ops->rx_queue_release(dev, i);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)

@@ -2,6 +2,7 @@
 #include "filter.h"
 
 #include "flow/filter.h"
+#include "flow/share.h"
 #include "port/rxq.h"
 
 static int
@@ -9,11 +10,10 @@ promiscuous_enable(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
-	if (!port->filters.promiscuous && port->shared)
+	if (!port->filters.promiscuous && rdmapmd_confined(port))
 		PMD_LOG(NOTICE, port->name,
-			"promiscuous mode is confined to mac=" RTE_ETHER_ADDR_PRT_FMT
-			". Bind without mac= to get every frame.",
-			RTE_ETHER_ADDR_BYTES(&port->args.mac));
+			"promiscuous mode is confined to what mac=, ip=, udp= or tcp= name. Bind "
+			"without them to get every frame.");
 	else if (!port->filters.promiscuous && port->is_vf)
 		PMD_LOG(NOTICE, port->name,
 			"a virtual function is promiscuous only if it is trusted (ip link set PF "
@@ -42,12 +42,13 @@ allmulticast_disable(struct rte_eth_dev *dev)
 static int
 check_address(const struct rdmapmd_port *port, const struct rte_ether_addr *mac)
 {
-	if (!port->shared || !rte_is_valid_assigned_ether_addr(mac) ||
-	    rte_is_same_ether_addr(mac, &port->args.mac))
+	if (!rdmapmd_confined(port) || !rte_is_valid_assigned_ether_addr(mac) ||
+	    rte_is_same_ether_addr(mac, &port->filters.macs[0]))
 		return 0;
-	return PMD_FAIL(EPERM, port->name,
-			"cannot take " RTE_ETHER_ADDR_PRT_FMT ": the port is confined to its mac=. "
-			"Add a vdev for that address.",
+	return PMD_FAIL(ENOTSUP, port->name,
+			"cannot take " RTE_ETHER_ADDR_PRT_FMT
+			": the port is confined to one address. "
+			"Add a vdev with that mac=.",
 			RTE_ETHER_ADDR_BYTES(mac));
 }
 
@@ -103,20 +104,10 @@ static int
 vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_filters filters = port->filters;
-	unsigned int at = 0;
+	uint64_t others = port->filters.vlans[vlan / 64] & ~RTE_BIT64(vlan % 64);
 
-	while (at < filters.vlan_count && filters.vlans[at] != vlan)
-		at++;
-	if (on && at == RDMAPMD_MAX_VLANS)
-		return PMD_FAIL(ENOSPC, port->name,
-				"the VLAN filter holds %u ids. Remove one, or turn the filter off.",
-				RDMAPMD_MAX_VLANS);
-	if (on && at == filters.vlan_count)
-		filters.vlans[filters.vlan_count++] = vlan;
-	else if (!on && at < filters.vlan_count)
-		filters.vlans[at] = filters.vlans[--filters.vlan_count];
-	return rdmapmd_filters_change(port, &filters);
+	return RDMAPMD_FILTERS_SET(port, vlans[vlan / 64],
+				   others | (on ? RTE_BIT64(vlan % 64) : 0));
 }
 
 static int

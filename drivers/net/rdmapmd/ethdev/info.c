@@ -25,7 +25,7 @@ info_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->hash_key_size = RDMAPMD_RSS_KEY_LEN;
 	info->flow_type_rss_offloads = RDMAPMD_RSS_TYPES;
 	info->speed_capa = port->speeds;
-	info->dev_capa = 0;
+	info->dev_capa = port->args.keep_flows ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
 	rdmapmd_rx_describe(port, info);
 	rdmapmd_tx_describe(port, info);
 	return 0;

@@ -4,7 +4,7 @@
 #include <rte_malloc.h>
 
 #include "ethdev.h"
-#include "flow/rss.h"
+#include "flow/flow.h"
 #include "memory_api.h"
 #include "ops.h"
 #include "port/bind.h"
@@ -90,13 +90,13 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	port->name = dev->data->name;
 	port->args = *args;
 	port->shared = rdmapmd_args_share(args);
-	port->steering.membership = -1;
-	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
 	ret = allocate_arrays(dev->data);
 	if (ret == 0)
 		ret = rdmapmd_port_bind(dev, location);
 	if (ret == 0)
 		ret = check_args(port);
+	if (ret == 0)
+		ret = rdmapmd_flow_open(port, location);
 	if (ret == 0)
 		ret = rdmapmd_registry_limit(port->registry, port->name, args->max_pinned);
 	if (ret != 0)

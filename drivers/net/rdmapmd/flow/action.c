@@ -2,6 +2,13 @@
 #include "parse.h"
 #include "rx/rx.h"
 
+#define ONE_SIDED                                                                      \
+	(RTE_ETH_RSS_L3_SRC_ONLY | RTE_ETH_RSS_L3_DST_ONLY | RTE_ETH_RSS_L4_SRC_ONLY | \
+	 RTE_ETH_RSS_L4_DST_ONLY)
+
+/* A key that repeats every 16 bits makes Toeplitz symmetric. This one is known to spread well. */
+static const uint8_t symmetric_key[] = "mZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZmZ"; /* 0x6d5a */
+
 /* The parsers return 0, or an errno with its reason in *@why. */
 
 static int
@@ -31,17 +38,29 @@ static int
 parse_rss(const struct rte_flow_action_rss *conf, uint16_t queue_count, struct rdmapmd_rss *rss,
 	  const char **why)
 {
+	bool symmetric = conf->func == RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ;
+
 	if (conf->func != RTE_ETH_HASH_FUNCTION_DEFAULT &&
-	    conf->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ)
-		return refuse(why, ENOTSUP, "the only hash function is Toeplitz");
-	if (conf->level > 1)
-		return refuse(why, ENOTSUP, "only the outer headers can be hashed: use level 0");
+	    conf->func != RTE_ETH_HASH_FUNCTION_TOEPLITZ && !symmetric)
+		return refuse(why, ENOTSUP,
+			      "the hash functions are Toeplitz and symmetric Toeplitz");
+	if (conf->level > 2)
+		return refuse(why, ENOTSUP, "the NIC looks into one tunnel: use level 0, 1 or 2");
 	if (conf->types & ~RDMAPMD_RSS_TYPES)
 		return refuse(why, ENOTSUP, "only IP addresses and TCP or UDP ports can be hashed");
 	if (conf->key_len != 0 && (conf->key_len != RDMAPMD_RSS_KEY_LEN || conf->key == NULL))
 		return refuse(why, EINVAL, "the RSS key must have 40 bytes");
-	rss->types = conf->types != 0 ? conf->types : RTE_ETH_RSS_IP;
-	rss->key = conf->key_len != 0 ? conf->key : rdmapmd_default_rss_key;
+	rss->types = conf->types & ~ONE_SIDED ? conf->types : conf->types | RTE_ETH_RSS_IP;
+	rss->key = conf->key_len != 0 ? conf->key
+		   : symmetric	      ? symmetric_key
+				      : rdmapmd_default_rss_key;
+	rss->inner = conf->level == 2;
+	if (symmetric && (conf->types & ONE_SIDED))
+		return refuse(why, EINVAL, "a hash of one address or port cannot be symmetric");
+	if (symmetric && memcmp(rss->key, rss->key + 2, RDMAPMD_RSS_KEY_LEN - 2) != 0)
+		return refuse(why, ENOTSUP,
+			      "a symmetric hash needs a key that repeats every two bytes: give "
+			      "such a key, or none");
 	return set_queues(rss, conf->queue, conf->queue_num, queue_count, why);
 }
 
@@ -75,7 +94,7 @@ parse_action(const struct rte_flow_action *action, uint16_t queue_count,
 	case RTE_FLOW_ACTION_TYPE_RSS:
 		return parse_rss(action->conf, queue_count, &actions->rss, why);
 	case RTE_FLOW_ACTION_TYPE_DROP:
-		actions->nic.drop = true;
+		actions->nic.fate = RDMAPMD_DROP;
 		return set_queues(&actions->rss, &first_queue, 1, queue_count, why);
 	case RTE_FLOW_ACTION_TYPE_MARK:
 		if (mark->id > RDMAPMD_MAX_MARK)
@@ -88,14 +107,17 @@ parse_action(const struct rte_flow_action *action, uint16_t queue_count,
 			return refuse(why, EINVAL, "give only one count");
 		actions->count = true;
 		return 0;
+	case RTE_FLOW_ACTION_TYPE_PASSTHRU:
+		actions->passthru = true;
+		return 0;
 	default:
 		return refuse(why, ENOTSUP,
-			      "the actions are queue, rss, drop, mark, flag and count");
+			      "the actions are queue, rss, drop, mark, flag, count and passthru");
 	}
 }
 
 int
-rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count,
+rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count, bool tunnel,
 			   struct rdmapmd_flow_actions *actions, struct rte_flow_error *error)
 {
 	const struct rte_flow_action *action = list;
@@ -105,8 +127,12 @@ rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_co
 	for (; action != NULL && action->type != RTE_FLOW_ACTION_TYPE_END; action++) {
 		int ret = parse_action(action, queue_count, actions, &why);
 
-		if (ret == 0 && actions->nic.drop && actions->nic.tag != 0)
-			ret = refuse(&why, EINVAL, "a dropped frame cannot be marked or flagged");
+		if (ret == 0 && actions->nic.fate == RDMAPMD_DROP &&
+		    (actions->nic.tag != 0 || actions->passthru))
+			ret = refuse(&why, EINVAL,
+				     "a dropped frame cannot be marked, flagged or passed on");
+		if (ret == 0 && actions->rss.inner && !tunnel)
+			ret = refuse(&why, EINVAL, "rss level 2 needs a tunnel in the pattern");
 		if (ret != 0)
 			return rte_flow_error_set(error, ret, RTE_FLOW_ERROR_TYPE_ACTION, action,
 						  why);

@@ -5,6 +5,8 @@
 
 #include "port/port.h"
 
+void rdmapmd_filters_init(struct rdmapmd_port *port);
+
 /* Bring the rules in line with port->filters; a port that is not running has none. */
 int rdmapmd_filters_apply(struct rdmapmd_port *port);
 

@@ -13,12 +13,14 @@ struct rdmapmd_flow_actions {
 	struct rdmapmd_rss rss; /* points into the actions */
 	struct rdmapmd_rule_actions nic;
 	bool count;
+	bool passthru;
 };
 
 int rdmapmd_flow_parse_pattern(const struct rte_flow_item *item, struct rdmapmd_pattern *parsed,
 			       struct rte_flow_error *error);
 
 int rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count,
-			       struct rdmapmd_flow_actions *actions, struct rte_flow_error *error);
+			       bool tunnel, struct rdmapmd_flow_actions *actions,
+			       struct rte_flow_error *error);
 
 #endif

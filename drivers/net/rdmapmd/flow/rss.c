@@ -29,24 +29,24 @@ static const struct hash_class {
 };
 
 unsigned int
-rdmapmd_rss_expand(const struct rdmapmd_pattern *pattern, uint64_t types,
-		   struct rdmapmd_pattern expanded[RDMAPMD_RSS_EXPANSIONS])
+rdmapmd_rss_expand(const struct rdmapmd_ranked *whole, const struct rdmapmd_rss *rss,
+		   struct rdmapmd_ranked parts[RDMAPMD_RSS_EXPANSIONS])
 {
-	struct rdmapmd_pattern *next = expanded;
+	struct rdmapmd_ranked *next = parts;
 
 	for (const struct hash_class *kind = classes; kind < classes + RTE_DIM(classes); kind++) {
 		uint8_t rank = kind->protocol != 0 ? RDMAPMD_RANK_L4 : RDMAPMD_RANK_L3;
 
-		if (!(types & kind->types) || rank >= pattern->rank)
+		if (!(rss->types & kind->types) || rank >= whole->rank)
 			continue;
-		*next = *pattern;
-		next->rank = rank;
-		next += rdmapmd_match_ip(&next->match, false, kind->version) &&
+		*next = (struct rdmapmd_ranked){whole->match, rank};
+		next += rdmapmd_match_ip(&next->match, rss->inner, kind->version) &&
 			(kind->protocol == 0 ||
-			 rdmapmd_match_field(&next->match, HW_IP_PROTOCOL, kind->protocol));
+			 rdmapmd_match_field(&next->match, HW_INNER(HW_IP_PROTOCOL, rss->inner),
+					     kind->protocol));
 	}
-	*next = *pattern;
-	return next - expanded + 1;
+	*next = *whole;
+	return next - parts + 1;
 }
 
 /* Of a source field and the next, those that the RTE_ETH_RSS_*_ONLY flags leave. */
@@ -59,7 +59,7 @@ field_pair(uint64_t types, uint64_t source_only, uint64_t dest_only, uint64_t so
 }
 
 static uint64_t
-hash_fields(const struct rdmapmd_match *match, uint64_t types)
+hash_fields(const struct rdmapmd_match *match, uint64_t types, bool inner)
 {
 	uint64_t fields = 0;
 
@@ -68,35 +68,38 @@ hash_fields(const struct rdmapmd_match *match, uint64_t types)
 		bool tcp = kind->protocol == IPPROTO_TCP;
 
 		if (!(types & kind->types) ||
-		    !rdmapmd_match_demands(match, HW_IP_VERSION, kind->version))
+		    !rdmapmd_match_demands(match, HW_INNER(HW_IP_VERSION, inner), kind->version))
 			continue;
 		fields |= field_pair(types, RTE_ETH_RSS_L3_SRC_ONLY, RTE_ETH_RSS_L3_DST_ONLY,
 				     ipv4 ? IBV_RX_HASH_SRC_IPV4 : IBV_RX_HASH_SRC_IPV6);
 		if (kind->protocol != 0 &&
-		    rdmapmd_match_demands(match, HW_IP_PROTOCOL, kind->protocol))
+		    rdmapmd_match_demands(match, HW_INNER(HW_IP_PROTOCOL, inner), kind->protocol))
 			fields |= field_pair(
 				types, RTE_ETH_RSS_L4_SRC_ONLY, RTE_ETH_RSS_L4_DST_ONLY,
 				tcp ? IBV_RX_HASH_SRC_PORT_TCP : IBV_RX_HASH_SRC_PORT_UDP);
 	}
-	return fields;
+	return fields | (fields != 0 && inner ? IBV_RX_HASH_INNER : 0);
 }
 
 /* A packet type names the tunnel only while all of the queue's tunnel rules are of one kind. */
 static void
 count_tunnel(const struct rdmapmd_tir *tir, int change)
 {
-	for (uint32_t i = 0; tir->attr.tunnel != RDMAPMD_TUNNEL_NONE && i < tir->attr.rqt_size;
-	     i++) {
+	for (uint32_t i = 0; tir->attr.tunnel != 0 && i < tir->attr.rqt_size; i++) {
 		struct rdmapmd_rxq *queue = tir->queues[i];
-		bool vxlan;
-		bool gre;
+		unsigned int kinds = 0;
+		uint32_t type = 0;
 
 		queue->tunnel_rules[tir->attr.tunnel] += change;
-		vxlan = queue->tunnel_rules[RDMAPMD_TUNNEL_VXLAN] != 0;
-		gre = queue->tunnel_rules[RDMAPMD_TUNNEL_GRE] != 0;
-		queue->ring.tunnel_ptype = vxlan == gre ? 0
-					   : vxlan	? RTE_PTYPE_TUNNEL_VXLAN | RTE_PTYPE_L4_UDP
-							: RTE_PTYPE_TUNNEL_GRE;
+		for (uint32_t tunnel = 1; tunnel < RDMAPMD_TUNNELS; tunnel++) {
+			kinds += queue->tunnel_rules[tunnel] != 0;
+			type |= queue->tunnel_rules[tunnel] != 0 ? tunnel << RDMAPMD_TUNNEL_SHIFT
+								 : 0;
+		}
+		if (type != RTE_PTYPE_TUNNEL_GRE && type != RTE_PTYPE_TUNNEL_NVGRE &&
+		    type != RTE_PTYPE_TUNNEL_MPLS_IN_GRE)
+			type |= RTE_PTYPE_L4_UDP;
+		queue->ring.tunnel_ptype = kinds == 1 ? type : 0;
 	}
 }
 
@@ -117,42 +120,50 @@ compare_tirs(const void *left, const void *right)
 	return order != 0 ? order : memcmp(a->queues, b->queues, a->attr.rqt_size * sizeof(void *));
 }
 
-static struct rdmapmd_tir *
-describe_tir(const struct rdmapmd_port *port, const struct rdmapmd_pattern *pattern,
-	     const struct rdmapmd_rss *rss)
+/* Returns the RQT's size. A queue that is not set up gives its entries to the one before it. */
+static uint32_t
+fill_rqt(const struct rdmapmd_port *port, const struct rdmapmd_rss *rss, bool hashes,
+	 struct rdmapmd_rxq *queues[RDMAPMD_MAX_RETA])
 {
-	uint32_t fields = hash_fields(&pattern->match, rss->types);
-	uint32_t count = fields != 0 ? rss->queue_count : 1;
+	uint32_t count = hashes ? rss->queue_count : 1;
 	uint32_t size = rte_is_power_of_2(count) ? count : port->device->caps.reta_size;
-	struct rdmapmd_rxq *queues[RDMAPMD_MAX_RETA];
-	struct rdmapmd_tir *tir;
+	struct rdmapmd_rxq *queue = NULL;
 
+	for (uint32_t i = 0; i < rss->queue_count && queue == NULL; i++)
+		queue = rdmapmd_rxq(port, rss->queues[i]);
 	for (uint32_t i = 0; i < size; i++)
-		queues[i] = rdmapmd_rxq(port, rss->queues[i % count]);
+		queues[i] = queue = rdmapmd_rxq(port, rss->queues[i % count]) ?: queue;
 	/* A table whose halves are equal spreads as one of them does. */
 	while (size > 1 && memcmp(queues, &queues[size / 2], size / 2 * sizeof(void *)) == 0)
 		size /= 2;
-	tir = calloc(1, sizeof(*tir) + size * sizeof(void *));
-	if (tir == NULL)
-		return NULL;
-	tir->attr = (struct rdmapmd_tir_attr){
-		fields, size, pattern->tunnel, port->data->dev_conf.lpbk_mode != 0, {0}};
-	/* Without a hash the key does not matter, so a new key leaves such a TIR alone. */
-	memcpy(tir->attr.key, fields != 0 ? rss->key : rdmapmd_default_rss_key,
-	       RDMAPMD_RSS_KEY_LEN);
-	memcpy(tir->queues, queues, size * sizeof(void *));
-	return tir;
+	return queue != NULL ? size : 0;
 }
 
 int
-rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_pattern *pattern,
+rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_match *match, uint8_t tunnel,
 		const struct rdmapmd_rss *rss, struct rdmapmd_tir **found)
 {
-	struct rdmapmd_tir *tir = describe_tir(port, pattern, rss);
-	struct rdmapmd_tir **node = tir ? tsearch(tir, &port->steering.tirs, compare_tirs) : NULL;
+	uint32_t fields = hash_fields(match, rss->types, rss->inner);
+	struct rdmapmd_rxq *queues[RDMAPMD_MAX_RETA];
+	uint32_t size = fill_rqt(port, rss, fields != 0, queues);
 	struct ibv_wq *wqs[RDMAPMD_MAX_RETA];
+	struct rdmapmd_tir **node = NULL;
+	struct rdmapmd_tir *tir;
 	int ret;
 
+	*found = NULL;
+	if (size == 0)
+		return 0;
+	tir = calloc(1, sizeof(*tir) + size * sizeof(void *));
+	if (tir != NULL) {
+		tir->attr = (struct rdmapmd_tir_attr){
+			fields, size, tunnel, port->data->dev_conf.lpbk_mode != 0, {0}};
+		/* Without a hash the key does not matter, so a new key leaves such a TIR alone. */
+		memcpy(tir->attr.key, fields != 0 ? rss->key : rdmapmd_default_rss_key,
+		       RDMAPMD_RSS_KEY_LEN);
+		memcpy(tir->queues, queues, size * sizeof(void *));
+		node = tsearch(tir, &port->steering.tirs, compare_tirs);
+	}
 	if (node == NULL || *node != tir)
 		free(tir);
 	if (node == NULL)

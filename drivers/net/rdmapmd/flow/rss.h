@@ -17,13 +17,6 @@
 
 extern const uint8_t rdmapmd_default_rss_key[RDMAPMD_RSS_KEY_LEN];
 
-struct rdmapmd_rss {
-	uint64_t types; /* RTE_ETH_RSS_*; 0 sends all to the first queue */
-	const uint8_t *key;
-	const uint16_t *queues;
-	uint32_t queue_count;
-};
-
 /* How deep a pattern goes. Among rules of one rte_flow priority the deepest comes first. */
 enum rdmapmd_rank {
 	RDMAPMD_RANK_L4,
@@ -32,16 +25,14 @@ enum rdmapmd_rank {
 	RDMAPMD_RANKS
 };
 
-struct rdmapmd_pattern {
+struct rdmapmd_ranked {
 	struct rdmapmd_match match;
 	uint8_t rank;
-	uint8_t tunnel; /* enum rdmapmd_tunnel */
 };
 
-/* Split @pattern by what @types can hash, deepest first and ending with itself. Returns how many.
- */
-unsigned int rdmapmd_rss_expand(const struct rdmapmd_pattern *pattern, uint64_t types,
-				struct rdmapmd_pattern expanded[RDMAPMD_RSS_EXPANSIONS]);
+/* Split @whole by what @rss can hash, deepest first and ending with itself. Returns how many. */
+unsigned int rdmapmd_rss_expand(const struct rdmapmd_ranked *whole, const struct rdmapmd_rss *rss,
+				struct rdmapmd_ranked parts[RDMAPMD_RSS_EXPANSIONS]);
 
 struct rdmapmd_tir {
 	unsigned int users;
@@ -50,8 +41,11 @@ struct rdmapmd_tir {
 	struct rdmapmd_rxq *queues[]; /* its RQT */
 };
 
-/* Find or create the TIR for frames of @pattern. Equal TIRs are the same object. */
-int rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_pattern *pattern,
+/*
+ * Find or create the TIR for frames of @match. Equal TIRs are the same object. Queues that are not
+ * set up are left out, and if none is, *@tir is NULL.
+ */
+int rdmapmd_tir_get(struct rdmapmd_port *port, const struct rdmapmd_match *match, uint8_t tunnel,
 		    const struct rdmapmd_rss *rss, struct rdmapmd_tir **tir);
 void rdmapmd_tir_put(struct rdmapmd_port *port, struct rdmapmd_tir *tir);
 

@@ -7,6 +7,7 @@
 #define RDMAPMD_NIC_MATCH_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define HW_MATCH_SIZE 320u
@@ -17,35 +18,73 @@
 #define HW_INNER(field, inner) ((field) + ((inner) ? (field) >> 20 << 8 : 0))
 #define HW_HEADER(bit, width) HW_FIELD(bit, width, 1024)
 #define HW_MISC(bit, width, inner) HW_FIELD(512 + (bit), width, inner)
+#define HW_MISC2(bit, width) HW_FIELD(1536 + (bit), width, 0)
+#define HW_MISC3(bit, width) HW_FIELD(2048 + (bit), width, 0)
 
 enum hw_match_field {
 	HW_SRC_MAC = HW_HEADER(0, 48),
+	HW_SRC_GROUP = HW_HEADER(7, 1),
 	HW_ETHER_TYPE = HW_HEADER(48, 16), /* behind the VLAN tags */
 	HW_DST_MAC = HW_HEADER(64, 48),
+	HW_DST_GROUP = HW_HEADER(71, 1), /* multicast or broadcast */
 	HW_TCI = HW_HEADER(112, 16),
-	HW_IP_PROTOCOL = HW_HEADER(128, 8),
+	HW_PCP_DEI = HW_HEADER(112, 4),
+	HW_DEI = HW_HEADER(115, 1),
+	HW_VID = HW_HEADER(116, 12),
+	HW_IP_PROTOCOL = HW_HEADER(128, 8), /* behind IPv6's extension headers */
 	HW_TOS = HW_HEADER(136, 8),
-	HW_CVLAN = HW_HEADER(144, 1),
+	HW_TAGS = HW_HEADER(144, 2),  /* the next two */
+	HW_CVLAN = HW_HEADER(144, 1), /* the first tag is 802.1Q */
+	HW_SVLAN = HW_HEADER(145, 1), /* or 802.1ad */
+	HW_FRAGMENT = HW_HEADER(146, 1),
 	HW_IP_VERSION = HW_HEADER(147, 4),
+	HW_TCP_FLAGS = HW_HEADER(152, 8),
 	HW_TCP_SRC = HW_HEADER(160, 16),
 	HW_TCP_DST = HW_HEADER(176, 16),
+	HW_TTL = HW_HEADER(216, 8),
 	HW_UDP_SRC = HW_HEADER(224, 16),
 	HW_UDP_DST = HW_HEADER(240, 16),
 	HW_IPV6_SRC = HW_HEADER(256, 128),
 	HW_IPV4_SRC = HW_HEADER(352, 32),
 	HW_IPV6_DST = HW_HEADER(384, 128),
 	HW_IPV4_DST = HW_HEADER(480, 32),
+	HW_GRE_C = HW_MISC(0, 1, 0),
+	HW_GRE_K = HW_MISC(2, 1, 0),
+	HW_GRE_S = HW_MISC(3, 1, 0),
+	HW_SOURCE_PORT = HW_MISC(48, 16, 0),
+	HW_PCP_DEI2 = HW_MISC(64, 4, 16), /* of the second tag */
+	HW_VID2 = HW_MISC(68, 12, 16),
+	HW_CVLAN2 = HW_MISC(96, 1, 1),
+	HW_SVLAN2 = HW_MISC(98, 1, 1),
 	HW_GRE_PROTOCOL = HW_MISC(112, 16, 0),
+	HW_GRE_KEY = HW_MISC(128, 32, 0),
 	HW_VXLAN_VNI = HW_MISC(160, 24, 0),
+	HW_GENEVE_VNI = HW_MISC(192, 24, 0),
+	HW_GENEVE_OAM = HW_MISC(223, 1, 0),
 	HW_FLOW_LABEL = HW_MISC(236, 20, 32),
+	HW_GENEVE_OPT_LEN = HW_MISC(298, 6, 0),
+	HW_GENEVE_PROTOCOL = HW_MISC(304, 16, 0),
+	HW_ESP_SPI = HW_MISC(384, 32, 0),
+	HW_MPLS = HW_MISC2(0, 32),
+	HW_MPLS_IN_GRE = HW_MISC2(64, 32),
+	HW_MPLS_IN_UDP = HW_MISC2(96, 32),
+	HW_REG_C0 = HW_MISC2(352, 32),
+	HW_GPE_VNI = HW_MISC3(136, 24),
+	HW_GPE_PROTOCOL = HW_MISC3(160, 8),
+	HW_GPE_FLAGS = HW_MISC3(168, 8),
+	HW_ICMP_DATA = HW_MISC3(192, 32),
+	HW_ICMP_TYPE = HW_MISC3(256, 8),
+	HW_ICMP_CODE = HW_MISC3(264, 8),
+	HW_ICMP6_TYPE = HW_MISC3(272, 8),
+	HW_ICMP6_CODE = HW_MISC3(280, 8),
+	HW_GTP_TEID = HW_MISC3(320, 32),
+	HW_GTP_TYPE = HW_MISC3(352, 8),
+	HW_GTP_FLAGS = HW_MISC3(365, 3),
 };
 
-enum rdmapmd_tunnel {
-	RDMAPMD_TUNNEL_NONE,
-	RDMAPMD_TUNNEL_VXLAN,
-	RDMAPMD_TUNNEL_GRE,
-	RDMAPMD_TUNNELS,
-};
+/* A tunnel goes by its RTE_PTYPE_TUNNEL_* value, shifted down. 0 is none. */
+#define RDMAPMD_TUNNEL_SHIFT 12
+#define RDMAPMD_TUNNELS 16
 
 struct rdmapmd_match {
 	uint8_t value[HW_MATCH_SIZE];
@@ -73,5 +112,16 @@ rdmapmd_match_field(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t 
 {
 	return rdmapmd_match_bits(match, field, value, RDMAPMD_ONES(HW_WIDTH(field)));
 }
+
+/* Stop matching a field. */
+static inline void
+rdmapmd_match_forget(struct rdmapmd_match *match, uint32_t field)
+{
+	rdmapmd_bits_take(match->value, field);
+	rdmapmd_bits_take(match->mask, field);
+}
+
+/* Append a word for each field, as in " udp_dst=53 ipv4_src=10.0.0.0/255.0.0.0". */
+void rdmapmd_match_format(const struct rdmapmd_match *match, char *text, size_t size);
 
 #endif

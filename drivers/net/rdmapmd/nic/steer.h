@@ -12,7 +12,7 @@
 struct rdmapmd_tir_attr {
 	uint32_t fields; /* enum ibv_rx_hash_fields */
 	uint16_t rqt_size;
-	uint8_t tunnel; /* enum rdmapmd_tunnel */
+	uint8_t tunnel;
 	bool loopback;
 	uint8_t key[RDMAPMD_RSS_KEY_LEN];
 };
@@ -31,21 +31,49 @@ void rdmapmd_tir_destroy(const char *name, struct rdmapmd_hash_qp *tir);
 
 /* Linux merges rules with one key, and gives each a copy of the frame. */
 struct rdmapmd_rule_key {
-	struct rdmapmd_match match;
 	uint8_t priority;
 	bool copy; /* the frame goes on */
+	struct rdmapmd_match match;
+};
+
+#define RDMAPMD_LAST_PRIORITY 15u
+
+enum rdmapmd_fate {
+	RDMAPMD_TO_TIR,
+	RDMAPMD_DROP,
+	RDMAPMD_TO_KERNEL /* past all later rules, of every process */
 };
 
 struct rdmapmd_rule_actions {
-	struct ibv_counters *counter;
+	enum rdmapmd_fate fate;
 	uint32_t tag;
-	bool drop;
+	struct ibv_counters *counter;
 };
 
-int rdmapmd_rule_create(const char *name, uint8_t port, const struct rdmapmd_rule_key *key,
+/* A verbs rule where verbs can say it, and else an mlx5dv matcher rule. */
+struct rdmapmd_nic_rule {
+	struct ibv_flow *flow;
+	struct mlx5dv_flow_matcher *matcher;
+};
+
+/* Where rules go, and why the last one was refused: NULL if its errno is all that is known. */
+struct rdmapmd_tables {
+	const char *name;
+	struct rdmapmd_device *device;
+	uint8_t port;
+	bool has_vports; /* the device has a verbs port for each */
+	const char *why;
+};
+
+/* Can the rule work? If it needs a matcher, @ask tries the firmware with one that takes no frame.
+ */
+int rdmapmd_rule_check(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
+		       enum rdmapmd_fate fate, bool counts, bool ask);
+/* This logs nothing. */
+int rdmapmd_rule_create(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
 			const struct rdmapmd_rule_actions *actions,
-			const struct rdmapmd_hash_qp *tir, struct ibv_flow **rule);
-void rdmapmd_rule_destroy(const char *name, struct ibv_flow *rule);
+			const struct rdmapmd_hash_qp *tir, struct rdmapmd_nic_rule *rule);
+void rdmapmd_rule_destroy(const struct rdmapmd_tables *tables, struct rdmapmd_nic_rule *rule);
 
 /* These log nothing. A counter holds packets and bytes, and is readable while a rule uses it. */
 int rdmapmd_counter_create(struct rdmapmd_device *device, struct ibv_counters **counter);
