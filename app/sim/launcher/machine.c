@@ -129,18 +129,12 @@ add_devices(struct machine *machine)
 	machine->bell = share_socket(&bell);
 	add("-chardev", "socket,id=bell,fd=%d", bell);
 	add("-serial", "chardev:bell");
-	/* The expander's own bridge leads to the next bus. */
-	add("-device", "pxb,id=nics,bus=pci.0,addr=7,bus_nr=%d", NIC_BUS - 1);
+	/* The first root port only uses up bus numbers. */
+	add("-device", "pcie-root-port,chassis=1,addr=7,hotplug=off,bus-reserve=%d", NIC_BUS - 2);
+	add("-device", "pcie-root-port,chassis=2,addr=8,hotplug=off,x-speed=8,x-width=16,id=nics");
 	config_init_idle_vf(&idle_vf);
-	for (unsigned int i = 0; i < shared->config.port_count; i++) {
-		const struct port *port = &shared->ports[i];
-
-		if (i < function_count)
-			add_proxy(machine, &functions[i], "nics", i);
-		else
-			add_proxy(machine, &idle_vf, "nics",
-				  config_vf_devfn(port->device, port->representor - 1));
-	}
+	for (unsigned int i = 0; i < shared->config.port_count; i++)
+		add_proxy(machine, i < function_count ? &functions[i] : &idle_vf, "nics", i);
 	config_init_doorbell(&doorbell);
 	add_proxy(machine, &doorbell, "pci.0", 6 * 8);
 	if (shared->config.host == HOST_SWITCHDEV)

@@ -11,7 +11,6 @@
 #define CLASS_ETHERNET 0x020000
 #define CLASS_OTHER 0xff0000
 #define MULTIFUNCTION 0x80
-#define FUNCTIONS_PER_SLOT 8
 /* QEMU's own range of ids, in which this one belongs to no driver. */
 #define DOORBELL_ID 0x10f01af4
 #define DOORBELL_BAR_SIZE 4096
@@ -45,13 +44,7 @@ define_header(struct function *function, uint32_t id, uint32_t class, uint32_t b
 	define(function, PCI_SUBSYSTEM_VENDOR_ID, 4, id, 0);
 }
 
-unsigned int
-config_vf_devfn(unsigned int port, unsigned int vf)
-{
-	return (1 + port) * FUNCTIONS_PER_SLOT + vf;
-}
-
-/* The proxy has only 256 bytes, so this capability lies in RAM. Its functions have no BAR. */
+/* The proxy has only 256 bytes, so this capability lies in RAM. Its VFs have no BAR. */
 static void
 define_sriov(const struct function *function)
 {
@@ -64,7 +57,7 @@ define_sriov(const struct function *function)
 	words[PCI_SRIOV_INITIAL_VF / 2] = shared->config.representors;
 	words[PCI_SRIOV_TOTAL_VF / 2] = shared->config.representors;
 	words[PCI_SRIOV_FUNC_LINK / 2] = function->number;
-	words[PCI_SRIOV_VF_OFFSET / 2] = config_vf_devfn(function->number, 0) - function->number;
+	words[PCI_SRIOV_VF_OFFSET / 2] = vport_port(function, 1) - function->number;
 	words[PCI_SRIOV_VF_STRIDE / 2] = 1;
 	words[PCI_SRIOV_VF_DID / 2] = nic_profile()->device_id + 1;
 	words[PCI_SRIOV_SUP_PGSIZE / 2] = 1;

@@ -19,9 +19,6 @@ void config_init_doorbell(struct function *function);
 /* A virtual function that no driver binds. */
 void config_init_idle_vf(struct function *function);
 
-/* The function number of a port's virtual function, on the NIC's bus. */
-unsigned int config_vf_devfn(unsigned int port, unsigned int vf);
-
 uint64_t config_access(struct function *function, const struct access *access);
 
 /* Which byte of the BAR a bus address is. */

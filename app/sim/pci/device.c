@@ -33,13 +33,15 @@ enum {
 void
 device_init(void)
 {
+	struct function *function;
+
 	nic_init(&(struct front_end){.reach = mkey_reach, .cq_event = event_cq});
 	site.steer = traffic_steer;
 	while (function_count < shared->config.port_count &&
-	       shared->ports[function_count].representor == 0) {
-		struct function *function = &functions[function_count];
-
-		function->number = function_count++;
+	       shared->ports[function_count].representor == 0)
+		function_count++;
+	FUNCTIONS_FOREACH (function) {
+		function->number = function - functions;
 		config_init_nic(function);
 		vport_reset(function);
 	}
