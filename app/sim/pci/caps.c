@@ -17,6 +17,7 @@ enum {
 };
 
 enum {
+	CAP_FUNCTION = FIELD(0x50, 16),
 	ADAPTER_OUI = FIELD(0x148, 24),
 	ADAPTER_BOARD = AT(0x800),
 };
@@ -67,7 +68,6 @@ describe_general(uint8_t *page, const struct function *function)
 	const struct profile *profile = nic_profile();
 
 	describe_limits(page);
-	CAP(vhca_id, 0x30, 16, function->number);
 	CAP(relaxed_ordering_write, 0xe8, 1, 1);
 	CAP(relaxed_ordering_read, 0xe9, 1, 1);
 	CAP(end_pad, 0x160, 1, 1);
@@ -156,6 +156,8 @@ describe_page(uint8_t *page, const struct command *command)
 	switch (command->modifier >> 1) {
 	case PAGE_GENERAL:
 		describe_general(page, command->function);
+		CAP(vhca_id, 0x30, 16,
+		    get(command->in, CAP_FUNCTION) * MAX_PORTS + command->function->number);
 		break;
 	case PAGE_ETHERNET:
 		describe_ethernet(page);

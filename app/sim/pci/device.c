@@ -40,7 +40,8 @@ device_init(void)
 	while (function_count < shared->config.port_count &&
 	       shared->ports[function_count].representor == 0)
 		function_count++;
-	FUNCTIONS_FOREACH (function) {
+	FUNCTIONS_FOREACH(function)
+	{
 		function->number = function - functions;
 		config_init_nic(function);
 		vport_reset(function);

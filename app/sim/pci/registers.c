@@ -52,6 +52,7 @@ enum {
 	GROUP_IEEE_802_3 = 0,
 	GROUP_RFC_2863 = 1,
 	MODIFIER_WRITE = 0,
+	QSFP28 = 0x11,
 };
 
 /* Bits of PTYS, fastest first: 100G CR4, 50G CR2, 40G CR4, 25G CR, 10G KR and 1G KX. */
@@ -175,12 +176,18 @@ read_counters(const struct register_access *access)
 static enum status
 read_module(const struct register_access *access)
 {
-	static const uint8_t start[] = {0x11, 0x07};
+	static const char page[256] = {QSFP28,	    0x07, [128] = QSFP28,
+				       [148] = 'M', 'O',  'D',
+				       'E',	    'L',  ' ',
+				       'C',	    'A',  'B',
+				       'L',	    'E',  ' ',
+				       ' ',	    ' ',  ' ',
+				       ' '};
 	uint32_t address = get(access->out, MCIA_ADDRESS);
 
 	for (uint32_t i = 0; i < get(access->out, MCIA_SIZE); i++)
-		if (get(access->out, MCIA_PAGE) == 0 && address + i < sizeof(start))
-			access->out[MCIA_DATA + i] = start[address + i];
+		if (get(access->out, MCIA_PAGE) == 0 && address + i < sizeof(page))
+			access->out[MCIA_DATA + i] = page[address + i];
 	return STATUS_OK;
 }
 
