@@ -59,7 +59,6 @@ the_index_finds_what_a_scan_finds(void **state __rte_unused)
 	static struct table table;
 	unsigned int seed = 1;
 
-	assert_null(rdmapmd_index_find(NULL, 1, 2));
 	for (int round = 0; round < 400; round++) {
 		uint32_t i = rand_r(&seed) % MOST;
 
@@ -79,7 +78,6 @@ the_index_finds_what_a_scan_finds(void **state __rte_unused)
 static void
 a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 {
-	static struct rdmapmd_registry registry;
 	struct rdmapmd_mp2mr table = {.size = 4};
 	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
 	static struct table all;
@@ -87,10 +85,9 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 
 	for (uint32_t i = 1; i <= 6; i++)
 		add(&all, i, i * 40, 30, i);
-	registry.index = index;
 	for (uint32_t i = 6; i > 0; i--) {
-		assert_true(rdmapmd_mp2mr_select(&table, &registry, i * 40, i * 40 + 30));
-		assert_int_equal(table.last_lkey, i);
+		assert_true(rdmapmd_mp2mr_select(&table, index, NULL, i * 40, i * 40 + 30));
+		assert_int_equal(table.last->lkey, i);
 	}
 	/* The same addresses, registered again. */
 	rdmapmd_index_remove(index, &all.entries[3]);
@@ -101,8 +98,8 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	assert_int_equal(entries[1].lkey, 2);
 	assert_int_equal(entries[2].lkey, 1);
 
-	assert_true(rdmapmd_mp2mr_select(&table, &registry, 3 * 40, 3 * 40 + 1));
-	assert_int_equal(table.last_lkey, 99);
+	assert_true(rdmapmd_mp2mr_select(&table, index, NULL, 3 * 40, 3 * 40 + 1));
+	assert_int_equal(table.last->lkey, 99);
 	assert_int_equal(table.evictions, 2);
 	rdmapmd_mp2mr_purge(&table, NULL);
 	assert_int_equal(rdmapmd_mp2mr_entries(&table, entries), 0);

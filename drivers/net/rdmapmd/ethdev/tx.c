@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "tx.h"
 
+#include <rte_hexdump.h>
 #include <rte_malloc.h>
 
 #include "port/txq.h"
@@ -10,12 +11,24 @@ static int
 tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
 	       const struct rte_eth_txconf *conf)
 {
-	return rdmapmd_txq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf);
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	int ret = rdmapmd_txq_create(port, id, descriptors, (int)socket, conf);
+
+	if (ret != 0 || !dev->data->dev_started)
+		return ret;
+	ret = rdmapmd_txq_open(rdmapmd_txq(port, id));
+	if (ret == 0 && !conf->tx_deferred_start)
+		ret = rdmapmd_txq_start(rdmapmd_txq(port, id));
+	/* A burst finds the queue stopped, and another set-up may follow. */
+	if (ret != 0)
+		rdmapmd_txq_close(rdmapmd_txq(port, id));
+	return ret;
 }
 
 static void
 tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 {
+	rdmapmd_txq_close(dev->data->tx_queues[id]);
 	rdmapmd_stats_release_txq(rdmapmd_port(dev), id);
 	rte_free(dev->data->tx_queues[id]);
 	dev->data->tx_queues[id] = NULL;
@@ -24,7 +37,14 @@ tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 static int
 tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
 {
-	return rdmapmd_txq_start(dev->data->tx_queues[id]);
+	struct rdmapmd_txq *queue = dev->data->tx_queues[id];
+
+	if (!queue->attached)
+		return PMD_FAIL(
+			EINVAL, queue->ring.name,
+			"Tx queue %u failed to be set up. Call rte_eth_tx_queue_setup() again.",
+			id);
+	return rdmapmd_txq_start(queue);
 }
 
 static int
@@ -39,25 +59,80 @@ tx_done_cleanup(void *queue, uint32_t packets)
 {
 	int freed = rdmapmd_tx_cleanup(queue, packets);
 
-	rdmapmd_registry_collect(((struct rdmapmd_tx_ring *)queue)->registry);
+	rdmapmd_registry_collect(((struct rdmapmd_txq *)queue)->port->registry);
 	return freed;
 }
 
-static uint64_t
-tx_offloads(const struct rdmapmd_caps *caps)
+static int
+set_queue_rate_limit(struct rte_eth_dev *dev, uint16_t id, uint32_t mbps)
 {
-	bool vxlan = caps->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN;
-	bool gre = caps->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE;
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	const struct rdmapmd_caps *caps = &port->device->caps;
+	uint64_t kbps = mbps * UINT64_C(1000);
+
+	if (rdmapmd_txq(port, id) == NULL)
+		return PMD_FAIL(EINVAL, port->name,
+				"Tx queue %u is not set up. Call rte_eth_tx_queue_setup() first.",
+				id);
+	if (caps->max_rate == 0)
+		return mbps == 0 ? 0
+				 : PMD_FAIL(ENOTSUP, port->name,
+					    "this function has no packet pacing. Limit the rate in "
+					    "the application.");
+	if (mbps != 0 && (kbps < caps->min_rate || kbps > caps->max_rate))
+		return PMD_FAIL(
+			EINVAL, port->name,
+			"the NIC cannot pace at %u Mbit/s. Give %u to %u, or 0 for no limit.", mbps,
+			RTE_MAX((caps->min_rate + 999) / 1000, 1U), caps->max_rate / 1000);
+	return rdmapmd_txq_set_rate(rdmapmd_txq(port, id), kbps);
+}
+
+/* A descriptor here is a WQEBB, and @offset counts from the ring's start. */
+static int
+tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset, uint16_t count,
+		   FILE *file)
+{
+	const struct rdmapmd_txq *queue = rdmapmd_txq(rdmapmd_port(dev), id);
+	const struct rdmapmd_tx_ring *ring = (const struct rdmapmd_tx_ring *)queue;
+
+	if (queue == NULL || !queue->attached)
+		return PMD_FAIL(EINVAL, dev->data->name,
+				"Tx queue %u has no ring to dump. Start the port first.", id);
+	if (offset > ring->wqebb_mask || count > ring->wqebb_mask + 1)
+		return PMD_FAIL(EINVAL, ring->name, "Tx queue %u has only %u WQEBBs to dump.", id,
+				ring->wqebb_mask + 1);
+	for (uint32_t i = offset; i < offset + count; i++) {
+		bool posted = ((i - ring->done) & ring->wqebb_mask) < ring->posted - ring->done;
+		char title[64];
+
+		snprintf(title, sizeof(title), "Tx queue %u, WQEBB %u (%s)", id,
+			 i & ring->wqebb_mask, posted ? "posted" : "free");
+		rte_hexdump(file, title, tx_wqe(ring, i), HW_WQEBB);
+	}
+	return 0;
+}
+
+static uint64_t
+offloads_of(const struct rdmapmd_caps *caps)
+{
+	struct rdmapmd_tx_tunnels tunnels = rdmapmd_txq_tunnels(caps);
 	uint64_t offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_VLAN_INSERT |
 			    RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 
 	if (caps->checksums)
 		offloads |= RDMAPMD_TX_CHECKSUMS |
-			    (vxlan || gre ? RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM : 0);
+			    (tunnels.checksums != 0 ? RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM : 0);
 	if (caps->max_tso != 0)
-		offloads |= RTE_ETH_TX_OFFLOAD_TCP_TSO |
-			    (vxlan ? RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO : 0) |
-			    (gre ? RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO : 0);
+		offloads |=
+			RTE_ETH_TX_OFFLOAD_TCP_TSO |
+			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_VXLAN)
+				 ? RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO
+				 : 0) |
+			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GRE)
+				 ? RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO
+				 : 0) |
+			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_UDP) ? RDMAPMD_TX_PARSED_TSO
+									   : 0);
 	return offloads;
 }
 
@@ -69,7 +144,7 @@ txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info
 	info->conf = queue->conf;
 	info->conf.offloads = rdmapmd_txq_offloads(queue);
 	info->conf.tx_rs_thresh = queue->ring.signal_every.head;
-	info->nb_desc = queue->ring.mbuf_mask + 1;
+	info->nb_desc = queue->ring.size;
 }
 
 static int
@@ -77,32 +152,16 @@ tx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *m
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	const struct rdmapmd_txq *queue = rdmapmd_txq(port, id);
+	bool vectors;
 
 	if (queue == NULL)
 		return -EINVAL;
+	vectors = queue->ring.empw || queue->ring.min_inline - 1 < HW_L2_INLINE;
 	snprintf(mode->info, sizeof(mode->info), "%s, %s%s%s",
-		 rdmapmd_tx_variants[port->tx_burst].name, queue->ring.empw ? "eMPW" : "SEND",
-		 queue->ring.max_inline != 0 ? ", inline" : "",
+		 rdmapmd_tx_variants[vectors ? port->tx_burst : 0].name,
+		 queue->ring.empw ? "eMPW" : "SEND", queue->ring.max_inline != 0 ? ", inline" : "",
 		 queue->ring.offloads != 0 ? ", offloads" : "");
 	return 0;
-}
-
-/* Offset 0 is the slot that the next packet will take, so the newest packet's is the last. */
-int
-rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
-{
-	struct rdmapmd_tx_ring *ring = queue;
-	uint32_t in_flight;
-
-	if (offset > ring->mbuf_mask)
-		return -EINVAL;
-	if (!rdmapmd_gate_wait(&ring->gate))
-		return RTE_ETH_TX_DESC_UNAVAIL;
-	if (ring->done != ring->posted)
-		tx_poll(ring);
-	in_flight = ring->head - ring->completed;
-	rdmapmd_gate_leave(&ring->gate);
-	return offset + in_flight > ring->mbuf_mask ? RTE_ETH_TX_DESC_FULL : RTE_ETH_TX_DESC_DONE;
 }
 
 void
@@ -110,15 +169,16 @@ rdmapmd_tx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 {
 	const struct rdmapmd_caps *caps = &port->device->caps;
 
-	info->tx_queue_offload_capa = tx_offloads(caps);
+	info->tx_queue_offload_capa = offloads_of(caps);
 	info->tx_offload_capa = info->tx_queue_offload_capa;
 	info->tx_desc_lim = (struct rte_eth_desc_lim){
-		.nb_max = rte_align32prevpow2(caps->max_desc),
+		.nb_max = rte_align32prevpow2(RTE_MIN(caps->max_wqebbs, RDMAPMD_MAX_DESC)),
 		.nb_min = RDMAPMD_MIN_DESC,
 		.nb_align = 1,
 		.nb_seg_max = TX_MAX_SEGS,
 		.nb_mtu_seg_max = TX_MAX_SEGS,
 	};
+	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP;
 	info->default_txportconf = RDMAPMD_QUEUE_DEFAULTS;
 }
 
@@ -127,11 +187,13 @@ rdmapmd_tx_ops(struct eth_dev_ops *ops, bool primary)
 {
 	ops->txq_info_get = txq_info_get;
 	ops->tx_burst_mode_get = tx_burst_mode;
+	ops->eth_tx_descriptor_dump = tx_descriptor_dump;
 	if (!primary)
 		return;
 	ops->tx_queue_setup = tx_queue_setup;
 	ops->tx_queue_release = tx_queue_release;
 	ops->tx_queue_start = tx_queue_start;
 	ops->tx_queue_stop = tx_queue_stop;
+	ops->set_queue_rate_limit = set_queue_rate_limit;
 	ops->tx_done_cleanup = tx_done_cleanup;
 }

@@ -6,7 +6,6 @@
 #include "port/port.h"
 
 void rdmapmd_tx_ops(struct eth_dev_ops *ops, bool primary);
-int rdmapmd_tx_descriptor_status(void *queue, uint16_t offset);
 void rdmapmd_tx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *info);
 
 #endif

@@ -58,8 +58,7 @@ rdmapmd_index_bucket(uint64_t cell)
 static __rte_always_inline const struct rdmapmd_mapping *
 rdmapmd_index_find(const struct rdmapmd_index *index, uintptr_t start, uintptr_t end)
 {
-	uint64_t classes =
-		index != NULL ? atomic_load_explicit(&index->classes, memory_order_acquire) : 0;
+	uint64_t classes = atomic_load_explicit(&index->classes, memory_order_acquire);
 
 	for (; classes != 0; classes &= classes - 1) {
 		uint64_t cell = start >> (RDMAPMD_INDEX_TOP_CLASS - rte_bsf64(classes));

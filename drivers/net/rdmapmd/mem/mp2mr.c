@@ -4,14 +4,14 @@
 #include <string.h>
 
 bool
-rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, struct rdmapmd_registry *registry,
-		     uintptr_t start, uintptr_t end)
+rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index,
+		     const struct rte_mempool *pool, uintptr_t start, uintptr_t end)
 {
-	int slot = mp2mr_find(table, registry, start, end, mp2mr_scan);
+	const struct rdmapmd_mp2mr_entry *entry = mp2mr_find(table, index, pool, start, end);
 
-	if (slot >= 0)
-		mp2mr_set_last(table, slot);
-	return slot >= 0;
+	if (entry != NULL)
+		table->last = entry;
+	return entry != NULL;
 }
 
 unsigned int
@@ -21,14 +21,12 @@ rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 	unsigned int count = 0;
 
 	for (uint32_t age = 0; age < table->size; age++) {
-		uint32_t slot = (table->next + age) % table->size;
+		const struct rdmapmd_mp2mr_entry *entry =
+			&table->entries[(table->next + age) % table->size];
 
-		if (table->end[slot] != 0)
+		if (entry->range.end != 0)
 			entries[count++] = (struct rdmapmd_mapping){
-				.start = table->start[slot],
-				.end = table->end[slot],
-				.lkey = table->lkey[slot],
-			};
+				entry->range.start, entry->range.end, .lkey = entry->lkey};
 	}
 	return count;
 }
@@ -39,10 +37,10 @@ rdmapmd_mp2mr_purge(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *ind
 	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
 	unsigned int count = rdmapmd_mp2mr_entries(table, entries);
 
-	memset(table->end, 0, sizeof(table->end));
+	memset(table->entries, 0, table->size * sizeof(table->entries[0]));
 	table->next = 0;
-	table->last.end = 0;
-	for (unsigned int i = 0; i < count; i++) {
+	table->last = table->entries;
+	for (unsigned int i = 0; index != NULL && i < count; i++) {
 		const struct rdmapmd_mapping *live =
 			rdmapmd_index_find(index, entries[i].start, entries[i].end);
 

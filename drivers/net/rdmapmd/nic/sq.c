@@ -7,8 +7,7 @@
 static_assert(HW_MAX_SEGS * HW_SEG <= RDMAPMD_SEND_SLACK, "a WQE fits the slack");
 
 int
-rdmapmd_sq_create(const char *name, struct rdmapmd_device *device, struct rdmapmd_sq *sq,
-		  uint32_t wqebbs)
+rdmapmd_sq_create(struct rdmapmd_sq *sq, struct rdmapmd_device *device, uint32_t wqebbs)
 {
 	struct ibv_qp_init_attr_ex attr = {
 		.send_cq = sq->verbs.cq,
@@ -22,29 +21,49 @@ rdmapmd_sq_create(const char *name, struct rdmapmd_device *device, struct rdmapm
 
 	sq->qp = obj.qp.in = ibv_create_qp_ex(device->context, &attr);
 	if (sq->qp == NULL)
-		return rdmapmd_verbs_failure(name, "create a send queue", errno);
+		return rdmapmd_verbs_failure(sq->name, "create a send queue", errno);
 	sq->ring.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET;
 	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || sq->ring.sq.stride != HW_WQEBB ||
 	    sq->ring.sq.wqe_cnt < RDMAPMD_MIN_WQEBBS || sq->ring.sq.wqe_cnt > RDMAPMD_MAX_DESC)
-		return PMD_FAIL(ENOTSUP, name,
+		return PMD_FAIL(ENOTSUP, sq->name,
 				"libmlx5 laid out the send ring in an unknown way. Use fewer "
 				"descriptors.");
+	PMD_LOG(DEBUG, sq->name, "created send QP %#x with %u WQEBBs.", sq->qp->qp_num,
+		sq->ring.sq.wqe_cnt);
 	return 0;
 }
 
 int
-rdmapmd_sq_destroy(const char *name, struct rdmapmd_sq *sq)
+rdmapmd_sq_destroy(struct rdmapmd_sq *sq)
 {
-	return PMD_DESTROY(name, ibv_destroy_qp, sq->qp);
+	if (sq->qp != NULL)
+		PMD_LOG(DEBUG, sq->name, "destroying send QP %#x.", sq->qp->qp_num);
+	return PMD_DESTROY(sq->name, ibv_destroy_qp, sq->qp);
 }
 
 int
 rdmapmd_sq_set_state(struct rdmapmd_sq *sq, enum ibv_qp_state state)
 {
-	struct ibv_qp_attr attr = {.qp_state = state, .port_num = sq->port};
+	static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", [IBV_QPS_ERR] = "ERR"};
+	struct ibv_qp_attr attr = {.qp_state = state, .port_num = sq->port, .rate_limit = sq->rate};
+	/* A QP that was reset has no rate limit. */
+	bool paces = state == IBV_QPS_RTS && (sq->rate != 0 || sq->qp->state == IBV_QPS_RTS);
+	int error;
 
-	return -ibv_modify_qp(sq->qp, &attr,
-			      IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0));
+	/*
+	 * The kernel tells the firmware which state the queue leaves, and learns of an error only
+	 * from a query. Firmware that ignores the old state needs none, so a failed query stops
+	 * nothing.
+	 */
+	if (state == IBV_QPS_RESET || state == IBV_QPS_ERR)
+		ibv_query_qp(sq->qp, &(struct ibv_qp_attr){0}, IBV_QP_STATE,
+			     &(struct ibv_qp_init_attr){0});
+	error = ibv_modify_qp(sq->qp, &attr,
+			      IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0) |
+				      (paces ? IBV_QP_RATE_LIMIT : 0));
+	PMD_LOG(DEBUG, sq->name, "send QP %#x to %s, rate limit %u kbit/s: %s.", sq->qp->qp_num,
+		names[state], sq->rate, strerror(error));
+	return -error;
 }
 
 int

@@ -30,6 +30,13 @@
 #define HW_CSUM_INNER_L3 (1u << 4)
 #define HW_CSUM_INNER_L4 (1u << 5)
 
+/* The software parser is told each header's kind, and its offset in units of two bytes. */
+#define HW_SWP_INNER_IPV6 (1u << 0)
+#define HW_SWP_INNER_UDP (1u << 1)
+#define HW_SWP_OUTER_IPV6 (1u << 4)
+#define HW_SWP_OUTER_UDP (1u << 5)
+#define HW_SWP_MAX_OFFSET 510u
+
 struct hw_control_seg {
 	/* From the top: 0 (8 bits), index (16), opcode (8), QPN (24), segments (8). */
 	rte_be64_t identity;
@@ -40,7 +47,11 @@ struct hw_control_seg {
 #define HW_IDENTITY_SEGS(identity) (0x3fu & (identity))
 
 struct hw_ethernet_seg {
-	rte_be64_t offloads;	  /* from the top: 0 (32 bits), checksums (8), 0 (8), MSS (16) */
+	/*
+	 * From the top, 8 bits each: the parser's offsets (outer L4 and L3, inner L4 and L3), the
+	 * checksums and the parser's flags. Then the MSS.
+	 */
+	rte_be64_t offloads;
 	rte_be64_t inline_header; /* 0 (32), length (16), and its first bytes, which run on */
 };
 

@@ -3,6 +3,9 @@
 #ifndef RDMAPMD_PORT_TXQ_H
 #define RDMAPMD_PORT_TXQ_H
 
+#include <pthread.h>
+#include <stdalign.h>
+
 #include "nic/sq.h"
 #include "os/simd.h"
 #include "port.h"
@@ -11,9 +14,12 @@
 #define RDMAPMD_TX_CHECKSUMS                                            \
 	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
 	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
+#define RDMAPMD_TX_PARSED_TSO                                                  \
+	(RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO | RTE_ETH_TX_OFFLOAD_IPIP_TNL_TSO | \
+	 RTE_ETH_TX_OFFLOAD_IP_TNL_TSO | RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO)
 #define RDMAPMD_TX_TSO                                                   \
 	(RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
-	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO)
+	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO | RDMAPMD_TX_PARSED_TSO)
 
 struct rdmapmd_txq {
 	struct rdmapmd_tx_ring ring;
@@ -21,6 +27,8 @@ struct rdmapmd_txq {
 	struct rte_eth_txconf conf;
 	int socket;
 	bool attached;
+	bool reset_refused;
+	pthread_mutex_t state_lock; /* a burst's reset holds no port lock */
 	struct rdmapmd_sq sq;
 	off_t doorbell_page; /* for mmap() */
 	size_t doorbell_offset;
@@ -45,9 +53,10 @@ rdmapmd_txq_offloads(const struct rdmapmd_txq *queue)
 static inline uint8_t
 rdmapmd_txq_choose_burst(const struct rdmapmd_port *port)
 {
-	return rdmapmd_tx_choose(port->data->tx_queues, port->data->nb_tx_queues,
-				 port->args.tx_vec_en ? rdmapmd_simd_width() : 0);
+	return port->args.tx_vec_en ? rdmapmd_simd_width() / 128 : 0;
 }
+
+struct rdmapmd_tx_tunnels rdmapmd_txq_tunnels(const struct rdmapmd_caps *caps);
 
 int rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_txconf *conf);
@@ -63,6 +72,16 @@ int rdmapmd_txq_stop(struct rdmapmd_txq *queue);
 
 /* Take the QP out of its error state. The ring is the burst's to rewind. */
 int rdmapmd_txq_reset(struct rdmapmd_txq *queue);
+
+/* 0 is no limit. It holds until the queue is set up again. */
+int rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps);
+
+extern const char *const rdmapmd_tx_event_names[RDMAPMD_TX_EVENTS];
+void rdmapmd_txq_events(const struct rdmapmd_txq *queue, uint64_t values[RDMAPMD_TX_EVENTS]);
+
+#define RDMAPMD_TX_INDICES 10
+extern const char *const rdmapmd_tx_index_names[RDMAPMD_TX_INDICES];
+void rdmapmd_txq_indices(const struct rdmapmd_txq *queue, uint32_t values[RDMAPMD_TX_INDICES]);
 
 /* Copy a queue's mp2mr table, oldest entry first, from any thread. Returns how many there are. */
 int rdmapmd_txq_table(struct rdmapmd_port *port, uint16_t queue_id,

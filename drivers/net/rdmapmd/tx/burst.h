@@ -1,110 +1,283 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The body of every Tx burst. A variant instantiates it with constant features. */
+/*
+ * The body of every Tx burst. A file for each instruction set defines what vector.h needs and the
+ * burst's name, TX_BURST, and then includes this.
+ */
 #ifndef RDMAPMD_TX_BURST_H
 #define RDMAPMD_TX_BURST_H
 
-#include "encode.h"
+#include "stall.h"
+#include "vector.h"
 
-tx_burst_t rdmapmd_tx_burst_scalar;
+/* Fetching more lines than this ahead would crowd out the packets'. */
+#define TX_MAX_PREFETCH 48u
 
-/* Deal with the packet that stalled a burst, outside the gate, and send those behind it. */
-uint16_t rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
-			    unsigned int count, unsigned int sent);
+static __rte_always_inline unsigned int
+post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, bool inlining)
+{
+	struct tx_run run = tx_run_open(ring);
+	struct tx_empw empw = {tx_first_seg(run.wqe), TX_NONE, 0,
+			       inlining ? tx_run_max_inline(ring, &run) : 0};
+	struct tx_alike alike = {
+		.pkts = pkts,
+		.count = count,
+		.flags = pkts[0]->ol_flags & ring->offloads,
+		.min_len = RTE_MAX(empw.max_inline + 1, (uint32_t)TX_MIN_LEN),
+		.max_len = tx_max_len(ring),
+		.segs = empw.seg,
+		.stride = 1,
+		.slots = run.slot,
+	};
+	size_t posted = tx_run_add_vectors(ring, &run, &alike);
+
+	if (posted != 0) {
+		empw.seg += posted;
+		empw.flags = alike.flags;
+		empw.offloads = tx_checksums(alike.flags);
+	}
+	if (posted != count)
+		posted = tx_empw_add(ring, &run, &empw, &pkts[posted], &pkts[count], inlining) -
+			 pkts;
+	tx_empw_next(ring, &run, &empw, false);
+	tx_run_close(ring, &run, posted);
+	return posted;
+}
+
+static __rte_noinline unsigned int
+post_pointers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	return post_empws(ring, pkts, count, false);
+}
+
+static __rte_noinline unsigned int
+post_inline(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	return post_empws(ring, pkts, count, true);
+}
+
+/* A WQEBB for each packet, with its Ethernet header inline: for a VLAN tag, or as the NIC needs. */
+static __rte_noinline unsigned int
+post_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	struct tx_run run = tx_run_open(ring);
+	const uint64_t flags = pkts[0]->ol_flags & ring->offloads;
+	const size_t tag = flags & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0;
+	struct tx_alike alike = {
+		.pkts = pkts,
+		.count = RTE_MIN(count, RTE_PTR_DIFF(run.end, run.wqe) / HW_WQEBB),
+		.flags = flags,
+		.min_len = RTE_MAX(tx_run_max_inline(ring, &run), HW_L2_INLINE) + 1,
+		.max_len = tx_max_len(ring) - tag,
+		.skip = HW_L2_INLINE - tag,
+		.segs = tx_first_seg(run.wqe) + 1,
+		.stride = HW_SEGS_PER_WQEBB,
+		.slots = run.slot,
+	};
+	const size_t posted = tx_run_add_vectors(ring, &run, &alike);
+	const uint64_t offloads = tx_checksums(flags);
+
+	for (size_t i = 0; i < posted; i++) {
+		const uint8_t *frame = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
+		uint8_t *header = (uint8_t *)run.wqe + HW_INLINE_OFFSET;
+		uint16_t tci = pkts[i]->vlan_tci;
+
+		tx_write_ethernet(run.wqe, offloads, HW_L2_INLINE);
+		if (tag != 0) {
+			memcpy(header + TX_VLAN_OFFSET + RTE_VLAN_HLEN, frame + TX_VLAN_OFFSET,
+			       sizeof(rte_be16_t));
+			tx_write_vlan(header, frame, tci);
+		} else {
+			memcpy(header, frame, HW_L2_INLINE);
+		}
+		tx_run_add(&run, MLX5_OPCODE_SEND, HW_SEGS_PER_WQEBB);
+	}
+	run.bytes += posted * tag;
+	tx_run_close(ring, &run, posted);
+	return posted;
+}
+
+/* Post some leading packets in the fastest way that suits the first. 0 if there is none. */
+static __rte_always_inline unsigned int
+post_some(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
+{
+	uint64_t edits = pkts[0]->ol_flags & ring->offloads & TX_HEADER_FLAGS;
+	int room = RTE_MIN(tx_mbuf_room(ring), tx_wqebb_room(ring));
+	int some = RTE_MIN(count, (int)HW_EMPW_MAX_PACKETS);
+	unsigned int posted = 0;
+
+	some = RTE_MIN(some, room);
+	if (likely(pkts[0]->nb_segs == 1 && some > 0)) {
+		if (likely(edits == 0 && ring->empw))
+			return ring->max_inline != 0 ? post_inline(ring, pkts, some)
+						     : post_pointers(ring, pkts, some);
+		if (TX_LANES != 0 && some >= (int)TX_VECTOR_WIDTH &&
+		    ring->min_inline <= HW_L2_INLINE &&
+		    (edits == RTE_MBUF_F_TX_VLAN || (edits == 0 && ring->min_inline != 0)))
+			posted = post_headers(ring, pkts, some);
+	}
+	return posted != 0 ? posted : rdmapmd_tx_send_run(ring, pkts, count);
+}
 
 /* Send packets until one stalls, with one doorbell. */
-static __rte_always_inline unsigned int
-tx_post(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
-	const struct tx_variant variant)
+static __rte_noinline unsigned int
+post(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
 {
 	unsigned int sent = 0;
+	uint32_t head, posted;
 
-	if (unlikely(((!rdmapmd_gate_try(&ring->gate) || !tx_poll(ring)) &&
+	if (unlikely(((!rdmapmd_gate_try(&ring->gate) ||
+		       (tx_has_cqe(ring) && !tx_take_cqes(ring))) &&
 		      !rdmapmd_tx_enter(ring)) ||
 		     (!tx_free_simple(ring) && !rdmapmd_tx_reap(ring, ring->completed)))) {
 		ring->stall = TX_NO_ROOM;
 		return 0;
 	}
+	ring->credit = 0;
+	head = ring->head;
+	posted = ring->posted;
 	while (sent < count) {
-		unsigned int posted = 0;
+		unsigned int some = post_some(ring, &pkts[sent], count - sent);
 
-		if (likely(tx_fits_empw(ring, pkts[sent])))
-			posted = tx_post_empw(ring, &pkts[sent], count - sent, variant);
-		else
-			posted = rdmapmd_tx_send_run(ring, &pkts[sent], count - sent);
-		if (posted == 0) {
+		if (unlikely(some == 0)) {
 			ring->stall = rdmapmd_tx_send(ring, pkts[sent]);
 			if (ring->stall != TX_POSTED)
 				break;
-			posted = 1;
+			some = 1;
 		}
-		sent += posted;
+		sent += some;
 	}
-	if (likely(sent != 0))
-		tx_publish(ring, ring->last, sent < count);
-	else if (count != 0 && ring->stall == TX_NO_ROOM && ring->marks_head == ring->cq.index)
-		rdmapmd_tx_request_completion(ring);
+	if (likely(sent != 0)) {
+		if (ring->head - ring->signalled.head >= ring->signal_every.head ||
+		    ring->posted - ring->signalled.posted >= ring->signal_every.posted ||
+		    sent < count)
+			tx_signal(ring, ring->last);
+		tx_doorbell(ring, ring->last, sent);
+		/* The next burst is likely to be like this one. */
+		posted = ring->posted - posted;
+		ring->shortcut = ring->empw && ring->max_inline == 0 &&
+						 (int32_t)(ring->simple - head) <= 0 &&
+						 posted == tx_wqebbs(HW_HEAD_SEGS + sent)
+					 ? HW_EMPW_MAX_PACKETS
+					 : 0;
+		for (uint32_t i = 0; i < RTE_MIN(posted, TX_MAX_PREFETCH); i++)
+			rte_prefetch0_write(
+				RTE_PTR_ADD(tx_wqe(ring, ring->posted), (size_t)i * HW_WQEBB));
+	} else if (count != 0 && ring->stall == TX_NO_ROOM) {
+		if (ring->marks_head == ring->cq.index)
+			rdmapmd_tx_request_completion(ring);
+		rdmapmd_tx_watch(ring);
+	}
 	rdmapmd_gate_leave(&ring->gate);
 	return sent;
 }
 
-static __rte_always_inline uint16_t
-tx_burst(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, uint16_t count,
-	 const struct tx_variant variant)
+static __rte_noinline uint16_t
+burst_general(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
 {
-	unsigned int sent = tx_post(ring, pkts, count, variant);
+	unsigned int sent = post(ring, pkts, count);
 
-	return likely(sent == count) ? count : rdmapmd_tx_unstall(ring, pkts, count, sent);
+	return likely(sent == count) ? count : rdmapmd_tx_unstall(ring, pkts, count, sent, post);
 }
 
-/* The doorbell's barrier waits for a WQE's cache lines, so fetch the next one's early. */
-static __rte_always_inline void
-tx_prefetch_wqe(const uint8_t (*wqebbs)[HW_WQEBB])
+/* Is there room for an eMPW before the end of either ring? A packet takes a WQEBB at most. */
+static __rte_always_inline bool
+has_credit(struct rdmapmd_tx_ring *ring, int count)
 {
-	for (size_t i = 0; i < 3; i++) {
-		rte_prefetch0_write(wqebbs[i]);
-		rte_prefetch0_write(wqebbs[i + 3]);
-		rte_prefetch0_write(wqebbs[i + 6]);
-	}
+	int wqebbs, mbufs;
+
+	ring->credit -= count;
+	if (likely(ring->credit >= 0))
+		return true;
+	wqebbs = RTE_MIN(tx_wqebb_room(ring), tx_until_end(ring->posted, ring->wqebb_mask));
+	mbufs = RTE_MIN(tx_mbuf_room(ring), tx_until_end(ring->head, ring->mbuf_mask));
+	ring->credit = RTE_MIN(wqebbs - (int)tx_wqebbs(HW_HEAD_SEGS + count), mbufs - count);
+	return ring->credit >= 0;
 }
 
 /*
- * The usual burst, with no call in it: 1 to 32 simple packets, and room for them before either
- * ring's end. At the first surprise @general starts over; nothing has been posted by then.
+ * The usual burst, with no call in it: one eMPW of simple packets with the same flags and the same
+ * MR. At the first surprise burst_general() starts over; nothing has been posted by then.
  */
 static __rte_always_inline uint16_t
-tx_burst_simple(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, uint16_t count,
-		const struct tx_variant variant, tx_burst_t *general)
+tx_burst_simple(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, bool vectors)
 {
-	unsigned int segs = HW_HEAD_SEGS + count;
-	const struct hw_cqe *cqe;
-	struct tx_empw empw;
+	struct tx_alike alike = {.pkts = pkts, .count = count, .min_len = TX_MIN_LEN, .stride = 1};
+	struct hw_wqe_head *head;
 
-	if (unlikely((variant.offloads && (pkts[0]->ol_flags & ring->offloads & TX_HEADER_FLAGS)) ||
-		     !rdmapmd_gate_try(&ring->gate) || ring->simple != ring->tail))
-		return general(ring, pkts, count);
-	cqe = cq_peek(&ring->cq, ring->cq.index);
-	if (cqe != NULL) {
-		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_REQ))
-			return general(ring, pkts, count);
-		tx_complete(ring);
+	if (unlikely(!rdmapmd_gate_try(&ring->gate) ||
+		     (tx_has_cqe(ring) && (!tx_take_cqes(ring) || !tx_free_simple(ring))) ||
+		     !has_credit(ring, count)))
+		return burst_general(ring, pkts, count);
+	head = tx_wqe(ring, ring->posted);
+	alike.flags = pkts[0]->ol_flags & ring->offloads;
+	if (alike.flags == 0)
+		tx_write_ethernet(head, 0, 0);
+	else if (likely(!(alike.flags & TX_HEADER_FLAGS) && tx_flags_suffice(ring, alike.flags)))
+		tx_write_ethernet(head, tx_checksums(alike.flags), 0);
+	else
+		return burst_general(ring, pkts, count);
+	alike.max_len = tx_max_len(ring);
+	alike.segs = tx_first_seg(head);
+	alike.slots = &ring->mbufs[ring->head & ring->mbuf_mask];
+	for (size_t i = vectors ? tx_add_vectors(ring, &alike, 0, true) : 0; i != count; i++) {
+		const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
+		struct rte_mbuf *mbuf = pkts[i];
+		uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+		size_t len = mbuf->data_len;
+
+		if (unlikely(!tx_is_plain(mbuf, ring->simple_pool) || mbuf->nb_segs != 1 ||
+			     (mbuf->ol_flags & ring->offloads) != alike.flags || len < TX_MIN_LEN ||
+			     len > alike.max_len ||
+			     !rdmapmd_range_holds(mr->range, data, data + len)))
+			return burst_general(ring, pkts, count);
+		tx_write_pointer(&alike.segs[i], data, len, mr->lkey);
+		alike.slots[i] = mbuf;
+		alike.bytes += len;
 	}
-	if (unlikely(!tx_free_simple(ring) || (int)segs > tx_seg_room(ring) ||
-		     count > tx_mbuf_room(ring) || tx_wraps(ring, tx_wqebbs(segs), count)))
-		return general(ring, pkts, count);
-	empw = tx_empw_open(ring, pkts, count, variant);
-	tx_empw_add_simple(ring, &empw, variant);
-	if (unlikely(empw.count != count))
-		return general(ring, pkts, count);
-	tx_empw_count(ring, &empw, variant.offloads);
-	tx_write_control(ring, empw.head, ring->posted,
-			 count == 1 ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW, segs);
-	ring->posted += tx_wqebbs(segs);
-	ring->head += count;
-	tx_publish(ring, empw.head, false);
-	if (variant.add_vectors != NULL)
-		tx_prefetch_wqe((const void *)tx_wqe(ring, ring->posted));
+	tx_write_control(head, tx_identity(ring),
+			 !vectors && count == 1 ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW,
+			 HW_HEAD_SEGS + count);
+	ring->counters.packets += count;
+	ring->counters.bytes += alike.bytes;
+	tx_advance(ring, tx_wqebbs(HW_HEAD_SEGS + count), count);
+	if (ring->head - ring->signalled.head >= ring->signal_every.head)
+		tx_signal(ring, head);
+	tx_doorbell(ring, head, count);
+	if (vectors) {
+		/* The doorbell's barrier waits for a WQE's cache lines: fetch the next one's early.
+		 */
+		const uint8_t *next = (const uint8_t *)tx_wqe(ring, ring->posted);
+
+		for (size_t i = 0; i < tx_wqebbs(HW_HEAD_SEGS + HW_EMPW_MAX_PACKETS); i++)
+			rte_prefetch0_write(next + i * HW_WQEBB);
+	}
 	rdmapmd_gate_leave(&ring->gate);
 	return count;
+}
+
+static __rte_noinline uint16_t
+burst_few(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	return tx_burst_simple(ring, pkts, count, false);
+}
+
+static __rte_noinline uint16_t
+burst_many(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	return tx_burst_simple(ring, pkts, count, true);
+}
+
+tx_burst_t TX_BURST;
+
+uint16_t
+TX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
+{
+	struct rdmapmd_tx_ring *ring = queue;
+
+	if (count - 1U >= ring->shortcut)
+		return burst_general(ring, pkts, count);
+	return count < TX_VECTOR_WIDTH ? burst_few(ring, pkts, count)
+				       : burst_many(ring, pkts, count);
 }
 
 #endif

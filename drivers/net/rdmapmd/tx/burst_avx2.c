@@ -1,14 +1,43 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The AVX2 Tx bursts. */
-#include "avx2.h"
-#include "vector.h"
+/* The Tx burst with AVX2: two packets in a vector. */
+#include "queue.h"
 
-TX_VECTOR_BURST(rdmapmd_tx_burst_avx2, add_vectors, false)
-TX_VECTOR_BURST(rdmapmd_tx_burst_avx2_offloads, add_vectors, true)
+#define TX_BURST rdmapmd_tx_burst_avx2
+#define TX_LANES 2
+#define LANES_BIAS RTE_BIT64(63)
+typedef __m256i tx_lanes;
 
-tx_burst_t rdmapmd_tx_burst_avx2_inline;
-uint16_t
-rdmapmd_tx_burst_avx2_inline(void *queue, struct rte_mbuf **pkts, uint16_t count)
+#define lanes_of(low, high)                                    \
+	_mm256_blend_epi32(_mm256_set1_epi64x((int64_t)(low)), \
+			   _mm256_set1_epi64x((int64_t)(high)), 0xcc)
+#define lanes_add _mm256_add_epi64
+#define lanes_above _mm256_cmpgt_epi64
+#define lanes_share_bits(a, b) (!_mm256_testz_si256(a, b))
+
+static __rte_always_inline tx_lanes
+load_both(struct rte_mbuf *const *pkts, size_t part)
 {
-	return tx_burst(queue, pkts, count, TX_VECTOR_VARIANT(add_vectors, true, true));
+	return _mm256_loadu2_m128i((const __m128i *)pkts[1] + part,
+				   (const __m128i *)pkts[0] + part);
 }
+
+static __rte_always_inline tx_lanes
+lanes_gather(struct rte_mbuf *const *pkts, tx_lanes *front)
+{
+	*front = load_both(pkts, 1);
+	return lanes_add(load_both(pkts, 0) & (tx_lanes){-1, 0, -1, 0},
+			 _mm256_blend_epi32(load_both(pkts, 2), *front, 0x33) & UINT16_MAX);
+}
+
+static __rte_always_inline void
+lanes_store(struct mlx5_wqe_data_seg *segs, size_t stride, tx_lanes lanes)
+{
+	lanes = _mm256_shuffle_epi8(
+		lanes, (tx_lanes){TX_SWAP_LOW, TX_SWAP_HIGH, TX_SWAP_LOW, TX_SWAP_HIGH});
+	if (stride == 1)
+		_mm256_storeu_si256((__m256i *)segs, lanes);
+	else
+		_mm256_storeu2_m128i((__m128i *)&segs[stride], (__m128i *)segs, lanes);
+}
+
+#include "burst.h"

@@ -14,21 +14,57 @@ static_assert(TX_CHECKSUM_INDEX(TX_CHECKSUM_FLAGS | RTE_MBUF_F_TX_TCP_SEG) << TX
 		      ((TX_CHECKSUM_FLAGS | RTE_MBUF_F_TX_TCP_SEG) & ~RTE_MBUF_F_TX_TUNNEL_MASK),
 	      "the index covers them");
 
+/* Neither ol_flags that a queue obeys nor an Ethernet segment's first word. */
+#define TX_NONE UINT64_MAX
+
 /* By whether there is a tunnel, and that index. */
 extern uint8_t rdmapmd_tx_checksums[2][TX_CHECKSUM_INDEX(UINT64_MAX) + 1];
 
-static __rte_always_inline uint8_t
+/* Post any packet in a WQE of its own. */
+enum rdmapmd_tx_event rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf);
+
+/* The same for the leading packets that share a common shape, faster. Returns how many. */
+unsigned int rdmapmd_tx_send_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
+				 unsigned int count);
+
+/* TX_POSTED if only its memory could keep the packet from being sent. */
+enum rdmapmd_tx_event rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring,
+				       const struct rte_mbuf *mbuf);
+
+/* tx_offloads() for a tunnel. */
+uint64_t rdmapmd_tx_tunnel(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf,
+			   uint64_t flags);
+
+/* Do these flags alone, without the header lengths, decide on the Ethernet segment? */
+static __rte_always_inline bool
+tx_flags_suffice(const struct rdmapmd_tx_ring *ring, uint64_t flags)
+{
+	return likely(!(flags & RTE_MBUF_F_TX_TUNNEL_MASK)) ||
+	       (ring->tunnels.native & TX_TUNNEL(flags));
+}
+
+/* If so, this is its first word. */
+static __rte_always_inline uint64_t
 tx_checksums(uint64_t flags)
 {
 	if (unlikely(flags & RTE_MBUF_F_TX_TUNNEL_MASK))
-		return rdmapmd_tx_checksums[1][TX_CHECKSUM_INDEX(flags)];
-	return rdmapmd_tx_checksums[0][TX_CHECKSUM_INDEX(flags)];
+		return (uint64_t)rdmapmd_tx_checksums[1][TX_CHECKSUM_INDEX(flags)] << 24;
+	return (uint64_t)rdmapmd_tx_checksums[0][TX_CHECKSUM_INDEX(flags)] << 24;
+}
+
+/* That word for any packet, less the MSS. TX_NONE if the NIC cannot reach its inner headers. */
+static __rte_always_inline uint64_t
+tx_offloads(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_t flags)
+{
+	if (unlikely(flags & RTE_MBUF_F_TX_TUNNEL_MASK))
+		return rdmapmd_tx_tunnel(ring, mbuf, flags);
+	return tx_checksums(flags);
 }
 
 static __rte_always_inline void
-tx_write_ethernet(struct hw_wqe_head *head, uint8_t checksums, uint16_t mss, uint16_t inline_len)
+tx_write_ethernet(struct hw_wqe_head *head, uint64_t offloads, size_t inline_len)
 {
-	head->ethernet.offloads = rte_cpu_to_be_64((uint64_t)checksums << 24 | mss);
+	head->ethernet.offloads = rte_cpu_to_be_64(offloads);
 	head->ethernet.inline_header = rte_cpu_to_be_64((uint64_t)inline_len << 16);
 }
 
@@ -38,16 +74,6 @@ tx_write_pointer(struct mlx5_wqe_data_seg *seg, uintptr_t data, uint32_t len, rt
 	seg->byte_count = rte_cpu_to_be_32(len);
 	seg->lkey = lkey;
 	seg->addr = rte_cpu_to_be_64(data);
-}
-
-static __rte_always_inline uint32_t
-tx_tso_headers(const struct rte_mbuf *mbuf, uint64_t flags)
-{
-	uint32_t headers = mbuf->l2_len + mbuf->l3_len + mbuf->l4_len;
-
-	if (flags & RTE_MBUF_F_TX_TUNNEL_MASK)
-		headers += mbuf->outer_l2_len + mbuf->outer_l3_len;
-	return headers;
 }
 
 /* Write a frame's two addresses, which may overlap @to, and a VLAN tag behind them. */
@@ -85,229 +111,211 @@ tx_copy(uint8_t *to, const uint8_t *from, size_t len)
 	}
 }
 
-static __rte_always_inline bool
-tx_fits_empw(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+static __rte_always_inline uint32_t
+tx_max_len(const struct rdmapmd_tx_ring *ring)
 {
-	return mbuf->nb_segs == 1 && ring->empw &&
-	       !(mbuf->ol_flags & ring->offloads & TX_HEADER_FLAGS);
+	return atomic_load_explicit(&ring->max_len, memory_order_relaxed);
 }
 
-#define TX_VECTOR_WIDTH 4u
+/* Could it go straight back to @pool, but for being chained? */
+static __rte_always_inline bool
+tx_is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
+{
+	return mbuf->pool == pool && RTE_MBUF_DIRECT(mbuf) && mbuf->refcnt == 1;
+}
 
-struct tx_empw {
-	struct hw_wqe_head *head;
-	struct mlx5_wqe_data_seg *next_seg;
-	struct rte_mbuf **next_slot;
-	struct rte_mbuf **pkts;
-	size_t count;
-	size_t limit;
+/* WQEs that are being written one behind the other. It keeps the ring's state in registers. */
+struct tx_run {
+	struct hw_wqe_head *wqe; /* the next one */
+	struct hw_wqe_head *last;
+	const void *end;	/* of the room, or of the ring if that comes first */
+	const void *inline_end; /* a WQE from here on copies no more than it must */
+	uint64_t identity;	/* tx_identity(), less the WQE's address in the index's place */
+	struct rte_mbuf **slot;
+	struct rte_mbuf **odd_end;     /* behind the last mbuf that is not plain, or NULL */
+	struct rte_mbuf **chained_end; /* behind the last chain, or NULL */
 	uint64_t bytes;
-	uint64_t flags; /* the first packet's, of those that the queue obeys */
 };
 
-/* The constants that a burst function is compiled with. */
-struct tx_variant {
-	bool offloads;
-	bool inlining;
+#define TX_ADDRESS_TO_INDEX(wqe) ((uint64_t)(uintptr_t)(wqe) << (40 - 6))
 
-	mp2mr_scan_t *scan;
-	/* Optional. As tx_empw_add_simple(), for as long as whole vectors of packets come. */
-	void (*add_vectors)(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, bool offloads,
-			    bool inlining);
-	/* Optional. The same for packets that are in the table, simple or not. */
-	void (*add_mixed_vectors)(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, bool offloads,
-				  bool inlining);
-};
-
-static __rte_always_inline struct mlx5_wqe_data_seg *
-tx_empw_first_seg(const struct tx_empw *empw)
+static __rte_always_inline struct tx_run
+tx_run_open(const struct rdmapmd_tx_ring *ring)
 {
-	return (struct mlx5_wqe_data_seg *)(empw->head + 1);
-}
+	struct hw_wqe_head *wqe = tx_wqe(ring, ring->posted);
+	ptrdiff_t room = tx_wqebb_room(ring);
 
-static __rte_always_inline struct tx_empw
-tx_empw_open(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t limit,
-	     const struct tx_variant variant)
-{
-	struct tx_empw empw = {
-		.head = tx_wqe(ring, ring->posted),
-		.next_slot = &ring->mbufs[ring->head & ring->mbuf_mask],
-		.pkts = pkts,
-		.limit = limit,
-		.flags = variant.offloads ? pkts[0]->ol_flags & ring->offloads : 0,
+	return (struct tx_run){
+		.wqe = wqe,
+		.end = RTE_PTR_ADD(wqe,
+				   RTE_MIN(room, tx_until_end(ring->posted, ring->wqebb_mask)) *
+					   HW_WQEBB),
+		.inline_end = RTE_PTR_ADD(wqe, (room - ring->reserve) * HW_WQEBB),
+		.identity = tx_identity(ring) - TX_ADDRESS_TO_INDEX(wqe),
+		.slot = &ring->mbufs[ring->head & ring->mbuf_mask],
 	};
-
-	empw.next_seg = tx_empw_first_seg(&empw);
-	return empw;
-}
-
-/* @len_range is the longest packet's length less the shortest's. */
-static __rte_always_inline bool
-tx_empw_accepts(const struct rdmapmd_tx_ring *ring, const struct tx_empw *empw,
-		const struct rte_mbuf *mbuf, uint32_t len_range, const struct tx_variant variant)
-{
-	uint64_t flags = variant.offloads ? mbuf->ol_flags & ring->offloads : 0;
-
-	if (unlikely(mbuf->nb_segs != 1 || (uint32_t)mbuf->data_len - TX_MIN_LEN > len_range))
-		return false;
-	return likely(flags == empw->flags) ||
-	       (!(flags & TX_HEADER_FLAGS) && tx_checksums(flags) == tx_checksums(empw->flags));
 }
 
 static __rte_always_inline uint32_t
-tx_len_range(const struct rdmapmd_tx_ring *ring)
+tx_run_max_inline(const struct rdmapmd_tx_ring *ring, const struct tx_run *run)
 {
-	return atomic_load_explicit(&ring->max_len, memory_order_relaxed) - TX_MIN_LEN;
+	return (const void *)run->wqe < run->inline_end ? ring->max_inline : 0;
 }
 
-/* Add the leading packets that are simple and lie in the table's last hit. */
+/* Finish the next WQE. The index cannot wrap, since a run ends where the ring does. */
 static __rte_always_inline void
-tx_empw_add_simple(struct rdmapmd_tx_ring *ring, struct tx_empw *empw,
-		   const struct tx_variant variant)
+tx_run_add(struct tx_run *run, uint8_t opcode, size_t segs)
 {
-	if (variant.add_vectors != NULL && empw->limit - empw->count >= TX_VECTOR_WIDTH)
-		variant.add_vectors(ring, empw, variant.offloads, variant.inlining);
-	for (; empw->count != empw->limit; empw->count++) {
-		struct rte_mbuf *mbuf = empw->pkts[empw->count];
-		uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
-		uint32_t len = mbuf->data_len;
-
-		if (unlikely(!tx_is_simple(ring, mbuf) ||
-			     !tx_empw_accepts(ring, empw, mbuf, tx_len_range(ring), variant) ||
-			     !rdmapmd_range_holds(ring->mp2mr.last, data, data + len) ||
-			     (variant.inlining && len <= ring->max_inline)))
-			break;
-		tx_write_pointer(empw->next_seg++, data, len, ring->mp2mr.last_lkey);
-		*empw->next_slot++ = mbuf;
-		empw->bytes += len;
-	}
+	run->last = run->wqe;
+	tx_write_control(run->wqe, run->identity + TX_ADDRESS_TO_INDEX(run->wqe), opcode, segs);
+	run->wqe = RTE_PTR_ADD(run->wqe, tx_wqebbs(segs) * HW_WQEBB);
 }
 
-/* The NIC will not read an inlined mbuf, so a plain one goes straight to its pool's cache. */
+/* The mbufs so far must be freed with care. Those of @pool that follow may be simple. */
+static __rte_always_inline void
+tx_run_end_simple(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct rte_mempool *pool)
+{
+	run->odd_end = run->slot;
+	ring->simple_pool = pool;
+}
+
+static __rte_always_inline void
+tx_run_close(struct rdmapmd_tx_ring *ring, const struct tx_run *run, uint64_t frames)
+{
+	struct rte_mbuf **first = &ring->mbufs[ring->head & ring->mbuf_mask];
+	int wqebbs = RTE_PTR_DIFF(run->wqe, tx_wqe(ring, ring->posted)) / HW_WQEBB;
+	int mbufs = run->slot - first;
+
+	if (run->odd_end != NULL)
+		tx_end_simple(ring, ring->head + (run->odd_end - first));
+	if ((uintptr_t)run->chained_end > (uintptr_t)run->odd_end) {
+		uint32_t end = ring->head + (run->chained_end - first);
+
+		ring->chained = RTE_MIN(ring->chained + end - ring->simple, end - ring->tail);
+		ring->simple = end;
+	}
+	if (unlikely(wqebbs == 0))
+		return;
+	ring->last = run->last;
+	ring->counters.packets += frames;
+	ring->counters.bytes += run->bytes;
+	if (unlikely(wqebbs > tx_until_end(ring->posted, ring->wqebb_mask) ||
+		     mbufs > tx_until_end(ring->head, ring->mbuf_mask)))
+		rdmapmd_tx_wrap(ring, wqebbs, mbufs);
+	tx_advance(ring, wqebbs, mbufs);
+}
+
+/* The eMPW at the end of a run: its packets share their offloads, and are unchained. */
+struct tx_empw {
+	struct mlx5_wqe_data_seg *seg; /* the next one */
+	uint64_t flags;		       /* of the last packet, or TX_NONE */
+	uint64_t offloads;
+	uint32_t max_inline;
+};
+
+static __rte_always_inline struct mlx5_wqe_data_seg *
+tx_first_seg(struct hw_wqe_head *head)
+{
+	return (struct mlx5_wqe_data_seg *)(head + 1);
+}
+
+/* Finish it, unless it is empty, and begin another. False if the run has no room for that. */
 static __rte_always_inline bool
-tx_free_inlined(struct rte_mbuf *mbuf, const struct rte_mempool *pool,
-		struct rte_mempool_cache *cache)
+tx_empw_next(const struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
+	     bool inlining)
 {
-	return mbuf->pool == pool && RTE_MBUF_DIRECT(mbuf) && rte_mbuf_refcnt_read(mbuf) == 1 &&
-	       rdmapmd_cache_put_one(cache, mbuf);
+	size_t segs = RTE_PTR_DIFF(empw->seg, run->wqe) / HW_SEG;
+
+	if (likely(segs != HW_HEAD_SEGS)) {
+		tx_write_ethernet(run->wqe, empw->offloads, 0);
+		tx_run_add(run, segs == HW_HEAD_SEGS + 1 ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW, segs);
+		empw->seg = tx_first_seg(run->wqe);
+	}
+	if (inlining)
+		empw->max_inline = tx_run_max_inline(ring, run);
+	return (const void *)run->wqe < run->end;
 }
 
-/* What is held so far must be freed with care; the next simple mbufs are of the latest pool. */
-static __rte_always_inline void
-tx_empw_end_simple(struct rdmapmd_tx_ring *ring, const struct tx_empw *empw)
+/* Make it one that the packet can join. */
+static __rte_always_inline bool
+tx_empw_admit(const struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
+	      const struct rte_mbuf *mbuf, bool inlining)
 {
-	ring->simple = ring->head + (empw->next_slot - &ring->mbufs[ring->head & ring->mbuf_mask]);
-	ring->simple_pool = empw->next_slot[-1]->pool;
+	uint64_t flags = mbuf->ol_flags & ring->offloads;
+	uint64_t offloads;
+
+	if (likely(flags == empw->flags))
+		return true;
+	empw->flags = flags;
+	if (likely(!(flags & (TX_HEADER_FLAGS | RTE_MBUF_F_TX_TUNNEL_MASK)))) {
+		offloads = tx_checksums(flags);
+	} else {
+		offloads = tx_offloads(ring, mbuf, flags);
+		if ((flags & TX_HEADER_FLAGS) || offloads == TX_NONE)
+			return false;
+		if (!tx_flags_suffice(ring, flags))
+			empw->flags = TX_NONE;
+	}
+	if (offloads != empw->offloads && !tx_empw_next(ring, run, empw, inlining))
+		return false;
+	empw->offloads = offloads;
+	return true;
 }
 
-/* Add packets of any pool, up to @limit in all, whose segments end by @end. */
-static __rte_always_inline void
-tx_empw_add_any(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, size_t limit,
-		const struct mlx5_wqe_data_seg *end, const struct tx_variant variant)
+/*
+ * Add packets of any memory and any checksums, in as many eMPWs as it takes, and return the first
+ * that is left. Each must have a slot and a WQEBB, and the eMPW at hand must be able to hold all.
+ */
+static __rte_always_inline struct rte_mbuf **
+tx_empw_add(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
+	    struct rte_mbuf **pkts, struct rte_mbuf **end, bool inlining)
 {
-	struct rte_mempool *pool = variant.inlining ? empw->pkts[empw->count]->pool : NULL;
-	struct rte_mempool_cache *cache = variant.inlining ? rdmapmd_pool_cache(pool) : NULL;
-	struct rte_mbuf **first_slot = empw->next_slot;
-	uint32_t len_range = tx_len_range(ring);
-	int hit = -1;
+	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
+	struct rte_mempool_cache *cache = inlining ? rdmapmd_pool_cache(pkts[0]->pool) : NULL;
+	const struct rte_mempool *pool = cache != NULL ? pkts[0]->pool : NULL;
+	const size_t len_range = tx_max_len(ring) - TX_MIN_LEN;
 
-	if (cache == NULL)
-		pool = NULL;
-	for (; empw->count != limit; empw->count++) {
-		struct rte_mbuf *mbuf = empw->pkts[empw->count];
-		uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
-		struct mlx5_wqe_data_seg *seg = empw->next_seg;
+	for (; pkts != end; pkts++) {
+		struct rte_mbuf *mbuf = *pkts;
 		size_t len = mbuf->data_len;
-		int slot;
+		uintptr_t data;
 
-		if (!tx_empw_accepts(ring, empw, mbuf, len_range, variant))
+		if (unlikely(mbuf->nb_segs != 1 || len - TX_MIN_LEN > len_range ||
+			     !tx_empw_admit(ring, run, empw, mbuf, inlining)))
 			break;
-		if (variant.inlining && len <= ring->max_inline) {
-			size_t segs = (sizeof(seg->byte_count) + len + HW_SEG - 1) / HW_SEG;
-
-			if (seg + segs > end)
-				break;
-			seg->byte_count = rte_cpu_to_be_32(len | MLX5_INLINE_SEG);
-			tx_copy((uint8_t *)seg + sizeof(seg->byte_count), (const uint8_t *)data,
+		data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+		if (inlining &&
+		    RTE_PTR_DIFF(empw->seg, run->wqe) + sizeof(rte_be32_t) +
+				    (len <= empw->max_inline ? len : 0) >
+			    (size_t)HW_MAX_SEGS * HW_SEG &&
+		    !tx_empw_next(ring, run, empw, inlining))
+			break;
+		if (inlining && len <= empw->max_inline) {
+			empw->seg->byte_count = rte_cpu_to_be_32(len | MLX5_INLINE_SEG);
+			tx_copy((uint8_t *)empw->seg + sizeof(rte_be32_t), (const uint8_t *)data,
 				len);
-			empw->next_seg += segs;
-			empw->bytes += len;
-			if (!tx_free_inlined(mbuf, pool, cache))
-				*empw->next_slot++ = mbuf;
-			continue;
+			empw->seg += (sizeof(rte_be32_t) + len + HW_SEG - 1) / HW_SEG;
+			run->bytes += len;
+			/* The NIC will not read the mbuf, so a plain one goes straight to its
+			 * cache. */
+			if (likely(tx_is_plain(mbuf, pool) && rdmapmd_cache_put_one(cache, mbuf)))
+				continue;
+		} else {
+			if (!rdmapmd_range_holds(mr->range, data, data + len)) {
+				mr = mp2mr_find(&ring->mp2mr, ring->index, mbuf->pool, data,
+						data + len);
+				if (unlikely(mr == NULL))
+					return pkts;
+			}
+			tx_write_pointer(empw->seg++, data, len, mr->lkey);
+			run->bytes += len;
 		}
-		if (variant.inlining && seg == end)
-			break;
-		slot = mp2mr_find(&ring->mp2mr, ring->registry, data, data + len, variant.scan);
-		if (unlikely(slot < 0))
-			break;
-		hit = slot;
-		tx_write_pointer(empw->next_seg++, data, len, ring->mp2mr.lkey[(unsigned int)slot]);
-		*empw->next_slot++ = mbuf;
-		empw->bytes += len;
+		*run->slot++ = mbuf;
+		if (!tx_is_plain(mbuf, ring->simple_pool))
+			tx_run_end_simple(ring, run, mbuf->pool);
 	}
-	if (hit >= 0)
-		mp2mr_set_last(&ring->mp2mr, hit);
-	if (empw->next_slot != first_slot)
-		tx_empw_end_simple(ring, empw);
+	ring->mp2mr.last = mr;
+	return pkts;
 }
-
-static __rte_always_inline void
-tx_empw_count(struct rdmapmd_tx_ring *ring, const struct tx_empw *empw, bool offloads)
-{
-	tx_write_ethernet(empw->head, offloads ? tx_checksums(empw->flags) : 0, 0, 0);
-	ring->counters.packets += empw->count;
-	ring->counters.bytes += empw->bytes;
-}
-
-/* Post the leading packets that fit one eMPW, and return how many. The first can be batched. */
-static __rte_always_inline unsigned int
-tx_post_empw(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
-	     const struct tx_variant variant)
-{
-	int room = RTE_MIN(tx_seg_room(ring), (int)HW_MAX_SEGS) - (int)HW_HEAD_SEGS;
-	unsigned int limit = RTE_MIN(count, HW_EMPW_MAX_PACKETS);
-	bool inlines = variant.inlining && pkts[0]->data_len <= ring->max_inline;
-	struct rte_mbuf **first_slot;
-	struct mlx5_wqe_data_seg *end;
-	struct tx_empw empw;
-
-	limit = RTE_MIN(limit, tx_mbuf_room(ring));
-	if (unlikely(room <= 0 || limit == 0))
-		return 0;
-	empw = tx_empw_open(ring, pkts, RTE_MIN(limit, (unsigned int)room), variant);
-	first_slot = empw.next_slot;
-	end = empw.next_seg + room;
-	if (!inlines) {
-		/* A burst from a new pool is simple from its second packet on. */
-		if (pkts[0]->pool != ring->simple_pool &&
-		    pkts[0]->pool == pkts[empw.limit > 1]->pool)
-			tx_empw_add_any(ring, &empw, 1, end, variant);
-		if (empw.count != empw.limit && tx_is_simple(ring, pkts[empw.count]))
-			tx_empw_add_simple(ring, &empw, variant);
-		if (variant.add_mixed_vectors != NULL && empw.limit - empw.count >= TX_VECTOR_WIDTH)
-			variant.add_mixed_vectors(ring, &empw, variant.offloads, variant.inlining);
-	}
-	if (empw.count != empw.limit)
-		tx_empw_add_any(ring, &empw, empw.limit, end, variant);
-	if (unlikely(empw.count == 0))
-		return 0;
-	tx_empw_count(ring, &empw, variant.offloads);
-	tx_commit(ring, empw.head, empw.count == 1 && !inlines ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW,
-		  HW_HEAD_SEGS + (empw.next_seg - tx_empw_first_seg(&empw)),
-		  empw.next_slot - first_slot);
-	return empw.count;
-}
-
-/* Post any packet in a WQE of its own. */
-enum rdmapmd_tx_stall rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf);
-
-/* The same for the leading packets that share a common shape, faster. Returns how many. */
-unsigned int rdmapmd_tx_send_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
-				 unsigned int count);
-
-/* TX_POSTED if only its memory could keep the packet from being sent. */
-enum rdmapmd_tx_stall rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring,
-				       const struct rte_mbuf *mbuf);
 
 #endif

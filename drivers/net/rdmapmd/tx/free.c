@@ -3,11 +3,14 @@
 
 #define BATCH 64u
 
-/* Mbufs on their way to a pool that has no cache on this core. */
-struct batch {
+/* Where freed mbufs go: to the cache of the last pool that has one, or else together to a pool. */
+struct sink {
+	unsigned int lcore;
 	struct rte_mempool *pool;
+	struct rte_mempool_cache *cache;
+	struct rte_mempool *batch_pool;
 	size_t count;
-	void *mbufs[BATCH];
+	void **batch;
 };
 
 static __rte_noinline void
@@ -17,22 +20,36 @@ put_bulk(struct rte_mempool *pool, void *const *mbufs, unsigned int count)
 }
 
 static __rte_always_inline void
-batch_flush(struct batch *batch)
+sink_flush(struct sink *sink)
 {
-	if (batch->count != 0 && RDMAPMD_DIRECT_CACHE)
-		rte_mempool_ops_enqueue_bulk(batch->pool, batch->mbufs, batch->count);
-	else if (batch->count != 0)
-		put_bulk(batch->pool, batch->mbufs, batch->count);
-	batch->count = 0;
+	if (sink->count != 0 && RDMAPMD_DIRECT_CACHE)
+		rte_mempool_ops_enqueue_bulk(sink->batch_pool, sink->batch, sink->count);
+	else if (sink->count != 0)
+		put_bulk(sink->batch_pool, sink->batch, sink->count);
+	sink->count = 0;
 }
 
 static __rte_always_inline void
-put_uncached(struct batch *batch, struct rte_mempool *pool, struct rte_mbuf *mbuf)
+sink_put(struct sink *sink, struct rte_mbuf *mbuf)
 {
-	if (batch->pool != pool || batch->count == BATCH)
-		batch_flush(batch);
-	batch->pool = pool;
-	batch->mbufs[batch->count++] = mbuf;
+	struct rte_mempool *pool = mbuf->pool;
+
+	mbuf->nb_segs = 1;
+	if (unlikely(mbuf->next != NULL))
+		mbuf->next = NULL;
+	if (pool != sink->pool) {
+		if (unlikely(!rdmapmd_pool_has_cache(pool, sink->lcore))) {
+			if (sink->batch_pool != pool || sink->count == BATCH)
+				sink_flush(sink);
+			sink->batch_pool = pool;
+			sink->batch[sink->count++] = mbuf;
+			return;
+		}
+		sink->pool = pool;
+		sink->cache = rdmapmd_lcore_cache(pool, sink->lcore);
+	}
+	if (unlikely(!rdmapmd_cache_put_one(sink->cache, mbuf)))
+		put_bulk(pool, (void *[]){mbuf}, 1);
 }
 
 static __rte_noinline struct rte_mbuf *
@@ -41,68 +58,89 @@ prefree_shared(struct rte_mbuf *mbuf)
 	return rte_pktmbuf_prefree_seg(mbuf);
 }
 
+/* As rte_pktmbuf_detach(), whose way of freeing the direct mbuf costs as much as all the rest. */
+static __rte_always_inline void
+detach_clone(struct sink *sink, struct rte_mbuf *clone)
+{
+	struct rte_mbuf *direct = rte_mbuf_from_indirect(clone);
+	size_t priv_size = rte_pktmbuf_priv_size(clone->pool);
+
+	clone->buf_len = rte_pktmbuf_data_room_size(clone->pool);
+	clone->priv_size = priv_size;
+	clone->buf_addr = (char *)(clone + 1) + priv_size;
+	rte_mbuf_iova_set(clone, rte_mempool_virt2iova(clone) + sizeof(*clone) + priv_size);
+	rte_pktmbuf_reset_headroom(clone);
+	clone->data_len = 0;
+	clone->ol_flags = 0;
+	if (rte_mbuf_refcnt_read(direct) != 1) {
+		if (rte_mbuf_refcnt_update(direct, -1) != 0)
+			return;
+		rte_mbuf_refcnt_set(direct, 1);
+	}
+	sink_put(sink, direct);
+}
+
 /* Free the mbufs in [@slot, @end) one by one. Stops at an external one, and returns its slot. */
 static __rte_always_inline struct rte_mbuf **
 free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 {
-	struct rte_mempool_cache *cache = NULL;
-	struct rte_mempool *pool = NULL;
-	struct batch batch;
+	void *batch[BATCH];
+	struct sink sink = {.lcore = lcore, .batch = batch};
 
-	batch.pool = NULL;
-	batch.count = 0;
 	for (; slot != end; slot++) {
 		struct rte_mbuf *mbuf = *slot;
 
 		if (unlikely(mbuf == NULL))
 			continue;
 		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || mbuf->refcnt != 1)) {
-			if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
+			if (RDMAPMD_DIRECT_CACHE && RTE_MBUF_CLONED(mbuf) && mbuf->refcnt == 1)
+				detach_clone(&sink, mbuf);
+			else if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
 				break;
-			mbuf = prefree_shared(mbuf);
-			if (mbuf == NULL)
+			else if (prefree_shared(mbuf) == NULL)
 				continue;
-		} else if (mbuf->next != NULL) {
-			mbuf->next = NULL;
-			mbuf->nb_segs = 1;
 		}
-		if (mbuf->pool != pool) {
-			if (unlikely(!rdmapmd_pool_has_cache(mbuf->pool, lcore))) {
-				put_uncached(&batch, mbuf->pool, mbuf);
-				continue;
-			}
-			pool = mbuf->pool;
-			cache = rdmapmd_lcore_cache(pool, lcore);
-		}
-		if (unlikely(!rdmapmd_cache_put_one(cache, mbuf)))
-			put_bulk(pool, (void *[]){mbuf}, 1);
+		sink_put(&sink, mbuf);
 	}
-	batch_flush(&batch);
+	sink_flush(&sink);
 	return slot;
 }
 
-struct rte_mbuf *
+static __rte_noinline uint32_t
+free_each(struct rte_mbuf **first, uint32_t count)
+{
+	unsigned int lcore = rte_lcore_id();
+
+	/* Two copies, so that neither tests the lcore for each mbuf. */
+	return (lcore < RTE_MAX_LCORE ? free_slots(first, first + count, lcore)
+				      : free_slots(first, first + count, LCORE_ID_ANY)) -
+	       first;
+}
+
+void
 rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 {
-	while (ring->tail != end) {
+	while ((int32_t)(end - ring->tail) > 0) {
 		struct rte_mbuf **first = &ring->mbufs[ring->tail & ring->mbuf_mask];
 		uint32_t count = RTE_MIN(end - ring->tail, (~ring->tail & ring->mbuf_mask) + 1);
-		unsigned int lcore = rte_lcore_id();
-		struct rte_mbuf **stop;
+		uint32_t not_simple = ring->simple - ring->tail;
 
-		if (ring->tail == ring->simple) {
-			put_bulk(ring->simple_pool, (void **)first, count);
+		if (not_simple > ring->chained) {
+			uint32_t odd = RTE_MIN(count, not_simple - ring->chained);
+
+			count = free_each(first, odd);
 			ring->tail += count;
-			ring->simple += count;
+			if (count != odd)
+				return;
 			continue;
 		}
-		count = RTE_MIN(count, ring->simple - ring->tail);
-		/* Two copies, so that neither tests the lcore for each mbuf. */
-		stop = lcore < RTE_MAX_LCORE ? free_slots(first, first + count, lcore)
-					     : free_slots(first, first + count, LCORE_ID_ANY);
-		ring->tail += stop - first + (stop != first + count);
-		if (stop != first + count)
-			return *stop;
+		for (size_t i = RTE_MIN(count, not_simple); i != 0; i--) {
+			first[i - 1]->next = NULL;
+			first[i - 1]->nb_segs = 1;
+		}
+		ring->tail += count;
+		if (count > not_simple)
+			ring->simple = ring->tail;
+		put_bulk(ring->simple_pool, (void **)first, count);
 	}
-	return NULL;
 }

@@ -5,8 +5,16 @@
 
 #include "queue.h"
 
-/* Free the mbufs before @end. Stops after taking out an external one, and returns it unfreed. */
-struct rte_mbuf *rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end);
+/* Free the mbufs before @end, if any. Stops at one whose freeing may call the application. */
+void rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end);
+
+/* The mbufs before @end must each be looked at when they are freed. */
+static __rte_always_inline void
+tx_end_simple(struct rdmapmd_tx_ring *ring, uint32_t end)
+{
+	ring->simple = end;
+	ring->chained = 0;
+}
 
 /* Free the completed mbufs by copying them to their pool's cache. False if that cannot be done. */
 static __rte_always_inline bool

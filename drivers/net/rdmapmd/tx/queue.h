@@ -9,6 +9,7 @@
 
 #include "mem/cache.h"
 #include "mem/mp2mr.h"
+#include "mem/reader.h"
 #include "mem/upcalls.h"
 #include "nic/counters.h"
 #include "nic/cq.h"
@@ -27,20 +28,33 @@ static_assert(TX_MBUF_SLACK >= TX_MAX_SEGS && TX_MBUF_SLACK >= HW_EMPW_MAX_PACKE
 	 RTE_MBUF_F_TX_TUNNEL_MASK)
 /* These edit the packet's header, which rules out eMPW. */
 #define TX_HEADER_FLAGS (RTE_MBUF_F_TX_TCP_SEG | RTE_MBUF_F_TX_VLAN)
+#define TX_ATTACHED_FLAGS (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL)
 
-/* Why a packet was not posted. From TX_TOO_SHORT on, it never will be. */
-enum rdmapmd_tx_stall {
-	TX_POSTED,
-	TX_NO_ROOM,
-	TX_UNREGISTERED,
+/* The kind of tunnel in ol_flags, as a member of a set. No tunnel is a kind too. */
+#define TX_TUNNEL(flags) (1u << (RTE_MBUF_F_TX_TUNNEL_MASK & (flags)) / RTE_MBUF_F_TX_TUNNEL_VXLAN)
+
+enum rdmapmd_tx_event {
+	/* Why a packet can never be posted. */
 	TX_TOO_SHORT,
 	TX_TOO_LONG,
 	TX_TOO_MANY_SEGS,
 	TX_BAD_CHAIN,
 	TX_BAD_TSO,
+	TX_BAD_TUNNEL,
 	TX_UNKNOWN_MEMORY,
 	TX_CANNOT_PIN,
+	/* Why a posted one was lost. */
 	TX_NIC_ERROR,
+	TX_STOPPED,
+	/* What befell the queue. */
+	TX_RESET,
+	TX_RESET_REFUSED,
+	TX_STUCK,
+	RDMAPMD_TX_EVENTS,
+	/* The other ends of an attempt to post, which are not counted. */
+	TX_POSTED,
+	TX_NO_ROOM,
+	TX_UNREGISTERED,
 };
 
 /* Where both rings stood when a completion was asked for. */
@@ -49,16 +63,26 @@ struct rdmapmd_tx_mark {
 	uint32_t posted;
 };
 
+/* Sets of TX_TUNNEL(). */
+struct rdmapmd_tx_tunnels {
+	uint16_t native;    /* the NIC finds their inner headers itself */
+	uint16_t checksums; /* with the software parser's, too */
+	uint16_t tso;
+};
+
 /*
  * WQEBBs in [done, posted) belong to the NIC. Of the held mbufs, a slot for each segment,
  * [tail, completed) can be freed and [completed, head) may still be read. All counters run free.
  *
  * From @simple on, every held mbuf is direct, unshared, unchained and from @simple_pool. A burst
  * sees that in the cache line it reads anyway, and those mbufs later go back without being touched.
+ * The last @chained before them are the same but for being chained.
  */
 struct __rte_cache_aligned rdmapmd_tx_ring {
 	struct rdmapmd_gate gate;
 	_Atomic uint16_t max_len;
+	uint32_t shortcut; /* the longest burst for which tx_burst_simple() is worth a try */
+	int32_t credit;	   /* how many more packets it may post without a look at the rings' room */
 	uint32_t head;
 	uint32_t completed;
 	uint32_t tail;
@@ -70,47 +94,63 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	uint32_t qpn; /* shifted to its place in the control segment */
 	uint8_t *wqes;
 	struct rte_mbuf **mbufs;
-	struct rte_mempool *simple_pool;
 
-	struct rdmapmd_cq cq;
+	struct rte_mempool *simple_pool;
+	uint64_t offloads;	  /* the ol_flags to obey */
+	const struct hw_cqe *cqe; /* the next one */
+	uint8_t cqe_unwritten;	  /* its op_own before the NIC writes it */
+	uint8_t stall;		  /* why the last attempt to post ended */
+	uint16_t flush_mask;	  /* flush the doorbell if the burst's size has one of these bits */
+	uint32_t size;		  /* the mbufs that it may hold, unless they are one chain */
 	struct rdmapmd_tx_mark signalled;
 	struct rdmapmd_tx_mark signal_every;
-	volatile rte_be32_t *doorbell_record;
 	void *doorbell[2]; /* by rdmapmd_tx_process */
 
+	volatile rte_be32_t *doorbell_record;
+	struct rdmapmd_cq cq;
 	struct rdmapmd_tx_mark *marks; /* by CQ index */
 	uint32_t marks_head;
-	uint32_t max_inline; /* packets up to this long are copied into the WQE */
-	uint64_t offloads;   /* the ol_flags to obey */
+	uint32_t chained;
 	struct rdmapmd_counters counters;
-	struct rdmapmd_registry *registry;
-	uint32_t max_tso;
-	uint32_t tunnels; /* enum mlx5dv_tunnel_offloads */
-	uint32_t min_inline;
-	bool empw;
-	uint8_t stall;
 	struct hw_wqe_head *last; /* the newest WQE */
+	const struct rdmapmd_index *index;
+	uint32_t min_inline;
+	uint32_t max_inline; /* packets up to this long are copied into the WQE, room permitting */
+	uint32_t reserve;    /* the WQEBBs that such copies leave for @size packets without */
+	uint32_t max_tso;
+	struct rdmapmd_tx_tunnels tunnels;
+	bool empw;
+	uint8_t callbacks; /* free callbacks under way, one inside the other */
 	struct rdmapmd_mp2mr mp2mr;
 
 	struct rdmapmd_reader reader;
 	uint64_t next_reset;
 	uint64_t waiting_since; /* for the budget to have room */
 	uint32_t waiting_tail;
+	uint32_t awaited; /* the CQ index that has been due since @awaited_since */
+	uint64_t awaited_since;
+	uint32_t idle_head; /* the head that the last @idle_polls descriptor status calls saw */
+	uint32_t idle_polls;
 	bool logged_pin;
-	atomic_uint logged;    /* a bit for each enum rdmapmd_tx_stall */
-	_Atomic uint64_t lost; /* to error completions, which a registry writer may find too */
+	atomic_uint logged; /* a bit for each enum rdmapmd_tx_event */
+	uint64_t events[RDMAPMD_TX_EVENTS];
+	_Atomic uint64_t lost; /* after posting; a registry writer may find that too */
 	const char *name;
 	uint16_t port_id;
 	uint16_t queue_id;
 };
 
+/* The shuffle that turns an address, a length and an lkey into a data segment. */
+#define TX_SWAP_LOW UINT64_C(0x0f0e0d0c08090a0b)
+#define TX_SWAP_HIGH UINT64_C(0x0001020304050607)
+
 typedef uint16_t tx_burst_t(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
 /* A queue logs each kind of fault once. */
 static inline bool
-tx_first_time(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_stall cause)
+tx_first_time(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_event event)
 {
-	return !(atomic_fetch_or(&ring->logged, RTE_BIT32(cause)) & RTE_BIT32(cause));
+	return !(atomic_fetch_or(&ring->logged, RTE_BIT32(event)) & RTE_BIT32(event));
 }
 
 /* With the widest registers that the file is compiled for, which memcpy() would not use. */

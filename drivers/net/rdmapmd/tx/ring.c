@@ -2,7 +2,13 @@
 /* The rare events of a send ring: wrapping, errors, resets, and a registry writer's visit. */
 #include "ring.h"
 
+#include <rte_ethdev.h>
+
 #include "os/log.h"
+
+#define STUCK_SECONDS 1
+#define MAX_CALLBACKS 16 /* inside one another, which bounds the stack */
+#define IDLE_POLLS 32	 /* more than a binary search for the ring's fill takes */
 
 unsigned int rdmapmd_tx_process;
 
@@ -24,12 +30,45 @@ rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int 
 void
 rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring)
 {
-	if (ring->signalled.posted == ring->posted || !tx_can_signal(ring) ||
+	struct hw_wqe_head *nop = tx_wqe(ring, ring->posted);
+
+	if (ring->signalled.posted == ring->posted || tx_wqebb_room(ring) < 0 ||
 	    (ring->gate.state & (GATE_FAILED | GATE_STOPPED)))
 		return;
-	tx_commit(ring, tx_wqe(ring, ring->posted), MLX5_OPCODE_NOP, 1, 0);
-	tx_signal(ring, ring->last);
-	tx_doorbell(ring, ring->last);
+	ring->credit = 0;
+	tx_write_control(nop, tx_identity(ring), MLX5_OPCODE_NOP, 1);
+	ring->posted++;
+	if (tx_signal(ring, nop))
+		tx_doorbell(ring, nop, 1);
+	else
+		ring->posted--;
+}
+
+void
+rdmapmd_tx_watch(struct rdmapmd_tx_ring *ring)
+{
+	uint64_t now;
+
+	if (ring->marks_head == ring->cq.index)
+		return;
+	now = rte_get_timer_cycles();
+	if (ring->awaited_since == 0 || ring->awaited != ring->cq.index) {
+		ring->awaited = ring->cq.index;
+		ring->awaited_since = now;
+	} else if ((int64_t)(now - ring->awaited_since) >
+		   (int64_t)rte_get_timer_hz() * STUCK_SECONDS) {
+		/* Each stall is counted once. */
+		ring->awaited_since = now + INT64_MAX / 2;
+		ring->events[TX_STUCK]++;
+		if (tx_first_time(ring, TX_STUCK))
+			PMD_LOG(WARNING, ring->name,
+				"Tx queue %u has completed nothing for %d s, with %u WQEBBs "
+				"posted. Look "
+				"for pause frames (ethtool -S), a very low rate limit or a device "
+				"error "
+				"(dmesg), or stop and start the queue.",
+				ring->queue_id, STUCK_SECONDS, ring->posted - ring->done);
+	}
 }
 
 /*
@@ -69,22 +108,30 @@ walk_wqes(const struct rdmapmd_tx_ring *ring, uint32_t wqebb, const struct rdmap
 void
 rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t wqebb)
 {
-	ring->lost += walk_wqes(ring, wqebb, NULL, NULL);
+	uint32_t packets = walk_wqes(ring, wqebb, NULL, NULL);
+
+	ring->events[ring->gate.state & GATE_STOPPED ? TX_STOPPED : TX_NIC_ERROR] += packets;
+	ring->lost += packets;
 	ring->done = ring->posted;
 }
 
-void
-rdmapmd_tx_fail(struct rdmapmd_tx_ring *ring, const struct hw_cqe *cqe)
+bool
+rdmapmd_tx_poll(struct rdmapmd_tx_ring *ring)
 {
+	if (tx_take_cqes(ring))
+		return true;
 	if (atomic_fetch_or(&ring->gate.state, GATE_FAILED) & GATE_FAILED)
-		return;
+		return false;
+	/* The rest of the CQE must not be read before its owner bit. */
+	rte_io_rmb();
 	/* The WQEs before this one were sent, and those from it on never will be. */
-	rdmapmd_tx_abandon(ring, rte_be_to_cpu_16(cqe->index));
+	rdmapmd_tx_abandon(ring, rte_be_to_cpu_16(ring->cqe->index));
 	if (!(ring->gate.state & GATE_STOPPED) && tx_first_time(ring, TX_NIC_ERROR))
 		PMD_LOG(ERR, ring->name,
 			"Tx queue %u got an error completion (syndrome 0x%02x) and is being reset. "
 			"The packets lost, now and later, are counted in oerrors.",
-			ring->queue_id, cqe->syndrome);
+			ring->queue_id, ring->cqe->syndrome);
+	return false;
 }
 
 void
@@ -94,11 +141,25 @@ rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring)
 		ring->cq.index++;
 	cq_release(&ring->cq);
 	ring->marks_head = ring->cq.index;
+	ring->cqe = cq_entry(&ring->cq, ring->cq.index);
+	ring->cqe_unwritten = cqe_op_own(ring->cqe);
+	ring->awaited_since = 0;
+	ring->credit = 0;
 	ring->completed = ring->head;
 	ring->posted = 0;
 	ring->done = 0;
 	ring->signalled = (struct rdmapmd_tx_mark){ring->head, 0};
 	atomic_fetch_and(&ring->gate.state, ~GATE_FAILED);
+}
+
+void
+rdmapmd_tx_orphaned(struct rdmapmd_tx_ring *ring)
+{
+	if ((int32_t)(ring->completed - ring->tail) > 0)
+		ring->tail = ring->completed;
+	tx_end_simple(ring, ring->head);
+	ring->callbacks = 0;
+	atomic_fetch_or(&ring->gate.state, GATE_FAILED | GATE_STALE);
 }
 
 /* Called outside the gate. Writers leave a failed ring alone. */
@@ -126,10 +187,13 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 			rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
 		}
 		if (was_reset) {
+			rdmapmd_tx_poll(ring);
+			rdmapmd_tx_abandon(ring, ring->done);
 			rdmapmd_tx_rewind(ring);
 			return true;
 		}
-		if (!(state & (GATE_STOPPED | GATE_FAILED)) && tx_poll(ring))
+		if (!(state & (GATE_STOPPED | GATE_FAILED)) &&
+		    (!tx_has_cqe(ring) || rdmapmd_tx_poll(ring)))
 			return true;
 		rdmapmd_gate_leave(&ring->gate);
 		if (state & GATE_STOPPED)
@@ -144,39 +208,79 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 bool
 rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end)
 {
-	struct rte_mbuf *external;
+	/* A callback that uses the queue may take the tail past @end. */
+	for (rdmapmd_tx_free(ring, end);
+	     (int32_t)(end - ring->tail) > 0 && ring->callbacks < MAX_CALLBACKS;
+	     rdmapmd_tx_free(ring, end)) {
+		struct rte_mbuf *external = ring->mbufs[ring->tail++ & ring->mbuf_mask];
 
-	while ((external = rdmapmd_tx_free(ring, end)) != NULL) {
-		/* Its callback may free or unmap memory, which waits for every queue's gate. */
+		/* The callback may also free or unmap memory, which waits for every queue's gate.
+		 */
 		rdmapmd_gate_leave(&ring->gate);
+		ring->callbacks++;
 		rte_pktmbuf_free_seg(external);
+		ring->callbacks--;
 		if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
 			return false;
 	}
 	/* A writer may have come by, and found an error or given up. */
-	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE))) || rdmapmd_tx_enter(ring);
+	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE | GATE_STOPPED))) ||
+	       rdmapmd_tx_enter(ring);
 }
 
 int
 rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 {
 	struct rdmapmd_tx_ring *ring = queue;
+	uint32_t wanted = packets != 0 ? packets : UINT32_MAX;
 	uint32_t freed = 0;
-	uint32_t end;
 
 	if (!rdmapmd_tx_enter(ring))
 		return 0;
-	for (end = ring->tail; end != ring->completed && (packets == 0 || freed < packets); end++) {
-		const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
+	/* Count as far as a callback at a time, since that may free those behind it. */
+	for (uint32_t completed = ring->completed; (int32_t)(completed - ring->tail) > 0 &&
+						   freed < wanted &&
+						   ring->callbacks < MAX_CALLBACKS;) {
+		uint32_t end = ring->tail;
 
-		freed += mbuf != NULL && mbuf->next == NULL;
+		for (bool more = true; more && end != completed && freed < wanted; end++) {
+			const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
+
+			freed += mbuf != NULL && mbuf->next == NULL;
+			more = mbuf == NULL || !RTE_MBUF_HAS_EXTBUF(mbuf);
+		}
+		if (!rdmapmd_tx_reap(ring, end))
+			return (int)freed;
 	}
-	if (rdmapmd_tx_reap(ring, end)) {
-		if (packets == 0 || freed < packets)
-			rdmapmd_tx_request_completion(ring);
-		rdmapmd_gate_leave(&ring->gate);
-	}
+	if (freed < wanted)
+		rdmapmd_tx_request_completion(ring);
+	rdmapmd_tx_watch(ring);
+	rdmapmd_gate_leave(&ring->gate);
 	return (int)freed;
+}
+
+/* Offset 0 is the slot that the next packet will take, so the newest packet's is the last. */
+int
+rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
+{
+	struct rdmapmd_tx_ring *ring = queue;
+	uint32_t in_flight;
+
+	if (offset >= ring->size)
+		return -EINVAL;
+	if (!rdmapmd_tx_enter(ring) || !rdmapmd_tx_reap(ring, ring->completed))
+		return ring->gate.state & GATE_STOPPED ? RTE_ETH_TX_DESC_DONE
+						       : RTE_ETH_TX_DESC_UNAVAIL;
+	/* The last packets have no completion. It costs a doorbell, so wait until the queue idles.
+	 */
+	ring->idle_polls = ring->idle_head == ring->head ? ring->idle_polls + 1 : 0;
+	ring->idle_head = ring->head;
+	if (ring->idle_polls >= IDLE_POLLS && ring->completed != ring->head)
+		rdmapmd_tx_request_completion(ring);
+	rdmapmd_tx_watch(ring);
+	in_flight = ring->head - ring->completed;
+	rdmapmd_gate_leave(&ring->gate);
+	return offset + in_flight >= ring->size ? RTE_ETH_TX_DESC_FULL : RTE_ETH_TX_DESC_DONE;
 }
 
 /* What to hold in place of @mbuf, so that freeing it will not touch @pool. */
@@ -212,7 +316,7 @@ drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 	}
 	if (found == 0)
 		return;
-	ring->simple = ring->head;
+	tx_end_simple(ring, ring->head);
 	PMD_LOG(ERR, ring->name,
 		"mempool \"%s\" was freed while Tx queue %u still held %u of its mbufs. Call "
 		"rte_eth_tx_done_cleanup() until they are back, or stop the queue, first.",
@@ -228,7 +332,7 @@ rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visi
 	rdmapmd_mp2mr_purge(&ring->mp2mr, visit->index);
 	if (visit->dying_pool != NULL)
 		drop_pool(ring, visit->dying_pool);
-	if (visit->names == NULL || ring->done == ring->posted || !tx_poll(ring))
+	if (visit->names == NULL || ring->done == ring->posted || !rdmapmd_tx_poll(ring))
 		return;
 	walk_wqes(ring, ring->done, visit, &wanted);
 	if (wanted)

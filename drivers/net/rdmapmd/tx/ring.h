@@ -6,6 +6,7 @@
 #include <rte_io.h>
 
 #include "free.h"
+#include "os/trace.h"
 
 /* CQEs kept for the one that reports an error. */
 #define TX_CQ_RESERVE 2u
@@ -16,43 +17,40 @@ extern unsigned int rdmapmd_tx_process;
 /* Pass the gate, resetting a failed ring on the way. False if the queue cannot send. */
 bool rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring);
 
+/* As rte_eth_tx_done_cleanup() and rte_eth_tx_descriptor_status(). */
+int rdmapmd_tx_cleanup(void *queue, uint32_t packets);
+int rdmapmd_tx_descriptor_status(void *queue, uint16_t offset);
+
 /* The functions below are for the thread that is inside the gate, or has claimed it. */
+
+/* Note all that the NIC has completed. False after an error: the ring is then GATE_FAILED. */
+bool rdmapmd_tx_poll(struct rdmapmd_tx_ring *ring);
 
 /* Count the packets from the WQE at @wqebb on as lost. */
 void rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t wqebb);
 
-/* Handle an error completion. The ring is then GATE_FAILED. */
-void rdmapmd_tx_fail(struct rdmapmd_tx_ring *ring, const struct hw_cqe *cqe);
-
 /* Make sure that a completion will come for everything posted. */
 void rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring);
 
-/* Free the mbufs before @end. It may step outside the gate; false if it could not get back. */
+/* The application waits for the NIC: say so, once, if a completion is long overdue. */
+void rdmapmd_tx_watch(struct rdmapmd_tx_ring *ring);
+
+/*
+ * Free the mbufs before @end. For a free callback it steps outside the gate, and the callback may
+ * use the queue. False, outside the gate, if the queue cannot send.
+ */
 bool rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end);
 
 /* The NIC was reset: every held mbuf is complete, and the ring starts at WQEBB 0. */
 void rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring);
 
+/* A process died inside the gate. What it may have freed is forgotten, and the ring is reset. */
+void rdmapmd_tx_orphaned(struct rdmapmd_tx_ring *ring);
+
 void rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visit);
 
-/* As rte_eth_tx_done_cleanup(). */
-int rdmapmd_tx_cleanup(void *queue, uint32_t packets);
-
-static __rte_always_inline void
-tx_write_control(const struct rdmapmd_tx_ring *ring, struct hw_wqe_head *head, uint16_t index,
-		 uint8_t opcode, unsigned int segs)
-{
-	head->control.identity = rte_cpu_to_be_64((uint64_t)index << 40 | (uint64_t)opcode << 32 |
-						  (ring->qpn | segs));
-	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
-}
-
-/* The segments before the first pointer, in a WQE with this many bytes of header inline. */
-static __rte_always_inline unsigned int
-tx_inline_segs(uint32_t len)
-{
-	return (HW_INLINE_OFFSET + len + HW_SEG - 1) / HW_SEG;
-}
+/* Move what @wqebbs and @mbufs more would put past the end of each ring to its start. */
+void rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs);
 
 static __rte_always_inline struct hw_wqe_head *
 tx_wqe(const struct rdmapmd_tx_ring *ring, uint32_t wqebb)
@@ -60,119 +58,135 @@ tx_wqe(const struct rdmapmd_tx_ring *ring, uint32_t wqebb)
 	return (struct hw_wqe_head *)(ring->wqes + (size_t)(wqebb & ring->wqebb_mask) * HW_WQEBB);
 }
 
-static __rte_always_inline unsigned int
-tx_wqebbs(unsigned int segs)
+static __rte_always_inline size_t
+tx_wqebbs(size_t segs)
 {
 	return (segs + HW_SEGS_PER_WQEBB - 1) / HW_SEGS_PER_WQEBB;
 }
 
-/* Free segments. One WQEBB is kept for a NOP, so this is negative while that NOP fills the ring. */
-static __rte_always_inline int
-tx_seg_room(const struct rdmapmd_tx_ring *ring)
+/* The segments before the first pointer, in a WQE with this many bytes of header inline. */
+static __rte_always_inline size_t
+tx_inline_segs(size_t len)
 {
-	return (int)(ring->wqebb_mask + ring->done - ring->posted) * (int)HW_SEGS_PER_WQEBB;
+	return (HW_INLINE_OFFSET + len + HW_SEG - 1) / HW_SEG;
 }
 
-static __rte_always_inline unsigned int
+/* One WQEBB is kept for a NOP, so this is negative while that NOP fills the ring. */
+static __rte_always_inline int
+tx_wqebb_room(const struct rdmapmd_tx_ring *ring)
+{
+	return (int)(ring->wqebb_mask + ring->done - ring->posted);
+}
+
+/* Negative while a chain is held that is longer than the ring. */
+static __rte_always_inline int
 tx_mbuf_room(const struct rdmapmd_tx_ring *ring)
 {
-	return ring->mbuf_mask + 1 + ring->tail - ring->head;
+	return (int)(ring->size + ring->tail - ring->head);
 }
 
-/* For an mbuf that is no chain. */
-static __rte_always_inline bool
-tx_is_simple(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+/* How many places there are from @index to the end of its ring. */
+static __rte_always_inline int
+tx_until_end(uint32_t index, uint32_t mask)
 {
-	return mbuf->pool == ring->simple_pool && RTE_MBUF_DIRECT(mbuf) &&
-	       rte_mbuf_refcnt_read(mbuf) == 1;
+	return (int)(~index & mask) + 1;
 }
 
-/* Would a WQE of this size run past the end of either ring? */
-static __rte_always_inline bool
-tx_wraps(const struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs)
+/* The first word of a control segment at ring->posted, to which opcode and size must be added. */
+static __rte_always_inline uint64_t
+tx_identity(const struct rdmapmd_tx_ring *ring)
 {
-	return (ring->posted & ring->wqebb_mask) + wqebbs - 1 > ring->wqebb_mask ||
-	       (ring->head & ring->mbuf_mask) + mbufs > ring->mbuf_mask + 1;
+	return (uint64_t)(uint16_t)ring->posted << 40 | ring->qpn;
 }
 
-void rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs);
-
-/* Finish the WQE at ring->posted, whose @mbufs are in the slots from ring->head on. */
 static __rte_always_inline void
-tx_commit(struct rdmapmd_tx_ring *ring, struct hw_wqe_head *head, uint8_t opcode, unsigned int segs,
-	  unsigned int mbufs)
+tx_write_control(struct hw_wqe_head *head, uint64_t identity, uint64_t opcode, size_t segs)
 {
-	if (unlikely(tx_wraps(ring, tx_wqebbs(segs), mbufs)))
-		rdmapmd_tx_wrap(ring, tx_wqebbs(segs), mbufs);
-	tx_write_control(ring, head, ring->posted, opcode, segs);
-	ring->posted += tx_wqebbs(segs);
-	ring->head += mbufs;
-	ring->last = head;
+	head->control.identity = rte_cpu_to_be_64(identity + (opcode << 32) + segs);
+	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
 }
 
-static __rte_always_inline bool
-tx_can_signal(const struct rdmapmd_tx_ring *ring)
+/* Make the WQEs from ring->posted on, and their @mbufs from ring->head on, part of the ring. */
+static __rte_always_inline void
+tx_advance(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs)
 {
-	return ring->marks_head - ring->cq.index + TX_CQ_RESERVE <= ring->cq.mask;
+	/* If this process is killed, the head must cover no slot that is yet to be written. */
+	rte_compiler_barrier();
+	ring->posted += wqebbs;
+	ring->head += mbufs;
 }
 
 /* Ask for a completion on the newest WQE, which the NIC must not know of yet. */
-static __rte_always_inline void
+static __rte_always_inline bool
 tx_signal(struct rdmapmd_tx_ring *ring, struct hw_wqe_head *last)
 {
+	struct rdmapmd_tx_mark mark = {ring->head, ring->posted};
+
+	if (unlikely(ring->marks_head - ring->cq.index + TX_CQ_RESERVE > ring->cq.mask))
+		return false;
+	ring->signalled = mark;
+	ring->marks[ring->marks_head++ & ring->cq.mask] = mark;
 	last->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_ALWAYS << 32);
-	ring->signalled = (struct rdmapmd_tx_mark){ring->head, ring->posted};
-	ring->marks[ring->marks_head++ & ring->cq.mask] = ring->signalled;
-}
-
-static __rte_always_inline void
-tx_doorbell(struct rdmapmd_tx_ring *ring, const struct hw_wqe_head *last)
-{
-	rte_be64_t identity = last->control.identity;
-	/* The NIC may fetch a WQE as soon as the record covers it. */
-	rte_io_wmb();
-	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
-	/* It reads the record when the register is written, which is uncached: no flush follows. */
-	rte_wmb();
-	rte_write64_relaxed(identity, ring->doorbell[rdmapmd_tx_process]);
-}
-
-/* Take a successful completion. */
-static __rte_always_inline void
-tx_complete(struct rdmapmd_tx_ring *ring)
-{
-	struct rdmapmd_tx_mark mark = ring->marks[ring->cq.index++ & ring->cq.mask];
-
-	ring->completed = mark.head;
-	ring->done = mark.posted;
-	cq_release(&ring->cq);
-}
-
-/* Note all that the NIC has completed. False after an error. */
-static inline bool
-tx_poll(struct rdmapmd_tx_ring *ring)
-{
-	const struct hw_cqe *cqe;
-
-	while ((cqe = cq_peek(&ring->cq, ring->cq.index)) != NULL) {
-		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_REQ)) {
-			rdmapmd_tx_fail(ring, cqe);
-			return false;
-		}
-		tx_complete(ring);
-	}
 	return true;
 }
 
-/* Hand the new WQEs, which end with @last, to the NIC. */
+/* Hand the new WQEs, which hold @packets and end with @last, to the NIC. */
 static __rte_always_inline void
-tx_publish(struct rdmapmd_tx_ring *ring, struct hw_wqe_head *last, bool stalled)
+tx_doorbell(struct rdmapmd_tx_ring *ring, const struct hw_wqe_head *last, uint16_t packets)
 {
-	if ((ring->head - ring->signalled.head >= ring->signal_every.head ||
-	     ring->posted - ring->signalled.posted >= ring->signal_every.posted || stalled) &&
-	    likely(tx_can_signal(ring)))
-		tx_signal(ring, last);
-	tx_doorbell(ring, last);
+	rte_be64_t identity = last->control.identity;
+	rte_be32_t posted = rte_cpu_to_be_32((uint16_t)ring->posted);
+
+	/* The NIC may fetch a WQE, and its data, as soon as the record covers it. */
+	rte_io_wmb();
+	*ring->doorbell_record = posted;
+	/* It reads the record when the register is written. */
+	rte_wmb();
+	rte_write64_relaxed(identity, ring->doorbell[rdmapmd_tx_process]);
+	/* A write to a write-combining page could otherwise wait in the CPU for the next one. */
+	if (packets & ring->flush_mask)
+		rte_wmb();
+	rdmapmd_trace_tx_doorbell(ring->port_id, ring->queue_id, ring->posted, ring->done);
+}
+
+/* Whatever the NIC writes to a CQE changes its owner bit or its opcode. */
+static __rte_always_inline bool
+tx_has_cqe(const struct rdmapmd_tx_ring *ring)
+{
+	return cqe_op_own(ring->cqe) != ring->cqe_unwritten;
+}
+
+/* Take the successful completions. False if ring->cqe is then an error, for rdmapmd_tx_poll(). */
+static __rte_always_inline bool
+tx_take_cqes(struct rdmapmd_tx_ring *ring)
+{
+	uint32_t index = ring->cq.index;
+	uint8_t op_own, owner;
+
+	for (;; index++) {
+		ring->cqe = cq_entry(&ring->cq, index);
+		op_own = cqe_op_own(ring->cqe);
+		owner = cq_owner(&ring->cq, index);
+		if ((op_own & (HW_CQE_INVALID | MLX5_CQE_OWNER_MASK)) !=
+		    (MLX5_CQE_REQ << 4 | owner))
+			break;
+	}
+	if (index != ring->cq.index) {
+		struct rdmapmd_tx_mark mark = ring->marks[(index - 1) & ring->cq.mask];
+
+		ring->cq.index = index;
+		/* Its read barrier also keeps the reuse of WQEs and mbufs behind the reads above.
+		 */
+		cq_release(&ring->cq);
+		ring->completed = mark.head;
+		ring->done = mark.posted;
+	}
+	if (unlikely((op_own & MLX5_CQE_OWNER_MASK) == owner && op_own < HW_CQE_INVALID)) {
+		ring->cqe_unwritten = ~op_own;
+		return false;
+	}
+	ring->cqe_unwritten = op_own;
+	return true;
 }
 
 #endif

@@ -17,30 +17,29 @@
 static const char *const advice[] = {
 	[TX_TOO_SHORT] = "it is shorter than an Ethernet header",
 	[TX_TOO_LONG] = "it is too long. Raise the MTU, or use TSO with a smaller tso_segsz",
-	[TX_TOO_MANY_SEGS] =
-		"it has too many segments. Keep to nb_seg_max and the ring size, or linearize it",
+	[TX_TOO_MANY_SEGS] = "it has too many segments. Keep to nb_seg_max, or linearize it",
 	[TX_BAD_CHAIN] = "its pkt_len or nb_segs disagrees with its segments",
 	[TX_BAD_TSO] = "TSO needs a tso_segsz, and header lengths that add up to 19 to 192 bytes",
+	[TX_BAD_TUNNEL] = ("the NIC cannot reach its inner headers. Use a kind of tunnel that the "
+			   "port offers, and even header lengths that add up to 510 bytes at most"),
 	[TX_UNKNOWN_MEMORY] =
 		("its data is in unknown memory. Use a mempool or rte_malloc(), or "
 		 "announce the memory with rte_extmem_register() and rte_dev_dma_map()"),
-	[TX_CANNOT_PIN] =
-		"its memory cannot be pinned. Raise max_pinned or the locked-memory limit",
+	[TX_CANNOT_PIN] = ("its memory cannot be pinned. Raise max_pinned or the locked-memory "
+			   "limit, or give pin_all_pools=1 if the program drops CAP_IPC_LOCK"),
 };
 
 /* The first segment whose data has no region, or NULL. */
 static const struct rte_mbuf *
 find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
 {
-	const struct rdmapmd_index *index;
-
 	if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
 		return NULL;
-	index = atomic_load(&ring->registry->index);
 	for (unsigned int left = seg->nb_segs; seg != NULL; seg = --left != 0 ? seg->next : NULL) {
 		uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 
-		if (seg->data_len != 0 && !rdmapmd_index_find(index, data, data + seg->data_len))
+		if (seg->data_len != 0 &&
+		    !rdmapmd_index_find(ring->index, data, data + seg->data_len))
 			break;
 	}
 	rdmapmd_gate_leave(&ring->gate);
@@ -51,7 +50,7 @@ find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
  * Register one more range for the packet. TX_POSTED: try it again. TX_NO_ROOM: later. @refused is
  * the last range that failed, which is not worth another system call in this burst.
  */
-static enum rdmapmd_tx_stall
+static enum rdmapmd_tx_event
 pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
 {
 	uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
@@ -68,6 +67,8 @@ pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapm
 		return TX_UNKNOWN_MEMORY;
 	if (ret == 0)
 		ret = rdmapmd_upcalls.pin(ring->port_id, pool, range, ring->logged_pin);
+	if (ret == -EBUSY)
+		return TX_NO_ROOM;
 	if (ret != -EAGAIN) {
 		ring->waiting_since = 0;
 		if (ret == 0)
@@ -85,85 +86,143 @@ pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapm
 										    : TX_CANNOT_PIN;
 }
 
-enum rdmapmd_tx_stall
-rdmapmd_tx_resolve(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, unsigned int attempts,
-		   struct rdmapmd_range *refused)
+/* TX_POSTED: try the packet again. TX_NO_ROOM: later. Or else why it must be dropped. */
+static enum rdmapmd_tx_event
+resolve(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, unsigned int attempts,
+	struct rdmapmd_range *refused)
 {
-	enum rdmapmd_tx_stall stall = ring->stall;
+	const struct rte_mbuf *seg;
 
-	if (stall == TX_UNREGISTERED) {
-		const struct rte_mbuf *seg = find_unregistered(ring, mbuf);
+	if (ring->stall != TX_UNREGISTERED)
+		return ring->stall;
+	if (attempts >= PIN_ATTEMPTS(mbuf))
+		return mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
+	seg = find_unregistered(ring, mbuf);
+	return seg != NULL ? pin_next(ring, seg, refused) : TX_POSTED;
+}
 
-		if (attempts >= PIN_ATTEMPTS(mbuf))
-			stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
-		else
-			stall = seg != NULL ? pin_next(ring, seg, refused) : TX_POSTED;
-	}
-	if (stall <= TX_NO_ROOM)
-		return stall;
-	if (tx_first_time(ring, stall))
+static void
+drop(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, enum rdmapmd_tx_event cause)
+{
+	if (tx_first_time(ring, cause))
 		PMD_LOG(ERR, ring->name,
 			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
 			"in oerrors.",
-			ring->queue_id, mbuf->pkt_len, advice[stall]);
+			ring->queue_id, mbuf->pkt_len, advice[cause]);
+	ring->events[cause]++;
 	ring->counters.errors++;
 	rte_pktmbuf_free(mbuf);
-	return stall;
 }
 
-/* Does the packet ask for work that the queue would leave undone? */
-static bool
+uint16_t
+rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
+		   unsigned int sent, tx_post_t *post)
+{
+	struct rdmapmd_range refused = {0};
+
+	for (unsigned int attempts = 0; sent < count;) {
+		enum rdmapmd_tx_event stall = resolve(ring, pkts[sent], attempts, &refused);
+		unsigned int done = stall != TX_POSTED;
+
+		if (stall == TX_NO_ROOM)
+			break;
+		if (stall != TX_POSTED)
+			drop(ring, pkts[sent], stall);
+		done += post(ring, &pkts[sent + done], count - sent - done);
+		attempts = done != 0 ? 0 : attempts + 1;
+		sent += done;
+	}
+	return sent;
+}
+
+/* Does the packet ask for work that the queue cannot do? A tunnel's kind matters only inside it. */
+static __rte_always_inline bool
 asks_too_much(const struct rdmapmd_tx_ring *ring, uint64_t flags)
 {
 	const uint64_t descriptions = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IPV6 |
 				      RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6 |
 				      RTE_MBUF_F_TX_TUNNEL_MASK;
 	uint64_t work = flags & RTE_MBUF_F_TX_OFFLOAD_MASK & ~descriptions;
-	uint64_t tunnel = flags & RTE_MBUF_F_TX_TUNNEL_MASK;
 
 	if ((work & ~ring->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
 		return true;
-	if (tunnel == 0 || (work & ~RTE_MBUF_F_TX_VLAN) == 0)
-		return false;
-	return !(tunnel == RTE_MBUF_F_TX_TUNNEL_VXLAN &&
-		 (ring->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN)) &&
-	       !(tunnel == RTE_MBUF_F_TX_TUNNEL_GRE &&
-		 (ring->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE));
+	return (flags & RTE_MBUF_F_TX_TUNNEL_MASK) &&
+	       (work & ~(RTE_MBUF_F_TX_VLAN | RTE_MBUF_F_TX_OUTER_IP_CKSUM)) &&
+	       !(TX_TUNNEL(flags) &
+		 (work & RTE_MBUF_F_TX_TCP_SEG ? ring->tunnels.tso : ring->tunnels.checksums));
 }
 
 /* Registers the packet's memory, since only that shows whether it can be done. */
-static int
+static __rte_noinline int
 prepare_one(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 {
-	enum rdmapmd_tx_stall stall = rdmapmd_tx_check(ring, mbuf);
+	enum rdmapmd_tx_event stall = rdmapmd_tx_check(ring, mbuf);
 	struct rdmapmd_range refused = {0};
 	const struct rte_mbuf *seg;
 
-	if (stall != TX_POSTED)
+	if (stall != TX_POSTED && stall != TX_BAD_TUNNEL)
 		return -EINVAL;
 	if (asks_too_much(ring, mbuf->ol_flags))
 		return -ENOTSUP;
-	for (unsigned int attempts = 0; (seg = find_unregistered(ring, mbuf)) != NULL; attempts++) {
+	for (unsigned int attempts = 0;
+	     stall == TX_POSTED && (seg = find_unregistered(ring, mbuf)) != NULL; attempts++)
 		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(ring, seg, &refused)
 						      : TX_CANNOT_PIN;
-		if (stall == TX_NO_ROOM)
+	return stall == TX_POSTED || stall == TX_NO_ROOM ? 0 : -EINVAL;
+}
+
+/* Pass over the packets that are unchained, registered and plainly right. */
+static __rte_always_inline struct rte_mbuf **
+skip_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, struct rte_mbuf **end)
+{
+	struct rdmapmd_range range = {0};
+	uint64_t good_flags = 0;
+	size_t len_range = tx_max_len(ring) - TX_MIN_LEN;
+
+	if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
+		return pkts;
+	for (; pkts != end; pkts++) {
+		const struct rte_mbuf *mbuf = *pkts;
+		uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+		size_t len = mbuf->data_len;
+
+		if (unlikely(mbuf->ol_flags != good_flags)) {
+			good_flags = mbuf->ol_flags;
+			if (asks_too_much(ring, good_flags) ||
+			    (good_flags & RTE_MBUF_F_TX_TCP_SEG) ||
+			    !tx_flags_suffice(ring, good_flags))
+				break;
+			len_range = tx_max_len(ring) - TX_MIN_LEN -
+				    (good_flags & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0);
+		}
+		if (unlikely(mbuf->nb_segs != 1 || len - TX_MIN_LEN > len_range))
 			break;
-		if (stall != TX_POSTED)
-			return -EINVAL;
+		if (unlikely(!rdmapmd_range_holds(range, data, data + len))) {
+			const struct rdmapmd_mapping *mr =
+				rdmapmd_index_find(ring->index, data, data + len);
+
+			if (mr == NULL)
+				break;
+			range = (struct rdmapmd_range){mr->start, mr->end};
+		}
 	}
-	return 0;
+	rdmapmd_gate_leave(&ring->gate);
+	return pkts;
 }
 
 uint16_t
 rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
-	for (uint16_t i = 0; i < count; i++) {
-		int error = prepare_one(queue, pkts[i]);
+	struct rte_mbuf **next = pkts;
 
-		if (error != 0) {
-			rte_errno = -error;
-			return i;
+	while ((next = skip_usual(queue, next, pkts + count)) != pkts + count) {
+		int ret = prepare_one(queue, *next);
+
+		if (ret != 0) {
+			rte_errno = -ret;
+			break;
 		}
+		next++;
 	}
-	return count;
+	return next - pkts;
 }

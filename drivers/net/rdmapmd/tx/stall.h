@@ -5,9 +5,12 @@
 
 #include "queue.h"
 
-/* Act on ring->stall, outside the gate. TX_POSTED: try again. TX_NO_ROOM: later. Else dropped. */
-enum rdmapmd_tx_stall rdmapmd_tx_resolve(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf,
-					 unsigned int attempts, struct rdmapmd_range *refused);
+typedef unsigned int tx_post_t(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
+			       unsigned int count);
+
+/* Deal with the packet that stalled a burst, outside the gate, and @post those behind it. */
+uint16_t rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts,
+			    unsigned int count, unsigned int sent, tx_post_t *post);
 
 uint16_t rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count);
 

@@ -6,18 +6,15 @@
 #include "ring.h"
 #include "stall.h"
 
-tx_burst_t rdmapmd_tx_burst_scalar, rdmapmd_tx_burst_avx2, rdmapmd_tx_burst_avx2_offloads,
-	rdmapmd_tx_burst_avx2_inline, rdmapmd_tx_burst_avx512, rdmapmd_tx_burst_avx512_offloads;
+tx_burst_t rdmapmd_tx_burst_scalar, rdmapmd_tx_burst_128, rdmapmd_tx_burst_avx2,
+	rdmapmd_tx_burst_avx512;
 
 struct rdmapmd_tx_variant {
 	const char *name;
 	tx_burst_t *run;
 };
 
-/* A port stores an index, which holds in every process. */
+/* By the width of their vectors in bits, over 128. Each serves any queue, in any process. */
 extern const struct rdmapmd_tx_variant rdmapmd_tx_variants[];
-
-/* The fastest burst that can serve all these queues, with vectors of up to @width bits. */
-uint8_t rdmapmd_tx_choose(void *const *queues, uint16_t count, unsigned int width);
 
 #endif

@@ -1,169 +1,137 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The vector Tx bursts, for any instruction set. They check TX_LANES mbufs at a time, a 64-bit lane
- * for each, and write their data segments. The including file first defines the lanes_*() calls.
+ * Data segments for four packets at a time, with any instruction set. A vector has 128 bits for
+ * each of TX_LANES packets: its data's address, and then its length. Without TX_LANES there is no
+ * vector code. With it, the including file defines tx_lanes and:
+ *
+ * lanes_of(low, high)        the same two words for each packet
+ * lanes_gather(pkts, &front) their addresses and lengths, and in @front bytes 16 to 31 of each mbuf
+ * lanes_add(a, b)
+ * lanes_above(a, b)          all ones in each word where a > b, after LANES_BIAS was added to both
+ * lanes_share_bits(a, b)
+ * lanes_store(segs, stride, v) the byte-swapped data segment of each, from address, length and lkey
  */
 #ifndef RDMAPMD_TX_VECTOR_H
 #define RDMAPMD_TX_VECTOR_H
 
-#include "burst.h"
+#include "encode.h"
+
+#define TX_VECTOR_WIDTH 4u
+
+/* Packets that are alike, and where their data segments go. */
+struct tx_alike {
+	struct rte_mbuf **pkts;
+	size_t count;
+	uint64_t flags;
+	size_t min_len;
+	size_t max_len;
+	size_t skip; /* the bytes of each that are inline */
+	struct mlx5_wqe_data_seg *segs;
+	size_t stride; /* in segments */
+	struct rte_mbuf **slots;
+	uint64_t bytes;
+};
+
+#ifdef TX_LANES
 
 #define FIELD(name) offsetof(struct rte_mbuf, name)
 static_assert(FIELD(buf_addr) == 0 && FIELD(data_off) == 16 && FIELD(refcnt) == 18 &&
-		      FIELD(nb_segs) == 20 && FIELD(ol_flags) == 24 && FIELD(data_len) == 40 &&
-		      FIELD(pool) == 56,
-	      "the transposition assumes this mbuf layout");
+		      FIELD(nb_segs) == 20 && FIELD(ol_flags) == 24 && FIELD(data_len) == 40,
+	      "lanes_gather() assumes this mbuf layout");
 
-/* In the word at data_off: the bits that are set only if refcnt or nb_segs is above 1. */
-#define SHARED INT64_C(0xfffe0000)
-#define CHAINED INT64_C(0xfffe00000000)
+/* In the word at data_off. */
+#define REFCNT(value) ((uint64_t)(value) << 16)
+#define NB_SEGS(value) ((uint64_t)(value) << 32)
 
-/* With more entries than this in use, a scan for each packet is faster. */
-#define MIXED_ENTRIES 8u
-
-/* Negative in the lanes where [@data, @data_end) is not all in [@start, @end). */
-static __rte_always_inline tx_lanes
-outside(tx_lanes data, tx_lanes data_end, tx_lanes start, tx_lanes end)
-{
-	return (data - start) | (end - data_end);
-}
-
-static __rte_always_inline int
-scan_table(const struct rdmapmd_mp2mr *table, uintptr_t start, uintptr_t end)
-{
-	size_t slot = 0;
-
-	do {
-		tx_lanes low =
-			outside(lanes_splat(start), lanes_splat(end),
-				lanes_load(&table->start[slot]), lanes_load(&table->end[slot]));
-		tx_lanes high = outside(lanes_splat(start), lanes_splat(end),
-					lanes_load(&table->start[slot + TX_LANES]),
-					lanes_load(&table->end[slot + TX_LANES]));
-
-		if (!lanes_all_negative(low & high))
-			return slot +
-			       rte_bsf32(~(lanes_signs(low) | lanes_signs(high) << TX_LANES));
-		slot += 2 * TX_LANES;
-	} while (slot < table->size);
-	return -1;
-}
-
-/* Try the table's entries on all the packets, for the upper halves of @lkeys. Returns as outside().
+/*
+ * Hold the unchained packets from number @i on that lie in the table's last hit and, if asked, are
+ * simple. Returns the number of the first that is left.
  */
-static __rte_always_inline tx_lanes
-find_lkeys(const struct rdmapmd_mp2mr *table, tx_lanes data, tx_lanes len, tx_lanes *lkeys)
+static __rte_always_inline size_t
+tx_add_vectors(const struct rdmapmd_tx_ring *ring, struct tx_alike *alike, size_t i, bool simple)
 {
-	tx_lanes missing = lanes_splat(-1);
-
-	for (size_t slot = 0; slot < MIXED_ENTRIES && lanes_any_negative(missing); slot++) {
-		tx_lanes out = outside(data, data + len, lanes_splat(table->start[slot]),
-				       lanes_splat(table->end[slot]));
-
-		*lkeys = lanes_by_sign(out, *lkeys, lanes_splat_lkey(table->lkey[slot]));
-		missing &= out;
-	}
-	return missing;
-}
-
-/* Add whole vectors of packets: @simple ones in the table's last hit, or any that the table has. */
-static __rte_always_inline void
-add_lanes(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, bool offloads, bool inlining,
-	  bool simple)
-{
+	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
+	const struct rte_mempool *pool = ring->simple_pool;
+	/* Only data that the longest packet would not take past the MR's end: one test does both.
+	 */
+	const int64_t data_range = mr->range.end - mr->range.start - alike->max_len;
+	const int64_t len_range = alike->max_len - alike->min_len;
+	const tx_lanes bias = lanes_of(LANES_BIAS - mr->range.start, LANES_BIAS - alike->min_len);
+	const tx_lanes limit = lanes_of(LANES_BIAS + data_range, LANES_BIAS + len_range);
+	const tx_lanes expected = lanes_of(REFCNT(1) | NB_SEGS(1), alike->flags);
+	/* The top flag is unused. It lets a wrong length show. */
 	const tx_lanes checked =
-		lanes_front(CHAINED | (simple ? SHARED : 0),
-			    (simple ? RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL : 0) |
-				    (offloads ? ring->offloads : 0));
-	const tx_lanes expected = lanes_front(0, offloads ? empw->flags : 0);
-	const tx_lanes min_len = lanes_splat(
-		inlining ? RTE_MAX(ring->max_inline + 1, (uint32_t)TX_MIN_LEN) : TX_MIN_LEN);
-	const tx_lanes max_len =
-		lanes_splat(atomic_load_explicit(&ring->max_len, memory_order_relaxed));
-	const tx_lanes start = lanes_splat(ring->mp2mr.last.start);
-	const tx_lanes end = lanes_splat(ring->mp2mr.last.end);
-	const tx_lanes simple_pool = lanes_splat(ring->simple_pool);
-	/* Until now each packet took one segment and one slot. */
-	struct mlx5_wqe_data_seg *segs = empw->next_seg - empw->count;
-	struct rte_mbuf **slots = empw->next_slot - empw->count;
-	tx_lanes lkeys = lanes_splat_lkey(ring->mp2mr.last_lkey);
-	tx_lanes bytes = lanes_splat(0);
-	size_t i;
+		lanes_of(NB_SEGS(UINT16_MAX) | (simple ? REFCNT(UINT16_MAX) : 0),
+			 ring->offloads | (simple ? TX_ATTACHED_FLAGS : 0) | RTE_BIT64(63));
+	const tx_lanes to_seg = lanes_of(alike->skip, ((uint64_t)mr->lkey << 32) - alike->skip);
+	tx_lanes sums = lanes_of(0, 0);
 
-	for (i = empw->count; i <= empw->limit - TX_LANES; i += TX_LANES) {
-		tx_lanes data, len, pool;
-		tx_lanes front = lanes_gather(&empw->pkts[i], expected, &data, &len, &pool);
-		tx_lanes wrong = outside(len, len, min_len, max_len) |
-				 (simple ? outside(data, data + len, start, end)
-					 : find_lkeys(&ring->mp2mr, data, len, &lkeys));
+	if (unlikely((data_range | len_range) < 0))
+		return i;
+	for (; i + TX_VECTOR_WIDTH <= alike->count; i += TX_VECTOR_WIDTH) {
+		struct rte_mbuf *pkts[] = {alike->pkts[i], alike->pkts[i + 1], alike->pkts[i + 2],
+					   alike->pkts[i + 3]};
+		tx_lanes fields[TX_VECTOR_WIDTH / TX_LANES];
+		tx_lanes wrong = lanes_of(0, 0);
 
-		if (unlikely((simple ? !lanes_all_negative(~wrong & (pool == simple_pool))
-				     : lanes_any_negative(wrong)) ||
-			     lanes_share_bits(front, checked)))
+		if (simple && unlikely(pkts[0]->pool != pool || pkts[1]->pool != pool ||
+				       pkts[2]->pool != pool || pkts[3]->pool != pool))
 			break;
-		lanes_store_segs(&segs[i], len, lkeys, data);
-		lanes_store(&slots[i], lanes_load(&empw->pkts[i]));
-		bytes += len;
+		for (size_t v = 0; v < RTE_DIM(fields); v++) {
+			tx_lanes front;
+
+			fields[v] = lanes_gather(&pkts[v * TX_LANES], &front);
+			wrong |=
+				(front ^ expected) | lanes_above(lanes_add(fields[v], bias), limit);
+		}
+		if (unlikely(lanes_share_bits(wrong, checked)))
+			break;
+		tx_copy32(&alike->slots[i], &alike->pkts[i]);
+		for (size_t v = 0; v < RTE_DIM(fields); v++) {
+			lanes_store(&alike->segs[(i + v * TX_LANES) * alike->stride], alike->stride,
+				    lanes_add(fields[v], to_seg));
+			sums = lanes_add(sums, fields[v]);
+		}
 	}
-	empw->next_seg = &segs[i];
-	empw->next_slot = &slots[i];
-	empw->count = i;
-	empw->bytes += lanes_sum(bytes);
+	for (size_t lane = 0; lane < TX_LANES; lane++)
+		alike->bytes += sums[2 * lane + 1];
+	return i;
 }
 
-static __rte_always_inline void
-add_vectors(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, bool offloads, bool inlining)
+#else
+#define TX_LANES 0
+#define tx_add_vectors(ring, alike, i, simple) (i)
+#endif
+
+/* The same for the leading packets of a run, simple or not, with the first one's pool and MR. */
+static __rte_always_inline size_t
+tx_run_add_vectors(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_alike *alike)
 {
-	add_lanes(ring, empw, offloads, inlining, true);
+	const struct rte_mbuf *first = alike->pkts[0];
+	uintptr_t data = rte_pktmbuf_mtod(first, uintptr_t);
+	size_t simple = 0, all;
+
+	if (TX_LANES == 0 || alike->count < TX_VECTOR_WIDTH || first->data_len < alike->min_len ||
+	    first->data_len > alike->max_len || !tx_flags_suffice(ring, alike->flags) ||
+	    ((first->ol_flags ^ alike->pkts[1]->ol_flags) |
+	     (first->ol_flags ^ alike->pkts[3]->ol_flags) |
+	     (first->ol_flags ^ alike->pkts[2]->ol_flags)) &
+		    ring->offloads ||
+	    (!rdmapmd_range_holds(ring->mp2mr.last->range, data, data + first->data_len) &&
+	     !rdmapmd_mp2mr_select(&ring->mp2mr, ring->index, first->pool, data,
+				   data + first->data_len)))
+		return 0;
+	if (first->pool != ring->simple_pool)
+		tx_run_end_simple(ring, run, first->pool);
+	if (tx_is_plain(first, alike->pkts[1]->pool))
+		simple = tx_add_vectors(ring, alike, 0, true);
+	all = simple + TX_VECTOR_WIDTH <= alike->count ? tx_add_vectors(ring, alike, simple, false)
+						       : simple;
+	run->slot += all;
+	run->bytes += alike->bytes;
+	if (all != simple)
+		tx_run_end_simple(ring, run, alike->pkts[all - 1]->pool);
+	return all;
 }
-
-static __rte_always_inline void
-add_mixed_vectors(struct rdmapmd_tx_ring *ring, struct tx_empw *empw, bool offloads, bool inlining)
-{
-	size_t before = empw->count;
-	const struct rte_mbuf *last;
-	uintptr_t data;
-
-	add_lanes(ring, empw, offloads, inlining, false);
-	if (empw->count == before)
-		return;
-	tx_empw_end_simple(ring, empw);
-	/* The next burst may be simple, and will then look for its MR here. */
-	last = empw->next_slot[-1];
-	data = rte_pktmbuf_mtod(last, uintptr_t);
-	mp2mr_set_last(&ring->mp2mr, scan_table(&ring->mp2mr, data, data + last->data_len));
-}
-
-#define TX_VECTOR_VARIANT(add, offloads, inlining) \
-	((struct tx_variant){offloads, inlining, scan_table, add, add_mixed_vectors})
-
-/* Define the burst function @name. It picks by size between two short cuts and the whole body. */
-#define TX_VECTOR_BURST(name, add, offl)                                                         \
-	static __rte_noinline uint16_t name##_general(void *ring, struct rte_mbuf **pkts,        \
-						      uint16_t count)                            \
-	{                                                                                        \
-		return tx_burst(ring, pkts, count, TX_VECTOR_VARIANT(add, offl, false));         \
-	}                                                                                        \
-	static __rte_noinline uint16_t name##_few(void *ring, struct rte_mbuf **pkts,            \
-						  uint16_t count)                                \
-	{                                                                                        \
-		return tx_burst_simple(ring, pkts, count, (struct tx_variant){.offloads = offl}, \
-				       name##_general);                                          \
-	}                                                                                        \
-	static __rte_noinline uint16_t name##_many(void *ring, struct rte_mbuf **pkts,           \
-						   uint16_t count)                               \
-	{                                                                                        \
-		return tx_burst_simple(ring, pkts, count, TX_VECTOR_VARIANT(add, offl, false),   \
-				       name##_general);                                          \
-	}                                                                                        \
-	tx_burst_t name;                                                                         \
-	uint16_t name(void *queue, struct rte_mbuf **pkts, uint16_t count)                       \
-	{                                                                                        \
-		if (count - TX_VECTOR_WIDTH <= HW_EMPW_MAX_PACKETS - TX_VECTOR_WIDTH)            \
-			return name##_many(queue, pkts, count);                                  \
-		if (count - 1U < TX_VECTOR_WIDTH)                                                \
-			return name##_few(queue, pkts, count);                                   \
-		return name##_general(queue, pkts, count);                                       \
-	}
 
 #endif
