@@ -3,8 +3,12 @@
 /* Which ports to check. The driver's own discovery finds them, so the two cannot disagree. */
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include <rte_string_fns.h>
 
 #include "doctor.h"
 
@@ -32,6 +36,24 @@ find_parent(struct rdmapmd_location *port)
 		port->ifindex = if_nametoindex(parent);
 }
 
+/* Takes the text as a PCI address, a verbs device or else an interface. */
+static int
+guess_selector(const char *text, struct rdmapmd_selector *selector)
+{
+	struct rte_pci_addr address;
+	char path[PATH_MAX];
+
+	*selector = (struct rdmapmd_selector){0};
+	snprintf(path, sizeof(path), "%s/class/infiniband/%s/ports", rdmapmd_sysfs_root(), text);
+	if (rte_pci_addr_parse(text, &address) == 0)
+		rte_pci_device_name(&address, selector->pci, sizeof(selector->pci));
+	else if (if_nametoindex(text) == 0 && access(path, F_OK) == 0)
+		rte_strscpy(selector->ibdev, text, sizeof(selector->ibdev));
+	else if (rte_strscpy(selector->iface, text, sizeof(selector->iface)) <= 0)
+		return -ENODEV;
+	return 0;
+}
+
 /* Returns the port's index, or records why there is none. */
 static int
 select_port(json_t *host, const struct rdmapmd_location *ports, int count, const char *name)
@@ -47,7 +69,7 @@ select_port(json_t *host, const struct rdmapmd_location *ports, int count, const
 	};
 	char error[RDMAPMD_DISCOVER_ERROR_SIZE];
 	struct rdmapmd_selector selector;
-	int index = rdmapmd_selector_guess(name, &selector);
+	int index = guess_selector(name, &selector);
 	bool is_interface = selector.pci[0] == '\0' && selector.ibdev[0] == '\0';
 
 	if (index == 0)

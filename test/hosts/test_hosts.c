@@ -193,6 +193,14 @@ a_bond_s_mtu_is_set_on_the_bond_and_put_back(void **state __rte_unused)
 }
 
 static void
+a_bond_is_known_after_udev_has_renamed_its_device(void **state __rte_unused)
+{
+	run_command("rdma dev set mlx5_bond_0 name rocep175s0f0");
+	assert_names("iface=bond0", "bond0", 0);
+	run_command("rdma dev set rocep175s0f0 name mlx5_bond_0");
+}
+
+static void
 a_master_that_the_nic_has_not_taken_over_is_refused(void **state __rte_unused)
 {
 	run_command("ip link add both type bridge && ip link set sim0 master both && "
@@ -285,6 +293,10 @@ main(int argc, char **argv)
 	for (size_t i = 0; i < RTE_DIM(all); i++)
 		if (model_is(all[i].model))
 			tests[count++] = all[i].test;
+	/* The preloaded model cannot rename a device. */
+	if (model_is("bond") && rdmapmd_sim_real_kernel())
+		tests[count++] =
+			(struct CMUnitTest)TEST(a_bond_is_known_after_udev_has_renamed_its_device);
 	if (count == 0) {
 		fputs("MODEL names no kind of host\n", stderr);
 		return EXIT_FAILURE;

@@ -338,20 +338,3 @@ rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 			found == -ENODEV ? " rdmapmd-doctor lists the ports that can be used."
 					 : "");
 }
-
-int
-rdmapmd_selector_guess(const char *text, struct rdmapmd_selector *selector)
-{
-	struct rte_pci_addr address;
-	char path[PATH_MAX];
-
-	*selector = (struct rdmapmd_selector){0};
-	snprintf(path, sizeof(path), "%s/class/infiniband/%s/ports", rdmapmd_sysfs_root(), text);
-	if (rte_pci_addr_parse(text, &address) == 0)
-		rte_pci_device_name(&address, selector->pci, sizeof(selector->pci));
-	else if (if_nametoindex(text) == 0 && access(path, F_OK) == 0)
-		rte_strscpy(selector->ibdev, text, sizeof(selector->ibdev));
-	else if (rte_strscpy(selector->iface, text, sizeof(selector->iface)) <= 0)
-		return -ENODEV;
-	return 0;
-}

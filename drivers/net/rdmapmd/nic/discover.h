@@ -48,9 +48,6 @@ struct rdmapmd_location {
 	bool is_vf;  /* a VF or SF, whose frames pass a filter that the kernel's interface sets */
 };
 
-/* Take @text as a PCI address, a verbs device or else an interface. -ENODEV if it can be none. */
-int rdmapmd_selector_guess(const char *text, struct rdmapmd_selector *selector);
-
 /* Every port of every RDMA device, in an array to free. Returns how many, or a negative errno. */
 int rdmapmd_discover_all(struct rdmapmd_location **ports);
 
