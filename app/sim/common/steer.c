@@ -6,7 +6,7 @@ void (*steer_deliver)(unsigned int port, const struct destination *destination, 
 		      const struct packet *packet);
 
 static void
-deliver(const struct rule *rule, const struct packet *packet, uint32_t sender)
+deliver(const struct rule *rule, uint32_t tag, const struct packet *packet, uint32_t sender)
 {
 	const struct destination *destination = &rule->destination;
 	uint8_t needed = is_multicast(packet->data) ? HEARS_OWN_MULTICAST : HEARS_OWN_UNICAST;
@@ -14,8 +14,8 @@ deliver(const struct rule *rule, const struct packet *packet, uint32_t sender)
 	if (destination->context == sender && !(destination->hears_own & needed))
 		return;
 	if (destination->client == site.client)
-		steer_deliver(rule->port, destination, rule->tag, packet);
-	else if (!inbox_put(&shared->inboxes[destination->client], rule, packet))
+		steer_deliver(rule->port, destination, tag, packet);
+	else if (!inbox_put(&shared->inboxes[destination->client], rule, tag, packet))
 		shared->ports[rule->port].counters.rx_dropped_backlog++;
 }
 
@@ -38,7 +38,7 @@ repeats_destination(const struct rule *first, const struct rule *rule, const str
 
 /* Returns true if one of them hands the frame to the kernel's tables. */
 static bool
-apply_rules(const struct rule *first, const struct packet *packet, uint32_t sender)
+apply_rules(const struct rule *first, uint32_t tag, const struct packet *packet, uint32_t sender)
 {
 	bool missed = false;
 
@@ -47,11 +47,20 @@ apply_rules(const struct rule *first, const struct packet *packet, uint32_t send
 			add_frame(&shared->flow_counters[rule->counter].volume, packet->length);
 		missed |= rule->default_miss;
 		if (!rule->drop && !rule->default_miss && !repeats_destination(first, rule, packet))
-			deliver(rule, packet, sender);
+			deliver(rule, tag, packet, sender);
 	}
 	if (first->drop)
 		shared->ports[first->port].counters.rx_dropped_rule++;
 	return missed;
+}
+
+/* Linux's VLAN filter comes before its addresses, and the model's interface has joined no VLAN. */
+static bool
+kernel_takes(const struct interface *interface, const struct packet *packet)
+{
+	if (packet->fields.outer.has_vlan || packet->fields.outer.has_service_vlan)
+		return interface->promiscuity > 0;
+	return interface_accepts(interface, packet->data, true);
 }
 
 void
@@ -62,13 +71,14 @@ steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sende
 	unsigned int tables = port->tables;
 	struct packet packet;
 	int table_hit = -1;
+	uint32_t tag = 0;
 
 	packet_parse(&packet, frame, length, false);
 	for (unsigned int i = 0; i < steering->group_count[tables]; i++) {
 		uint16_t group = steering->order[tables][i];
 		int table = steering->groups[group].table;
 
-		if (table == TABLE_LEFTOVERS && interface_accepts(&port->interface, frame, true))
+		if (table == TABLE_LEFTOVERS && kernel_takes(&port->interface, &packet))
 			break;
 		if (table <= table_hit)
 			continue;
@@ -77,7 +87,10 @@ steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sende
 
 		if (rule == NULL)
 			continue;
-		if (apply_rules(rule, &packet, sender)) {
+		/* A frame that goes on keeps its tag, unless a later rule has one. */
+		if (rule->tag != 0)
+			tag = rule->tag;
+		if (apply_rules(rule, tag, &packet, sender)) {
 			table_hit = TABLE_MULTICAST;
 			continue;
 		}

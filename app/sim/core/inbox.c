@@ -18,7 +18,7 @@ letter_at(struct inbox *inbox, uint32_t position)
 }
 
 bool
-inbox_put(struct inbox *inbox, const struct rule *rule, const struct packet *packet)
+inbox_put(struct inbox *inbox, const struct rule *rule, uint32_t tag, const struct packet *packet)
 {
 	uint32_t size = letter_size(packet->length);
 	uint32_t to_end = INBOX_SIZE - inbox->put % INBOX_SIZE;
@@ -31,7 +31,7 @@ inbox_put(struct inbox *inbox, const struct rule *rule, const struct packet *pac
 
 	struct letter *letter = letter_at(inbox, inbox->put + skip);
 
-	*letter = (struct letter){rule->destination, rule->tag, packet->length, rule->port};
+	*letter = (struct letter){rule->destination, tag, packet->length, rule->port};
 	memcpy(letter->frame, packet->data, packet->length);
 	__atomic_store_n(&inbox->put, inbox->put + skip + size, __ATOMIC_RELEASE);
 	return true;

@@ -24,7 +24,8 @@ struct inbox {
 };
 
 /* Returns false if there is no room. */
-bool inbox_put(struct inbox *inbox, const struct rule *rule, const struct packet *packet);
+bool inbox_put(struct inbox *inbox, const struct rule *rule, uint32_t tag,
+	       const struct packet *packet);
 const struct letter *inbox_peek(struct inbox *inbox);
 void inbox_take(struct inbox *inbox, const struct letter *letter);
 

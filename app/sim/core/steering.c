@@ -94,6 +94,7 @@ make_group(struct steering *steering, const struct rule *rule, const union match
 		*group = (struct group){.mask = *mask,
 					.port = rule->port,
 					.table = rule->table,
+					.idle_criteria = rule->idle_criteria,
 					.place = place,
 					.birth = steering->births++};
 		for (unsigned int word = 0; word < MATCH_WORDS; word++)
@@ -121,7 +122,8 @@ find_or_make_group(struct steering *steering, const struct rule *rule, const uni
 			continue;
 		places |= 1 << group->place;
 		lone_room -= group->place == LARGE_GROUPS ? group->entries : 0;
-		if (memcmp(group->mask.words, mask->words, sizeof(mask->words)) != 0) {
+		if (group->idle_criteria != rule->idle_criteria ||
+		    memcmp(group->mask.words, mask->words, sizeof(mask->words)) != 0) {
 			lone = -1; /* A new lone entry comes after this one. */
 			continue;
 		}

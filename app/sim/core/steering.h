@@ -47,6 +47,7 @@ struct rule {
 	uint32_t counter; /* 0: none. */
 	uint8_t port;
 	uint8_t table;
+	uint8_t idle_criteria; /* Parts of the mask that are enabled, though empty. */
 	bool has_tag;
 	bool drop;
 	bool default_miss; /* The frame goes straight to the kernel's tables. */
@@ -61,6 +62,7 @@ struct group {
 	union match mask;
 	uint8_t words[MATCH_WORDS]; /* Those of the mask that are not 0. */
 	uint8_t word_count;
+	uint8_t idle_criteria; /* Masks that differ only in these are still two groups. */
 	uint8_t port;
 	uint8_t table;
 	uint8_t place;	  /* LARGE_GROUPS: this stands for all the lone entries with the mask. */

@@ -23,12 +23,14 @@ struct flow_counters {
 struct flow {
 	struct object object;
 	uint32_t rules[MAX_PORTS]; /* In each port's tables, or 0. */
+	uint32_t unicast_rule;	   /* The second rule of ALL_DEFAULT, or 0. */
 };
 
 struct matcher {
 	struct object object;
 	union match mask;
 	uint16_t priority;
+	uint8_t idle_criteria;
 };
 
 static void
@@ -107,12 +109,16 @@ bind_counters(struct flow_counters *counters, const struct command *command)
 	return counters->slot != 0 ? 0 : -ENOMEM;
 }
 
-/* Returns the rule's table, or -errno. */
+/* Reads the specifications. Returns the rule's table, or -errno. */
 static int
 place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description *description)
 {
 	bool dont_trap = attributes->flags & IBV_FLOW_ATTR_FLAGS_DONT_TRAP;
+	bool leftovers = attributes->type == IBV_FLOW_ATTR_ALL_DEFAULT ||
+			 attributes->type == IBV_FLOW_ATTR_MC_DEFAULT;
 
+	if (attributes->type > IBV_FLOW_ATTR_SNIFFER || (leftovers && dont_trap))
+		return -EINVAL;
 	if (attributes->priority >=
 	    (quirk(QUIRK_OLD_KERNEL) ? RULE_PRIORITIES / 2 : RULE_PRIORITIES))
 		return -ENOMEM;
@@ -121,23 +127,26 @@ place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description
 	if ((attributes->flags & IBV_FLOW_ATTR_FLAGS_EGRESS) ||
 	    attributes->type == IBV_FLOW_ATTR_SNIFFER)
 		return -EOPNOTSUPP;
-	if (attributes->type == IBV_FLOW_ATTR_NORMAL) {
-		if (dont_trap && !description->drop && quirk(QUIRK_NO_MULTI_PATH_TIRS))
-			return -EOPNOTSUPP;
-		WITNESS_IF(dont_trap, "flow.dont-trap");
-		if (description->multicast_only && !dont_trap)
-			return TABLE_MULTICAST;
-		return 2 * attributes->priority + !dont_trap;
-	}
-	if (attributes->type > IBV_FLOW_ATTR_SNIFFER || dont_trap)
-		return -EINVAL;
-	/* Linux puts a match of its own in place of the caller's. */
-	*description = (struct flow_description){.value.words = {0}, .mask.words = {0}};
-	if (attributes->type == IBV_FLOW_ATTR_MC_DEFAULT)
+	if (leftovers) {
+		/* Linux does not look at the caller's match: it has one for multicast frames. */
+		*description = (struct flow_description){.value.words = {0}, .mask.words = {0}};
 		description->value.outer.destination_mac[0] =
 			description->mask.outer.destination_mac[0] = 1;
-	WITNESS("flow.default");
-	return TABLE_LEFTOVERS;
+		WITNESS("flow.default");
+		return TABLE_LEFTOVERS;
+	}
+
+	int error = flow_describe(description, (const uint8_t *)(attributes + 1), attributes->size,
+				  attributes->num_of_specs);
+
+	if (error != 0)
+		return error;
+	if (dont_trap && !description->drop && quirk(QUIRK_NO_MULTI_PATH_TIRS))
+		return -EOPNOTSUPP;
+	WITNESS_IF(dont_trap, "flow.dont-trap");
+	if (description->multicast_only && !dont_trap)
+		return TABLE_MULTICAST;
+	return 2 * attributes->priority + !dont_trap;
 }
 
 static int
@@ -169,9 +178,8 @@ build_flow(struct flow *flow, const struct command *command,
 	    command->in.size < sizeof(*request) + attributes->size)
 		return -EINVAL;
 
-	int error = flow_describe(&description, (const uint8_t *)(request + 1), attributes->size,
-				  attributes->num_of_specs);
-	int table = error != 0 ? error : place_rule(attributes, &description);
+	int table = place_rule(attributes, &description);
+	int error;
 
 	if (table < 0)
 		return table;
@@ -197,7 +205,15 @@ build_flow(struct flow *flow, const struct command *command,
 		object_depend(&flow->object, counters);
 	}
 	object_depend(&flow->object, qp);
-	return add_rule(flow, &rule, &description.mask);
+	error = add_rule(flow, &rule, &description.mask);
+	if (error != 0 || attributes->type != IBV_FLOW_ATTR_ALL_DEFAULT)
+		return error;
+	rule.value.outer.destination_mac[0] = 0;
+
+	int second = steering_add(&shared->steering, &rule, &description.mask);
+
+	flow->unicast_rule = MAX(second, 0);
+	return MIN(second, 0);
 }
 
 static void
@@ -209,6 +225,8 @@ release_flow(struct object *object)
 	for (unsigned int port = 0; port < MAX_PORTS; port++)
 		if (flow->rules[port] != 0 && context_alive(object->context))
 			steering_remove(&shared->steering, flow->rules[port]);
+	if (flow->unicast_rule != 0 && context_alive(object->context))
+		steering_remove(&shared->steering, flow->unicast_rule);
 }
 
 int
@@ -255,12 +273,16 @@ flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria
 		return -ENOMEM;
 	READ_PART(matcher->mask, mask);
 	matcher->priority = priority;
-	for (size_t part = 0; part < sizeof(union match) / sizeof(nothing); part++)
-		if (!(criteria >> part & 1) &&
-		    memcmp((uint8_t *)&matcher->mask + part * sizeof(nothing), nothing,
-			   sizeof(nothing)) != 0)
+	for (size_t part = 0; part < sizeof(union match) / sizeof(nothing); part++) {
+		bool empty = memcmp((uint8_t *)&matcher->mask + part * sizeof(nothing), nothing,
+				    sizeof(nothing)) == 0;
+
+		if (empty)
+			matcher->idle_criteria |= criteria & 1 << part;
+		else if (!(criteria >> part & 1))
 			violation("match-criteria", "part %zu of a matcher's mask is not enabled",
 				  part);
+	}
 	return (int)matcher->object.handle;
 }
 
@@ -341,6 +363,7 @@ build_matcher_flow(struct flow *flow, const struct matcher_rule *request)
 	witness_matcher_fields(&matcher->mask);
 	WITNESS_IF(rule.default_miss, "matcher.default-miss");
 	READ_PART(rule.value, request->value);
+	rule.idle_criteria = matcher->idle_criteria;
 	rule.table = matches_multicast(&rule.value.outer, &matcher->mask.outer)
 			     ? TABLE_MULTICAST
 			     : 2 * matcher->priority + 1;
