@@ -78,11 +78,13 @@ a_limit_of_zero_is_a_matter_of_permission(STATE)
 static void
 rings_count_against_the_limit(STATE)
 {
-	/* 128 entries fill two pages, and the doorbell record takes a third. */
+	/* The entries fill two pages, and the doorbell record takes a third. */
+	int entries = (int)(2 * PAGE / sizeof(struct mlx5_cqe64));
+
 	limit_to_pages_more(2);
-	assert_refused(ibv_create_cq(nic.context, 127, NULL, NULL, 0), ENOMEM);
+	assert_refused(ibv_create_cq(nic.context, entries - 1, NULL, NULL, 0), ENOMEM);
 	limit_to_pages_more(3);
-	make_cq(&nic, 128, NULL, NULL);
+	make_cq(&nic, entries, NULL, NULL);
 }
 
 static void

@@ -6,6 +6,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <linux/futex.h>
 
 /* A broken program repeats its mistake with every packet. */
 #define MAX_REMARKS 50
@@ -15,10 +19,56 @@
 struct shared *shared;
 bool unwitnessed;
 
+static bool
+thread_lives(pid_t thread)
+{
+	char path[32];
+	char target;
+
+	/* A zombie still has its directory, but no longer a program. */
+	snprintf(path, sizeof(path), "/proc/%d/exe", thread);
+	return readlink(path, &target, 1) >= 0 || errno != ENOENT;
+}
+
+/* qemu-user keeps no list of robust locks, so there the model marks a dead owner as Linux would. */
+static int
+wait_for_lock(void)
+{
+	int *word = &shared->lock.__data.__lock;
+	struct timespec deadline;
+	size_t size;
+	void *list;
+	int error;
+
+	for (;;) {
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_sec++;
+		error = pthread_mutex_timedlock(&shared->lock, &deadline);
+		if (error != ETIMEDOUT)
+			return error;
+
+		int held = __atomic_load_n(word, __ATOMIC_RELAXED);
+
+		if (syscall(SYS_get_robust_list, 0, &list, &size) < 0 && errno == ENOSYS &&
+		    (held & FUTEX_TID_MASK) != 0 && !thread_lives(held & FUTEX_TID_MASK))
+			__atomic_compare_exchange_n(word, &held,
+						    (int)(FUTEX_WAITERS | FUTEX_OWNER_DIED), false,
+						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	}
+}
+
 void
 shared_lock(void)
 {
-	if (pthread_mutex_lock(&shared->lock) == EOWNERDEAD) {
+	int error = pthread_mutex_trylock(&shared->lock);
+
+	if (error == EBUSY) {
+		int saved_errno = errno;
+
+		error = wait_for_lock();
+		errno = saved_errno;
+	}
+	if (error == EOWNERDEAD) {
 		steering_rebuild(&shared->steering);
 		pthread_mutex_consistent(&shared->lock);
 	}

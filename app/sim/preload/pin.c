@@ -75,7 +75,9 @@ parse_mapping(const char *line, struct span *span)
 static bool
 accessible(struct span pages, bool writable)
 {
+	/* qemu-user accepts any advice, even for the page at 0. */
 	if (pages.end - pages.start <= MAX_POPULATED_BYTES &&
+	    madvise(NULL, PAGE_BYTES, MADV_POPULATE_READ) < 0 &&
 	    madvise((void *)pages.start, pages.end - pages.start,
 		    writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
 		return true;
