@@ -85,6 +85,12 @@ int rdmapmd_sim_interleave(void (*work)(void *), void (*event)(void *), void *ar
 			   unsigned int instructions);
 
 /*
+ * From now on it counts only the instructions that touch these pages, which is much quicker. With
+ * a length of 0 it counts all again.
+ */
+void rdmapmd_sim_interleave_on(const void *address, size_t length);
+
+/*
  * What a NIC has just written is not in the core's cache. In this mode the model flushes every
  * cache line that it writes (completions and packet data) and every descriptor line that it
  * reads, before the call that ran it returns. Valgrind cannot run it.
