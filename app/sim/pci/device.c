@@ -146,6 +146,8 @@ count_objects(const struct function *function, enum rdmapmd_sim_object wanted)
 			continue;
 		for (uint32_t at = 0; (object = object_next(function, kind, &at)) != NULL;)
 			count += object->uid != 0 || kind == KIND_UCTX;
+		/* mlx5_ib keeps a context of its own. */
+		count -= kind == KIND_UCTX && function->objects[kind].end > 0;
 	}
 	return count;
 }

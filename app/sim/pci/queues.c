@@ -394,6 +394,7 @@ create_rq(const struct command *command)
 		.user_index = get(context, QUEUE_USER_INDEX),
 		.strip_vlan = !get(context, RQC_KEEP_VLAN),
 		.keep_crc = get(context, RQC_KEEP_CRC),
+		.pad_end = get(wq, WQ_END_PADDING) != 0,
 		.sums_frames = command->uid == 0,
 	};
 	if (striding)
@@ -623,12 +624,15 @@ tir_deliver(const struct object *object, const struct packet *packet, uint32_t t
 	}
 
 	bool was_unwitnessed = unwitnessed;
+	uint64_t received = nic.received;
 
 	unwitnessed = object->uid == 0;
 
 	enum reception reception = tir_receive(&core, packet, tag);
 
 	unwitnessed = was_unwitnessed;
+	if (object->uid == 0)
+		nic.received = received;
 	if (reception != RECEPTION_NO_BUFFER)
 		return true;
 	if (may_wait)
