@@ -9,6 +9,12 @@
 #define IPV6_PREFIX 0x20010db8
 #define IPV4_CHECKSUM_AT 10
 
+/* Each tunnel's UDP port, or 0 for those in GRE. */
+static const uint16_t tunnel_ports[IN_MPLS_GRE + 1] = {
+	[VXLAN] = VXLAN_PORT, [IN_GENEVE] = 6081,   [IN_VXLAN_GPE] = 4790,
+	[IN_GTP] = 2152,      [IN_MPLS_UDP] = 6635,
+};
+
 const struct rte_ether_addr sim0_address = {{2, 0, 0, 0, 0xaf, 0}};
 const struct rte_ether_addr broadcast_address = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 static const struct rte_ether_addr wire0_address = {{2, 0, 0, 0, 0xee, 0}};
@@ -71,7 +77,7 @@ static uint8_t
 protocol_of(const struct shape *shape, int layer)
 {
 	if (layer != last_layer(shape))
-		return shape->tunnel == VXLAN ? IPPROTO_UDP : IPPROTO_GRE;
+		return tunnel_ports[shape->tunnel] != 0 ? IPPROTO_UDP : IPPROTO_GRE;
 	return datagram_of(shape, layer)->protocol ?: IPPROTO_UDP;
 }
 
@@ -84,7 +90,7 @@ put_ipv4(struct frame *frame, const struct datagram *datagram, uint8_t protocol)
 	put(frame, datagram->traffic_class, 1);
 	put(frame, datagram->id, 4);
 	put(frame, fragments[datagram->fragment], 2);
-	put(frame, 64 << 24 | protocol << 16, 4);
+	put(frame, (uint32_t)(datagram->ttl ?: 64) << 24 | protocol << 16, 4);
 	put(frame, datagram->source, 4);
 	put(frame, datagram->destination, 4);
 	fill(frame, 1 /* no operation */, 8 * datagram->options);
@@ -104,7 +110,9 @@ put_ipv6(struct frame *frame, const struct datagram *datagram, uint8_t protocol)
 	uint8_t after_options = datagram->fragment != WHOLE ? IPPROTO_FRAGMENT : protocol;
 
 	put(frame, 6 << 28 | datagram->traffic_class << 20 | datagram->flow_label, 4);
-	put(frame, (datagram->options != 0 ? IPPROTO_DSTOPTS : after_options) << 8 | 64, 4);
+	put(frame,
+	    (datagram->options != 0 ? IPPROTO_DSTOPTS : after_options) << 8 | (datagram->ttl ?: 64),
+	    4);
 	put_ipv6_address(frame, datagram->source);
 	put_ipv6_address(frame, datagram->destination);
 	if (datagram->options != 0) {
@@ -128,10 +136,16 @@ put_datagram(struct frame *frame, const struct shape *shape, int layer)
 	frame->l3[layer] = frame->length;
 	(datagram->ipv6 ? put_ipv6 : put_ipv4)(frame, datagram, protocol);
 	frame->l4[layer] = frame->length;
+	if (datagram->words[0] != 0 || datagram->words[1] != 0) {
+		put(frame, datagram->words[0], 4);
+		put(frame, datagram->words[1], 4);
+	}
 	if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP)
 		return;
 	put(frame, datagram->source_port, 2);
-	put(frame, layer != last_layer(shape) ? VXLAN_PORT : datagram->destination_port, 2);
+	put(frame,
+	    layer != last_layer(shape) ? tunnel_ports[shape->tunnel] : datagram->destination_port,
+	    2);
 	if (protocol == IPPROTO_TCP) {
 		put(frame, shape->sequence, 4);
 		put(frame, 1, 4);
@@ -141,16 +155,39 @@ put_datagram(struct frame *frame, const struct shape *shape, int layer)
 }
 
 static void
+put_label(struct frame *frame, uint32_t label)
+{
+	put(frame, label << 12 | 0x100 /* the last one */ | 64, 4);
+}
+
+static void
 put_tunnel(struct frame *frame, const struct shape *shape)
 {
-	if (shape->tunnel == VXLAN) {
-		put(frame, 0x08000000, 4);
-		put(frame, shape->vni << 8, 4);
-	} else {
-		put(frame, shape->tunnel == GRE ? ether_type_of(&shape->inner) : RTE_ETHER_TYPE_TEB,
-		    4);
+	const uint32_t first_words[] = {
+		[VXLAN] = 0x08000000,
+		[GRE] = ether_type_of(&shape->inner),
+		[GRE_ETHERNET] = RTE_ETHER_TYPE_TEB,
+		[IN_NVGRE] = 0x20000000 | RTE_ETHER_TYPE_TEB,
+		[IN_GENEVE] = 0x01000000 /* a word of options */ | RTE_ETHER_TYPE_TEB,
+		[IN_VXLAN_GPE] = 0x0c000001 + shape->inner.ipv6,
+		[IN_GTP] = 0x34ff0000, /* with an extension header */
+		[IN_MPLS_GRE] = RTE_ETHER_TYPE_MPLS,
+	};
+	enum tunnel tunnel = shape->tunnel;
+
+	if (tunnel != IN_MPLS_UDP)
+		put(frame, first_words[tunnel], 4);
+	if (tunnel >= IN_MPLS_UDP)
+		put_label(frame, shape->vni);
+	else if (tunnel != GRE && tunnel != GRE_ETHERNET)
+		put(frame, tunnel == IN_GTP ? shape->vni : shape->vni << 8, 4);
+	if (tunnel == IN_GENEVE)
+		put(frame, 0x01020300, 4);
+	if (tunnel == IN_GTP) {
+		put(frame, 0x85 /* a PDU session container follows */, 4);
+		put(frame, 0x01000900, 4);
 	}
-	if (shape->tunnel != GRE) {
+	if (tunnel != GRE && tunnel < IN_VXLAN_GPE) {
 		put_addresses(frame, &(struct rte_ether_addr){{2, 1, 1, 1, 1, 1}}, &wire0_address);
 		put(frame, ether_type_of(&shape->inner), 2);
 	}
@@ -218,7 +255,9 @@ craft(const struct shape *shape)
 		    2);
 		put(frame, shape->tci[i], 2);
 	}
-	put(frame, shape->ether_type ?: ether_type_of(&shape->outer), 2);
+	put(frame, shape->label != 0 ? RTE_ETHER_TYPE_MPLS : shape->ether_type ?: ether_type_of(&shape->outer), 2);
+	if (shape->label != 0)
+		put_label(frame, shape->label);
 	if (shape->ether_type == 0)
 		put_datagram(frame, shape, OUTER);
 	if (shape->tunnel != NO_TUNNEL) {

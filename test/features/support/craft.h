@@ -20,7 +20,14 @@ enum tunnel {
 	NO_TUNNEL,
 	VXLAN,
 	GRE,
-	GRE_ETHERNET
+	GRE_ETHERNET,
+	/* The shape's vni is the key, VNI, TEID or label of these. */
+	IN_NVGRE,
+	IN_GENEVE,
+	IN_VXLAN_GPE,
+	IN_GTP,
+	IN_MPLS_UDP,
+	IN_MPLS_GRE
 };
 enum fragment {
 	WHOLE,
@@ -44,6 +51,9 @@ struct datagram {
 	enum fragment fragment;
 	bool bad_ip_checksum;
 	bool bad_l4_checksum;
+	uint8_t ttl; /* 64 */
+	uint32_t
+		words[2]; /* If either is not 0, the header of a protocol other than TCP and UDP. */
 };
 
 /* Zero selects each default: 60 bytes of UDP over IPv4, from wire0 to sim0. */
@@ -61,6 +71,7 @@ struct shape {
 	uint32_t sequence; /* TCP's. Each payload byte follows from its place in that stream. */
 	uint8_t tcp_flags; /* Besides ACK. */
 	uint32_t length;   /* Raised to hold the headers. */
+	uint32_t label;	   /* Of MPLS, right after Ethernet. */
 };
 
 struct frame {

@@ -12,6 +12,7 @@ pattern_of(const struct rule *rule)
 		struct rte_flow_item items[MAX_TERMS + 1];
 		alignas(uint64_t) uint8_t specs[MAX_TERMS][64];
 		alignas(uint64_t) uint8_t masks[MAX_TERMS][64];
+		alignas(uint64_t) uint8_t lasts[MAX_TERMS][64];
 	} built;
 	unsigned int count = 0;
 
@@ -28,6 +29,9 @@ pattern_of(const struct rule *rule)
 
 			built.specs[at][term->offset + byte] = term->value >> shift;
 			built.masks[at][term->offset + byte] = term->mask >> shift;
+			built.lasts[at][term->offset + byte] = term->last >> shift;
+			if (term->last != 0)
+				built.items[at].last = built.lasts[at];
 			built.items[at].spec = built.specs[at];
 			built.items[at].mask = built.masks[at];
 		}
@@ -57,6 +61,19 @@ rule_add(const struct port *port, const struct rule *rule)
 	if (flow == NULL)
 		fail_msg("%s refuses a rule: %s", port->name, error.message ?: "no reason given");
 	return flow;
+}
+
+void
+assert_rule_refused(const struct port *port, const struct rule *rule, int error, const char *words)
+{
+	struct rte_flow_attr attributes = {.ingress = 1, .priority = rule->priority};
+	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	struct rte_flow_error why = {0};
+
+	assert_null(rte_flow_create(port->id, &attributes, pattern_of(rule), rule->actions, &why));
+	if (rte_errno != error || strstr(why.message, words) == NULL)
+		fail_msg("refused with errno %d: %s", rte_errno, why.message);
+	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
 }
 
 void

@@ -20,6 +20,7 @@ struct term {
 	uint8_t size;
 	uint64_t value;
 	uint64_t mask;
+	uint64_t last; /* Of a range, or 0. */
 };
 
 #define TERM(name, ...)                                        \
@@ -28,6 +29,11 @@ struct term {
 	}
 #define ANY(name) TERM(name, 0)
 #define ALL UINT64_MAX
+
+/* The flags that follow these items' headers. */
+#define HAS_VLAN(value) TERM(ETH, 14, 1, value, 1)
+#define HAS_MORE_VLAN(value) TERM(VLAN, 4, 1, value, 1)
+#define HAS_FRAGMENT(value) TERM(IPV6, 40, 1, (value) << 2, 4)
 
 #define ETH_TO(value, mask) TERM(ETH, 0, 6, value, mask)
 #define ETH_FROM(value, mask) TERM(ETH, 6, 6, value, mask)
@@ -59,6 +65,7 @@ struct term {
 #define COUNT ACTION(COUNT, &(const struct rte_flow_action_count){0})
 #define FLAG ACTION(FLAG, NULL)
 #define DROP ACTION(DROP, NULL)
+#define PASSTHRU ACTION(PASSTHRU, NULL)
 #define RSS(...) ACTION(RSS, &(const struct rte_flow_action_rss){__VA_ARGS__})
 #define OVER(...)                                 \
 	.queue = (const uint16_t[]){__VA_ARGS__}, \
@@ -85,6 +92,9 @@ struct rte_flow_item *pattern_of(const struct rule *rule);
 struct rte_flow *rule_try(const struct port *port, const struct rule *rule);
 /* Validates and creates it. */
 struct rte_flow *rule_add(const struct port *port, const struct rule *rule);
+/* Creation fails with this errno, for a reason that has these words, and leaves nothing. */
+void assert_rule_refused(const struct port *port, const struct rule *rule, int error,
+			 const char *words);
 void rule_remove(const struct port *port, struct rte_flow *flow);
 
 struct match_case {
@@ -96,5 +106,8 @@ struct match_case {
 
 extern const struct match_case match_cases[];
 extern const unsigned int match_case_count;
+/* Those that net_mlx5's verbs engine lacks. Most need a matcher rule. */
+extern const struct match_case fuller_cases[];
+extern const unsigned int fuller_case_count;
 
 #endif
