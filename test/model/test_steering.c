@@ -290,8 +290,10 @@ struct parameters {
 static struct mlx5dv_flow_matcher *
 make_matcher(struct parameters mask, uint16_t priority)
 {
-	struct mlx5dv_flow_matcher_attr attributes = {
-		.priority = priority, .match_criteria_enable = 0x1f, .match_mask = (void *)&mask};
+	struct mlx5dv_flow_matcher_attr attributes = {.priority = priority,
+						      .match_criteria_enable =
+							      mask.bytes[319] != 0 ? 0x10 : 1,
+						      .match_mask = (void *)&mask};
 
 	mask.size = sizeof(mask.bytes);
 	return own(RDMAPMD_SIM_FLOW_MATCHER, mlx5dv_create_flow_matcher(nic.context, &attributes));

@@ -66,10 +66,10 @@ match_ethernet(struct layer_match match, const union spec *spec)
 static int
 match_ipv4(struct layer_match match, const union spec *spec)
 {
-	if (spec->ipv4.mask.ttl != 0 || spec->ipv4.mask.flags != 0)
-		return -EOPNOTSUPP;
 	match.value->ip_version = 4;
 	match.mask->ip_version = IP_VERSION_MASK;
+	if (spec->ipv4.mask.ttl != 0 || spec->ipv4.mask.flags != 0)
+		return -EOPNOTSUPP;
 	MATCH(match, source_ip[IPV4_IN_FIELD], spec->ipv4, src_ip);
 	MATCH(match, destination_ip[IPV4_IN_FIELD], spec->ipv4, dst_ip);
 	MATCH(match, traffic_class, spec->ipv4, tos);
@@ -80,12 +80,12 @@ match_ipv4(struct layer_match match, const union spec *spec)
 static int
 match_ipv6(struct flow_description *description, struct layer_match match, const union spec *spec)
 {
+	match.value->ip_version = 6;
+	match.mask->ip_version = IP_VERSION_MASK;
 	if (be32toh(spec->ipv6.mask.flow_label | spec->ipv6.val.flow_label) > FLOW_LABEL_MASK)
 		return -EINVAL;
 	if (spec->ipv6.mask.hop_limit != 0)
 		return -EOPNOTSUPP;
-	match.value->ip_version = 6;
-	match.mask->ip_version = IP_VERSION_MASK;
 	MATCH(match, source_ip, spec->ipv6, src_ip);
 	MATCH(match, destination_ip, spec->ipv6, dst_ip);
 	MATCH(match, traffic_class, spec->ipv6, traffic_class);
@@ -198,10 +198,13 @@ is_multicast_only(const union spec *first)
 static bool
 ether_type_agrees(const struct layer_fields *value, const struct layer_fields *mask)
 {
+	uint16_t type = be16toh(value->ether_type);
+
 	if (mask->ether_type == 0 || value->ip_version == 0)
 		return true;
 	return mask->ether_type == UINT16_MAX &&
-	       be16toh(value->ether_type) == (value->ip_version == 4 ? ETH_P_IP : ETH_P_IPV6);
+	       (type == (value->ip_version == 4 ? ETH_P_IP : ETH_P_IPV6) || type == ETH_P_MPLS_UC ||
+		type == ETH_P_MPLS_MC);
 }
 
 /* The short IPv4 specification has only the addresses, so its mask starts earlier. */
@@ -222,6 +225,8 @@ int
 flow_describe(struct flow_description *description, const uint8_t *specs, size_t size,
 	      unsigned int count)
 {
+	int error = 0;
+
 	*description = (struct flow_description){.value.words = {0}, .mask.words = {0}};
 	for (unsigned int i = 0; i < count; i++) {
 		union spec spec;
@@ -231,10 +236,10 @@ flow_describe(struct flow_description *description, const uint8_t *specs, size_t
 			return -EINVAL;
 		widen_ipv4(&spec);
 
-		int error = add_spec(description, &spec);
+		int refusal = add_spec(description, &spec);
 
-		if (error != 0)
-			return error;
+		/* Linux checks the EtherTypes before it looks at any one specification. */
+		error = error != 0 ? error : refusal;
 		if (i == 0)
 			description->multicast_only = is_multicast_only(&spec);
 		specs += spec.size;
@@ -243,5 +248,5 @@ flow_describe(struct flow_description *description, const uint8_t *specs, size_t
 	if (size != 0 || !ether_type_agrees(&description->value.outer, &description->mask.outer) ||
 	    !ether_type_agrees(&description->value.inner, &description->mask.inner))
 		return -EINVAL;
-	return 0;
+	return error;
 }

@@ -23,7 +23,10 @@ open_both(struct port_config config)
 		config.mlx5 = i == 1 || getenv("ONLY_NET_MLX5") != NULL;
 		config.pool = pool_create(4096, 0);
 		ports[i] = port_probe(&config);
-		ports[i]->config.conf.txmode.offloads &= port_info(ports[0]).tx_offload_capa;
+	}
+	for (unsigned int i = 0; i < DRIVERS; i++) {
+		ports[i]->config.conf.txmode.offloads &=
+			port_info(ports[0]).tx_offload_capa & port_info(ports[1]).tx_offload_capa;
 		assert_ok(rte_eth_dev_default_mac_addr_set(ports[i]->id, &own));
 		port_configure(ports[i]);
 		/* net_mlx5 leaves the interface's MTU alone unless it is asked this way. */

@@ -17,7 +17,7 @@
 
 extern struct port *ports[DRIVERS];
 
-/* Both ports get sim0's address. Tx offloads that the first lacks are left out. */
+/* Both ports get sim0's address. Tx offloads that either lacks are left out. */
 void open_both(struct port_config config);
 
 /* The call, with `id` for a port's id, succeeds on both. */

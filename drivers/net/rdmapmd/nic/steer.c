@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 
+#include <rte_bitops.h>
 #include <rte_common.h>
 
 #include "destroy.h"
