@@ -36,6 +36,9 @@ includes = include_directories('net/rdmapmd')
 static_rte_ethdev = dpdk_sdk_dep
 coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
 cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd', '-fno-semantic-interposition'] + coverage
+if get_option('trace_bursts')
+    cflags += ['-DRTE_ENABLE_TRACE_FP']
+endif
 subdir('net/rdmapmd')
 if not build
     error('cannot build the driver: ' + reason)

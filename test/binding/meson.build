@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # How a port is bound, what it shows an operator, and control calls from several threads.
-foreach name, suites: {'hotplug': [], 'control_threads': ['tsan']}
+foreach name, suites: {'hotplug': [], 'control_threads': ['tsan'], 'diagnosis': []}
     test(name, sim,
             args: ['--ports', '4', '--numa-node', '0', '--',
                     executable('test_' + name, 'test_' + name + '.c',
-                            dependencies: [harness_dep, jansson_dep],
+                            c_args: '-DTRACE_BURSTS=@0@'.format(get_option('trace_bursts').to_int()),
+                            dependencies: harness_dep,
                             export_dynamic: true)],
             env: port_env,
             depends: test_depends,

@@ -9,7 +9,8 @@
 #define RX_OFFLOADS                                                    \
 	(RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_VLAN_STRIP | \
 	 RTE_ETH_RX_OFFLOAD_VLAN_FILTER | RTE_ETH_RX_OFFLOAD_SCATTER | \
-	 RTE_ETH_RX_OFFLOAD_KEEP_CRC | RTE_ETH_RX_OFFLOAD_TIMESTAMP | RTE_ETH_RX_OFFLOAD_RSS_HASH)
+	 RTE_ETH_RX_OFFLOAD_KEEP_CRC | RTE_ETH_RX_OFFLOAD_TIMESTAMP |  \
+	 RTE_ETH_RX_OFFLOAD_RSS_HASH | RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT)
 #define TX_OFFLOADS                                                       \
 	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM |   \
 	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_TSO |      \
@@ -20,7 +21,9 @@
 	 RTE_ETH_RSS_L4_DST_ONLY)
 #define TX_TUNNEL_OFFLOADS                                                        \
 	(RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
-	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO)
+	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO | RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO |     \
+	 RTE_ETH_TX_OFFLOAD_IPIP_TNL_TSO | RTE_ETH_TX_OFFLOAD_IP_TNL_TSO |        \
+	 RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO)
 
 static void
 exactly_the_tested_offloads_are_advertised(void **state __rte_unused)
@@ -33,7 +36,8 @@ exactly_the_tested_offloads_are_advertised(void **state __rte_unused)
 	assert_int_equal(info.rx_queue_offload_capa & ~info.rx_offload_capa, 0);
 	assert_int_equal(info.tx_queue_offload_capa & ~info.tx_offload_capa, 0);
 	assert_int_equal(info.flow_type_rss_offloads, RSS_ALL | RSS_HALVES);
-	assert_int_equal(info.dev_capa & RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP, 0);
+	assert_int_equal(info.dev_capa, RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP |
+						RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP);
 }
 
 static void

@@ -135,6 +135,47 @@ a_bad_question_gets_null(void **state __rte_unused)
 }
 
 static void
+a_queues_indices_follow_its_traffic(void **state __rte_unused)
+{
+	struct port *port = open_and_send_from(3);
+	const json_t *reply = ask("/rdmapmd/queue,0,1");
+
+	assert_int_equal(number(json_object_get(reply, "tx"), "mbufs_posted"), 3);
+	assert_null(json_object_get(reply, "rx"));
+	for (int i = 0; i < 3; i++)
+		assert_wire_numbered(port, 0, 300);
+	assert_traffic_flows(port);
+	reply = json_object_get(ask("/rdmapmd/queue,0,0"), "rx");
+	assert_int_equal(number(reply, "wqes_consumed"), port_stats(port).ipackets);
+	assert_true(json_is_null(ask("/rdmapmd/queue,0,2")));
+	assert_true(json_is_null(ask("/rdmapmd/queue,0,65536")));
+}
+
+static void
+the_rules_in_force_come_in_pages(void **state __rte_unused)
+{
+	struct port *port = port_open(&(struct port_config){.filtered = true});
+	uint64_t before = number(ask("/rdmapmd/rules,0"), "count");
+	unsigned int mentions = 0;
+
+	for (uint8_t i = 0; i < 30; i++)
+		assert_ok(rte_eth_dev_mac_addr_add(
+			port->id, &(struct rte_ether_addr){{2, 0xab, 0xcd, 0, 0, i}}, 0));
+	assert_int_equal(number(ask("/rdmapmd/rules,0"), "count"), before + 30);
+	for (unsigned int i = 0; i < before + 30; i++) {
+		char question[32];
+		const json_t *pieces;
+
+		snprintf(question, sizeof(question), "/rdmapmd/rules,0,%u", i);
+		pieces = json_object_get(ask(question), strrchr(question, ',') + 1);
+		assert_true(json_is_string(json_array_get(pieces, 0)));
+		mentions += strcasestr(json_string_value(json_array_get(pieces, 0)), "02:ab:cd") !=
+			    NULL;
+	}
+	assert_int_equal(mentions, 30);
+}
+
+static void
 the_private_dump_shows_the_same(void **state __rte_unused)
 {
 	struct port *port = open_and_send_from(3);
@@ -145,6 +186,9 @@ the_private_dump_shows_the_same(void **state __rte_unused)
 	fclose(file);
 	assert_non_null(strstr(text, "mlx5_0 port 1, interface sim0"));
 	assert_non_null(strstr(text, "region slot0"));
+	assert_non_null(strstr(text, "mbufs_posted 3"));
+	assert_non_null(strstr(text, "wqes_consumed 0"));
+	assert_non_null(strstr(text, "  rule "));
 	assert_null(strstr(text, "mp2mr slot0"));
 	assert_non_null(strstr(text, "mp2mr slot1"));
 	assert_true(strstr(text, "mp2mr slot1") < strstr(text, "mp2mr slot2"));
@@ -158,6 +202,8 @@ main(int argc, char **argv)
 		TEST(a_long_list_of_regions_comes_in_pages),
 		TEST(a_table_is_listed_oldest_first),
 		TEST(a_bad_question_gets_null),
+		TEST(a_queues_indices_follow_its_traffic),
+		TEST(the_rules_in_force_come_in_pages),
 		TEST(the_private_dump_shows_the_same),
 	};
 	struct sockaddr_un address = {.sun_family = AF_UNIX};

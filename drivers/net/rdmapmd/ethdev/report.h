@@ -1,10 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The registry and the mp2mr tables, for telemetry and for a port's private dump. */
+/* A port's private dump. */
 #ifndef RDMAPMD_ETHDEV_REPORT_H
 #define RDMAPMD_ETHDEV_REPORT_H
 
-#include "port/port.h"
+#include "port/txq.h"
+
+struct rdmapmd_mp2mr_report {
+	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
+	char owners[RDMAPMD_MP2MR_MAX][RTE_MEMPOOL_NAMESIZE];
+	int count;
+};
 
 void rdmapmd_report_ops(struct eth_dev_ops *ops);
+
+/* Copy a Tx queue's table, in the primary process. A negative count is an error. */
+void rdmapmd_mp2mr_report(struct rdmapmd_port *port, uint16_t queue_id,
+			  struct rdmapmd_mp2mr_report *table);
 
 #endif

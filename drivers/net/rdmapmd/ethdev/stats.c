@@ -38,16 +38,55 @@ add_txq(struct rdmapmd_counters *sum, const struct rdmapmd_txq *queue)
 		add_since(sum, tx_counters(queue), &queue->baseline);
 }
 
+static void
+add_rx_events(uint64_t *sums, const struct rdmapmd_rxq *queue)
+{
+	uint64_t values[RDMAPMD_RX_EVENTS];
+
+	if (queue == NULL)
+		return;
+	rdmapmd_rxq_events(queue, values);
+	for (size_t i = 0; i < RTE_DIM(values); i++)
+		sums[i] += values[i];
+}
+
+static void
+add_tx_events(uint64_t *sums, const struct rdmapmd_txq *queue)
+{
+	uint64_t values[RDMAPMD_TX_EVENTS];
+
+	if (queue == NULL)
+		return;
+	rdmapmd_txq_events(queue, values);
+	for (size_t i = 0; i < RTE_DIM(values); i++)
+		sums[RDMAPMD_RX_EVENTS + i] += values[i];
+}
+
+void
+rdmapmd_stats_events(const struct rdmapmd_port *port, uint64_t sums[RDMAPMD_MAX_EVENTS])
+{
+	static_assert(RDMAPMD_RX_EVENTS + RDMAPMD_TX_EVENTS <= RDMAPMD_MAX_EVENTS,
+		      "each has a sum");
+
+	memcpy(sums, port->baseline.events, sizeof(port->baseline.events));
+	for (int i = 0; i < RTE_MAX(port->data->nb_rx_queues, port->data->nb_tx_queues); i++) {
+		add_rx_events(sums, rdmapmd_rxq(port, i));
+		add_tx_events(sums, rdmapmd_txq(port, i));
+	}
+}
+
 void
 rdmapmd_stats_release_rxq(struct rdmapmd_port *port, uint16_t id)
 {
 	add_rxq(&port->baseline.released_rx, port->data->rx_queues[id]);
+	add_rx_events(port->baseline.events, port->data->rx_queues[id]);
 }
 
 void
 rdmapmd_stats_release_txq(struct rdmapmd_port *port, uint16_t id)
 {
 	add_txq(&port->baseline.released_tx, port->data->tx_queues[id]);
+	add_tx_events(port->baseline.events, port->data->tx_queues[id]);
 }
 
 /* Frames that found no buffer, on the whole device, since the last reset. */
@@ -59,6 +98,10 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 	int ret = rdmapmd_sysfs_read(&counter, "%s/ports/%u/hw_counters/out_of_buffer",
 				     port->device->sysfs, port->ib_port);
 
+	/* In switchdev mode the counters are the whole device's. */
+	if (ret == -ENOENT)
+		ret = rdmapmd_sysfs_read(&counter, "%s/hw_counters/out_of_buffer",
+					 port->device->sysfs);
 	if (ret == 0) {
 		total += (uint32_t)(counter - total);
 		port->baseline.out_of_buffer = total;

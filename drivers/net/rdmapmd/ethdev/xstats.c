@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 
+#include "port/rxq.h"
 #include "port/txq.h"
 #include "stats.h"
 
@@ -90,6 +91,18 @@ list_hardware(struct rdmapmd_port *port, struct listing *listing)
 				 hw_names[i][0]);
 }
 
+static void
+list_events(const struct rdmapmd_port *port, struct listing *listing)
+{
+	uint64_t sums[RDMAPMD_MAX_EVENTS];
+
+	rdmapmd_stats_events(port, sums);
+	for (int i = 0; i < RDMAPMD_RX_EVENTS; i++)
+		list_one(listing, sums[i], "%s", rdmapmd_rx_event_names[i]);
+	for (int i = 0; i < RDMAPMD_TX_EVENTS; i++)
+		list_one(listing, sums[RDMAPMD_RX_EVENTS + i], "%s", rdmapmd_tx_event_names[i]);
+}
+
 static int
 list_all(struct rdmapmd_port *port, struct listing *listing)
 {
@@ -101,6 +114,7 @@ list_all(struct rdmapmd_port *port, struct listing *listing)
 		 "mr_deregistrations");
 	list_one(listing, registry->pinned_bytes, "mr_pinned_bytes");
 	list_hardware(port, listing);
+	list_events(port, listing);
 	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++) {
 		const struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
@@ -133,7 +147,11 @@ static int
 xstats_reset(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
+	uint64_t events[RDMAPMD_MAX_EVENTS];
 
+	rdmapmd_stats_events(port, events);
+	for (size_t i = 0; i < RTE_DIM(events); i++)
+		port->baseline.events[i] -= events[i];
 	read_hardware(port);
 	memcpy(port->baseline.hw, port->baseline.hw_latest, sizeof(port->baseline.hw));
 	port->baseline.registrations = port->registry->registrations;
