@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "mem/registry.h"
+#include "nic/mr.h"
 #include "pinning.h"
 
 #define REGISTRY_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
@@ -63,7 +64,8 @@ registered_megabytes(void)
 	unsigned int found = 0;
 
 	for (unsigned int i = 0; i < MEMORY_SIZE / MIB; i++)
-		if (rdmapmd_index_find(registry.index, megabyte(i).start, megabyte(i).end) != NULL)
+		if (rdmapmd_index_find(&registry.lookup, megabyte(i).start, megabyte(i).end) !=
+		    NULL)
 			found |= 1U << i;
 	return found;
 }
@@ -153,6 +155,62 @@ forgotten_memory_is_unpinned_and_its_address_registered_anew(void **state __rte_
 	assert_int_equal(registry.registrations, 3);
 }
 
+static void
+ignore_visit(struct rdmapmd_reader *reader __rte_unused,
+	     const struct rdmapmd_visit *visit __rte_unused)
+{
+}
+
+/* The test plays a burst that is paused between finding a mapping and reading its lkey. */
+static void
+a_paused_burst_keeps_its_lkey_after_the_writer_has_given_up(void **state __rte_unused)
+{
+	struct rdmapmd_gate gate = {0};
+	struct rdmapmd_reader reader = {.gate = &gate, .visit = ignore_visit};
+	const struct rdmapmd_mapping *found;
+	struct rdmapmd_mapping before;
+
+	rdmapmd_registry_attach(&registry, &reader);
+	gate.state = rdmapmd_gate_initial_state();
+	for (unsigned int i = 0; i < 3; i++)
+		assert_int_equal(pin(&for_sending, megabyte(i)), 0);
+	assert_true(rdmapmd_gate_wait(&gate));
+	found = rdmapmd_index_find(&registry.lookup, megabyte(1).start, megabyte(1).end);
+	before = *found;
+	rdmapmd_registry_forget_range(bytes_at(0, 2 * MIB));
+	for (size_t i = 0; i < 100; i++) {
+		assert_int_equal(pin(&for_sending, bytes_at(i * PAGE, PAGE)), 0);
+		rdmapmd_registry_forget_range(bytes_at(i * PAGE, PAGE));
+	}
+	assert_true(found->start == before.start && found->end == before.end &&
+		    found->lkey == before.lkey);
+	assert_int_equal(registry.deregistrations, 0);
+	assert_true(gate.state & GATE_STALE);
+
+	rdmapmd_gate_leave(&gate);
+	rdmapmd_registry_collect(&registry);
+	assert_int_equal(kernel_pinned_bytes(), MIB);
+	rdmapmd_registry_detach(&registry, &reader);
+}
+
+static void
+relaxed_ordering_is_left_out_on_haswell_and_broadwell_only(void **state __rte_unused)
+{
+	/* Core i7-4770, Xeon E5 v3, two Haswell laptops; Broadwell U and H, Xeon E5 v4 and D. */
+	static const uint32_t slow[] = {0x306c3, 0x306f2, 0x40651, 0x40661,
+					0x306d4, 0x40671, 0x406f1, 0x50663};
+	/* Ivy Bridge, Skylake, Skylake-SP, Ice Lake-SP, Sapphire Rapids; model 0x3c of family 15.
+	 */
+	static const uint32_t fine[] = {0x306e4, 0x406e3, 0x50654, 0x606a6, 0x806f8, 0x30fc0};
+
+	for (size_t i = 0; i < RTE_DIM(slow); i++) {
+		assert_true(rdmapmd_relaxed_ordering_is_slow(true, slow[i]));
+		assert_false(rdmapmd_relaxed_ordering_is_slow(false, slow[i]));
+	}
+	for (size_t i = 0; i < RTE_DIM(fine); i++)
+		assert_false(rdmapmd_relaxed_ordering_is_slow(true, fine[i]));
+}
+
 int
 run_registry_tests(void)
 {
@@ -164,6 +222,8 @@ run_registry_tests(void)
 		REGISTRY_TEST(a_refused_range_changes_nothing),
 		REGISTRY_TEST(memory_for_sending_may_be_read_only),
 		REGISTRY_TEST(forgotten_memory_is_unpinned_and_its_address_registered_anew),
+		REGISTRY_TEST(a_paused_burst_keeps_its_lkey_after_the_writer_has_given_up),
+		cmocka_unit_test(relaxed_ordering_is_left_out_on_haswell_and_broadwell_only),
 	};
 
 	return cmocka_run_group_tests(regions, NULL, NULL);

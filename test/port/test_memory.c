@@ -59,8 +59,8 @@ a_pool_of_chunks_with_holes_sends_and_receives(void **state)
 	assert_pool_works(state, pool_map(0, SLOT_CHUNKS, 0));
 }
 
-static void
-a_pool_in_anonymous_memory_sends_and_receives(void **state)
+static struct rte_mempool *
+pool_anonymous(void)
 {
 	struct rte_mempool *pool = pool_adopt(rte_mempool_create_empty(
 		pool_name(), 300, sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE, 0,
@@ -69,7 +69,13 @@ a_pool_in_anonymous_memory_sends_and_receives(void **state)
 	assert_int_equal(rte_mempool_populate_anon(pool), 300);
 	rte_pktmbuf_pool_init(pool, NULL);
 	rte_mempool_obj_iter(pool, rte_pktmbuf_init, NULL);
-	assert_pool_works(state, pool);
+	return pool;
+}
+
+static void
+a_pool_in_anonymous_memory_sends_and_receives(void **state)
+{
+	assert_pool_works(state, pool_anonymous());
 }
 
 static void
@@ -303,6 +309,111 @@ one_packet_may_span_more_pools_than_the_table_has_entries(void **state)
 	assert_wire_numbered(port, 9, sizeof(frame));
 }
 
+enum kind {
+	POOL_IN_HEAP,
+	POOL_WITH_HOLES,
+	POOL_IN_ANONYMOUS_MEMORY,
+	POOL_IN_EXTERNAL_HEAP,
+	PINNED_EXTERNAL_BUFFERS,
+	BUFFER_FROM_HEAP,
+	MAPPED_BUFFER,
+	KINDS
+};
+
+enum shape {
+	DIRECT,
+	CLONE,
+	IN_CHAIN,
+	CLONE_IN_CHAIN,
+	SHAPES
+};
+
+/* Sends the mbuf, which holds a whole numbered frame. */
+static void
+assert_shape_is_sent(struct port *port, struct rte_mbuf *packet, enum shape shape)
+{
+	const uint16_t head_length = 64;
+
+	if (shape == CLONE || shape == CLONE_IN_CHAIN) {
+		struct rte_mbuf *original = packet;
+
+		packet = rte_pktmbuf_clone(original, port->pool);
+		rte_pktmbuf_free(original);
+	}
+	if (shape == IN_CHAIN || shape == CLONE_IN_CHAIN) {
+		struct rte_mbuf *head =
+			mbuf_from(port->pool, rte_pktmbuf_mtod(packet, void *), head_length);
+
+		rte_pktmbuf_adj(packet, head_length);
+		assert_ok(rte_pktmbuf_chain(head, packet));
+		packet = head;
+	}
+	port_send(port, 0, packet);
+	assert_wire_numbered(port, 7, LENGTH);
+	port_reclaim(port, 0);
+}
+
+/* The memory is new each time, so that this very packet must have it pinned. */
+static void
+assert_kind_is_sent(struct port *port, enum kind kind, enum shape shape)
+{
+	void *chunk = chunk_map(1, 0), *block = rte_malloc(NULL, LENGTH, 0);
+	struct rte_pktmbuf_extmem area = {chunk, (uintptr_t)chunk, CHUNK_BYTES, PAGE};
+	struct rte_mempool *pool = NULL;
+
+	if (kind == POOL_IN_HEAP)
+		pool = pool_create(8, 0);
+	else if (kind == POOL_WITH_HOLES)
+		pool = pool_map(0, 3, 0);
+	else if (kind == POOL_IN_ANONYMOUS_MEMORY)
+		pool = pool_anonymous();
+	else if (kind == POOL_IN_EXTERNAL_HEAP)
+		pool = pool_adopt(
+			rte_pktmbuf_pool_create(pool_name(), 8, 0, 0, PAGE, heap_create()));
+	else if (kind == PINNED_EXTERNAL_BUFFERS)
+		pool = pool_adopt(rte_pktmbuf_pool_create_extbuf(pool_name(), 8, 0, 0, PAGE,
+								 SOCKET_ID_ANY, &area, 1));
+	if (kind == MAPPED_BUFFER) {
+		assert_ok(rte_extmem_register(chunk, CHUNK_BYTES, NULL, 0, PAGE));
+		assert_ok(rte_dev_dma_map(port->device, chunk, 0, CHUNK_BYTES));
+	}
+	assert_shape_is_sent(
+		port,
+		pool != NULL ? mbuf_numbered(pool, 7, LENGTH)
+			     : mbuf_external(port->pool, kind == MAPPED_BUFFER ? chunk : block, 7),
+		shape);
+	assert_int_equal(buffers_attached, 0);
+	if (pool != NULL)
+		pool_free(pool);
+	if (kind == POOL_IN_EXTERNAL_HEAP)
+		heap_destroy();
+	if (kind == MAPPED_BUFFER) {
+		assert_ok(rte_dev_dma_unmap(port->device, chunk, 0, CHUNK_BYTES));
+		assert_ok(rte_extmem_unregister(chunk, CHUNK_BYTES));
+	}
+	assert_int_equal(regions_covering(chunk, NULL), 0);
+	chunk_unmap(chunk);
+	rte_free(block);
+}
+
+static void
+every_kind_of_memory_is_sent_directly_as_a_clone_and_in_a_chain(void **state)
+{
+	struct port_config config = variant_config(*state);
+
+	config.conf.txmode.offloads &= ~FAST_FREE;
+	config.conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	config.pool = pool_map(2, 4, 0);
+	config.rx_ring = 16;
+	for (enum shape shape = 0; shape < SHAPES; shape++) {
+		struct port *port = port_open(&config);
+
+		for (enum kind kind = 0; kind < KINDS; kind++)
+			assert_kind_is_sent(port, kind, shape);
+		port_close(port);
+	}
+}
+
 static void
 a_pool_created_again_at_the_same_address_sends_its_new_pages(void **state)
 {
@@ -443,6 +554,7 @@ main(int argc, char **argv)
 		TEST_PATHS(a_buffer_that_runs_past_its_region_is_refused),
 		TEST_PATHS(memory_that_dpdk_does_not_know_is_refused),
 		TEST_PATHS(one_packet_may_span_more_pools_than_the_table_has_entries),
+		TEST_PATHS(every_kind_of_memory_is_sent_directly_as_a_clone_and_in_a_chain),
 		TEST_PATHS(a_pool_created_again_at_the_same_address_sends_its_new_pages),
 		TEST_PATHS(a_pool_freed_under_a_queue_is_reported_and_never_touched),
 		TEST_PATHS(a_freed_pool_may_hold_either_half_of_a_sent_clone),

@@ -6,6 +6,7 @@
 #include <infiniband/verbs.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <rte_dev.h>
 #include <rte_pmd_rdmapmd.h>
@@ -235,6 +236,108 @@ the_locked_memory_limit_releases_regions_as_the_budget_does(void **state __rte_u
 	assert_int_equal(port_stats(port).oerrors, 0);
 }
 
+/* If the state is true, it is the rings that keep the large pool from fitting. */
+static void
+a_pool_that_can_never_fit_does_not_keep_evicting_the_others(void **state)
+{
+	struct port *port = port_open_with_budget(NO_BUDGET, 8, 1);
+	struct rte_mempool *small[] = {pool_map(0, 1, 0), pool_map(1, 1, 0)};
+	struct rte_mempool *large = pool_create(*state != NULL ? 128 : 1024, 0);
+	const struct rte_mempool_memhdr *memory = STAILQ_FIRST(&large->mem_list);
+	uintptr_t start = (uintptr_t)memory->addr;
+	uint64_t large_bytes = RTE_ALIGN_CEIL(start + memory->len, getpagesize()) -
+			       RTE_ALIGN_FLOOR(start, getpagesize());
+
+	assert_int_equal(large->nb_mem_chunks, 1);
+	assert_ok(rdmapmd_sim_set_capability(CAP_IPC_LOCK, false));
+	rdmapmd_sim_set_memlock(rdmapmd_sim_pinned_bytes() +
+				(*state != NULL ? large_bytes - 1 : large_bytes / 2));
+	for (unsigned int round = 1; round <= 10; round++) {
+		assert_sends(port, 0, small[0]);
+		assert_sends(port, 0, small[1]);
+		send_until_taken(port, mbuf_numbered(large, 2, LENGTH));
+		assert_int_equal(port_stats(port).oerrors, round);
+	}
+	assert_int_equal(port_xstat(port, "mr_deregistrations"), *state != NULL ? 2 : 0);
+
+	/* Once it can fit, the others do make room. */
+	rdmapmd_sim_set_memlock(rdmapmd_sim_pinned_bytes() - 2 * CHUNK_BYTES + large_bytes);
+	assert_sends(port, 0, large);
+}
+
+static void
+drop_the_right_to_pin(void)
+{
+	assert_ok(rdmapmd_sim_set_capability(CAP_IPC_LOCK, false));
+	rdmapmd_sim_set_memlock(4 * CHUNK_BYTES);
+}
+
+static void
+pin_all_pools_serves_a_program_that_drops_its_privileges(void **state __rte_unused)
+{
+	struct rte_mempool *pools[] = {pool_map(0, 2, 0), pool_create(512, 0)};
+	struct rte_mempool *empty =
+		rte_mempool_create_empty(pool_name(), 8, 64, 0, 0, SOCKET_ID_ANY, 0);
+	/* Its private data would claim pinned external buffers, if its objects were mbufs. */
+	struct rte_mempool *other = rte_mempool_create(pool_name(), 8, 8, 0, 64, NULL, NULL, NULL,
+						       NULL, SOCKET_ID_ANY, 0);
+	struct port *port;
+
+	memset(rte_mempool_get_priv(other), 0xff, 64);
+	port = port_open(&(struct port_config){.devargs = "pin_all_pools=1"});
+	port_stop(port);
+	port_start(port);
+	drop_the_right_to_pin();
+	send_until_taken(port, mbuf_numbered(pool_map(1, 1, 0), 2, LENGTH));
+	assert_int_equal(port_stats(port).oerrors, 1);
+	for (unsigned int i = 0; i < RTE_DIM(pools); i++)
+		assert_sends(port, 0, pools[i]);
+	port_reclaim(port, 0);
+	pool_free(pools[0]);
+	assert_false(is_pinned(0));
+	rte_mempool_free(empty);
+	rte_mempool_free(other);
+}
+
+static void
+a_program_that_dropped_its_privileges_is_told_of_pin_all_pools(void **state __rte_unused)
+{
+	struct port *port = port_open(&(struct port_config){0});
+
+	drop_the_right_to_pin();
+	send_until_taken(port, mbuf_numbered(pool_map(0, 1, 0), 2, LENGTH));
+	assert_logged("drops CAP_IPC_LOCK after start, give pin_all_pools=1");
+}
+
+static void
+pin_all_pools_fails_the_start_if_a_pool_does_not_fit(void **state __rte_unused)
+{
+	struct port *port =
+		port_probe(&(struct port_config){.devargs = "pin_all_pools=1,max_pinned=192k",
+						 .pool = pool_map(0, 2, 0),
+						 .rx_ring = 16});
+
+	pool_map(1, 2, 0);
+	port_configure(port);
+	assert_int_equal(port_try_start(port), -ENOSPC);
+	assert_logged("\"slot1\"");
+	assert_logged("pin_all_pools=1 needs room");
+}
+
+static void
+the_kernels_errno_is_passed_on(void **state __rte_unused)
+{
+	static const int errors[] = {EACCES, EPERM, EINVAL, EIO, EOPNOTSUPP, ENOMEM};
+	struct port *port = port_open(&(struct port_config){0});
+	struct rte_mempool *pool = pool_map(0, 1, 0);
+
+	for (unsigned int i = 0; i < RTE_DIM(errors); i++) {
+		rdmapmd_sim_fail_command(0, errors[i], true);
+		assert_int_equal(rte_pmd_rdmapmd_register_mempool(port->id, pool, 0), -errors[i]);
+		assert_logged(strerror(errors[i]));
+	}
+}
+
 static void
 an_rx_pool_over_the_budget_fails_the_start(void **state __rte_unused)
 {
@@ -381,7 +484,12 @@ HARNESS_MAIN(TEST(only_pools_in_use_are_pinned_and_only_rx_pools_are_writable),
 	     TEST(a_packet_is_dropped_at_once_if_referenced_regions_fill_the_budget),
 	     TEST(tx_prepare_refuses_only_what_could_never_be_pinned),
 	     TEST(the_locked_memory_limit_releases_regions_as_the_budget_does),
-	     TEST(an_rx_pool_over_the_budget_fails_the_start),
+	     TEST_WITH(a_pool_that_can_never_fit_does_not_keep_evicting_the_others, "by far", 0),
+	     TEST_WITH(a_pool_that_can_never_fit_does_not_keep_evicting_the_others, "barely", 1),
+	     TEST(pin_all_pools_serves_a_program_that_drops_its_privileges),
+	     TEST(a_program_that_dropped_its_privileges_is_told_of_pin_all_pools),
+	     TEST(pin_all_pools_fails_the_start_if_a_pool_does_not_fit),
+	     TEST(the_kernels_errno_is_passed_on), TEST(an_rx_pool_over_the_budget_fails_the_start),
 	     TEST(vdevs_of_a_device_share_the_lowest_budget),
 	     TEST(a_pool_registered_ahead_is_sent_without_privileges_or_verbs),
 	     TEST(a_pool_registered_ahead_for_rx_is_not_registered_at_start),

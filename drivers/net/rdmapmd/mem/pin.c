@@ -42,7 +42,7 @@ lock_with_record(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pi
 	if (pin->holder != RDMAPMD_HOLDER_NONE)
 		pthread_mutex_lock(&registry->mutex);
 	else if (rdmapmd_lock_for_burst(&registry->mutex, &registry->registering, start) != 0)
-		return -EAGAIN;
+		return -EBUSY;
 	if (!TAILQ_EMPTY(&registry->unused))
 		return 0;
 	count = RTE_MAX(registry->registrations - registry->deregistrations, (uint64_t)FIRST_SLAB);
@@ -170,8 +170,8 @@ pin_range(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 	int ret = lock_with_record(registry, pin, range.start);
 
 	if (ret != 0)
-		return ret == -EAGAIN || pin->quiet ? ret
-						    : PMD_NO_MEMORY(pin->name, "the list of MRs");
+		return ret == -EBUSY || pin->quiet ? ret
+						   : PMD_NO_MEMORY(pin->name, "the list of MRs");
 	registry->registering = range.start;
 	region = find_live(registry, pin, range);
 	if (region == NULL || (pin->writable && !region->writable))

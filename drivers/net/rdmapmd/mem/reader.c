@@ -7,7 +7,8 @@
 #include "upcalls.h"
 
 #define PATIENCE_SECONDS 2
-#define RETRY_US 20
+#define FIRST_RETRY_US 16u
+#define LAST_RETRY_US 512u
 
 /* Far longer than any CPU keeps a store to itself. */
 #define STORE_DRAIN_US 20000
@@ -27,7 +28,7 @@ announce(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 	}
 	if (fenced || rdmapmd_gate_barrier())
 		return;
-	PMD_LOG(NOTICE, round->name,
+	PMD_LOG(WARNING, round->name,
 		"membarrier() fails: %s. Tx bursts go on with a fence each, which is slower. Allow "
 		"it in the seccomp filter.",
 		strerror(errno));
@@ -63,13 +64,16 @@ int
 rdmapmd_readers_visit(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 {
 	struct rdmapmd_reader *reader;
+	unsigned int pause_us = FIRST_RETRY_US;
 	uint64_t deadline;
 	int ret = 0;
 
 	announce(readers, round);
 	deadline = rte_get_timer_cycles() + PATIENCE_SECONDS * rte_get_timer_hz();
-	while (visit_idle(readers, round) && round->patient && rte_get_timer_cycles() < deadline)
-		rte_delay_us_sleep(RETRY_US);
+	while (visit_idle(readers, round) && round->patient && rte_get_timer_cycles() < deadline) {
+		rte_delay_us_sleep(pause_us);
+		pause_us = RTE_MIN(2 * pause_us, LAST_RETRY_US);
+	}
 	LIST_FOREACH (reader, readers, link) {
 		if (!reader->awaited)
 			continue;

@@ -50,7 +50,6 @@ TAILQ_HEAD(rdmapmd_region_list, rdmapmd_region);
 LIST_HEAD(rdmapmd_owner_list, rdmapmd_region);
 
 struct rdmapmd_registry {
-	_Atomic(struct rdmapmd_index *) index; /* always the one below */
 	struct rdmapmd_index lookup;
 	_Atomic uint64_t registrations;
 	_Atomic uint64_t deregistrations;

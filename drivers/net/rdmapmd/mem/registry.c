@@ -13,7 +13,6 @@ static pthread_rwlock_t registries_lock = PTHREAD_RWLOCK_INITIALIZER;
 void
 rdmapmd_registry_create(struct rdmapmd_registry *registry, const char *name, struct ibv_pd *pd)
 {
-	registry->index = &registry->lookup;
 	registry->name = name;
 	registry->pd = pd;
 	registry->budget = UINT64_MAX;
