@@ -6,6 +6,7 @@
  */
 
 #include <infiniband/verbs.h>
+#include <unistd.h>
 
 #include "ethdev/request.h"
 #include "fuzz.h"
@@ -68,6 +69,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	take_bytes(&input, &request.port_id, sizeof(request.port_id));
 	take_bytes(&input, &request.queue_id, sizeof(request.queue_id));
 	request.quiet = take_byte(&input);
+	request.in_use = request.quiet & 2;
 	request.pool = (struct rte_mempool *)take_address(&input);
 	request.range.start = take_address(&input);
 	request.range.end = take_address(&input);
@@ -82,8 +84,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(&request, reply.param, sizeof(request));
 	REQUIRE(request.result <= 0);
 	REQUIRE(message.len_param == sizeof(request) || request.result == -EPROTO);
-	REQUIRE(reply.num_fds ==
-		(request.result == 0 && request.type == RDMAPMD_REQUEST_COMMAND_FD));
+	REQUIRE(reply.num_fds == (request.result == 0 && request.type == RDMAPMD_REQUEST_ATTACH
+					  ? RDMAPMD_ATTACH_FDS
+					  : 0));
+	for (int i = 0; i < reply.num_fds; i++)
+		REQUIRE(close(reply.fds[i]) == 0);
 	check_regions();
 	return 0;
 }

@@ -101,6 +101,22 @@ send_frames(uint16_t port, long count)
 	return sent;
 }
 
+/* One burst of one packet. */
+static long
+offer(uint16_t port, long count __rte_unused)
+{
+	struct rte_mbuf *packet = rte_pktmbuf_alloc(pool);
+
+	rte_pktmbuf_append(packet, FRAME_LENGTH);
+	return rte_eth_tx_burst(port, 0, &packet, 1);
+}
+
+static long
+process_id(uint16_t port __rte_unused, long count __rte_unused)
+{
+	return getpid();
+}
+
 static void
 die(int signal __rte_unused)
 {
@@ -153,10 +169,16 @@ static const struct {
 	const char *name;
 	long (*run)(uint16_t port, long count);
 } commands[] = {
-	{"create", create_pool},	{"free", free_pool},
-	{"send", send_frames},		{"forward", forward},
-	{"ipackets", received_packets}, {"oerrors", send_errors},
-	{"die", die_in_burst},		{"reclaim", reclaim},
+	{"create", create_pool},
+	{"free", free_pool},
+	{"send", send_frames},
+	{"forward", forward},
+	{"ipackets", received_packets},
+	{"oerrors", send_errors},
+	{"die", die_in_burst},
+	{"reclaim", reclaim},
+	{"offer", offer},
+	{"pid", process_id},
 };
 
 static void

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from scapy.utils import RawPcapNgReader
@@ -55,6 +56,13 @@ class Secondary(Program):
         wires[0].send(frames)
         assert self.ask("forward", 0, len(frames)) == len(frames)
         assert wires[1].receive(len(frames)) == frames
+
+
+def verbs_files(secondary: Secondary) -> list[str]:
+    process = Path("/proc", str(secondary.ask("pid")))
+    names = (process / "maps").read_text().splitlines()
+    names += [os.path.realpath(fd) for fd in (process / "fd").iterdir()]
+    return [name for name in names if "uverbs" in name]
 
 
 def assert_primary_forwards(primary, wires):
@@ -165,9 +173,8 @@ def test_the_primary_outlives_a_secondary_killed_while_sending(wires):
             successor.quit()
 
 
-def test_a_secondary_killed_inside_a_burst_keeps_memory_pinned_until_the_queue_stops(wires):
+def test_a_secondary_killed_inside_a_burst_does_not_keep_others_memory_pinned(wires):
     with primary_process("--tx-offloads=0") as primary, Secondary() as survivor:
-        before = primary.xstats(1)["mr_pinned_bytes"]
         survivor.ask("create")
         survivor.assert_sends(wires[1])
         assert survivor.ask("reclaim", 1) == 0
@@ -175,13 +182,11 @@ def test_a_secondary_killed_inside_a_burst_keeps_memory_pinned_until_the_queue_s
             doomed.ask("create")
             doomed.type("die 1 0")
             doomed.wait(-signal.SIGKILL)
-        assert survivor.ask("free", 1) == 0
-        primary.expect("has been in one burst")
         held = primary.xstats(1)["mr_pinned_bytes"]
-        assert held > before + 4095 * 2048
-
-        primary.do("port stop all", "port start all")
+        assert survivor.ask("free", 1) == 0
+        primary.expect("died in a call on Tx queue 0")
         assert primary.xstats(1)["mr_pinned_bytes"] < held - 4095 * 2048
+
         survivor.ask("create")
         survivor.assert_sends(wires[1])
         assert_primary_forwards(primary, wires)
@@ -202,14 +207,17 @@ def test_a_pinned_stretch_follows_the_pages_that_a_secondary_maps_and_frees(wire
         secondary.quit()
 
 
-def test_a_secondary_fails_clearly_when_the_primary_is_killed(wires):
+def test_a_secondary_lets_go_of_the_device_when_the_primary_is_killed(wires):
     with primary_process("--tx-offloads=0") as primary, Secondary() as orphan:
         orphan.assert_forwards(wires)
         orphan.ask("create")
+        assert verbs_files(orphan) != []
         primary.kill()
+        # Linux removes the primary's rules when the last of these goes.
+        wait_until(lambda: verbs_files(orphan) == [], "the secondary to let go")
         assert orphan.ask("ipackets") == 40
-        assert orphan.ask("send", 1, 3) == orphan.ask("oerrors", 1) == 3
-        assert re.search("net_rdmapmd1: .*primary", orphan.output)
+        assert orphan.ask("offer", 1) == 0
+        assert "net_rdmapmd1: the primary process has ended" in orphan.output
         orphan.quit()
     with primary_process() as primary, Secondary() as secondary:
         assert_primary_forwards(primary, wires)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The public call that converts timestamps. */
 #include "nic/clock.h"
-#include "port/port.h"
 #include "rte_pmd_rdmapmd.h"
+#include "secondary.h"
 
 RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_timestamps_to_ns)
 int
@@ -14,6 +14,16 @@ rte_pmd_rdmapmd_timestamps_to_ns(uint16_t port_id, const uint64_t *timestamps, u
 
 	if (timestamps == NULL || ns == NULL)
 		return -EINVAL;
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
+		struct ibv_context *context;
+
+		ret = rdmapmd_secondary_context_lock(port_id, &context);
+		if (ret != 0)
+			return ret;
+		ret = rdmapmd_clock_to_ns(context, timestamps, ns, count);
+		rdmapmd_secondary_context_unlock(port_id);
+		return ret;
+	}
 	port = rdmapmd_port_lock(port_id);
 	if (port == NULL)
 		return -ENODEV;

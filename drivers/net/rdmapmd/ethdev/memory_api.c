@@ -3,22 +3,18 @@
 
 #include <rte_errno.h>
 
-#include "port/port.h"
+#include "mem/upcalls.h"
 #include "rte_pmd_rdmapmd.h"
-#include "secondary.h"
 
 static void
 on_pool_event(enum rte_mempool_event event, struct rte_mempool *pool, void *arg __rte_unused)
 {
 	bool in_use;
 
-	if (event != RTE_MEMPOOL_EVENT_DESTROY)
+	if (event != RTE_MEMPOOL_EVENT_DESTROY || rdmapmd_upcalls.forget_pool == NULL)
 		return;
 	in_use = pool->populated_size != 0 && rte_mempool_avail_count(pool) < pool->populated_size;
-	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
-		rdmapmd_registry_forget_pool(pool, in_use);
-	else
-		rdmapmd_secondary_forget_pool(pool);
+	rdmapmd_upcalls.forget_pool(pool, in_use);
 }
 
 /*

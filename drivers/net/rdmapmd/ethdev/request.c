@@ -1,35 +1,66 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "request.h"
 
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include <rte_errno.h>
 #include <rte_string_fns.h>
+#include <rte_thread.h>
 
+#include "interlock.h"
+#include "os/trace.h"
 #include "port/rxq.h"
 #include "port/txq.h"
 
 static int
-pin(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
+pin_for_burst(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
 {
 	struct rdmapmd_port *port = rdmapmd_port(&rte_eth_devices[port_id]);
 	struct rdmapmd_pin request = {port->name, pool, RDMAPMD_HOLDER_NONE, false, quiet};
+	int ret = rdmapmd_registry_pin(port->registry, &request, range, NULL);
 
-	return rdmapmd_registry_pin(port->registry, &request, range, NULL);
+	rdmapmd_trace_upcall(port_id, 0, "pin", ret);
+	return ret;
+}
+
+/* A request may outlive its sender, and then the queue may have been started again. */
+static int
+reset_failed_queue(uint16_t port_id, uint16_t queue_id, bool rx)
+{
+	struct rdmapmd_port *port = rdmapmd_port(&rte_eth_devices[port_id]);
+	int ret = pthread_mutex_trylock(&port->control);
+	struct rdmapmd_rxq *rxq;
+	struct rdmapmd_txq *txq;
+
+	if (ret == EOWNERDEAD)
+		pthread_mutex_consistent(&port->control);
+	else if (ret != 0)
+		return -ret;
+	rxq = rx ? rdmapmd_rxq(port, queue_id) : NULL;
+	txq = rx ? NULL : rdmapmd_txq(port, queue_id);
+	if (rxq != NULL && rxq->ring.failed)
+		ret = rdmapmd_rxq_reset(rxq);
+	else if (txq != NULL && (txq->ring.gate.state & GATE_FAILED))
+		ret = rdmapmd_txq_reset(txq);
+	else
+		ret = -EINVAL;
+	rdmapmd_port_leave(port);
+	rdmapmd_trace_upcall(port_id, queue_id, rx ? "reset_rxq" : "reset_txq", ret);
+	return ret;
 }
 
 static int
 reset_rxq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_rxq *queue = rdmapmd_rxq(rdmapmd_port(&rte_eth_devices[port_id]), queue_id);
-
-	return queue != NULL ? rdmapmd_rxq_reset(queue) : -EINVAL;
+	return reset_failed_queue(port_id, queue_id, true);
 }
 
 static int
 reset_txq(uint16_t port_id, uint16_t queue_id)
 {
-	struct rdmapmd_txq *queue = rdmapmd_txq(rdmapmd_port(&rte_eth_devices[port_id]), queue_id);
-
-	return queue != NULL ? rdmapmd_txq_reset(queue) : -EINVAL;
+	return reset_failed_queue(port_id, queue_id, false);
 }
 
 /* An address means the same in two processes only in DPDK's memory. */
@@ -51,18 +82,43 @@ is_pool(const struct rte_mempool *pool)
 	       memchr(pool->name, '\0', sizeof(pool->name)) != NULL;
 }
 
+/* The reply leaves after the port is unlocked, and may close, so it needs descriptors of its own.
+ */
 static int
-serve_port(const struct rdmapmd_port *port, const struct rdmapmd_request *request,
+attach(struct rdmapmd_port *port, struct rte_mp_msg *reply)
+{
+	int fds[RDMAPMD_ATTACH_FDS] = {[RDMAPMD_FD_COMMAND] = port->device->command_fd};
+	int ret;
+
+	rdmapmd_port_enter(port);
+	ret = rdmapmd_interlocks_share(port, &fds[RDMAPMD_FD_INTERLOCKS],
+				       &fds[RDMAPMD_FD_LIFELINE]);
+	rdmapmd_port_leave(port);
+	while (ret == 0 && reply->num_fds < RDMAPMD_ATTACH_FDS) {
+		reply->fds[reply->num_fds] = fcntl(fds[reply->num_fds], F_DUPFD_CLOEXEC, 0);
+		if (reply->fds[reply->num_fds] < 0)
+			ret = -errno;
+		else
+			reply->num_fds++;
+	}
+	while (ret != 0 && reply->num_fds != 0)
+		close(reply->fds[--reply->num_fds]);
+	return ret;
+}
+
+static int
+serve_port(struct rdmapmd_port *port, const struct rdmapmd_request *request,
 	   struct rte_mp_msg *reply)
 {
 	switch (request->type) {
-	case RDMAPMD_REQUEST_COMMAND_FD:
-		reply->fds[reply->num_fds++] = port->device->command_fd;
-		return 0;
+	case RDMAPMD_REQUEST_ATTACH:
+		return attach(port, reply);
 	case RDMAPMD_REQUEST_PIN:
-		if (!is_shared(request->range.start, request->range.end))
+		if (!is_shared(request->range.start, request->range.end) ||
+		    (request->pool != NULL && !is_pool(request->pool)))
 			return -EFAULT;
-		return pin(request->port_id, request->pool, request->range, request->quiet);
+		return pin_for_burst(request->port_id, request->pool, request->range,
+				     request->quiet);
 	case RDMAPMD_REQUEST_RESET_RXQ:
 		return reset_rxq(request->port_id, request->queue_id);
 	case RDMAPMD_REQUEST_RESET_TXQ:
@@ -75,13 +131,13 @@ serve_port(const struct rdmapmd_port *port, const struct rdmapmd_request *reques
 static int
 serve(const struct rdmapmd_request *request, struct rte_mp_msg *reply)
 {
-	const struct rdmapmd_port *port;
+	struct rdmapmd_port *port;
 	int ret;
 
-	if (request->pool != NULL && !is_pool(request->pool))
-		return -EFAULT;
-	if (request->type == RDMAPMD_REQUEST_FORGET_POOL && request->pool != NULL) {
-		rdmapmd_registry_forget_pool(request->pool, true);
+	if (request->type == RDMAPMD_REQUEST_FORGET_POOL) {
+		if (request->pool == NULL || !is_pool(request->pool))
+			return -EFAULT;
+		rdmapmd_registry_forget_pool(request->pool, request->in_use);
 		return 0;
 	}
 	port = rdmapmd_port_lock(request->port_id);
@@ -106,22 +162,69 @@ rdmapmd_request_serve(const struct rte_mp_msg *message, struct rte_mp_msg *reply
 }
 
 static int
-on_message(const struct rte_mp_msg *message, const void *peer)
+answer(const struct rte_mp_msg *message, const char *peer)
 {
 	struct rte_mp_msg reply;
+	int ret;
 
 	rdmapmd_request_serve(message, &reply);
-	return rte_mp_reply(&reply, peer);
+	ret = rte_mp_reply(&reply, peer);
+	for (int i = 0; i < reply.num_fds; i++)
+		close(reply.fds[i]);
+	return ret;
+}
+
+struct errand {
+	struct rte_mp_msg message;
+	char peer[];
+};
+
+static uint32_t
+run_errand(void *arg)
+{
+	struct errand *errand = arg;
+
+	answer(&errand->message, errand->peer);
+	free(errand);
+	return 0;
+}
+
+/*
+ * DPDK's heap cannot grow while this callback runs, since that needs the secondaries' replies.
+ * So what may allocate, or wait for a thread that does, gets a thread of its own if there is one.
+ */
+static int
+on_message(const struct rte_mp_msg *message, const void *peer)
+{
+	size_t peer_size = strlen(peer) + 1;
+	struct rdmapmd_request request;
+	struct errand *errand = NULL;
+	rte_thread_t thread;
+
+	memcpy(&request, message->param, sizeof(request));
+	if (request.type == RDMAPMD_REQUEST_ATTACH || request.type == RDMAPMD_REQUEST_PIN)
+		errand = malloc(sizeof(*errand) + peer_size);
+	if (errand != NULL) {
+		errand->message = *message;
+		memcpy(errand->peer, peer, peer_size);
+		if (RDMAPMD_CONTROL_THREAD(&thread, "rdma-serve", run_errand, errand) == 0)
+			return rte_thread_detach(thread);
+	}
+	free(errand);
+	return answer(message, peer);
 }
 
 int
 rdmapmd_requests_open(const char *name)
 {
 	if (rdmapmd_upcalls.pin == NULL)
-		rdmapmd_upcalls = (struct rdmapmd_upcalls){pin, reset_rxq, reset_txq, NULL};
+		rdmapmd_upcalls = (struct rdmapmd_upcalls){pin_for_burst, reset_rxq, reset_txq,
+							   rdmapmd_registry_forget_pool,
+							   rdmapmd_interlock_rescue};
 	/* ENOTSUP: this process can have no secondaries. */
 	if (rte_mp_action_register(RDMAPMD_REQUEST_NAME, on_message) != 0 && rte_errno != EEXIST &&
 	    rte_errno != ENOTSUP)
-		return PMD_NO_MEMORY(name, "the secondary processes' handler");
+		return PMD_FAIL(rte_errno, name, "cannot listen for secondary processes: %s.",
+				strerror(rte_errno));
 	return 0;
 }

@@ -1,45 +1,76 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "secondary.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <rte_thread.h>
+
+#include "nic/clock.h"
 #include "ops.h"
-#include "port/rxq.h"
 #include "port/txq.h"
 #include "request.h"
+#include "secondary_queue.h"
 
 /* Pinning a large pool takes a while. */
 #define REQUEST_SECONDS 10
 #define REQUEST(kind, ...) ((struct rdmapmd_request){.type = RDMAPMD_REQUEST_##kind, __VA_ARGS__})
 
-struct doorbell_page {
-	off_t offset;
-	void *address;
-};
-
 struct attachment {
-	int command_fd;
-	bool logged;
-	struct doorbell_page pages[RDMAPMD_MAX_RETA]; /* by Tx queue */
+	struct rdmapmd_handles handles;
+	uint16_t port_id;
+	char name[RTE_ETH_NAME_MAX_LEN];
+	int lifeline;
+	int quit; /* ends the watcher */
+	rte_thread_t watcher;
+	bool watching;
+	pthread_rwlock_t context_lock; /* also for the command descriptor's end */
+	struct ibv_context *context;
 };
 
+/* The second lacks the operations before which ethdev reads the queue arrays of a closed port. */
+static struct eth_dev_ops secondary_ops;
+static struct eth_dev_ops orphan_ops;
+
+/* DPDK allows a process one request of a name at a time. */
+static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uintptr_t asking_for;
+
+/* Call with @asking locked. It unlocks that. */
 static int
-ask_primary(struct rdmapmd_request request, int *fd)
+ask_primary(struct rdmapmd_request request, int fds[RDMAPMD_ATTACH_FDS])
 {
+	static uint32_t serial;
 	struct rte_mp_msg message = {.name = RDMAPMD_REQUEST_NAME, .len_param = sizeof(request)};
 	struct timespec timeout = {.tv_sec = REQUEST_SECONDS};
 	struct rte_mp_reply reply = {0};
-	int ret = -EPIPE;
+	int ret;
 
+	request.serial = ++serial;
+	asking_for = request.range.start;
 	memcpy(message.param, &request, sizeof(request));
-	if (rte_mp_request_sync(&message, &reply, &timeout) == 0 && reply.nb_received == 1 &&
-	    reply.msgs[0].len_param == sizeof(request)) {
-		memcpy(&request, reply.msgs[0].param, sizeof(request));
-		ret = request.result;
-		if (fd != NULL)
-			*fd = reply.msgs[0].num_fds == 1 ? reply.msgs[0].fds[0] : -1;
+	/* The answer to a request that timed out may come while the next one waits. */
+	do {
+		free(reply.msgs);
+		ret = rte_mp_request_sync(&message, &reply, &timeout) != 0 ? -rte_errno
+		      : reply.nb_received == 1				   ? 0
+									   : -EPIPE;
+		if (ret == 0 && reply.msgs[0].len_param != sizeof(request))
+			ret = -EPROTO;
+		if (ret == 0)
+			memcpy(&request, reply.msgs[0].param, sizeof(request));
+	} while (ret == 0 && request.serial != serial);
+	asking_for = 0;
+	pthread_mutex_unlock(&asking);
+	ret = ret != 0 ? ret : request.result;
+	if (ret == 0 && fds != NULL && reply.msgs[0].num_fds != RDMAPMD_ATTACH_FDS)
+		ret = -EPROTO;
+	for (int i = 0; ret == 0 && fds != NULL && i < RDMAPMD_ATTACH_FDS; i++) {
+		fds[i] = reply.msgs[0].fds[i];
+		fcntl(fds[i], F_SETFD, FD_CLOEXEC);
 	}
 	free(reply.msgs);
 	return ret;
@@ -49,131 +80,202 @@ static int
 ask_for_mr(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range, bool quiet)
 {
 	const char *name = rte_eth_devices[port_id].data->name;
-	int ret = ask_primary(REQUEST(PIN, port_id, 0, pool, range, quiet, 0), NULL);
+	int ret = rdmapmd_lock_for_burst(&asking, &asking_for, range.start);
 
-	if (!quiet && ret == -EPIPE)
-		PMD_LOG(ERR, name,
-			"cannot pin memory: the primary process does not answer. Restart both.");
-	else if (!quiet && ret == -EFAULT)
+	if (ret == 0)
+		ret = ask_primary(REQUEST(PIN, .port_id = port_id, .pool = pool, .range = range,
+					  .quiet = quiet),
+				  NULL);
+	if (!quiet && ret == -EFAULT)
 		PMD_LOG(ERR, name,
 			"cannot pin memory that the primary process does not share. Use "
 			"hugepages.");
+	else if (!quiet && ret != 0 && ret != -EAGAIN && ret != -EBUSY)
+		PMD_LOG(ERR, name,
+			"the primary process did not pin memory: %s. Check that it runs, and read "
+			"its log.",
+			strerror(-ret));
 	return ret;
 }
 
 static int
 reset_rxq(uint16_t port_id, uint16_t queue_id)
 {
+	if (pthread_mutex_trylock(&asking) != 0)
+		return -EBUSY;
 	return ask_primary(REQUEST(RESET_RXQ, .port_id = port_id, .queue_id = queue_id), NULL);
 }
 
 static int
 reset_txq(uint16_t port_id, uint16_t queue_id)
 {
+	if (pthread_mutex_trylock(&asking) != 0)
+		return -EBUSY;
 	return ask_primary(REQUEST(RESET_TXQ, .port_id = port_id, .queue_id = queue_id), NULL);
 }
 
-void
-rdmapmd_secondary_forget_pool(struct rte_mempool *pool)
-{
-	ask_primary(REQUEST(FORGET_POOL, .pool = pool), NULL);
-}
-
-static bool
-map_doorbell(const struct rdmapmd_txq *queue, struct attachment *attachment)
-{
-	struct doorbell_page *page = &attachment->pages[queue->ring.queue_id];
-	void *address = mmap(NULL, getpagesize(), PROT_WRITE, MAP_SHARED, attachment->command_fd,
-			     queue->doorbell_page);
-
-	if (address == MAP_FAILED) {
-		if (!attachment->logged)
-			PMD_LOG(ERR, queue->ring.name,
-				"cannot map the doorbell of Tx queue %u: %s. Send from the primary "
-				"process.",
-				queue->ring.queue_id, strerror(errno));
-		attachment->logged = true;
-		return false;
-	}
-	if (page->address != NULL)
-		munmap(page->address, getpagesize());
-	*page = (struct doorbell_page){queue->doorbell_page, address};
-	return true;
-}
-
-/* The primary's membarrier() does not reach this process. */
 static void
-fence_gate(struct rdmapmd_tx_ring *ring)
+forget_pool(struct rte_mempool *pool, bool in_use)
 {
-	if (!(atomic_load_explicit(&ring->gate.state, memory_order_relaxed) & GATE_FENCED))
-		atomic_fetch_or(&ring->gate.state, GATE_FENCED);
+	pthread_mutex_lock(&asking);
+	ask_primary(REQUEST(FORGET_POOL, .pool = pool, .in_use = in_use), NULL);
 }
 
-/* Make the queue usable from here. Done each time, since the primary may have restarted it. */
-static bool
-adopt(struct rdmapmd_txq *queue)
+static void
+close_fd(int *fd)
 {
-	struct rdmapmd_tx_ring *ring = &queue->ring;
-	struct attachment *attachment = rte_eth_devices[ring->port_id].process_private;
-	const struct doorbell_page *page = &attachment->pages[ring->queue_id];
-
-	if (!queue->port->running ||
-	    ((page->address == NULL || page->offset != queue->doorbell_page) &&
-	     !map_doorbell(queue, attachment)))
-		return false;
-	ring->doorbell[1] = RTE_PTR_ADD(page->address, queue->doorbell_offset);
-	fence_gate(ring);
-	return true;
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
 }
 
-static uint16_t
-rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
+/* A descriptor or a mapping would keep the primary's rules alive, and its traffic from the kernel.
+ */
+static void
+let_go(struct attachment *attachment)
 {
-	const struct rdmapmd_port *port = ((struct rdmapmd_rxq *)queue)->port;
-
-	return port->running ? rdmapmd_rxq_bursts[port->rx_burst].run(queue, pkts, count) : 0;
+	rdmapmd_handles_unmap_doorbells(&attachment->handles);
+	pthread_rwlock_wrlock(&attachment->context_lock);
+	if (attachment->context != NULL)
+		rdmapmd_context_close(attachment->context);
+	attachment->context = NULL;
+	close_fd(&attachment->handles.command_fd);
+	pthread_rwlock_unlock(&attachment->context_lock);
+	close_fd(&attachment->lifeline);
 }
 
-static uint16_t
-tx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
+static uint32_t
+watch_primary(void *arg)
 {
-	const struct rdmapmd_port *port = ((struct rdmapmd_txq *)queue)->port;
+	struct attachment *attachment = arg;
+	struct pollfd fds[] = {{attachment->quit, POLLIN, 0}, {attachment->lifeline, POLLIN, 0}};
+	bool closed;
 
-	return adopt(queue) ? rdmapmd_tx_variants[port->tx_burst].run(queue, pkts, count) : 0;
+	while (poll(fds, RTE_DIM(fds), -1) <= 0)
+		continue;
+	if (fds[0].revents != 0)
+		return 0;
+	closed = !rdmapmd_interlock(attachment->port_id, RDMAPMD_GUARDED_PORT, 0)->open;
+	PMD_LOG(WARNING, attachment->name,
+		"the primary process has %s, so bursts now return 0. Close the port here too.",
+		closed ? "closed the port" : "ended");
+	rdmapmd_interlocks_bar_queues(attachment->port_id);
+	if (closed)
+		rte_eth_devices[attachment->port_id].dev_ops = &orphan_ops;
+	let_go(attachment);
+	return 0;
 }
 
-static uint16_t
-tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count)
+int
+rdmapmd_secondary_context_lock(uint16_t port_id, struct ibv_context **context)
 {
-	fence_gate(queue);
-	return rdmapmd_tx_prepare(queue, pkts, count);
+	struct attachment *attachment;
+	int ret = 0;
+
+	if (port_id >= RTE_MAX_ETHPORTS || rte_eth_devices[port_id].dev_ops != &secondary_ops)
+		return -ENODEV;
+	attachment = rte_eth_devices[port_id].process_private;
+	while (ret == 0) {
+		pthread_rwlock_rdlock(&attachment->context_lock);
+		*context = attachment->context;
+		if (*context != NULL)
+			break;
+		pthread_rwlock_unlock(&attachment->context_lock);
+		pthread_rwlock_wrlock(&attachment->context_lock);
+		if (attachment->handles.command_fd < 0) {
+			ret = -ENODEV;
+		} else if (attachment->context == NULL) {
+			int fd = fcntl(attachment->handles.command_fd, F_DUPFD_CLOEXEC, 0);
+
+			attachment->context = fd >= 0 ? rdmapmd_context_import(fd) : NULL;
+			if (attachment->context == NULL) {
+				ret = errno != 0 ? -errno : -EIO;
+				close_fd(&fd);
+			}
+		}
+		pthread_rwlock_unlock(&attachment->context_lock);
+	}
+	return ret;
+}
+
+void
+rdmapmd_secondary_context_unlock(uint16_t port_id)
+{
+	struct attachment *attachment = rte_eth_devices[port_id].process_private;
+
+	pthread_rwlock_unlock(&attachment->context_lock);
 }
 
 static int
-tx_done_cleanup(void *queue, uint32_t packets)
+read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
 {
-	return adopt(queue) ? rdmapmd_tx_cleanup(queue, packets) : 0;
+	struct ibv_context *context;
+	int ret = rdmapmd_secondary_context_lock(dev - rte_eth_devices, &context);
+
+	if (ret != 0)
+		return ret;
+	ret = rdmapmd_clock_read(context, ticks);
+	rdmapmd_secondary_context_unlock(dev - rte_eth_devices);
+	return ret;
 }
 
-/* The port itself may be gone by now. */
+/* The port itself may be gone by now. It also unwinds an attachment that failed at any step. */
 static int
 detach(struct rte_eth_dev *dev)
 {
 	struct attachment *attachment = dev->process_private;
 
-	for (size_t i = 0; i < RTE_DIM(attachment->pages); i++)
-		if (attachment->pages[i].address != NULL)
-			munmap(attachment->pages[i].address, getpagesize());
-	close(attachment->command_fd);
+	if (attachment->watching) {
+		eventfd_write(attachment->quit, 1);
+		rte_thread_join(attachment->watcher, NULL);
+	}
+	rdmapmd_handles_remove(attachment->port_id);
+	let_go(attachment);
+	close_fd(&attachment->quit);
+	rdmapmd_interlocks_unmap(attachment->port_id);
+	pthread_rwlock_destroy(&attachment->context_lock);
 	free(attachment);
 	return 0;
 }
 
-static struct eth_dev_ops secondary_ops = {.dev_close = detach, .tx_done_cleanup = tx_done_cleanup};
-
 RTE_INIT(rdmapmd_fill_secondary_ops)
 {
 	rdmapmd_ops_fill(&secondary_ops, false);
+	secondary_ops.dev_close = detach;
+	secondary_ops.read_clock = read_clock;
+	orphan_ops = secondary_ops;
+	orphan_ops.get_monitor_addr = NULL;
+	rdmapmd_handle_ops(&secondary_ops);
+}
+
+static int
+borrow_port(struct attachment *attachment)
+{
+	int fds[RDMAPMD_ATTACH_FDS];
+	int ret;
+
+	pthread_mutex_lock(&asking);
+	ret = ask_primary(REQUEST(ATTACH, .port_id = attachment->port_id), fds);
+	if (ret != 0)
+		return PMD_FAIL(-ret, attachment->name,
+				"the primary process does not hand over the port: %s. Check that "
+				"it is running, with the same build of the driver.",
+				strerror(-ret));
+	attachment->handles.command_fd = fds[RDMAPMD_FD_COMMAND];
+	attachment->lifeline = fds[RDMAPMD_FD_LIFELINE];
+	ret = rdmapmd_interlocks_map(attachment->port_id, fds[RDMAPMD_FD_INTERLOCKS]);
+	close(fds[RDMAPMD_FD_INTERLOCKS]);
+	if (ret == 0) {
+		attachment->quit = eventfd(0, EFD_CLOEXEC);
+		ret = attachment->quit < 0
+			      ? -errno
+			      : -abs(RDMAPMD_CONTROL_THREAD(&attachment->watcher, "rdma-watch",
+							    watch_primary, attachment));
+	}
+	attachment->watching = ret == 0;
+	return ret == 0 ? 0
+			: PMD_FAIL(-ret, attachment->name, "cannot watch the primary process: %s.",
+				   strerror(-ret));
 }
 
 int
@@ -183,28 +285,30 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 	int ret;
 
 	if (attachment == NULL)
-		return PMD_NO_MEMORY(dev->data->name, "the port");
-	ret = ask_primary(REQUEST(COMMAND_FD, .port_id = dev->data->port_id),
-			  &attachment->command_fd);
-	if (ret != 0) {
-		free(attachment);
-		return PMD_FAIL(
-			-ret, dev->data->name,
-			"the primary process does not hand over the port: %s. Check that it "
-			"is running, with the same build of the driver.",
-			strerror(-ret));
-	}
-	rdmapmd_upcalls = (struct rdmapmd_upcalls){ask_for_mr, reset_rxq, reset_txq, NULL};
-	rdmapmd_tx_process = 1;
+		return PMD_FAIL(ENOMEM, dev->data->name, "out of memory for the port.");
+	attachment->port_id = dev->data->port_id;
+	memcpy(attachment->name, dev->data->name, sizeof(attachment->name));
+	attachment->handles.command_fd = -1;
+	attachment->lifeline = -1;
+	attachment->quit = -1;
+	pthread_rwlock_init(&attachment->context_lock, NULL);
 	dev->process_private = attachment;
 	dev->dev_ops = &secondary_ops;
-	dev->rx_pkt_burst = rx_burst;
-	dev->tx_pkt_burst = tx_burst;
-	dev->tx_pkt_prepare = tx_prepare;
-	return 0;
+	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
+	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
+	rdmapmd_upcalls =
+		(struct rdmapmd_upcalls){ask_for_mr, reset_rxq, reset_txq, forget_pool, NULL};
+	rdmapmd_tx_process = 1;
+	ret = borrow_port(attachment);
+	if (ret != 0)
+		detach(dev);
+	return ret;
 }
 
 void
-rdmapmd_secondary_finish(struct rte_eth_dev *dev __rte_unused)
+rdmapmd_secondary_finish(struct rte_eth_dev *dev)
 {
+	struct attachment *attachment = dev->process_private;
+
+	rdmapmd_handles_install(&attachment->handles, attachment->port_id);
 }

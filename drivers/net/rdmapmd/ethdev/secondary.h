@@ -10,7 +10,11 @@ int rdmapmd_secondary_attach(struct rte_eth_dev *dev);
 /* Call after rte_eth_dev_probing_finish(), which sets up a fast path that this replaces. */
 void rdmapmd_secondary_finish(struct rte_eth_dev *dev);
 
-/* Tell the primary that this process is freeing @pool. */
-void rdmapmd_secondary_forget_pool(struct rte_mempool *pool);
+/*
+ * Borrow a verbs context for the device's clock, from any thread of a secondary. -ENODEV if the
+ * port is not rdmapmd's, or the primary has closed it or ended.
+ */
+int rdmapmd_secondary_context_lock(uint16_t port_id, struct ibv_context **context);
+void rdmapmd_secondary_context_unlock(uint16_t port_id);
 
 #endif

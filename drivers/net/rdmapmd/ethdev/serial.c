@@ -1,44 +1,111 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "serial.h"
 
+#include "interlock.h"
 #include "os/trace.h"
 
 typedef struct rte_eth_dev *dev_ptr;
 
 static struct eth_dev_ops plain_ops[2]; /* a secondary's, and the primary's */
 
-static const struct eth_dev_ops *
-enter(dev_ptr dev)
+/* Not from dev->data, which a secondary finds wiped once the primary has closed the port. */
+static uint16_t
+id_of(const struct rte_eth_dev *dev)
 {
+	return dev - rte_eth_devices;
+}
+
+/* NULL if the port is gone. */
+static const struct eth_dev_ops *
+enter(const struct rte_eth_dev *dev)
+{
+	bool primary = rte_eal_process_type() == RTE_PROC_PRIMARY;
+
+	if (!primary &&
+	    !rdmapmd_interlock_enter(rdmapmd_interlock(id_of(dev), RDMAPMD_GUARDED_PORT, 0)))
+		return NULL;
 	rdmapmd_port_enter(rdmapmd_port(dev));
-	return &plain_ops[rte_eal_process_type() == RTE_PROC_PRIMARY];
+	return &plain_ops[primary];
 }
 
 static int
-leave(dev_ptr dev, const char *op, int result)
+leave(const struct rte_eth_dev *dev, const char *op, int result)
 {
 	rdmapmd_port_leave(rdmapmd_port(dev));
-	rdmapmd_trace_op(dev->data->port_id, op, result);
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		rdmapmd_interlock_leave(rdmapmd_interlock(id_of(dev), RDMAPMD_GUARDED_PORT, 0));
+	rdmapmd_trace_op(id_of(dev), op, result);
 	return result;
 }
 
-#define SERIAL(op, params, args)                             \
-	static int serial_##op params                        \
-	{                                                    \
-		return leave(dev, #op, enter(dev)->op args); \
+/* After an operation that may have started queues, or failed to stop them. */
+static int
+admit_and_leave(dev_ptr dev, const char *op, int result)
+{
+	rdmapmd_interlocks_admit(rdmapmd_port(dev));
+	return leave(dev, op, result);
+}
+
+/*
+ * A burst's free callback may want the port's lock, so the wait for secondaries comes before it.
+ * It is repeated inside, since another thread may have admitted them again.
+ */
+static int
+serial_dev_stop(dev_ptr dev)
+{
+	const struct eth_dev_ops *ops;
+
+	rdmapmd_interlocks_bar_queues(id_of(dev));
+	ops = enter(dev);
+	rdmapmd_interlocks_bar_queues(id_of(dev));
+	return admit_and_leave(dev, "dev_stop", ops->dev_stop(dev));
+}
+
+static const struct eth_dev_ops *
+enter_to_stop(dev_ptr dev, enum rdmapmd_guarded kind, uint16_t id)
+{
+	const struct eth_dev_ops *ops;
+
+	rdmapmd_interlock_bar(id_of(dev), kind, id);
+	ops = enter(dev);
+	rdmapmd_interlock_bar(id_of(dev), kind, id);
+	return ops;
+}
+
+/* The lock is about to be freed, so nothing may wait for it by then. */
+static int
+serial_dev_close(dev_ptr dev)
+{
+	rdmapmd_port_publish(id_of(dev), NULL);
+	rdmapmd_interlocks_close(id_of(dev));
+	return plain_ops[1].dev_close(dev);
+}
+
+#define SERIAL_AS(op, params, args, entry, exit)                             \
+	static int serial_##op params                                        \
+	{                                                                    \
+		const struct eth_dev_ops *ops = entry;                       \
+		return ops != NULL ? exit(dev, #op, ops->op args) : -ENODEV; \
 	}
-#define SERIAL_VOID(op, params, args)  \
-	static void serial_##op params \
-	{                              \
-		enter(dev)->op args;   \
-		leave(dev, #op, 0);    \
+#define SERIAL(op, params, args) SERIAL_AS(op, params, args, enter(dev), leave)
+#define SERIAL_START(op, params, args) SERIAL_AS(op, params, args, enter(dev), admit_and_leave)
+#define SERIAL_STOP(op, kind)                                                           \
+	SERIAL_AS(op, (dev_ptr dev, uint16_t a), (dev, a), enter_to_stop(dev, kind, a), \
+		  admit_and_leave)
+#define SERIAL_VOID(op, params, args)                       \
+	static void serial_##op params                      \
+	{                                                   \
+		const struct eth_dev_ops *ops = enter(dev); \
+		if (ops != NULL) {                          \
+			ops->op args;                       \
+			leave(dev, #op, 0);                 \
+		}                                           \
 	}
 #define REPLACE(op) (ops->op = ops->op != NULL ? serial_##op : NULL)
 
 /* clang-format off */
 SERIAL(dev_configure, (dev_ptr dev), (dev))
-SERIAL(dev_start, (dev_ptr dev), (dev))
-SERIAL(dev_stop, (dev_ptr dev), (dev))
+SERIAL_START(dev_start, (dev_ptr dev), (dev))
 SERIAL(dev_set_link_up, (dev_ptr dev), (dev))
 SERIAL(dev_set_link_down, (dev_ptr dev), (dev))
 SERIAL(promiscuous_enable, (dev_ptr dev), (dev))
@@ -50,10 +117,10 @@ SERIAL(xstats_reset, (dev_ptr dev), (dev))
 SERIAL(link_update, (dev_ptr dev, int a), (dev, a))
 SERIAL(mtu_set, (dev_ptr dev, uint16_t a), (dev, a))
 SERIAL(vlan_offload_set, (dev_ptr dev, int a), (dev, a))
-SERIAL(rx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL(rx_queue_stop, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL(tx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL(tx_queue_stop, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_START(rx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_STOP(rx_queue_stop, RDMAPMD_GUARDED_RXQ)
+SERIAL_START(tx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_STOP(tx_queue_stop, RDMAPMD_GUARDED_TXQ)
 SERIAL(dev_infos_get, (dev_ptr dev, struct rte_eth_dev_info *a), (dev, a))
 SERIAL(flow_ctrl_set, (dev_ptr dev, struct rte_eth_fc_conf *a), (dev, a))
 SERIAL(mac_addr_set, (dev_ptr dev, struct rte_ether_addr *a), (dev, a))
@@ -72,12 +139,26 @@ SERIAL(rx_burst_mode_get, (dev_ptr dev, uint16_t a, struct rte_eth_burst_mode *b
 SERIAL(tx_burst_mode_get, (dev_ptr dev, uint16_t a, struct rte_eth_burst_mode *b), (dev, a, b))
 SERIAL(mac_addr_add, (dev_ptr dev, struct rte_ether_addr *a, uint32_t b, uint32_t c),
 	(dev, a, b, c))
-SERIAL(tx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
+SERIAL_START(tx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
 	const struct rte_eth_txconf *d),
 	(dev, a, b, c, d))
-SERIAL(rx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
+SERIAL_START(rx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
 	const struct rte_eth_rxconf *d, struct rte_mempool *e),
 	(dev, a, b, c, d, e))
+SERIAL(stats_get, RDMAPMD_STATS_PARAMS, RDMAPMD_STATS_ARGS)
+SERIAL(is_removed, (dev_ptr dev), (dev))
+SERIAL(fw_version_get, (dev_ptr dev, char *a, size_t b), (dev, a, b))
+SERIAL(flow_ctrl_get, (dev_ptr dev, struct rte_eth_fc_conf *a), (dev, a))
+SERIAL(fec_get, (dev_ptr dev, uint32_t *a), (dev, a))
+SERIAL(fec_get_capability, (dev_ptr dev, struct rte_eth_fec_capa *a, unsigned int b), (dev, a, b))
+SERIAL(get_module_info, (dev_ptr dev, struct rte_eth_dev_module_info *a), (dev, a))
+SERIAL(get_module_eeprom, (dev_ptr dev, struct rte_dev_eeprom_info *a), (dev, a))
+SERIAL(eth_rx_descriptor_dump, (const struct rte_eth_dev *dev, uint16_t a, uint16_t b, uint16_t c,
+	FILE *d),
+	(dev, a, b, c, d))
+SERIAL(eth_tx_descriptor_dump, (const struct rte_eth_dev *dev, uint16_t a, uint16_t b, uint16_t c,
+	FILE *d),
+	(dev, a, b, c, d))
 SERIAL_VOID(mac_addr_remove, (dev_ptr dev, uint32_t a), (dev, a))
 SERIAL_VOID(rx_queue_release, (dev_ptr dev, uint16_t a), (dev, a))
 SERIAL_VOID(tx_queue_release, (dev_ptr dev, uint16_t a), (dev, a))
@@ -127,6 +208,17 @@ rdmapmd_ops_serialize(struct eth_dev_ops *ops, bool primary)
 	REPLACE(mac_addr_add);
 	REPLACE(tx_queue_setup);
 	REPLACE(rx_queue_setup);
+	REPLACE(dev_close);
+	REPLACE(stats_get);
+	REPLACE(is_removed);
+	REPLACE(fw_version_get);
+	REPLACE(flow_ctrl_get);
+	REPLACE(fec_get);
+	REPLACE(fec_get_capability);
+	REPLACE(get_module_info);
+	REPLACE(get_module_eeprom);
+	REPLACE(eth_rx_descriptor_dump);
+	REPLACE(eth_tx_descriptor_dump);
 	REPLACE(mac_addr_remove);
 	REPLACE(rx_queue_release);
 	REPLACE(tx_queue_release);

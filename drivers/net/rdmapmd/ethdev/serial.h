@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes a port's control operations safe from any thread, by running each under the port's lock. */
+/*
+ * Makes a port's control operations safe from any thread, by running each under the port's lock,
+ * and from any process, by the interlocks.
+ */
 #ifndef RDMAPMD_ETHDEV_SERIAL_H
 #define RDMAPMD_ETHDEV_SERIAL_H
 

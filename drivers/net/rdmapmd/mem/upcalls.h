@@ -14,12 +14,13 @@
 
 struct rdmapmd_reader;
 
-/* A secondary process passes the first three on to the primary. -EBUSY: try again later. */
+/* A secondary process passes the first four on to the primary. -EBUSY: try again later. */
 struct rdmapmd_upcalls {
 	int (*pin)(uint16_t port_id, struct rte_mempool *pool, struct rdmapmd_range range,
 		   bool quiet);
 	int (*reset_rxq)(uint16_t port_id, uint16_t queue_id);
 	int (*reset_txq)(uint16_t port_id, uint16_t queue_id);
+	void (*forget_pool)(struct rte_mempool *pool, bool in_use);
 	/* Open the gate of a Tx queue whose burst was in a process that has died. */
 	void (*rescue)(struct rdmapmd_reader *reader);
 };
