@@ -113,13 +113,10 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 static int stats_get RDMAPMD_STATS_PARAMS
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
-	struct rdmapmd_counters rx;
-	struct rdmapmd_counters tx;
+	struct rdmapmd_counters rx = port->baseline.released_rx;
+	struct rdmapmd_counters tx = port->baseline.released_tx;
 	rdmapmd_queue_stats_t *by_queue = RDMAPMD_QUEUE_STATS;
 
-	rdmapmd_port_enter(port);
-	rx = port->baseline.released_rx;
-	tx = port->baseline.released_tx;
 	rdmapmd_out_of_buffer(port, &stats->imissed);
 	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
 		struct rdmapmd_counters rx_before = rx;
@@ -135,7 +132,6 @@ static int stats_get RDMAPMD_STATS_PARAMS
 		by_queue->q_opackets[i] = tx.packets - tx_before.packets;
 		by_queue->q_obytes[i] = tx.bytes - tx_before.bytes;
 	}
-	rdmapmd_port_leave(port);
 	stats->imissed += rx.missed;
 	stats->ipackets = rx.packets;
 	stats->ibytes = rx.bytes;
