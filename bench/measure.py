@@ -11,15 +11,17 @@ from typing import TypeVar
 
 import engine
 from engine import EngineError, Job, Result, Subject
-from rows import FORWARD, ONLY_FOR, WIDE, Row
+from rows import DECIDING, FORWARD, ONLY_FOR, WIDE, Row
 
 MLX5, OURS, FLOOR = "net_mlx5", "rdmapmd", "floor"
 DRIVERS = (MLX5, OURS)
 RING = 1024
 # Each pass over the rows makes its pools and ports anew, at another moment and other addresses.
 PASSES = 6
-# The share of the rounds that the figures come from.
-QUIET = 0.1
+# The figures come from this share of the rounds, but from no more than so many.
+QUIET, MOST_QUIET = 0.1, 25
+# In a pass, the deciding rows come again after this many jobs, for more chances of a quiet moment.
+STRETCH = 24
 
 Item = TypeVar("Item")
 
@@ -126,7 +128,7 @@ def quiet_rounds(series: list[list[float]]) -> list[tuple[float, ...]]:
         return sum(cost / scale for cost, scale in zip(costs, usual, strict=True))
 
     rounds = sorted(zip(*series, strict=True), key=slowness)
-    return rounds[: max(round(QUIET * len(rounds)), min(len(rounds), 3))]
+    return rounds[: max(min(round(QUIET * len(rounds)), MOST_QUIET), 3)]
 
 
 def summarize(series: list[list[float]]) -> list[Result]:
@@ -175,7 +177,18 @@ def run_finals(build: Path, jobs: list[Job]) -> list[list[Result]]:
     """Summarizes each job's subjects over all passes. Jobs that differ only in name run once."""
     keys = [(job.workload, job.subjects) for job in jobs]
     distinct = dict(zip(keys, jobs, strict=True))
-    passes = [(i, job) for i in range(PASSES) for job in distinct.values()]
+    deciding = [
+        distinct[key]
+        for key, job in zip(keys, jobs, strict=True)
+        if job.name in DECIDING and job.subjects[2:]
+    ]
+    one_pass = []
+    for i, job in enumerate(distinct.values(), 1):
+        one_pass += [
+            job,
+            *(deciding if i % STRETCH == 0 and i < len(distinct) - STRETCH // 2 else ()),
+        ]
+    passes = [(i, job) for i in range(PASSES) for job in one_pass]
     # A port's place in the order decides its addresses, which alone can be worth a tenth.
     moved = [
         replace(job, subjects=tuple(rotated(job.subjects, i)), seed=1 + i * job.turns)

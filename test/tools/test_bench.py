@@ -2,10 +2,21 @@
 """That the benchmark measures and reports soundly. Its targets are not asserted here."""
 
 import json
+import shutil
+import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
-from programs import SOURCE, run
+from programs import BUILD, SOURCE, run
+
+sys.path.insert(0, str(SOURCE / "bench"))
+import chart
+import engine
+import measure
+import page
+from engine import Job
+from rows import DECIDING, ROWS
 
 BENCH = SOURCE / "devtools/bench"
 
@@ -13,7 +24,9 @@ BENCH = SOURCE / "devtools/bench"
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("bench") / "results.json"
-    run(BENCH, "forward", "tx-pointers", "startup", "--turns", 2, "--json", path)
+    run(
+        BENCH, "forward", "forward-default", "loop-flushed", "startup", "--turns", 2, "--json", path
+    )
     return path
 
 
@@ -28,15 +41,16 @@ def test_both_drivers_cost_more_than_the_floor(saved):
 
 def test_the_model_saw_every_packet(saved):
     results = json.loads(saved.read_text())
-    for measure in ("instructions", "cycles"):
-        for trial in results[measure]["forward"]["tried"]:
+    for key in ("instructions", "cycles"):
+        for trial in results[key]["forward"]["tried"]:
             counts = trial["counts"]
             assert counts["packets"] == counts["rx_delivered"] == counts["tx_frames"] > 0
 
 
 def test_the_chart_has_each_row(saved):
     texts = {node.text for node in ElementTree.parse(saved.with_suffix(".svg")).iter()}
-    assert {"Forwarding", "Tx, both by pointer (the default)", "instructions", "cycles"} <= texts
+    assert {"Forwarding", "Rx, MAC swap and Tx, flushed", "instructions", "cycles"} <= texts
+    assert {"Workload", chart.AXIS} <= texts
 
 
 @pytest.mark.parametrize(("ratio", "status", "word"), [(0.5, 0, "met"), (0.51, 1, "MISSED")])
@@ -46,6 +60,60 @@ def test_a_target_is_judged_by_its_ratio(saved, tmp_path, ratio, status, word):
     edited = tmp_path / "edited.json"
     edited.write_text(json.dumps({"machine": results["machine"], "instructions": {"forward": row}}))
     assert f"0.5 {word}" in run(BENCH, "--load", edited, "--strict", status=status).stdout
+
+
+def test_the_faster_net_mlx5_is_the_one_to_beat(saved, tmp_path):
+    results = json.loads(saved.read_text())
+
+    def run_with(ratio):
+        row = results["instructions"]["forward"] | {"ratio": ratio}
+        return {"machine": results["machine"], "instructions": {"forward": row}}
+
+    edited = tmp_path / "edited.json"
+    for own, newest in ((0.4, 0.6), (0.6, 0.4)):
+        edited.write_text(json.dumps(run_with(own) | {"newest": run_with(newest)}))
+        assert "0.5 MISSED" in run(BENCH, "--load", edited, "--strict", status=1).stdout
+
+
+def test_a_neighbour_that_is_mostly_busy_does_not_move_the_figures():
+    theirs = [30.0 if i % 5 == 0 else 80.0 + i % 7 for i in range(200)]
+    ours = [15.0 if i % 5 == 0 else 30.0 + i % 3 for i in range(200)]
+    reference, own = measure.summarize([theirs, ours])
+    assert (reference["cost"], own["cost"], own["ratio"]) == (30, 15, 0.5)
+    assert own["ratio_of_all_turns"] < 0.4
+
+
+def test_the_page_gets_the_deciding_rows_and_keeps_its_text(saved, tmp_path):
+    results = json.loads(saved.read_text())
+    for key in ("instructions", "cycles"):
+        results[key] = {row.name: results[key]["loop-flushed"] for row in ROWS}
+    shutil.copy(SOURCE / "doc/performance.md", tmp_path)
+    page.update(results, tmp_path)
+    text = (tmp_path / "performance.md").read_text()
+    assert text.count(f"**{results['cycles']['loop']['ratio']:.2f}**") == len(DECIDING) == 10
+    assert text.endswith((SOURCE / "doc/performance.md").read_text().partition(page.END)[2])
+
+
+def test_every_row_runs_on_both_drivers():
+    """The engine checks each packet's length and flags, and what reached the wire."""
+    rows = [row for row in ROWS if row.load.pools < 100 and not row.load.held]
+    jobs = [
+        Job(
+            row.name,
+            row.load,
+            measure.candidates(replace(row, settings=row.settings[:1])),
+            warm_up=256,
+        )
+        for row in rows
+    ]
+    failures = [
+        (job.name, subject.driver, result["error"])
+        for job, results in zip(jobs, engine.run(BUILD, jobs), strict=True)
+        for subject, result in zip(job.subjects, results, strict=True)
+        if result["error"]
+    ]
+    # net_mlx5's vector code returns nothing to a burst of fewer than 4.
+    assert [f for f in failures if not (f[0].endswith("burst-1") and f[1] == "net_mlx5")] == []
 
 
 def test_an_unknown_row_is_refused():
