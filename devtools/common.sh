@@ -89,11 +89,17 @@ quietly() {
 
 # configure DIR [MESON_OPTION...]
 configure() {
-	local dir=$1
+	local dir=$1 dpdk
 	shift
+	# Meson would keep to the DPDK that it found first.
+	dpdk=$(pkg-config --variable=prefix libdpdk 2>/dev/null) || true
+	if [[ -f $dir/dpdk-prefix && $(<"$dir/dpdk-prefix") != "$dpdk" ]]; then
+		die "$dir is for the DPDK in $(<"$dir/dpdk-prefix"), but pkg-config now finds" \
+			"${dpdk:+the one in }${dpdk:-none}. Remove that directory, or set PKG_CONFIG_PATH."
+	fi
 	[[ -z ${RDMAPMD_DPDK_SOURCE:-} ]] || set -- "$@" "-Ddpdk_source=$RDMAPMD_DPDK_SOURCE"
 	if [[ ! -f $dir/build.ninja ]]; then
-		quietly meson setup "$dir" "$@"
+		quietly meson setup "$dir" "$@" && echo "$dpdk" >"$dir/dpdk-prefix"
 	elif (($#)); then
 		quietly meson configure "$dir" "$@"
 	fi

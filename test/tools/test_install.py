@@ -42,7 +42,8 @@ def test_only_the_public_functions_are_exported(root):
 
 
 @pytest.mark.parametrize(
-    ("name", "option"), [("sim", "cable"), ("doctor", "json"), ("perf", "rate")]
+    ("name", "option"),
+    [("sim", "cable"), ("doctor", "json"), ("perf", "rate"), ("demo", "version")],
 )
 def test_each_program_has_a_man_page(root, name, option):
     assert rf"\-\-{option}" in one(root, f"rdmapmd-{name}.1").read_text()
@@ -52,6 +53,13 @@ def test_installed_programs_run_together(root):
     env = os.environ | {"LD_LIBRARY_PATH": str(one(root, "librte_net_rdmapmd.so").parent)}
     command = [one(root, "rdmapmd-sim"), "--", one(root, "rdmapmd-doctor")]
     assert "Ready." in run(*command, env=env).stdout
+
+
+def test_the_manual_is_installed_with_its_links_whole(root):
+    manual = one(root, "README.md")
+    links = re.findall(r"\]\((doc/[^)#]+)", manual.read_text())
+    assert "doc/install.md" in links
+    assert [link for link in links if not (manual.parent / link).exists()] == []
 
 
 def test_a_program_builds_with_pkg_config(root, tmp_path):

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 import json
+import os
 import re
 import signal
 import subprocess
 
 import pytest
 from perf_setup import sound, vdevs
-from programs import PERF, run
+from programs import PERF, SOURCE, run
 
 IMIX_BYTES = 7 * 60 + 4 * 590 + 1514
 
@@ -94,6 +95,12 @@ def test_check_finds_the_loss_of_the_first_or_last_packet(perf, after):
 def test_pools_fill_many_rings_that_the_driver_rounds_up(perf):
     options = "--mode send,receive --count 600 --queues 4 --descriptors 1025 --pools 4 --check"
     assert perf(options)[1]["check"] == sound(600)
+
+
+def test_the_manuals_example_for_the_model_passes():
+    (example,) = re.findall(r"(?s)\n(rdmapmd-sim .*?)```", (SOURCE / "doc/perf.md").read_text())
+    env = os.environ | {"PATH": f"{PERF.parent}:{os.environ['PATH']}"}
+    assert "checked 20000: 0 missing" in run("sh", "-c", example, env=env).stdout
 
 
 def test_version():

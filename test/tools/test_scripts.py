@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 import json
+import os
 import re
+import shutil
 import sys
 
 import pytest
-from programs import SOURCE, on_model, run
+from programs import BUILD, SOURCE, on_model, run
 
 QUICKSTART = SOURCE / "devtools/quickstart"
+INSTALL_DEPS = SOURCE / "devtools/install-deps"
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +53,43 @@ def test_quickstart_forwards_what_arrives_on_a_named_port():
 def test_quickstart_shows_why_a_port_cannot_be_used():
     errors = run(*on_model(), QUICKSTART, "absent0", status=1).stderr
     assert "rdmapmd-doctor absent0" in errors
+
+
+def test_the_demo_forwards_without_a_testpmd_that_can_load_a_driver(monkeypatch, tmp_path):
+    monkeypatch.setenv("RDMAPMD_DPDK_BINDIR", str(tmp_path))
+    output = run(BUILD / "app/rdmapmd-demo").stdout
+    counts = packets(output)
+    assert "rdmapmd-perf forwards" in output
+    assert counts["in"] == counts["out"] > 64
+
+
+@pytest.mark.parametrize("option", ["-Ddpdk_source=no such", "--dpdk-source=no such"])
+@pytest.mark.parametrize("script", ["quickstart", "package"])
+def test_a_dpdk_source_that_is_not_there_is_named(script, option):
+    assert "no directory no such" in run(SOURCE / "devtools" / script, option, status=1).stderr
+
+
+def test_install_deps_lists_packages_by_their_names_here():
+    if not shutil.which("apt-cache"):
+        pytest.skip("this is not a Debian system")
+    groups = dict(line.split(":") for line in run(INSTALL_DEPS).stdout.splitlines())
+    assert "meson" in groups["build"].split()
+    assert "#" not in groups["test"]
+
+
+def test_install_deps_leaves_out_the_distributions_dpdk_for_the_users_own(tmp_path):
+    (tmp_path / "libdpdk.pc").write_text("prefix=/opt/d\nName: d\nDescription: d\nVersion: 25.11\n")
+    env = os.environ | {"PKG_CONFIG_PATH": str(tmp_path)}
+    listed = run(INSTALL_DEPS, "--list", "build", env=env).stdout
+    assert "libibverbs-dev" in listed
+    assert "dpdk" not in listed
+
+
+@pytest.mark.parametrize("script", ["quickstart", "package", "bench", "install-deps", "platforms"])
+def test_each_script_tells_the_projects_version(script):
+    version = run(BUILD / "app/rdmapmd-demo", "--version").stdout.split()[-1]
+    assert re.fullmatch(r"\d+\.\d+\.\d+", version)
+    assert run(SOURCE / "devtools" / script, "--version").stdout.split()[-1] == version
 
 
 def test_sdk_headers_of_another_version_are_refused(tmp_path):
