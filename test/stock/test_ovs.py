@@ -2,6 +2,7 @@
 """Open vSwitch, with every file and socket of its own in a private directory."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -32,10 +33,30 @@ def vsctl(directory):
         ).strip()
 
 
-def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host):
+def assert_offloaded(appctl, near, far):
+    """The NIC marks frames for their datapath flows, so that the switch need not classify them."""
+
+    def offloaded():
+        return appctl("dpctl/dump-flows", "type=partially-offloaded")
+
+    def marked():
+        return sum(map(int, re.findall(r"phwol hits: (\d+)", appctl("dpif-netdev/pmd-stats-show"))))
+
+    wait_until(lambda: offloaded().count("eth_type(0x0800)") >= 2, "a rule for each direction")
+    before = marked()
+    near.ping(far.address)
+    assert marked() >= before + 2
+    appctl("revalidator/purge")
+    wait_until(lambda: not offloaded(), "the rules' removal")
+    near.ping(far.address)
+
+
+@pytest.mark.parametrize("offload", ["false", "true"])
+def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host, offload):
     near, far = host(0), host(1)
     eal = " ".join([*no_hugepages(1024), "--legacy-mem", *driver()])
     settings = ("other_config:dpdk-init=true", f'other_config:dpdk-extra="{eal}"')
+    settings += (f"other_config:hw-offload={offload}", "other_config:max-idle=600000")
     vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *settings)
     switch = ROOT / "usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
     control = directory / "switch.ctl"
@@ -51,6 +72,8 @@ def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host):
         far.ping(near.address, size=1472)
         with tcp_connection(near.socket(), far.socket(), far.address) as connection:
             transfer(*connection, 1 << 18)
+        if offload == "true":
+            assert_offloaded(lambda *words: run("ovs-appctl", "-t", control, *words), near, far)
         vsctl("del-br", "br0")
         run("ovs-appctl", "-t", control, "exit")
         daemon.wait()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The kernel and two separate DPDK processes on one port, each with an address of its own."""
+"""The kernel and separate DPDK processes on one port, by MAC address or on the host's own."""
 
 import contextlib
 import socket
@@ -7,10 +7,24 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from scapy.layers.inet import UDP
 
 from .program import ports, run, wait_until
 from .testpmd import Testpmd
-from .wire import BROADCAST, STRANGER, assorted, swap_macs, tcp_connection, transfer, udp
+from .wire import (
+    BROADCAST,
+    STRANGER,
+    assorted,
+    ether,
+    fill,
+    ipv4,
+    port_mac,
+    swap_macs,
+    tcp_connection,
+    transfer,
+    udp,
+    wire_mac,
+)
 
 FIRST, SECOND = "02:00:00:00:0a:01", "02:00:00:00:0b:02"
 KERNEL = "192.0.2.200"
@@ -104,3 +118,48 @@ def test_a_tenant_cannot_reach_beyond_its_address(peer):
         testpmd.do("set fwd macswap", "start")
         await_progress()
         assert_each_gets_its_own(peer, {FIRST: testpmd})
+
+
+def echo_server(devargs):
+    return Testpmd("--port-topology=loop", "--rxq=2", "--txq=2", devices=ports(0, devargs=devargs))
+
+
+def assert_echoed(peer):
+    """Eight datagrams for the echo port come back, with their addresses and ports swapped."""
+    requests, replies = [], []
+    for number in range(1024, 1032):
+        there = ether() / ipv4(src=peer.address, dst=KERNEL) / UDP(sport=number, dport=7)
+        back = ether(wire_mac(0), port_mac(0)) / ipv4(src=KERNEL, dst=peer.address)
+        requests.append(fill(there, 100, number))
+        replies.append(fill(back / UDP(sport=7, dport=number), 100, number))
+    with contextlib.closing(peer.wire()) as wire:
+        wire.send(requests)
+        assert sorted(wire.receive(len(replies), only=is_udp)) == sorted(replies)
+
+
+def test_testpmd_echoes_udp_on_the_hosts_address_while_the_kernel_answers_ping(peer):
+    with echo_server(f"ip={KERNEL},udp=7") as testpmd:
+        testpmd.do("set fwd 5tswap", "start")
+        peer.ping(KERNEL)
+        assert_echoed(peer)
+        with tcp_connection(peer.socket(), socket.socket(), KERNEL) as connection:
+            transfer(*connection, 20000)
+        assert testpmd.stats(0)["RX-packets"] == 8
+
+
+def test_two_processes_with_one_claim_or_one_rule_get_each_frame_once(peer):
+    rule = (
+        "flow create 0 ingress pattern eth / ipv4 / udp dst is 7 / end actions queue index 1 / end"
+    )
+    with echo_server("udp=7") as first, echo_server("udp=7") as second:
+        assert "another port already takes the same frames" in second.output
+        for testpmd in (first, second):
+            testpmd.do("set fwd 5tswap", "start")
+        assert_echoed(peer)
+        assert "created" in first.ask(rule)
+        assert "another port or process" in second.ask(rule)
+        assert_echoed(peer)
+        assert [testpmd.stats(0)["RX-packets"] for testpmd in (first, second)] == [16, 0]
+        first.kill()
+        wait_until(lambda: "created" in second.ask(rule), "the dead process's rules to go")
+        assert_echoed(peer)
