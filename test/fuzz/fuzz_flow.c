@@ -33,15 +33,30 @@ static const struct {
 	ITEM(VXLAN, vxlan),
 	ITEM(GRE, gre),
 	ITEM(ICMP, icmp),
+	ITEM(ICMP6, icmp6),
+	ITEM(IPV6_FRAG_EXT, ipv6_frag_ext),
+	ITEM(ESP, esp),
+	{RTE_FLOW_ITEM_TYPE_GRE_KEY, sizeof(uint32_t)},
+	ITEM(NVGRE, nvgre),
+	ITEM(VXLAN_GPE, vxlan_gpe),
+	ITEM(GENEVE, geneve),
+	ITEM(GTP, gtp),
+	ITEM(GTPU, gtp),
+	ITEM(MPLS, mpls),
+	ITEM(SCTP, sctp),
 };
 
 static const enum rte_flow_action_type action_types[] = {
 	RTE_FLOW_ACTION_TYPE_QUEUE, RTE_FLOW_ACTION_TYPE_RSS,  RTE_FLOW_ACTION_TYPE_DROP,
 	RTE_FLOW_ACTION_TYPE_MARK,  RTE_FLOW_ACTION_TYPE_FLAG, RTE_FLOW_ACTION_TYPE_COUNT,
-	RTE_FLOW_ACTION_TYPE_VOID,  RTE_FLOW_ACTION_TYPE_JUMP,
+	RTE_FLOW_ACTION_TYPE_VOID,  RTE_FLOW_ACTION_TYPE_JUMP, RTE_FLOW_ACTION_TYPE_PASSTHRU,
 };
 
-static struct port *ports[2];
+/* Each has a NIC port to itself. */
+static const char *const bindings[] = {"", "mac=02:02:00:00:00:00",
+				       "ip=1.1.1.1,ip=ff00::,udp=1-9,tcp=257", "copy=1"};
+static struct port *ports[RTE_DIM(bindings)];
+static FILE *sink;
 
 /* Each part of a rule is a heap block of its exact size, so that ASan sees a read past it. */
 static void *blocks[3 * (MAX_ITEMS + MAX_ACTIONS)];
@@ -58,9 +73,10 @@ LLVMFuzzerInitialize(int *argc __rte_unused, char ***argv __rte_unused)
 {
 	harness_init(NULL);
 	atexit(ports_close_all);
-	ports[0] = port_open(&(struct port_config){.rx_queues = 3});
-	ports[1] = port_open(&(struct port_config){
-		.nic = 1, .rx_queues = 3, .devargs = "mac=02:02:00:00:00:00", .filtered = true});
+	sink = fopen("/dev/null", "w");
+	for (unsigned int i = 0; i < RTE_DIM(ports); i++)
+		ports[i] = port_open(&(struct port_config){
+			.nic = i, .rx_queues = 3, .devargs = bindings[i], .filtered = true});
 	return 0;
 }
 
@@ -135,8 +151,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct input input = {data, size};
 	uint8_t choice = take_byte(&input);
-	uint16_t id = ports[choice & 1]->id;
-	struct rte_flow_attr attr = {.ingress = 1, .priority = (choice >> 1) % 5};
+	uint16_t id = ports[choice % RTE_DIM(ports)]->id;
+	struct rte_flow_attr attr = {.ingress = 1, .priority = choice / RTE_DIM(ports) % 5};
 	struct rte_flow_item pattern[MAX_ITEMS] = {0};
 	struct rte_flow_action actions[MAX_ACTIONS] = {0};
 	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
@@ -155,6 +171,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* The rule may keep no pointer into what it was made from. */
 	while (block_count > 0)
 		free(blocks[--block_count]);
+	REQUIRE(flow == NULL || rte_flow_dev_dump(id, flow, sink, &error) == 0);
 	REQUIRE(flow == NULL || rte_flow_destroy(id, flow, &error) == 0);
 	REQUIRE(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT) == objects);
 	return 0;

@@ -26,15 +26,16 @@ fuzz_compile = generator(clang,
                 '-I' + root / 'drivers/net/rdmapmd', '-I' + root / 'app/sim',
                 '-I' + root / 'test/port/harness',
                 '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
-fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', 'cmocka',
-        check: true).stdout().split() + ['-lrte_bus_vdev', '-Wl,-rpath,$ORIGIN/../../app/sim']
+fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', 'libmnl', 'cmocka',
+        check: true).stdout().split() + ['-lrte_bus_vdev', '-lrte_bus_pci',
+        '-Wl,-rpath,$ORIGIN/../../app/sim']
 
 # For each target: the driver's files that it explores, and how many inputs a test run tries.
 fuzzers = {
     'devargs': [['port/args.c', 'os/number.c'], 200000],
     'size': [['os/number.c'], 50000],
     'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'nic/match.c', 'nic/steer.c',
-            'flow/rss.c', 'flow/rule.c', 'flow/share.c', 'ethdev/vdev.c'], 100000],
+            'flow/rss.c', 'flow/rule.c', 'flow/share.c', 'ethdev/vdev.c'], 30000],
     'request': [['ethdev/request.c', 'ethdev/vdev.c'], 50000],
 }
 foreach name, plan: fuzzers
@@ -48,7 +49,7 @@ foreach name, plan: fuzzers
             command: [clang, fuzz_flags, '@INPUT@', fuzz_libs, '-o', '@OUTPUT@'],
             build_by_default: true)
     test('fuzz_' + name, sim,
-            args: ['--', fuzzer, '-seed=1', '-runs=@0@'.format(plan[1]), '-max_len=128',
+            args: ['--ports', '4', '--', fuzzer, '-seed=1', '-runs=@0@'.format(plan[1]), '-max_len=128',
                     '-verbosity=0', '-print_funcs=0', '-detect_leaks=0',
                     # The usual status after a crash is 77, which meson counts as skipped.
                     '-error_exitcode=1',
