@@ -70,6 +70,7 @@ struct function {
 	uint32_t receive_root;
 	uint32_t fdb_root;
 	uint32_t ingress_roots[MAX_PORTS];
+	uint32_t own_ingress_root;
 	bool bonded;
 	uint8_t affinity[2]; /* In a bond: the port, from 1, that stands in for each. */
 	unsigned int unicast_count;

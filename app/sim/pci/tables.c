@@ -136,6 +136,8 @@ release_table(struct object *object)
 		function->receive_root = 0;
 	if (function->fdb_root == object->number)
 		function->fdb_root = 0;
+	if (function->own_ingress_root == object->number)
+		function->own_ingress_root = 0;
 	for (unsigned int i = 0; i < MAX_PORTS; i++)
 		if (function->ingress_roots[i] == object->number)
 			function->ingress_roots[i] = 0;
@@ -186,6 +188,8 @@ set_flow_table_root(const struct command *command)
 		function->receive_root = root;
 	else if (type == TYPE_FDB)
 		function->fdb_root = root;
+	else if (type == TYPE_INGRESS_ACL && get(command->in, TABLE_VPORT) == 0)
+		function->own_ingress_root = root;
 	else if (type == TYPE_INGRESS_ACL && port >= 0)
 		function->ingress_roots[port] = root;
 	return STATUS_OK;

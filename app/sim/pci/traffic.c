@@ -134,18 +134,16 @@ receive(struct journey *journey, struct function *function)
 	}
 }
 
-/* With no offloaded rule, the e-switch hands its manager every frame, and says where from. */
+/* A vport's ingress ACL notes in register C0 where a frame enters the e-switch. */
 static void
-note_vport(struct journey *journey, unsigned int port)
+enter_switch(struct journey *journey, uint32_t vport, uint32_t acl)
 {
 	struct function *function = journey->arrival;
 	uint8_t *fields = (uint8_t *)&journey->packet.fields;
-	unsigned int vport = shared->ports[port].representor;
 
-	put(fields, MATCH_SOURCE_VPORT, vport != 0 ? vport : VPORT_UPLINK);
+	put(fields, MATCH_SOURCE_VPORT, vport);
 
-	const struct flow_entry *entry =
-		follow_misses(journey, &function, function->ingress_roots[port]);
+	const struct flow_entry *entry = follow_misses(journey, &function, acl);
 
 	if (entry != NULL && (entry->actions & ACTION_MODIFY_HEADER))
 		put(fields, MATCH_REGISTER_C0, entry->metadata);
@@ -158,8 +156,10 @@ traffic_steer(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t
 
 	journey.arrival = &functions[port < function_count ? port : shared->ports[port].device];
 	packet_parse(&journey.packet, frame, length, false);
+	/* With no offloaded rule, the e-switch hands its manager every frame. */
 	if (shared->config.host == HOST_SWITCHDEV)
-		note_vport(&journey, port);
+		enter_switch(&journey, shared->ports[port].representor ?: VPORT_UPLINK,
+			     journey.arrival->ingress_roots[port]);
 	receive(&journey, port == 1 && functions[0].bonded ? &functions[0] : journey.arrival);
 }
 
@@ -171,6 +171,7 @@ switched_port(const struct sq *sq)
 	struct journey journey = {.arrival = function};
 
 	put((uint8_t *)&journey.packet.fields, MATCH_SOURCE_SQ, sq->object.number);
+	enter_switch(&journey, 0, function->own_ingress_root);
 	for (uint32_t next = function->fdb_root; next != 0; journey.hops++) {
 		const struct flow_entry *entry = follow_misses(&journey, &function, next);
 
