@@ -10,7 +10,7 @@
 #include "port/txq.h"
 #include "rx/supply.h"
 
-#define COUNT (RDMAPMD_GUARDED_PORT * RDMAPMD_MAX_RETA + 1)
+#define COUNT (RDMAPMD_ALL_QUEUES + 1)
 #define BYTES (COUNT * sizeof(struct rdmapmd_interlock))
 #define WARNING_SECONDS 2
 #define LET_GO_MS 1000
@@ -86,31 +86,22 @@ rdmapmd_interlock_leave(struct rdmapmd_interlock *interlock)
 }
 
 void
-rdmapmd_interlock_bar(uint16_t port_id, enum rdmapmd_guarded kind, uint16_t id)
+rdmapmd_interlock_bar(uint16_t port_id, enum rdmapmd_guarded kind, uint16_t id, uint16_t count)
 {
 	struct rdmapmd_interlock *interlock = rdmapmd_interlock(port_id, kind, id);
 	struct timespec until;
 
-	if (interlock == NULL)
-		return;
-	interlock->open = false;
 	clock_gettime(CLOCK_REALTIME, &until);
 	until.tv_sec += WARNING_SECONDS;
-	if (!settle(interlock, pthread_mutex_timedlock(&interlock->mutex, &until))) {
-		PMD_LOG(WARNING, rte_eth_devices[port_id].data->name,
-			"waiting for a secondary process to return from a call. If it is stopped, "
-			"continue it or kill it.");
-		settle(interlock, pthread_mutex_lock(&interlock->mutex));
-	}
-	pthread_mutex_unlock(&interlock->mutex);
-}
-
-void
-rdmapmd_interlocks_bar_queues(uint16_t port_id)
-{
-	for (uint16_t id = 0; id < RDMAPMD_MAX_RETA && ports[port_id].interlocks != NULL; id++) {
-		rdmapmd_interlock_bar(port_id, RDMAPMD_GUARDED_RXQ, id);
-		rdmapmd_interlock_bar(port_id, RDMAPMD_GUARDED_TXQ, id);
+	for (; interlock != NULL && count != 0; interlock++, count--) {
+		interlock->open = false;
+		if (!settle(interlock, pthread_mutex_timedlock(&interlock->mutex, &until))) {
+			PMD_LOG(WARNING, rte_eth_devices[port_id].data->name,
+				"waiting for a secondary process to return from a call. If it is "
+				"stopped, continue it or kill it.");
+			settle(interlock, pthread_mutex_lock(&interlock->mutex));
+		}
+		pthread_mutex_unlock(&interlock->mutex);
 	}
 }
 
@@ -226,8 +217,7 @@ rdmapmd_interlocks_close(uint16_t port_id)
 
 	if (ports[port_id].interlocks == NULL)
 		return;
-	rdmapmd_interlocks_bar_queues(port_id);
-	rdmapmd_interlock_bar(port_id, RDMAPMD_GUARDED_PORT, 0);
+	rdmapmd_interlock_bar(port_id, RDMAPMD_GUARDED_RXQ, 0, COUNT);
 	/* Each secondary closes its copy of the other end once it has let go of the port. */
 	close(ports[port_id].lifeline[1]);
 	shutdown(lifeline.fd, SHUT_WR);

@@ -18,7 +18,6 @@ enum rdmapmd_guarded {
 	RDMAPMD_GUARDED_RXQ,
 	RDMAPMD_GUARDED_TXQ,
 	RDMAPMD_GUARDED_PORT, /* one interlock, for the control operations */
-	RDMAPMD_GUARDED_KINDS,
 };
 
 struct rdmapmd_interlock {
@@ -37,9 +36,10 @@ struct rdmapmd_interlock *rdmapmd_interlock(uint16_t port_id, enum rdmapmd_guard
 bool rdmapmd_interlock_enter(struct rdmapmd_interlock *interlock);
 void rdmapmd_interlock_leave(struct rdmapmd_interlock *interlock);
 
-/* Let no call in, and wait for the one that is. */
-void rdmapmd_interlock_bar(uint16_t port_id, enum rdmapmd_guarded kind, uint16_t id);
-void rdmapmd_interlocks_bar_queues(uint16_t port_id);
+/* Let no call in at @count interlocks, and wait for those that are. Tx queues follow Rx queues. */
+#define RDMAPMD_ALL_QUEUES (RDMAPMD_GUARDED_PORT * RDMAPMD_MAX_RETA)
+void rdmapmd_interlock_bar(uint16_t port_id, enum rdmapmd_guarded kind, uint16_t id,
+			   uint16_t count);
 
 /* The primary's side. The first two need the port's control lock. */
 

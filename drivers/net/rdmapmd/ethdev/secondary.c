@@ -159,7 +159,7 @@ watch_primary(void *arg)
 	PMD_LOG(WARNING, attachment->name,
 		"the primary process has %s, so bursts now return 0. Close the port here too.",
 		closed ? "closed the port" : "ended");
-	rdmapmd_interlocks_bar_queues(attachment->port_id);
+	rdmapmd_interlock_bar(attachment->port_id, RDMAPMD_GUARDED_RXQ, 0, RDMAPMD_ALL_QUEUES);
 	if (closed)
 		rte_eth_devices[attachment->port_id].dev_ops = &orphan_ops;
 	let_go(attachment);

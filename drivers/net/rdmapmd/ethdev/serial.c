@@ -50,25 +50,14 @@ admit_and_leave(dev_ptr dev, const char *op, int result)
  * A burst's free callback may want the port's lock, so the wait for secondaries comes before it.
  * It is repeated inside, since another thread may have admitted them again.
  */
-static int
-serial_dev_stop(dev_ptr dev)
-{
-	const struct eth_dev_ops *ops;
-
-	rdmapmd_interlocks_bar_queues(id_of(dev));
-	ops = enter(dev);
-	rdmapmd_interlocks_bar_queues(id_of(dev));
-	return admit_and_leave(dev, "dev_stop", ops->dev_stop(dev));
-}
-
 static const struct eth_dev_ops *
-enter_to_stop(dev_ptr dev, enum rdmapmd_guarded kind, uint16_t id)
+enter_to_stop(dev_ptr dev, enum rdmapmd_guarded kind, uint16_t id, uint16_t count)
 {
 	const struct eth_dev_ops *ops;
 
-	rdmapmd_interlock_bar(id_of(dev), kind, id);
+	rdmapmd_interlock_bar(id_of(dev), kind, id, count);
 	ops = enter(dev);
-	rdmapmd_interlock_bar(id_of(dev), kind, id);
+	rdmapmd_interlock_bar(id_of(dev), kind, id, count);
 	return ops;
 }
 
@@ -81,16 +70,23 @@ serial_dev_close(dev_ptr dev)
 	return plain_ops[1].dev_close(dev);
 }
 
+static struct eth_dev_ops serial_ops = {.dev_close = serial_dev_close};
+
+/* Each of these defines a wrapper, and enters it in serial_ops before any table is filled. */
 #define SERIAL_AS(op, params, args, entry, exit)                             \
 	static int serial_##op params                                        \
 	{                                                                    \
 		const struct eth_dev_ops *ops = entry;                       \
 		return ops != NULL ? exit(dev, #op, ops->op args) : -ENODEV; \
+	}                                                                    \
+	RTE_INIT_PRIO(list_##op, CLASS)                                      \
+	{                                                                    \
+		serial_ops.op = serial_##op;                                 \
 	}
 #define SERIAL(op, params, args) SERIAL_AS(op, params, args, enter(dev), leave)
 #define SERIAL_START(op, params, args) SERIAL_AS(op, params, args, enter(dev), admit_and_leave)
-#define SERIAL_STOP(op, kind)                                                           \
-	SERIAL_AS(op, (dev_ptr dev, uint16_t a), (dev, a), enter_to_stop(dev, kind, a), \
+#define SERIAL_STOP(op, kind)                                                              \
+	SERIAL_AS(op, (dev_ptr dev, uint16_t a), (dev, a), enter_to_stop(dev, kind, a, 1), \
 		  admit_and_leave)
 #define SERIAL_VOID(op, params, args)                       \
 	static void serial_##op params                      \
@@ -100,10 +96,15 @@ serial_dev_close(dev_ptr dev)
 			ops->op args;                       \
 			leave(dev, #op, 0);                 \
 		}                                           \
+	}                                                   \
+	RTE_INIT_PRIO(list_##op, CLASS)                     \
+	{                                                   \
+		serial_ops.op = serial_##op;                \
 	}
-#define REPLACE(op) (ops->op = ops->op != NULL ? serial_##op : NULL)
 
 /* clang-format off */
+SERIAL_AS(dev_stop, (dev_ptr dev), (dev),
+	enter_to_stop(dev, RDMAPMD_GUARDED_RXQ, 0, RDMAPMD_ALL_QUEUES), admit_and_leave)
 SERIAL(dev_configure, (dev_ptr dev), (dev))
 SERIAL_START(dev_start, (dev_ptr dev), (dev))
 SERIAL(dev_set_link_up, (dev_ptr dev), (dev))
@@ -170,59 +171,15 @@ SERIAL_VOID(txq_info_get, (dev_ptr dev, uint16_t a, struct rte_eth_txq_info *b),
 void
 rdmapmd_ops_serialize(struct eth_dev_ops *ops, bool primary)
 {
+	void (*serial)(void);
+	void (*op)(void);
+
 	plain_ops[primary] = *ops;
-	REPLACE(dev_configure);
-	REPLACE(dev_start);
-	REPLACE(dev_stop);
-	REPLACE(dev_set_link_up);
-	REPLACE(dev_set_link_down);
-	REPLACE(promiscuous_enable);
-	REPLACE(promiscuous_disable);
-	REPLACE(allmulticast_enable);
-	REPLACE(allmulticast_disable);
-	REPLACE(stats_reset);
-	REPLACE(xstats_reset);
-	REPLACE(link_update);
-	REPLACE(mtu_set);
-	REPLACE(vlan_offload_set);
-	REPLACE(rx_queue_start);
-	REPLACE(rx_queue_stop);
-	REPLACE(tx_queue_start);
-	REPLACE(tx_queue_stop);
-	REPLACE(dev_infos_get);
-	REPLACE(flow_ctrl_set);
-	REPLACE(mac_addr_set);
-	REPLACE(rss_hash_update);
-	REPLACE(rss_hash_conf_get);
-	REPLACE(eth_dev_priv_dump);
-	REPLACE(fec_set);
-	REPLACE(vlan_filter_set);
-	REPLACE(set_queue_rate_limit);
-	REPLACE(set_mc_addr_list);
-	REPLACE(reta_update);
-	REPLACE(reta_query);
-	REPLACE(xstats_get);
-	REPLACE(xstats_get_names);
-	REPLACE(rx_burst_mode_get);
-	REPLACE(tx_burst_mode_get);
-	REPLACE(mac_addr_add);
-	REPLACE(tx_queue_setup);
-	REPLACE(rx_queue_setup);
-	REPLACE(dev_close);
-	REPLACE(stats_get);
-	REPLACE(is_removed);
-	REPLACE(fw_version_get);
-	REPLACE(flow_ctrl_get);
-	REPLACE(fec_get);
-	REPLACE(fec_get_capability);
-	REPLACE(get_module_info);
-	REPLACE(get_module_eeprom);
-	REPLACE(eth_rx_descriptor_dump);
-	REPLACE(eth_tx_descriptor_dump);
-	REPLACE(mac_addr_remove);
-	REPLACE(rx_queue_release);
-	REPLACE(tx_queue_release);
-	REPLACE(vlan_strip_queue_set);
-	REPLACE(rxq_info_get);
-	REPLACE(txq_info_get);
+	/* The table is nothing but function pointers. */
+	for (size_t at = 0; at < sizeof(*ops); at += sizeof(op)) {
+		memcpy(&op, RTE_PTR_ADD(ops, at), sizeof(op));
+		memcpy(&serial, RTE_PTR_ADD(&serial_ops, at), sizeof(op));
+		if (op != NULL && serial != NULL)
+			memcpy(RTE_PTR_ADD(ops, at), &serial, sizeof(op));
+	}
 }
