@@ -148,7 +148,8 @@ modify_vport_context(const struct command *command)
 
 	if (port != function_port(command->function))
 		return STATUS_OK;
-	if (get(command->in, SELECT_UNICAST_LOOPBACK))
+	/* In switchdev mode each SQ has an e-switch rule, which takes its frames first. */
+	if (get(command->in, SELECT_UNICAST_LOOPBACK) && shared->config.host != HOST_SWITCHDEV)
 		port->local_loopback = !get(context, NO_UNICAST_LOOPBACK);
 	if (get(command->in, SELECT_PROMISCUOUS)) {
 		port->interface.promiscuity = get(context, PROMISCUOUS);
