@@ -34,12 +34,33 @@ enum mode {
 };
 
 /* bench/rows.py says what each field means. */
-#define WORKLOAD_FIELDS(X)                                                                     \
-	X(burst)                                                                               \
-	X(batch) X(rx_queues) X(tx_queues) X(segments) X(mtu) X(pools) X(pool_cache)           \
-		X(buffer_size) X(private_size) X(held) X(fast_free) X(checksum) X(vlan) X(tso) \
-			X(hash) X(swap) X(flushed) X(prepare) X(vxlan) X(mark) X(timestamp)    \
-				X(mixed) X(solicited) X(clones) X(unregistered)
+#define WORKLOAD_FIELDS(X) \
+	X(burst)           \
+	X(batch)           \
+	X(rx_queues)       \
+	X(tx_queues)       \
+	X(segments)        \
+	X(mtu)             \
+	X(pools)           \
+	X(pool_cache)      \
+	X(buffer_size)     \
+	X(private_size)    \
+	X(held)            \
+	X(fast_free)       \
+	X(checksum)        \
+	X(vlan)            \
+	X(tso)             \
+	X(hash)            \
+	X(swap)            \
+	X(flushed)         \
+	X(prepare)         \
+	X(vxlan)           \
+	X(mark)            \
+	X(timestamp)       \
+	X(mixed)           \
+	X(solicited)       \
+	X(clones)          \
+	X(unregistered)
 
 struct workload {
 	enum mode mode;
