@@ -16,6 +16,9 @@
 
 #include "harness.h"
 
+/* The last tests. A run with just the two good ports leaves them out. */
+#define NEED_UNUSABLE_DEVICES 2
+
 static void
 assert_binds(const char *devargs, uint8_t nic)
 {
@@ -70,11 +73,17 @@ each_wrong_port_gets_its_own_message(void **state __rte_unused)
 		       "rdmapmd-doctor");
 	assert_refused("ibdev=mlx5_9", "no RDMA device called mlx5_9", "rdmapmd-doctor");
 	assert_refused("ibdev=mlx5_0,port=2", "has no port 2", "from 1 to 1");
-	assert_refused("ibdev=mlx5_2", "InfiniBand", "mlxconfig");
-	assert_refused("iface=sim3", "not an mlx5", "rdmapmd-doctor");
-	assert_refused("iface=sim4", "no permission to open /dev/infiniband/uverbs4", "--device");
 	assert_refused("iface=sim0,mp2mr_sise=4", "unknown devarg \"mp2mr_sise\"", "mp2mr_size=");
 	assert_refused("iface=sim0,mp2mr_size=65", "mp2mr_size=65", "from 1 to 64");
+}
+
+static void
+each_unusable_device_gets_its_own_message(void **state __rte_unused)
+{
+	assert_refused("ibdev=mlx5_2", "InfiniBand", "mlxconfig");
+	assert_refused("iface=sim2", "InfiniBand", "mlxconfig");
+	assert_refused("iface=sim3", "not an mlx5", "rdmapmd-doctor");
+	assert_refused("iface=sim4", "no permission to open /dev/infiniband/uverbs4", "--device");
 }
 
 static void
@@ -236,7 +245,6 @@ main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		TEST(a_port_is_named_by_interface_pci_address_or_verbs_device),
 		TEST(each_wrong_port_gets_its_own_message),
-		TEST(a_missing_device_node_is_not_taken_for_a_missing_nic),
 		TEST(a_missing_capability_is_named),
 		TEST(a_low_locked_memory_limit_is_named),
 		TEST(running_out_of_file_descriptors_leaks_nothing),
@@ -244,10 +252,14 @@ main(int argc, char **argv)
 		TEST(rings_come_from_the_socket_of_their_queue),
 		TEST(a_second_vdev_for_the_same_frames_draws_a_warning),
 		TEST(net_mlx5_on_the_same_function_draws_a_warning),
+		TEST(each_unusable_device_gets_its_own_message),
+		TEST(a_missing_device_node_is_not_taken_for_a_missing_nic),
 	};
 
 	harness_init(NULL);
 	if (rdmapmd_sim_port_count() == 0)
 		return harness_run(argc, argv, without_devices, RTE_DIM(without_devices));
-	return harness_run(argc, argv, tests, RTE_DIM(tests));
+	return harness_run(argc, argv, tests,
+			   RTE_DIM(tests) -
+				   (rdmapmd_sim_port_count() == 2 ? NEED_UNUSABLE_DEVICES : 0));
 }

@@ -171,6 +171,7 @@ check_node(const char *name, const struct rdmapmd_location *at)
 	return error == 0 ? 0 : rdmapmd_verbs_failure(name, "open the device", error);
 }
 
+/* By its node: libibverbs remembers the name that a device had when it first saw it. */
 static int
 open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_device *device)
 {
@@ -180,7 +181,7 @@ open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_
 	errno = 0;
 	list = ibv_get_device_list(NULL);
 	for (found = list; list != NULL && *found != NULL; found++)
-		if (strcmp((*found)->name, at->ibdev) == 0)
+		if (strcmp((*found)->dev_name, basename(at->node)) == 0)
 			break;
 	if (list == NULL || (*found == NULL && errno == ENOMEM))
 		ret = rdmapmd_verbs_failure(name, "list the devices", errno);
