@@ -240,6 +240,39 @@ get_stats(long unused __rte_unused)
 	return rte_eth_stats_get(PORT, &(struct rte_eth_stats){0});
 }
 
+/* Returns how many of the calls succeed. */
+static long
+read_settings(long unused __rte_unused)
+{
+	struct rte_eth_rss_reta_entry64 reta[RTE_ETH_RSS_RETA_SIZE_512 / RTE_ETH_RETA_GROUP_SIZE] =
+		{{.mask = 1}};
+	struct rte_eth_xstat_name names[128];
+	struct rte_eth_dev_info info = {0};
+	FILE *nowhere = fopen("/dev/null", "w");
+	char text[128];
+	long good = 0;
+
+	good += rte_eth_dev_info_get(PORT, &info) == 0;
+	good += rte_eth_link_get_nowait(PORT, &(struct rte_eth_link){0}) == 0;
+	good += rte_eth_dev_fw_version_get(PORT, text, sizeof(text)) == 0;
+	good += rte_eth_dev_flow_ctrl_get(PORT, &(struct rte_eth_fc_conf){0}) == 0;
+	good += rte_eth_dev_rss_hash_conf_get(PORT, &(struct rte_eth_rss_conf){0}) == 0;
+	good += rte_eth_dev_rss_reta_query(PORT, reta, info.reta_size) == 0;
+	good += rte_eth_xstats_get_names(PORT, names, RTE_DIM(names)) > 0;
+	good += rte_eth_xstats_reset(PORT) == 0;
+	good += rte_eth_rx_queue_info_get(PORT, 0, &(struct rte_eth_rxq_info){0}) == 0;
+	good += rte_eth_tx_queue_info_get(PORT, 0, &(struct rte_eth_txq_info){0}) == 0;
+	good += rte_eth_rx_burst_mode_get(PORT, 0, &(struct rte_eth_burst_mode){0}) == 0;
+	good += rte_eth_tx_burst_mode_get(PORT, 0, &(struct rte_eth_burst_mode){0}) == 0;
+	good += rte_eth_rx_descriptor_dump(PORT, 0, 0, 1, nowhere) == 0;
+	good += rte_eth_tx_descriptor_dump(PORT, 0, 0, 1, nowhere) == 0;
+	good += rte_eth_dev_priv_dump(PORT, nowhere) == 0;
+	good += rte_eth_fec_get(PORT, &(uint32_t){0}) == 0;
+	good += rte_eth_dev_get_module_info(PORT, &(struct rte_eth_dev_module_info){0}) == 0;
+	fclose(nowhere);
+	return good;
+}
+
 static long
 read_clock(long unused __rte_unused)
 {
@@ -271,6 +304,7 @@ a_secondary_outlives_the_close_and_lets_go_of_the_device(void **state __rte_unus
 	struct remote *remote = remote_start();
 
 	assert_true(remote_call(remote, read_clock, 0) > 0);
+	assert_int_equal(remote_call(remote, read_settings, 0), read_settings(0));
 	remote_call(remote, send_from, (long)port->pool);
 	assert_true(remote_call(remote, count_verbs_files, false) >= 2);
 	assert_int_equal(remote_call(remote, count_verbs_files, true), 0);
@@ -282,6 +316,7 @@ a_secondary_outlives_the_close_and_lets_go_of_the_device(void **state __rte_unus
 	WAIT_UNTIL(remote_call(remote, count_verbs_files, false) == 0);
 	assert_int_equal(remote_call(remote, poll_once, true), 0);
 	assert_true(remote_call(remote, get_stats, 0) < 0);
+	assert_int_equal(remote_call(remote, read_settings, 0), 0);
 	assert_true(remote_call(remote, read_clock, 0) < 0);
 	assert_true(remote_call(remote, clean_up, 0) < 0);
 	remote_quit(remote);
