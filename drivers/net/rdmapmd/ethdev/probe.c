@@ -63,21 +63,6 @@ check_args(const struct rdmapmd_port *port)
 	return 0;
 }
 
-/*
- * ethdev would allocate the queue arrays when the port is configured. A secondary process notes
- * their address when it attaches, which may be earlier.
- */
-static int
-allocate_arrays(struct rte_eth_dev_data *data)
-{
-	data->mac_addrs = rte_calloc(NULL, RDMAPMD_MAX_MACS, sizeof(*data->mac_addrs), 0);
-	data->rx_queues = rte_calloc(NULL, RTE_MAX_QUEUES_PER_PORT, sizeof(void *), 0);
-	data->tx_queues = rte_calloc(NULL, RTE_MAX_QUEUES_PER_PORT, sizeof(void *), 0);
-	if (data->mac_addrs == NULL || data->rx_queues == NULL || data->tx_queues == NULL)
-		return PMD_NO_MEMORY(data->name, "the port");
-	return 0;
-}
-
 static int
 open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	  const struct rdmapmd_location *location)
@@ -90,9 +75,10 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	port->name = dev->data->name;
 	port->args = *args;
 	port->shared = rdmapmd_args_share(args);
-	ret = allocate_arrays(dev->data);
-	if (ret == 0)
-		ret = rdmapmd_port_bind(dev, location);
+	dev->data->mac_addrs = rte_calloc(NULL, RDMAPMD_MAX_MACS, sizeof(struct rte_ether_addr), 0);
+	if (dev->data->mac_addrs == NULL)
+		return PMD_NO_MEMORY(port->name, "the port");
+	ret = rdmapmd_port_bind(dev, location);
 	if (ret == 0)
 		ret = check_args(port);
 	if (ret == 0)
