@@ -249,11 +249,12 @@ read_settings(long unused __rte_unused)
 	struct rte_eth_xstat_name names[128];
 	struct rte_eth_dev_info info = {0};
 	FILE *nowhere = fopen("/dev/null", "w");
+	struct rte_eth_link link;
 	char text[128];
 	long good = 0;
 
 	good += rte_eth_dev_info_get(PORT, &info) == 0;
-	good += rte_eth_link_get_nowait(PORT, &(struct rte_eth_link){0}) == 0;
+	good += rte_eth_link_get_nowait(PORT, &link) == 0 && link.link_status == RTE_ETH_LINK_UP;
 	good += rte_eth_dev_fw_version_get(PORT, text, sizeof(text)) == 0;
 	good += rte_eth_dev_flow_ctrl_get(PORT, &(struct rte_eth_fc_conf){0}) == 0;
 	good += rte_eth_dev_rss_hash_conf_get(PORT, &(struct rte_eth_rss_conf){0}) == 0;
@@ -401,7 +402,7 @@ trip(long pool, int signal_number)
 	}
 	trap = packets;
 	trap_signal = signal_number;
-	signal(SIGSEGV, spring_trap);
+	sigaction(SIGSEGV, &(struct sigaction){.sa_handler = spring_trap}, NULL);
 	mprotect(trap, getpagesize(), PROT_NONE);
 	return pool != 0 ? rte_eth_tx_burst(PORT, 0, packets, 1)
 			 : rte_eth_rx_burst(PORT, 0, packets, BURST);
