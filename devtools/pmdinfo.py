@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
+# Some releases of pyelftools claim to be typed, and are not.
+# mypy: allow-untyped-calls
 """Write the C file that holds the string which dpdk-pmdinfo.py shows.
 
 Usage: pmdinfo.py OUTPUT OBJECT...
