@@ -9,6 +9,7 @@
 
 #include "call.h"
 
+/* NOLINTNEXTLINE(misc-redundant-expression): they are two headers' constants. */
 _Static_assert(MAX_CALL_SIZE <= GUEST_CALL_SIZE, "a message fits in a buffer");
 
 static pid_t controller;

@@ -288,7 +288,7 @@ find_address(int fd, struct sockaddr_nl *address)
 ssize_t
 rdma_socket_send(int fd, const struct iovec *parts, size_t count)
 {
-	_Alignas(struct nlmsghdr) char request[MESSAGE_SIZE];
+	_Alignas(struct nlmsghdr) char request[MESSAGE_SIZE] = {0};
 	struct sockaddr_nl asker = {0};
 	size_t size = 0;
 
