@@ -4,24 +4,47 @@
 #include <rte_hexdump.h>
 #include <rte_malloc.h>
 
+#include "flow/flow.h"
 #include "nic/wqe.h"
 #include "port/rxq.h"
 #include "rx/decode.h"
+#include "rx_interrupt.h"
 #include "stats.h"
+
+/* An RQT cannot be changed, so on a running port the steering is rebuilt around the queue. */
+static void
+rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
+
+	rdmapmd_stats_release_rxq(port, id);
+	dev->data->rx_queues[id] = NULL;
+	if (port->running && queue != NULL)
+		rdmapmd_flow_requeue(port);
+	rdmapmd_rxq_close(queue);
+	rte_free(queue);
+}
 
 static int
 rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
 	       const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
 {
-	return rdmapmd_rxq_create(rdmapmd_port(dev), id, descriptors, (int)socket, conf, pool);
-}
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	int ret = rdmapmd_rxq_create(port, id, descriptors, (int)socket, conf, pool);
 
-static void
-rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
-{
-	rdmapmd_stats_release_rxq(rdmapmd_port(dev), id);
-	rte_free(dev->data->rx_queues[id]);
-	dev->data->rx_queues[id] = NULL;
+	if (ret != 0 || !port->running)
+		return ret;
+	ret = rdmapmd_rxq_open(rdmapmd_rxq(port, id));
+	if (ret == 0)
+		ret = rdmapmd_rx_intr_watch(dev, id);
+	if (ret == 0)
+		ret = rdmapmd_flow_requeue(port);
+	if (ret == 0)
+		dev->data->scattered_rx |= rdmapmd_rxq(port, id)->ring.log_segs != 0;
+	else
+		rx_queue_release(dev, id);
+	return ret;
 }
 
 static int
@@ -39,8 +62,8 @@ rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
 static uint64_t
 rx_queue_offloads(const struct rdmapmd_caps *caps)
 {
-	return RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_RSS_HASH |
-	       (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
+	return RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_BUFFER_SPLIT |
+	       RTE_ETH_RX_OFFLOAD_RSS_HASH | (caps->checksums ? RTE_ETH_RX_OFFLOAD_CHECKSUM : 0) |
 	       (caps->vlan_strip ? RTE_ETH_RX_OFFLOAD_VLAN_STRIP : 0) |
 	       (caps->keep_crc ? RTE_ETH_RX_OFFLOAD_KEEP_CRC : 0) |
 	       (caps->timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
@@ -170,6 +193,9 @@ rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 		.nb_seg_max = rdmapmd_rxq_max_segs(port),
 		.nb_mtu_seg_max = rdmapmd_rxq_max_segs(port),
 	};
+	info->rx_seg_capa = (struct rte_eth_rxseg_capa){
+		.multi_pools = 1, .offset_allowed = 1, .max_nseg = rdmapmd_rxq_max_segs(port)};
+	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP;
 	info->default_rxportconf = RDMAPMD_QUEUE_DEFAULTS;
 }
 

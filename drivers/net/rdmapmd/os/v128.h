@@ -23,7 +23,7 @@ typedef __m128i v128;
 #define v128_zip_hi64 _mm_unpackhi_epi64
 #elif defined(RTE_ARCH_ARM64) && RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN
 #define RDMAPMD_HAS_V128
-#define RDMAPMD_V128_NAME "NEON"
+#define RDMAPMD_V128_NAME "Neon"
 typedef uint8x16_t v128;
 #define v128_load(address) vld1q_u8((const uint8_t *)(address))
 #define v128_load64(address) vcombine_u8(vld1_u8((const uint8_t *)(address)), vdup_n_u8(0))

@@ -3,6 +3,7 @@
 #include "burst.h"
 #include "decode.h"
 #include "mbufs.h"
+#include "prefetch.h"
 #include "supply.h"
 
 static __rte_noinline uint16_t
@@ -10,9 +11,9 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
 	unsigned int features = rx_features(ring);
 	struct rx_completion completion;
+	size_t prefetched = rx_prefetch_early(ring, features);
 	unsigned int received = 0;
 
-	rx_prefetch_cqes(ring);
 	while (received < count && rx_poll(ring, &completion, features, true)) {
 		size_t slot = (ring->consumed & ring->mask) << ring->log_segs;
 		uint32_t len = completion.byte_count - ring->crc_len;
@@ -28,7 +29,6 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 			continue;
 		}
 		rte_prefetch0_write(ring->mbufs[slot + RX_PREFETCH_AHEAD / 2]);
-		rx_prefetch_data(RTE_PTR_ADD(mbuf, ring->data_offset));
 		rx_describe(ring, &completion, features, len, mbuf);
 		if (features & RX_SEGMENTS)
 			rx_chain(ring, &ring->mbufs[slot], len);
@@ -39,6 +39,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 	}
 	ring->counters.packets += received;
 	ring->expected = received;
+	rx_prefetch_late(ring, pkts, prefetched, received);
 	return received;
 }
 

@@ -5,6 +5,7 @@
 #include "burst.h"
 #include "decode.h"
 #include "mbufs.h"
+#include "prefetch.h"
 #include "striding.h"
 #include "supply.h"
 
@@ -108,7 +109,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 	size_t allocated = 0;
 	size_t received = 0;
 
-	rx_prefetch_cqes(ring);
+	rx_prefetch_cqes(ring, rx_expected(ring));
 	for (size_t i = 0; i < RTE_MIN(ring->expected, STRIDES_AHEAD); i++)
 		rte_prefetch0(strides + (striding->used_strides + i) * stride_size);
 	while (received < count && rx_poll(ring, &completion, features, false)) {

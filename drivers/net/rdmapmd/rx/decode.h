@@ -7,9 +7,6 @@
 
 #include "rx.h"
 
-#define RX_EIGHT_TIMES(step) \
-	(step(0), step(1), step(2), step(3), step(4), step(5), step(6), step(7))
-
 struct rx_completion {
 	struct rdmapmd_rx_info info;
 	const struct hw_cqe *cqe; /* its slot: only a plain CQE is there */
@@ -239,30 +236,6 @@ rx_chain(const struct rdmapmd_rx_ring *ring, struct rte_mbuf **slots, uint32_t l
 		tail = mbuf;
 	}
 	head->nb_segs = count;
-}
-
-/*
- * What the NIC has written is in no cache of this core, and each CQE tells where the next one is.
- * So ask at once for the lines of as many packets as the last burst had.
- */
-static __rte_always_inline void
-rx_prefetch_cqes(const struct rdmapmd_rx_ring *ring)
-{
-	const struct hw_cqe *cqe = cq_entry(&ring->cq, ring->cq.index);
-	size_t count = RTE_MIN(ring->expected, RX_PREFETCH_AHEAD);
-
-	for (const struct hw_cqe *end = cqe + count; cqe < end; cqe += 8) {
-#define STEP(i) rte_prefetch0_write(cqe + (i))
-		RX_EIGHT_TIMES(STEP);
-#undef STEP
-	}
-}
-
-/* To the second-level cache: the first has too few miss buffers for a burst, which would wait. */
-static __rte_always_inline void
-rx_prefetch_data(const void *data)
-{
-	rte_prefetch1(data);
 }
 
 #endif

@@ -83,20 +83,24 @@ post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
 	return true;
 }
 
-/* The vector refill finds an mbuf's data without reading the mbuf, if the pool is that regular. */
-static uint32_t
-constant_data_offset(const struct rdmapmd_rx_ring *ring)
+/* A burst finds an mbuf's data without reading the mbuf, if the pool is that regular. */
+static void
+find_regularity(struct rdmapmd_rx_ring *ring)
 {
 	const struct rdmapmd_rx_segment *segment = ring->segments;
 	uintptr_t offset = RTE_PTR_DIFF(ring->mbufs[0]->buf_addr, ring->mbufs[0]);
 
-	if (ring->log_segs != 0 || segment->range_count != 1 || offset > ring->pool->elt_size ||
-	    (segment->rearm.ol_flags & RTE_MBUF_F_EXTERNAL))
-		return 0;
-	for (uint32_t slot = 1; slot <= ring->mask; slot++)
-		if (RTE_PTR_DIFF(ring->mbufs[slot]->buf_addr, ring->mbufs[slot]) != offset)
-			return 0;
-	return offset + segment->rearm.data_off;
+	if (offset > ring->pool->elt_size || (segment->rearm.ol_flags & RTE_MBUF_F_EXTERNAL))
+		return;
+	for (uint32_t wqe = 1; wqe <= ring->mask; wqe++) {
+		const struct rte_mbuf *mbuf = ring->mbufs[wqe << ring->log_segs];
+
+		if (RTE_PTR_DIFF(mbuf->buf_addr, mbuf) != offset)
+			return;
+	}
+	ring->data_offset = offset + segment->rearm.data_off;
+	if (ring->log_segs == 0 && segment->range_count == 1)
+		memcpy(&ring->len_lkey, ring->wqes, sizeof(ring->len_lkey));
 }
 
 uint32_t
@@ -107,17 +111,15 @@ rdmapmd_mbufs_post(struct rdmapmd_rx_ring *ring)
 	bool bulk = ring->log_segs == 0;
 
 	/* Stop where the vector refill can go on. */
-	if (ring->data_offset != 0 && rx_vacant(ring) >= RX_REFILL_STEP)
+	if (ring->len_lkey != 0 && rx_vacant(ring) >= RX_REFILL_STEP)
 		goal -= goal % RX_REFILL_STEP;
 	while (ring->posted != goal) {
 		bulk = bulk && post_bulk(ring, goal - ring->posted);
 		if (!bulk && !post_one(ring, cache))
 			break;
 	}
-	if (!ring->started && ring->posted == goal) {
-		ring->data_offset = constant_data_offset(ring);
-		memcpy(&ring->len_lkey, ring->wqes, sizeof(ring->len_lkey));
-	}
+	if (!ring->started && ring->posted == goal)
+		find_regularity(ring);
 	return goal - ring->posted;
 }
 

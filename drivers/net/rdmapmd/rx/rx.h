@@ -110,10 +110,10 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	struct mlx5_wqe_data_seg *wqes;
 	volatile rte_be32_t *doorbell_record;
 	struct rte_mempool *pool; /* of the first segment */
-	/* From an mbuf to its data, if that is constant, in one region and all a WQE has. */
-	uint32_t data_offset;
-	uint32_t header_mask; /* the HW_HDR_* bits to report */
-	uint64_t len_lkey;    /* then the first half of every WQE */
+	uint32_t data_offset;	  /* from an mbuf to its data if that is constant, or 0 */
+	uint32_t header_mask;	  /* the HW_HDR_* bits to report */
+	uint64_t len_lkey; /* the first half of every WQE, if the vector refill can write them; or 0
+			    */
 
 	/* Copies from the compressed run being read, so that each CQ slot can go back at once. */
 	struct hw_mini_cqe minis[HW_MINIS];

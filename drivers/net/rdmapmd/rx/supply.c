@@ -44,6 +44,7 @@ rdmapmd_rx_fill(struct rdmapmd_rx_ring *ring)
 {
 	empty(ring, RX_EVENT_LOST_TO_STOP);
 	ring->data_offset = 0;
+	ring->len_lkey = 0;
 	return supplies[ring->supply].post(ring) == 0;
 }
 

@@ -14,6 +14,7 @@
 #include "decode.h"
 #include "mbufs.h"
 #include "mem/cache.h"
+#include "prefetch.h"
 #include "supply.h"
 
 #define FIELDS_OFFSET 16
@@ -58,23 +59,24 @@ struct span {
 	uint32_t index; /* of its first CQE */
 	uint8_t plain;	/* op_own of an uncompressed packet in this pass, if it were solicited */
 	unsigned int features; /* a constant: those that this code can serve */
-	size_t data_offset;
 	rx_fields mbuf_template;
 	rx_fields sum;
 };
 
-static __rte_always_inline struct rte_mbuf *
-deliver(const struct span *span, size_t i, rx_fields fields, rte_be32_t hash)
+static __rte_always_inline struct rte_mbuf **
+slots_at(const struct span *span, size_t i)
 {
-	struct rte_mbuf **slots =
-		&span->mbufs[span->features & RX_SEGMENTS ? i << span->ring->log_segs : i];
+	return &span->mbufs[span->features & RX_SEGMENTS ? i << span->ring->log_segs : i];
+}
+
+static __rte_always_inline struct rte_mbuf *
+fill_mbuf(const struct span *span, struct rte_mbuf **slots, rx_fields fields, rte_be32_t hash)
+{
 	struct rte_mbuf *mbuf = *slots;
 
 	/* A slot that is stale or past the ring's end only wastes the prefetch. */
 	rte_prefetch0_write(slots[RX_PREFETCH_AHEAD / 2]);
-	rx_prefetch_data(RTE_PTR_ADD(mbuf, span->data_offset));
 	fields_store(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
-	span->pkts[i] = mbuf;
 	if ((span->features & RX_HASH) && unlikely(hash == 0))
 		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	if (span->features & RX_SEGMENTS)
@@ -88,8 +90,9 @@ take_cqe(struct span *span, size_t i, uint32_t header_mask, bool stamp)
 	const struct hw_cqe *cqe = &span->cqes[i];
 	rx_fields fields = fields_add(plain_fields(cqe, header_mask, span->features & RX_HASH),
 				      span->mbuf_template);
-	struct rte_mbuf *mbuf = deliver(span, i, fields, cqe->hash);
+	struct rte_mbuf *mbuf = fill_mbuf(span, slots_at(span, i), fields, cqe->hash);
 
+	span->pkts[i] = mbuf;
 	span->sum = fields_add(span->sum, fields);
 	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
 		mbuf->packet_type = rx_tunnel_ptype(span->ring, cqe);
@@ -132,14 +135,32 @@ take_plain(struct span *span, size_t i)
 	return i;
 }
 
-static __rte_always_inline void
-deliver_mini(const struct span *span, size_t i, rx_fields fields, const struct hw_mini_cqe *mini)
+static __rte_always_inline struct rte_mbuf *
+take_mini(const struct span *span, struct hw_cqe *cqe, struct rte_mbuf **slots, rx_fields fields,
+	  const struct hw_mini_cqe *mini)
 {
-	struct rte_mbuf *mbuf = deliver(span, i, fields, mini->hash);
+	struct rte_mbuf *mbuf = fill_mbuf(span, slots, fields, mini->hash);
 
 	if (span->features & RX_MARK)
 		mbuf->hash.fdir.hi = span->ring->run.mark;
-	span->cqes[i].op_own = HW_CQE_INVALID; /* as in rx_advance() */
+	cqe->op_own = HW_CQE_INVALID; /* as in rx_advance() */
+	return mbuf;
+}
+
+/* Take the packets of a whole array of mini-CQEs, straight from the CQ. */
+static __rte_always_inline void
+take_eight(struct span *span, size_t i, const struct hw_mini_cqe *minis, rx_fields shared)
+{
+	struct rte_mbuf **slots = &span->mbufs[i];
+	struct hw_cqe *cqes = &span->cqes[i];
+	rx_fields eight[HW_MINIS];
+
+	span->sum = fields_add(span->sum, minis_fields(minis, shared, eight));
+	fields_store(&span->pkts[i], fields_load(&slots[0]));
+	fields_store(&span->pkts[i + 4], fields_load(&slots[4]));
+#define STEP(j) take_mini(span, &cqes[j], &slots[j], eight[j], &minis[j])
+	RX_EIGHT_TIMES(STEP);
+#undef STEP
 }
 
 /* Take packets of the current run from position @i on. Returns the position after them. */
@@ -151,30 +172,29 @@ take_run(struct span *span, size_t i)
 		fields_add(span->mbuf_template,
 			   fields_of(ring->run.ol_flags, ring->run.packet_type, ring->run.vlan));
 	const size_t end = RTE_MIN(span->count, (size_t)(ring->run_end - span->index));
-	size_t place = (span->index + i - ring->run_start) % HW_MINIS;
+	size_t done = span->index + (uint32_t)i - ring->run_start;
 
-	for (; i < end; place = 0) {
+	for (size_t place = done % HW_MINIS; i < end; place = 0) {
 		const struct hw_mini_cqe *mini = &ring->minis[place];
-		size_t last = RTE_MIN(end, i + HW_MINIS - place);
+		size_t last;
 
-		if (place == 0)
+		if (place == 0) {
+			for (; i + HW_MINIS <= end && !(span->features & RX_SEGMENTS);
+			     i += HW_MINIS, done = 1)
+				take_eight(span, i, (const void *)&span->cqes[i + (done == 0)],
+					   shared);
+			if (i == end)
+				break;
 			memcpy(ring->minis, rx_run_minis(ring, span->index + i),
 			       sizeof(ring->minis));
-		if (last - i == HW_MINIS && !(span->features & RX_SEGMENTS)) {
-			rx_fields eight[HW_MINIS];
-
-			span->sum = fields_add(span->sum, minis_fields(ring->minis, shared, eight));
-#define STEP(j) deliver_mini(span, i + (j), eight[j], &ring->minis[j])
-			RX_EIGHT_TIMES(STEP);
-#undef STEP
-			i = last;
-			continue;
 		}
+		last = RTE_MIN(end, i + HW_MINIS - place);
 		do {
 			rx_fields fields = fields_add(shared, mini_fields(mini));
 
 			span->sum = fields_add(span->sum, fields);
-			deliver_mini(span, i, fields, mini++);
+			span->pkts[i] =
+				take_mini(span, &span->cqes[i], slots_at(span, i), fields, mini++);
 		} while (++i < last);
 	}
 	return i;
@@ -251,30 +271,30 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 	return true;
 }
 
-static __rte_noinline uint16_t
-refill(struct rdmapmd_rx_ring *ring, uint16_t received)
+static __rte_noinline void
+refill(struct rdmapmd_rx_ring *ring)
 {
 	do {
-		if (unlikely(ring->data_offset == 0 || ring->failed || !refill_regular(ring))) {
+		if (unlikely(ring->len_lkey == 0 || ring->failed || !refill_regular(ring))) {
 			rdmapmd_rx_service(ring);
 			break;
 		}
 	} while (rx_needs_service(ring));
-	return received;
 }
 
-static __rte_always_inline uint16_t
-finish(struct rdmapmd_rx_ring *ring, uint16_t received)
+static __rte_noinline uint16_t
+receive_nothing(struct rdmapmd_rx_ring *ring)
 {
-	return rx_needs_service(ring) ? refill(ring, received) : received;
+	refill(ring);
+	return 0;
 }
 
 static __rte_always_inline uint16_t
 receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigned int features)
 {
+	const size_t prefetched = rx_prefetch_early(ring, features);
 	size_t received = 0;
 
-	rx_prefetch_cqes(ring);
 	while (received < count) {
 		size_t cqe = ring->cq.index & ring->cq.mask;
 		size_t slot = ring->consumed & ring->mask;
@@ -290,7 +310,6 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 			.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED |
 				 cq_owner(&ring->cq, ring->cq.index),
 			.features = features,
-			.data_offset = ring->data_offset,
 			.mbuf_template = fields_load(&ring->mbuf_template),
 		};
 		size_t taken;
@@ -308,7 +327,10 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 		received++;
 	}
 	ring->expected = received;
-	return finish(ring, received);
+	if (rx_needs_service(ring))
+		refill(ring);
+	rx_prefetch_late(ring, pkts, prefetched, received);
+	return received;
 }
 
 #define RECEIVE(name, features)                                                                   \
@@ -330,7 +352,7 @@ RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
 	unsigned int features;
 
 	if (!rx_has_completion(ring) || unlikely(ring->failed))
-		return finish(ring, 0);
+		return rx_needs_service(ring) ? receive_nothing(ring) : 0;
 	features = rx_features(ring);
 	if (features == 0)
 		return receive_plain(ring, pkts, count);
