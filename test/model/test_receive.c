@@ -175,6 +175,9 @@ the_vlan_tag_is_stripped_and_the_crc_kept(STATE)
 static void
 a_timestamp_lies_between_two_readings_of_the_clock(STATE)
 {
+	if (PAGE > 4096)
+		skip(); /* Linux cannot map the raw clock there. */
+
 	struct receiver receiver =
 		listen_with(&nic, (struct receiver_options){0}, (struct rule){0});
 	struct ibv_values_ex before = {IBV_VALUES_MASK_RAW_CLOCK};

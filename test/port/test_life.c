@@ -265,6 +265,14 @@ a_ring_size_is_rounded_up_to_a_power_of_two(void **state __rte_unused)
 	assert_int_equal(wire_inject_numbered(port, 0, 600, 60), 512);
 }
 
+#ifdef RTE_ARCH_X86_64
+#define VECTOR_128 "Vector SSE"
+#define VECTOR_DEFAULT "Vector AVX2"
+#else
+#define VECTOR_128 "Vector Neon"
+#define VECTOR_DEFAULT VECTOR_128
+#endif
+
 /* Without this, the other tests could all be running the same code. */
 static void
 a_variant_selects_the_code_that_it_is_named_for(void **state)
@@ -273,6 +281,8 @@ a_variant_selects_the_code_that_it_is_named_for(void **state)
 		[VARIANT_reference] = {"Scalar", "Scalar, SEND"},
 		[VARIANT_scalar] = {"Scalar, compressed", "Scalar, eMPW"},
 		[VARIANT_scalar_inline] = {"Scalar, compressed", "Scalar, eMPW, inline"},
+		[VARIANT_v128] = {VECTOR_128 ", compressed", VECTOR_128 ", eMPW"},
+		[VARIANT_v128_offloads] = {VECTOR_128, VECTOR_128 ", eMPW, offloads"},
 		[VARIANT_avx2] = {"Vector AVX2, compressed", "Vector AVX2, eMPW"},
 		[VARIANT_avx2_fast_free] = {"Vector AVX2, compressed", "Vector AVX2, eMPW"},
 		[VARIANT_avx2_plain] = {"Vector AVX2", "Scalar, SEND"},
@@ -280,7 +290,7 @@ a_variant_selects_the_code_that_it_is_named_for(void **state)
 		[VARIANT_avx2_offloads] = {"Vector AVX2", "Vector AVX2, eMPW, offloads"},
 		[VARIANT_avx512] = {"Vector AVX512, compressed", "Vector AVX512, eMPW"},
 		[VARIANT_avx512_offloads] = {"Vector AVX512", "Vector AVX512, eMPW, offloads"},
-		[VARIANT_striding] = {"Striding, compressed", "Vector AVX2, eMPW"},
+		[VARIANT_striding] = {"Striding, compressed", VECTOR_DEFAULT ", eMPW"},
 	};
 	const char *const *expected = modes[(const struct variant *)*state - variants];
 	struct port_config config = variant_config(*state);
@@ -357,7 +367,7 @@ a_connectx4_gets_its_header_inline_and_no_striding(void **state __rte_unused)
 	struct rte_eth_burst_mode mode;
 
 	assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &mode));
-	assert_string_equal(mode.info, "Scalar, SEND");
+	assert_string_equal(mode.info, VECTOR_DEFAULT ", SEND");
 	assert_null(port_try_probe(&(struct port_config){.nic = 1, .devargs = STRIDING}));
 	assert_logged("Remove mprq_en");
 	port_probe(&(struct port_config){.nic = 1, .devargs = "txq_inline_min=0"});

@@ -41,6 +41,7 @@ struct play {
 	struct transcript *transcript;
 	uint64_t script;   /* Draws what both players must share. */
 	bool fatal_errors; /* only */
+	bool scatter;
 	uint32_t number;
 	unsigned int waiting;
 };
@@ -137,7 +138,8 @@ receive_round(struct play *play)
 					    MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR};
 	static uint8_t data[MAX_BATCH][1514];
 	/* Variants refill at different times, but each keeps half of its ring posted. */
-	unsigned int room = RTE_MIN(play->port->config.rx_ring / 4, MAX_BATCH);
+	unsigned int room =
+		RTE_MIN(play->port->config.rx_ring / (play->scatter ? 16 : 4), MAX_BATCH);
 	unsigned int count = draw(play, 1, room), odds = draw(play, 2, 60);
 	struct rdmapmd_sim_frame frames[MAX_BATCH];
 	struct frame_spec spec = draw_kind(play);
@@ -270,11 +272,17 @@ open_scenario(struct play *play, struct port_config config)
 		conf->rx_adv_conf.rss_conf.rss_hf = RTE_ETH_RSS_IP | RTE_ETH_RSS_UDP;
 	}
 	config.rx_ring = 16 << draw(play, 0, 6);
+	/* Frames then take up to four mbufs, and the ring has a quarter of the WQEs. */
+	play->scatter = config.rx_ring >= 64 && one_in(play, 3);
+	conf->rxmode.offloads |= play->scatter ? RTE_ETH_RX_OFFLOAD_SCATTER : 0;
+	rdmapmd_sim_set_wrapping_runs(one_in(play, 2));
+	rdmapmd_sim_set_solicited(0, one_in(play, 4));
 	config.tx_ring = 16 << draw(play, 0, 6);
-	config.pool = play->pool = pool_adopt(rte_pktmbuf_pool_create(
+	play->pool = pool_adopt(rte_pktmbuf_pool_create(
 		pool_name(), config.rx_ring + 4 * config.tx_ring + 1500,
 		one_in(play, 3) ? 0 : draw(play, 1, RTE_MEMPOOL_CACHE_MAX_SIZE), 0,
 		RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY));
+	config.pool = play->scatter ? pool_create(config.rx_ring + 1024, 400) : play->pool;
 	play->port = port_open(&config);
 	if (one_in(play, 2))
 		mark_udp_port(play->port, 1, draw(play, 0, 0xffff));
@@ -342,6 +350,7 @@ the_variant_equals_the_reference(void **state)
 /* The scenario chooses the offloads, so variants that differ only in those are left out. */
 HARNESS_MAIN(TEST_VARIANT(the_variant_equals_the_reference, scalar),
 	     TEST_VARIANT(the_variant_equals_the_reference, scalar_inline),
+	     TEST_VARIANT(the_variant_equals_the_reference, v128),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2_plain),
 	     TEST_VARIANT(the_variant_equals_the_reference, avx2_inline),

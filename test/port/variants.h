@@ -28,6 +28,8 @@
 	X(__VA_ARGS__, reference, 256, SCALAR "," PLAIN, 0, 0)                           \
 	X(__VA_ARGS__, scalar, 256, SCALAR, 0, FAST_FREE)                                \
 	X(__VA_ARGS__, scalar_inline, 64, INLINE, RTE_ETH_RX_OFFLOAD_SCATTER, 0)         \
+	X(__VA_ARGS__, v128, 128, "", 0, 0)                                              \
+	X(__VA_ARGS__, v128_offloads, 128, "", RX_OFFLOADS, TX_OFFLOADS)                 \
 	X(__VA_ARGS__, avx2, 256, "", 0, 0)                                              \
 	X(__VA_ARGS__, avx2_fast_free, 256, "", 0, FAST_FREE)                            \
 	X(__VA_ARGS__, avx2_plain, 256, PLAIN, 0, 0)                                     \
