@@ -70,7 +70,7 @@ a_doorbell_must_follow_its_record_and_name_its_qp(STATE)
 static void
 qps_that_share_a_register_all_send(STATE)
 {
-	struct sender senders[24];
+	struct sender senders[40];
 	size_t count = sizeof(senders) / sizeof(senders[0]);
 
 	for (size_t i = 0; i < count; i++)

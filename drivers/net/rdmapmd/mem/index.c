@@ -30,10 +30,21 @@ rdmapmd_index_entry_init(struct rdmapmd_index_entry *entry, const struct rdmapmd
 	}
 }
 
+static void
+drop_short_cut(struct rdmapmd_index_entry *entry, void *arg)
+{
+	const struct rdmapmd_mapping *mapping = &entry->nodes[0].mapping;
+	struct rdmapmd_index *index = arg;
+
+	if (atomic_load(RDMAPMD_INDEX_BY_POOL(index, mapping->pool)) == mapping)
+		atomic_store(RDMAPMD_INDEX_BY_POOL(index, mapping->pool), NULL);
+}
+
 void
 rdmapmd_index_add(struct rdmapmd_index *index, struct rdmapmd_index_entry *entry)
 {
-	unsigned int size_class = class_of(&entry->nodes[0].mapping);
+	const struct rdmapmd_mapping *mapping = &entry->nodes[0].mapping;
+	unsigned int size_class = class_of(mapping);
 
 	for (unsigned int i = 0; i < RTE_DIM(entry->nodes); i++) {
 		_Atomic(struct rdmapmd_index_node *) *head = chain_of(index, entry, i);
@@ -45,6 +56,12 @@ rdmapmd_index_add(struct rdmapmd_index *index, struct rdmapmd_index_entry *entry
 	}
 	if (index->entries[size_class]++ == 0)
 		index->classes |= RTE_BIT64(RDMAPMD_INDEX_TOP_CLASS - size_class);
+	/* The short cut must not win over a larger MR, which would spare the tables many entries.
+	 */
+	if (mapping->pool == NULL)
+		rdmapmd_index_overlaps(index, mapping->start, mapping->end, drop_short_cut, index);
+	else if (rdmapmd_index_find(index, mapping->start, mapping->end) == mapping)
+		atomic_store(RDMAPMD_INDEX_BY_POOL(index, mapping->pool), mapping);
 }
 
 void
@@ -61,6 +78,7 @@ rdmapmd_index_remove(struct rdmapmd_index *index, struct rdmapmd_index_entry *en
 			link = &atomic_load(link)->next;
 		atomic_store(link, atomic_load(&entry->nodes[i].next));
 	}
+	drop_short_cut(entry, index);
 	if (--index->entries[size_class] == 0)
 		index->classes &= ~RTE_BIT64(RDMAPMD_INDEX_TOP_CLASS - size_class);
 }

@@ -4,10 +4,10 @@
 #include <string.h>
 
 bool
-rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index,
-		     const struct rte_mempool *pool, uintptr_t start, uintptr_t end)
+rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool, uintptr_t start,
+		     uintptr_t end)
 {
-	const struct rdmapmd_mp2mr_entry *entry = mp2mr_find(table, index, pool, start, end);
+	const struct rdmapmd_mp2mr_entry *entry = mp2mr_find(table, pool, start, end);
 
 	if (entry != NULL)
 		table->last = entry;
@@ -22,7 +22,7 @@ rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 
 	for (uint32_t age = 0; age < table->size; age++) {
 		const struct rdmapmd_mp2mr_entry *entry =
-			&table->entries[(table->next + age) % table->size];
+			&table->entries[(table->next - table->entries + age) % table->size];
 
 		if (entry->range.end != 0)
 			entries[count++] = (struct rdmapmd_mapping){
@@ -35,16 +35,18 @@ void
 rdmapmd_mp2mr_purge(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index)
 {
 	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
-	unsigned int count = rdmapmd_mp2mr_entries(table, entries);
+	unsigned int count = index != NULL ? rdmapmd_mp2mr_entries(table, entries) : 0;
 
 	memset(table->entries, 0, table->size * sizeof(table->entries[0]));
-	table->next = 0;
+	memset(table->tags, 0, sizeof(table->tags));
 	table->last = table->entries;
-	for (unsigned int i = 0; index != NULL && i < count; i++) {
+	table->next = table->entries;
+	table->end = &table->entries[table->size];
+	for (unsigned int i = 0; i < count; i++) {
 		const struct rdmapmd_mapping *live =
 			rdmapmd_index_find(index, entries[i].start, entries[i].end);
 
 		if (live != NULL && live->lkey == entries[i].lkey)
-			mp2mr_insert(table, live);
+			mp2mr_admit(table, live, false);
 	}
 }

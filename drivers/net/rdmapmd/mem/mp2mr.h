@@ -3,6 +3,8 @@
 #ifndef RDMAPMD_MEM_MP2MR_H
 #define RDMAPMD_MEM_MP2MR_H
 
+#include <limits.h>
+
 #include "index.h"
 #include "ranges.h"
 
@@ -13,96 +15,89 @@
 struct rdmapmd_mp2mr_entry {
 	struct rdmapmd_range range;
 	rte_be32_t lkey;
+	uint32_t tag;
 };
 
 /* The data's address decides. @last, @hints and @tags only say which entries are worth a look. */
 struct rdmapmd_mp2mr {
 	const struct rdmapmd_mp2mr_entry *last; /* the latest hit */
+	const struct rdmapmd_index *index;
+	struct rdmapmd_mp2mr_entry *next; /* to fill: unused, or the oldest */
+	struct rdmapmd_mp2mr_entry *end;
 	uint32_t size;
-	uint32_t next; /* the slot to fill: unused, or the oldest */
 	uint64_t misses;
 	uint64_t evictions;
-	union {
-		uint8_t tags[RDMAPMD_MP2MR_MAX]; /* a hash of each slot's lkey */
-		uint64_t tag_words[RDMAPMD_MP2MR_MAX / 8];
-	};
-	uint8_t hints[UINT8_MAX + 1]; /* by a hash of a pool, the slot that last served it */
+	uint8_t tags[UINT8_MAX + 1];  /* by a hash of an lkey, how many entries have it */
+	uint8_t hints[UINT8_MAX + 1]; /* by a hash of a pool, the entry that last served it */
 	struct rdmapmd_mp2mr_entry entries[RDMAPMD_MP2MR_MAX];
 };
 
-static __rte_always_inline size_t
-mp2mr_hash(uint32_t key)
+/* A hint counts in words, which an address can be scaled by. */
+#define MP2MR_HINT(table, pool) ((table)->hints[rdmapmd_hash32((uintptr_t)(pool), CHAR_BIT)])
+static_assert(RTE_SIZEOF_FIELD(struct rdmapmd_mp2mr, entries) <= UINT8_MAX * sizeof(uint64_t),
+	      "fits");
+
+static __rte_always_inline struct rdmapmd_mp2mr_entry *
+mp2mr_hinted(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool)
 {
-	return key * UINT32_C(0x9e3779b1) >> 24;
+	return RTE_PTR_ADD(table->entries, MP2MR_HINT(table, pool) * sizeof(uint64_t));
 }
 
-static __rte_always_inline const struct rdmapmd_mp2mr_entry *
-mp2mr_hint(const struct rdmapmd_mp2mr *table, const struct rte_mempool *pool)
+/* The mapping's entry, new or not. */
+static __rte_always_inline struct rdmapmd_mp2mr_entry *
+mp2mr_admit(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping, bool is_miss)
 {
-	return &table->entries[table->hints[mp2mr_hash((uintptr_t)pool)]];
-}
+	size_t tag = rdmapmd_hash32(mapping->lkey, CHAR_BIT);
+	struct rdmapmd_mp2mr_entry *entry;
 
-static __rte_always_inline size_t
-mp2mr_insert(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping)
-{
-	size_t slot = table->next;
-
-	if (likely(table->entries[slot].range.end != 0))
+	if (unlikely(table->tags[tag]++ != 0)) {
+		for (entry = table->entries; entry != table->end; entry++) {
+			if (entry->lkey == mapping->lkey && entry->range.end == mapping->end) {
+				table->tags[tag]--;
+				return entry;
+			}
+		}
+	}
+	entry = table->next;
+	table->next = entry + 1 != table->end ? entry + 1 : table->entries;
+	table->misses += is_miss;
+	if (likely(entry->range.end != 0)) {
 		table->evictions++;
-	table->next = slot + 1 == table->size ? 0 : slot + 1;
-	memcpy(&table->entries[slot].range, &mapping->start, sizeof(struct rdmapmd_range));
-	table->entries[slot].lkey = mapping->lkey;
-	table->tags[slot] = mp2mr_hash(mapping->lkey);
-	return slot;
+		table->tags[entry->tag]--;
+	}
+	entry->tag = tag;
+	entry->lkey = mapping->lkey;
+	memcpy(&entry->range, mapping, sizeof(entry->range));
+	return entry;
 }
 
 static_assert(offsetof(struct rdmapmd_mapping, end) == sizeof(uintptr_t), "it starts with a range");
 
-/* The mapping's slot, new or not. A word of tags rules out eight slots at once. */
-static __rte_always_inline size_t
-mp2mr_admit(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping)
-{
-	const uint64_t ones = UINT64_MAX / UINT8_MAX;
-	uint64_t tags = mp2mr_hash(mapping->lkey) * ones;
-	uint32_t first = 0;
-
-	do {
-		uint64_t differences = table->tag_words[first / 8] ^ tags;
-
-		if (unlikely((differences - ones) & ~differences & ones << 7))
-			for (size_t slot = first; slot < first + 8; slot++)
-				if (table->entries[slot].lkey == mapping->lkey &&
-				    table->entries[slot].range.end == mapping->end &&
-				    table->entries[slot].range.start == mapping->start)
-					return slot;
-		first += 8;
-	} while (unlikely(first < table->size));
-	table->misses++;
-	return mp2mr_insert(table, mapping);
-}
-
 /* The entry for [@start, @end), of an mbuf of @pool. NULL, with the table as it was, if no MR. */
 static __rte_always_inline const struct rdmapmd_mp2mr_entry *
-mp2mr_find(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index,
-	   const struct rte_mempool *pool, uintptr_t start, uintptr_t end)
+mp2mr_find(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool, uintptr_t start,
+	   uintptr_t end)
 {
-	const struct rdmapmd_mp2mr_entry *entry = mp2mr_hint(table, pool);
+	const struct rdmapmd_mp2mr_entry *entry = mp2mr_hinted(table, pool);
 	const struct rdmapmd_mapping *mapping;
-	size_t slot;
 
-	if (rdmapmd_range_holds(entry->range, start, end))
+	if (likely(start >= entry->range.start) && likely(end <= entry->range.end))
 		return entry;
-	mapping = rdmapmd_index_find(index, start, end);
-	if (unlikely(mapping == NULL))
-		return NULL;
-	slot = mp2mr_admit(table, mapping);
-	table->hints[mp2mr_hash((uintptr_t)pool)] = slot;
-	return &table->entries[slot];
+	mapping = atomic_load_explicit(RDMAPMD_INDEX_BY_POOL(table->index, pool),
+				       memory_order_acquire);
+	if (unlikely(mapping == NULL || start < mapping->start || end > mapping->end)) {
+		mapping = rdmapmd_index_find(table->index, start, end);
+		if (mapping == NULL)
+			return NULL;
+	}
+	entry = mp2mr_admit(table, mapping, true);
+	MP2MR_HINT(table, pool) = RTE_PTR_DIFF(entry, table->entries) / sizeof(uint64_t);
+	return entry;
 }
 
 /* The same, to make it the last hit. */
-bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index,
-			  const struct rte_mempool *pool, uintptr_t start, uintptr_t end);
+bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool,
+			  uintptr_t start, uintptr_t end);
 
 /* Copy out the entries, oldest first, and return their number. The registry knows their pools. */
 unsigned int rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,

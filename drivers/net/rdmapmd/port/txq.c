@@ -43,7 +43,6 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	queue->port = port;
 	queue->conf = *conf;
 	queue->socket = socket;
-	pthread_mutex_init(&queue->state_lock, NULL);
 	queue->sq.name = port->name;
 	queue->sq.port = port->ib_port;
 	ring = &queue->ring;
@@ -53,7 +52,7 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	ring->size = size;
 	ring->signal_every.head =
 		RTE_MIN(conf->tx_rs_thresh ? conf->tx_rs_thresh : DEFAULT_SIGNAL_EVERY, size / 4);
-	ring->index = &port->registry->lookup;
+	ring->mp2mr.index = &port->registry->lookup;
 	ring->mp2mr.size = port->args.mp2mr_size;
 	rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
 	ring->reader.gate = &ring->gate;
@@ -196,22 +195,11 @@ state_failure(const struct rdmapmd_txq *queue, const char *action, int error)
 			action);
 }
 
-static int
-restart_sq(struct rdmapmd_txq *queue)
-{
-	int ret;
-
-	pthread_mutex_lock(&queue->state_lock);
-	ret = rdmapmd_sq_start(&queue->sq);
-	pthread_mutex_unlock(&queue->state_lock);
-	return ret;
-}
-
 int
 rdmapmd_txq_reset(struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_tx_ring *ring = &queue->ring;
-	int ret = restart_sq(queue);
+	int ret = rdmapmd_sq_start(&queue->sq);
 
 	ring->events[ret == 0 ? TX_RESET : TX_RESET_REFUSED]++;
 	if (ret != 0 && !queue->reset_refused)
@@ -226,7 +214,7 @@ rdmapmd_txq_reset(struct rdmapmd_txq *queue)
 int
 rdmapmd_txq_start(struct rdmapmd_txq *queue)
 {
-	int ret = restart_sq(queue);
+	int ret = rdmapmd_sq_start(&queue->sq);
 
 	if (ret != 0)
 		return state_failure(queue, "start a send queue", ret);
@@ -241,7 +229,6 @@ rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps)
 	uint32_t before = queue->sq.rate;
 	int ret = 0;
 
-	pthread_mutex_lock(&queue->state_lock);
 	queue->sq.rate = kbps;
 	if (queue->sq.qp != NULL && queue->sq.qp->state == IBV_QPS_RTS)
 		ret = rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RTS);
@@ -252,7 +239,6 @@ rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps)
 		ret = state_failure(queue, "limit a send queue's rate", ret);
 		queue->sq.rate = before;
 	}
-	pthread_mutex_unlock(&queue->state_lock);
 	return ret;
 }
 

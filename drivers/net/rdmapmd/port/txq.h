@@ -3,7 +3,6 @@
 #ifndef RDMAPMD_PORT_TXQ_H
 #define RDMAPMD_PORT_TXQ_H
 
-#include <pthread.h>
 #include <stdalign.h>
 
 #include "nic/sq.h"
@@ -28,7 +27,6 @@ struct rdmapmd_txq {
 	int socket;
 	bool attached;
 	bool reset_refused;
-	pthread_mutex_t state_lock; /* a burst's reset holds no port lock */
 	struct rdmapmd_sq sq;
 	off_t doorbell_page; /* for mmap() */
 	size_t doorbell_offset;

@@ -6,10 +6,10 @@
 
 #ifdef RTE_ARCH_X86_64
 #define TX_LANES 1
-#define LANES_BIAS RTE_BIT64(63)
 typedef __m128i tx_lanes;
 
 #define lanes_of(low, high) _mm_set_epi64x((int64_t)(high), (int64_t)(low))
+#define lanes_load(words) _mm_load_si128((const __m128i *)(words))
 #define lanes_add _mm_add_epi64
 #define lanes_above _mm_cmpgt_epi64
 #define lanes_share_bits(a, b) (!_mm_testz_si128(a, b))
@@ -29,12 +29,12 @@ lanes_gather(struct rte_mbuf *const *pkts, tx_lanes *front)
 
 #elif defined(RTE_ARCH_ARM64) && RTE_BYTE_ORDER == RTE_LITTLE_ENDIAN
 #define TX_LANES 1
-#define LANES_BIAS UINT64_C(0)
 typedef uint64x2_t tx_lanes;
 
 #define lanes_of(low, high) vcombine_u64(vcreate_u64(low), vcreate_u64(high))
+#define lanes_load vld1q_u64
 #define lanes_add vaddq_u64
-#define lanes_above vcgtq_u64
+#define lanes_above(a, b) vcgtq_s64((int64x2_t)(a), (int64x2_t)(b))
 #define lanes_share_bits(a, b)                                                                 \
 	(vgetq_lane_u64(vreinterpretq_u64_u32(                                                 \
 				vpmaxq_u32((uint32x4_t)((a) & (b)), (uint32x4_t)((a) & (b)))), \

@@ -4,12 +4,9 @@
 
 #define TX_BURST rdmapmd_tx_burst_avx2
 #define TX_LANES 2
-#define LANES_BIAS RTE_BIT64(63)
 typedef __m256i tx_lanes;
 
-#define lanes_of(low, high)                                    \
-	_mm256_blend_epi32(_mm256_set1_epi64x((int64_t)(low)), \
-			   _mm256_set1_epi64x((int64_t)(high)), 0xcc)
+#define lanes_load(words) _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)(words)))
 #define lanes_add _mm256_add_epi64
 #define lanes_above _mm256_cmpgt_epi64
 #define lanes_share_bits(a, b) (!_mm256_testz_si256(a, b))

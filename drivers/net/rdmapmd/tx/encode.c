@@ -58,6 +58,61 @@ rdmapmd_tx_tunnel(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbu
 	       tx_checksums(flags) | kinds << 16;
 }
 
+void
+rdmapmd_tx_expect(struct rdmapmd_tx_ring *ring, uint64_t flags, uint32_t min_len, uint32_t skip)
+{
+	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
+	const uint64_t sign =
+		RTE_BIT64(63); /* as a flag it is unused, and lets a wrong length show */
+	const uint64_t refcnt = RTE_BIT64(16), nb_segs = RTE_BIT64(32);
+	uint32_t ring_max_len = tx_max_len(ring);
+	uint64_t max_len = ring_max_len - tag_len(flags);
+	uint64_t size = mr->range.end - mr->range.start;
+
+	/* Only data that the longest packet would not take past the MR's end: one test does both.
+	 */
+	ring->alike = (struct tx_alike){
+		.bias = {sign - mr->range.start, sign - min_len},
+		.limit = {{INT64_MAX, sign + max_len - min_len},
+			  {sign + size - max_len, sign + max_len - min_len}},
+		.expected = {refcnt | nb_segs, flags},
+		.checked = {{nb_segs * UINT16_MAX, ring->offloads | sign},
+			    {(refcnt | nb_segs) * UINT16_MAX,
+			     ring->offloads | TX_ATTACHED_FLAGS | sign}},
+		.to_seg = {skip, ((uint64_t)mr->lkey << 32) - skip},
+		.offloads = tx_checksums(flags),
+		.min_len = min_len,
+		.lkey = mr->lkey,
+		.max_len = ring_max_len,
+		.empw_max_len = skip == 0 ? ring_max_len : 0,
+	};
+	if (size < max_len || max_len < min_len)
+		tx_forget_alike(ring);
+}
+
+size_t
+rdmapmd_tx_find_lkeys(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+		      struct mlx5_wqe_data_seg *seg, size_t stride)
+{
+	struct rdmapmd_mp2mr *table = &ring->mp2mr;
+	struct rte_mbuf **next = pkts;
+	uint64_t bytes = 0;
+
+	for (; next != pkts + count; next++, seg += stride) {
+		uintptr_t data = rte_pktmbuf_mtod(*next, uintptr_t);
+		size_t len = (*next)->data_len;
+		const struct rdmapmd_mp2mr_entry *mr =
+			mp2mr_find(table, (*next)->pool, data, data + len);
+
+		if (unlikely(mr == NULL))
+			break;
+		seg->lkey = mr->lkey;
+		bytes += len;
+	}
+	ring->counters.bytes += bytes;
+	return next - pkts;
+}
+
 static __rte_always_inline size_t
 tso_headers(const struct rte_mbuf *mbuf, uint64_t flags)
 {
@@ -181,8 +236,7 @@ write_pointers(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer,
 		skip -= skipped;
 		/* To the NIC, a length of 0 means 2 GiB. */
 		if (len != 0) {
-			if (!rdmapmd_mp2mr_select(&ring->mp2mr, ring->index, seg->pool, data,
-						  data + len))
+			if (!rdmapmd_mp2mr_select(&ring->mp2mr, seg->pool, data, data + len))
 				return NULL;
 			tx_write_pointer(pointer++, data, len, ring->mp2mr.last->lkey);
 		}
@@ -191,18 +245,27 @@ write_pointers(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer,
 	}
 }
 
+/* Those of the run's first @mbufs that passed for simple may be chained. */
+static void
+hold_chains(struct rdmapmd_tx_ring *ring, size_t mbufs)
+{
+	uint32_t end = ring->head + mbufs;
+
+	ring->chained = RTE_MIN(ring->chained + end - ring->simple, end - ring->tail);
+	ring->simple = end;
+}
+
 enum rdmapmd_tx_event
 rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 {
-	struct tx_run run = tx_run_open(ring);
-	struct mlx5_wqe_data_seg *segs = (struct mlx5_wqe_data_seg *)run.wqe;
+	struct tx_run *run = tx_run_open(ring);
+	struct mlx5_wqe_data_seg *segs = (struct mlx5_wqe_data_seg *)run->wqe;
 	struct mlx5_wqe_data_seg *end;
 	uint32_t inlined = 0;
 	uint32_t frames = 1;
-	bool plain = true;
 	size_t first;
 	struct plan plan;
-	enum rdmapmd_tx_event stall = make_plan(ring, mbuf, tx_run_max_inline(ring, &run), &plan);
+	enum rdmapmd_tx_event stall = make_plan(ring, mbuf, tx_run_max_inline(ring), &plan);
 
 	if (unlikely(stall != TX_POSTED))
 		return stall;
@@ -211,23 +274,20 @@ rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 		     (int)tx_wqebbs(RTE_MIN(first + mbuf->nb_segs, HW_MAX_SEGS)) >
 			     tx_wqebb_room(ring)))
 		return TX_NO_ROOM;
-	tx_write_ethernet(run.wqe, plan.offloads | plan.mss, plan.inline_len);
+	tx_write_ethernet(run->wqe, plan.offloads | plan.mss, plan.inline_len);
 	if (plan.inline_len != 0)
 		inlined = write_inline((uint8_t *)segs + HW_INLINE_OFFSET, mbuf, &plan);
-	end = write_pointers(ring, &segs[first], run.slot, mbuf, inlined);
+	end = write_pointers(ring, &segs[first], run->slots, mbuf, inlined);
 	if (unlikely(end == NULL))
 		return TX_UNREGISTERED;
-	tx_run_add(&run, plan.mss != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, end - segs);
-	for (unsigned int left = mbuf->nb_segs; left != 0; left--)
-		plain &= tx_is_plain(*run.slot++, ring->simple_pool);
-	if (!plain)
-		tx_run_end_simple(ring, &run, mbuf->pool);
-	else if (mbuf->nb_segs != 1)
-		run.chained_end = run.slot;
+	tx_run_add(run, plan.mss != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, end - segs);
+	tx_run_classify(ring, 0, mbuf->nb_segs);
+	if (mbuf->nb_segs != 1)
+		hold_chains(ring, mbuf->nb_segs);
 	if (plan.mss != 0)
 		frames = (plan.len - plan.inline_len + plan.mss - 1) / plan.mss;
-	run.bytes = plan.len + (uint64_t)(frames - 1) * plan.inline_len;
-	tx_run_close(ring, &run, frames);
+	tx_run_close(ring, mbuf->nb_segs, frames,
+		     plan.len + (uint64_t)(frames - 1) * plan.inline_len);
 	return TX_POSTED;
 }
 
@@ -243,11 +303,10 @@ enum shape {
 
 /* Hold a chain, and point at its data from byte @skip of its first segment on. */
 static __rte_always_inline bool
-write_chain(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct mlx5_wqe_data_seg *pointer,
+write_chain(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer, struct rte_mbuf **slot,
 	    struct rte_mbuf *seg, size_t skip)
 {
 	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
-	struct rte_mbuf **slot = run->slot;
 	struct rte_mbuf **end = slot + seg->nb_segs;
 	size_t left = seg->pkt_len - skip;
 
@@ -256,7 +315,7 @@ write_chain(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct mlx5_wqe_da
 		size_t len = seg->data_len - skip;
 
 		if (unlikely(!rdmapmd_range_holds(mr->range, data, data + len))) {
-			mr = mp2mr_hint(&ring->mp2mr, seg->pool);
+			mr = mp2mr_hinted(&ring->mp2mr, seg->pool);
 			if (!rdmapmd_range_holds(mr->range, data, data + len))
 				return false;
 		}
@@ -264,100 +323,99 @@ write_chain(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct mlx5_wqe_da
 			return false;
 		tx_write_pointer(pointer++, data, len, mr->lkey);
 		*slot++ = seg;
-		if (unlikely(!tx_is_plain(seg, ring->simple_pool))) {
-			run->odd_end = end;
-			ring->simple_pool = seg->pool;
-		}
+		if (unlikely(!tx_is_plain(seg, ring->simple_pool)))
+			ring->run.odd = true;
 		left -= len;
 		skip = 0;
 		seg = seg->next;
-	} while (slot != end && likely(seg != NULL));
-	return slot == end && seg == NULL && left == 0;
+		if (slot == end)
+			return seg == NULL && left == 0;
+	} while (likely(seg != NULL));
+	return false;
+}
+
+/* Is a frame of @len bytes, @inlined of them inline, of @shape and within the limits? */
+static __rte_always_inline bool
+has_shape(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_t flags,
+	  size_t len, size_t inlined, enum shape shape)
+{
+	if (shape == TSO)
+		return (flags & RTE_MBUF_F_TX_TCP_SEG) && mbuf->tso_segsz != 0 &&
+		       inlined - tag_len(flags) > HW_L2_INLINE && inlined <= HW_MAX_TSO_HEADER &&
+		       inlined + mbuf->tso_segsz <= tx_max_len(ring) && len <= ring->max_tso;
+	if (len > tx_max_len(ring) ||
+	    (mbuf->nb_segs == 1 && !(flags & RTE_MBUF_F_TX_VLAN) && ring->empw))
+		return false;
+	if (shape == POINTERS)
+		return !(flags & TX_HEADER_FLAGS) && len > ring->run.max_inline;
+	return !(flags & RTE_MBUF_F_TX_TCP_SEG) && inlined != 0 && len >= HW_L2_INLINE;
 }
 
 static __rte_always_inline unsigned int
 post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count, enum shape shape)
 {
-	const size_t max_len = tx_max_len(ring);
-	struct tx_run run = tx_run_open(ring);
+	struct tx_run *run = tx_run_open(ring);
 	struct rte_mbuf **slots_end =
-		run.slot + RTE_MIN(tx_mbuf_room(ring),
-				   tx_until_end(ring->head, ring->mbuf_mask) + (int)TX_MBUF_SLACK);
-	const size_t min_len = shape == POINTERS
-				       ? RTE_MAX(tx_run_max_inline(ring, &run) + 1, HW_L2_INLINE)
-				       : HW_L2_INLINE;
+		run->slots + RTE_MIN(tx_mbuf_room(ring), tx_until_end(ring->head, ring->mbuf_mask) +
+								 (int)TX_MBUF_SLACK);
+	struct rte_mbuf **slot = run->slots;
 	struct rte_mbuf **next = pkts;
 	uint64_t more_frames = 0;
+	uint64_t bytes = 0;
 
+	run->odd = shape == HEADER; /* what is wholly inline passes no test */
+	run->max_inline = RTE_MAX(tx_run_max_inline(ring), (uint32_t)TX_MIN_LEN);
 	for (; next != pkts + count; next++) {
 		struct rte_mbuf *mbuf = *next;
 		uint64_t flags = mbuf->ol_flags & ring->offloads;
 		size_t tag = shape != POINTERS ? tag_len(flags) : 0;
 		size_t len = mbuf->pkt_len + tag;
 		size_t mbufs = mbuf->nb_segs;
-		size_t mss = shape == TSO ? mbuf->tso_segsz : 0;
 		size_t inlined = shape == TSO ? tso_headers(mbuf, flags) + tag
 				 : shape == HEADER
-					 ? inline_len(ring, len, tag, tx_run_max_inline(ring, &run))
+					 ? inline_len(ring, len, tag, tx_run_max_inline(ring))
 					 : 0;
 		bool whole = shape == HEADER && inlined == len;
+		uint64_t offloads = flags != 0 ? tx_offloads(ring, mbuf, flags) : 0;
 		size_t first = tx_inline_segs(inlined);
-		uint64_t offloads = 0;
+		size_t segs = first + (whole ? 0 : mbufs);
 
-		if (shape == TSO ? !(flags & RTE_MBUF_F_TX_TCP_SEG) || mss == 0 ||
-					   inlined - tag <= HW_L2_INLINE ||
-					   inlined > HW_MAX_TSO_HEADER || inlined + mss > max_len ||
-					   len > ring->max_tso
-				 : (flags & (shape == POINTERS ? TX_HEADER_FLAGS
-							       : RTE_MBUF_F_TX_TCP_SEG)) ||
-					   len < min_len || len > max_len ||
-					   (mbufs == 1 && tag == 0 && ring->empw) ||
-					   (shape == HEADER && inlined == 0))
+		if (unlikely(!has_shape(ring, mbuf, flags, len, inlined, shape) ||
+			     offloads == TX_NONE || mbufs - 1 >= (whole ? 1 : TX_MAX_SEGS) ||
+			     slot + mbufs > slots_end || inlined - tag > mbuf->data_len ||
+			     (const void *)RTE_PTR_ADD(run->wqe, segs * HW_SEG) > run->end))
 			break;
-		if (flags != 0 && (offloads = tx_offloads(ring, mbuf, flags)) == TX_NONE)
-			break;
-		if (unlikely(mbufs - 1 >= (whole ? 1 : TX_MAX_SEGS) ||
-			     run.slot + mbufs > slots_end || inlined - tag > mbuf->data_len ||
-			     (const void *)RTE_PTR_ADD(run.wqe, (first + mbufs) * HW_SEG) >
-				     run.end))
-			break;
-		if (whole) {
-			*run.slot = mbuf;
-			if (!tx_is_plain(mbuf, ring->simple_pool)) {
-				run.odd_end = run.slot + 1;
-				ring->simple_pool = mbuf->pool;
-			}
-		} else if (unlikely(!write_chain(ring, &run,
-						 (struct mlx5_wqe_data_seg *)run.wqe + first, mbuf,
-						 inlined - tag))) {
-			break;
-		}
-		tx_write_ethernet(run.wqe, offloads | mss, inlined);
+		tx_write_ethernet(run->wqe, offloads | (shape == TSO ? mbuf->tso_segsz : 0),
+				  inlined);
 		if (shape != POINTERS) {
-			uint8_t *header = (uint8_t *)run.wqe + HW_INLINE_OFFSET;
+			uint8_t *header = (uint8_t *)run->wqe + HW_INLINE_OFFSET;
 			const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
 
 			tx_copy(header + tag, frame, inlined - tag);
 			if (tag != 0)
 				tx_write_vlan(header, frame, mbuf->vlan_tci);
 		}
+		if (whole && mbuf->data_len == mbuf->pkt_len)
+			*slot = mbuf;
+		else if (unlikely(whole ||
+				  !write_chain(ring, (struct mlx5_wqe_data_seg *)run->wqe + first,
+					       slot, mbuf, inlined - tag)))
+			break;
 		if (shape == TSO) {
-			size_t more = (uint32_t)(len - inlined - 1) / (uint32_t)mss;
+			size_t more = (uint32_t)(len - inlined - 1) / mbuf->tso_segsz;
 
 			more_frames += more;
-			len += more * inlined;
+			bytes += more * inlined;
 		}
-		run.bytes += len;
-		run.slot += mbufs;
-		if (mbufs != 1)
-			run.chained_end = run.slot;
-		tx_run_add(&run, shape == TSO ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND,
-			   first + (whole ? 0 : mbufs));
+		bytes += len;
+		slot += mbufs;
+		tx_run_add(run, shape == TSO ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, segs);
 	}
-	/* A chain that was given up may have changed the pool. */
-	if ((uintptr_t)run.odd_end > (uintptr_t)run.slot)
-		run.odd_end = run.slot;
-	tx_run_close(ring, &run, next - pkts + more_frames);
+	if (run->odd)
+		tx_run_classify(ring, 0, slot - run->slots);
+	if (slot - run->slots != next - pkts)
+		hold_chains(ring, slot - run->slots);
+	tx_run_close(ring, slot - run->slots, next - pkts + more_frames, bytes);
 	return next - pkts;
 }
 

@@ -31,6 +31,15 @@ unsigned int rdmapmd_tx_send_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf *
 enum rdmapmd_tx_event rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring,
 				       const struct rte_mbuf *mbuf);
 
+/* Make ring->alike describe packets with these flags, and @skip bytes inline, in the last hit. */
+void rdmapmd_tx_expect(struct rdmapmd_tx_ring *ring, uint64_t flags, uint32_t min_len,
+		       uint32_t skip);
+
+/* Give data segments, @stride apart, their lkeys, and count their bytes. Returns how many have one.
+ */
+size_t rdmapmd_tx_find_lkeys(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+			     struct mlx5_wqe_data_seg *seg, size_t stride);
+
 /* tx_offloads() for a tunnel. */
 uint64_t rdmapmd_tx_tunnel(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf,
 			   uint64_t flags);
@@ -117,101 +126,77 @@ tx_max_len(const struct rdmapmd_tx_ring *ring)
 	return atomic_load_explicit(&ring->max_len, memory_order_relaxed);
 }
 
-/* Could it go straight back to @pool, but for being chained? */
-static __rte_always_inline bool
-tx_is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
+/* Begin ring->run at the ring's head. */
+static __rte_always_inline struct tx_run *
+tx_run_open(struct rdmapmd_tx_ring *ring)
 {
-	return mbuf->pool == pool && RTE_MBUF_DIRECT(mbuf) && mbuf->refcnt == 1;
-}
-
-/* WQEs that are being written one behind the other. It keeps the ring's state in registers. */
-struct tx_run {
-	struct hw_wqe_head *wqe; /* the next one */
-	struct hw_wqe_head *last;
-	const void *end;	/* of the room, or of the ring if that comes first */
-	const void *inline_end; /* a WQE from here on copies no more than it must */
-	uint64_t identity;	/* tx_identity(), less the WQE's address in the index's place */
-	struct rte_mbuf **slot;
-	struct rte_mbuf **odd_end;     /* behind the last mbuf that is not plain, or NULL */
-	struct rte_mbuf **chained_end; /* behind the last chain, or NULL */
-	uint64_t bytes;
-};
-
-#define TX_ADDRESS_TO_INDEX(wqe) ((uint64_t)(uintptr_t)(wqe) << (40 - 6))
-
-static __rte_always_inline struct tx_run
-tx_run_open(const struct rdmapmd_tx_ring *ring)
-{
-	struct hw_wqe_head *wqe = tx_wqe(ring, ring->posted);
+	struct tx_run *run = &ring->run;
 	ptrdiff_t room = tx_wqebb_room(ring);
 
-	return (struct tx_run){
-		.wqe = wqe,
-		.end = RTE_PTR_ADD(wqe,
-				   RTE_MIN(room, tx_until_end(ring->posted, ring->wqebb_mask)) *
-					   HW_WQEBB),
-		.inline_end = RTE_PTR_ADD(wqe, (room - ring->reserve) * HW_WQEBB),
-		.identity = tx_identity(ring) - TX_ADDRESS_TO_INDEX(wqe),
-		.slot = &ring->mbufs[ring->head & ring->mbuf_mask],
-	};
+	run->wqe = tx_wqe(ring, ring->posted);
+	run->end = RTE_PTR_ADD(
+		run->wqe, RTE_MIN(room, tx_until_end(ring->posted, ring->wqebb_mask)) * HW_WQEBB);
+	run->inline_end = RTE_PTR_ADD(run->wqe, (room - ring->reserve) * HW_WQEBB);
+	run->identity = tx_identity(ring);
+	run->slots = &ring->mbufs[ring->head & ring->mbuf_mask];
+	return run;
 }
 
 static __rte_always_inline uint32_t
-tx_run_max_inline(const struct rdmapmd_tx_ring *ring, const struct tx_run *run)
+tx_run_max_inline(const struct rdmapmd_tx_ring *ring)
 {
-	return (const void *)run->wqe < run->inline_end ? ring->max_inline : 0;
+	return (const void *)ring->run.wqe < ring->run.inline_end ? ring->max_inline : 0;
 }
 
-/* Finish the next WQE. The index cannot wrap, since a run ends where the ring does. */
+/* Finish the next WQE. Its index cannot wrap, since a run ends where the ring does. */
 static __rte_always_inline void
 tx_run_add(struct tx_run *run, uint8_t opcode, size_t segs)
 {
-	run->last = run->wqe;
-	tx_write_control(run->wqe, run->identity + TX_ADDRESS_TO_INDEX(run->wqe), opcode, segs);
-	run->wqe = RTE_PTR_ADD(run->wqe, tx_wqebbs(segs) * HW_WQEBB);
+	struct hw_wqe_head *wqe = run->wqe;
+	uint64_t identity = run->identity;
+
+	run->last = wqe;
+	run->wqe = RTE_PTR_ADD(wqe, tx_wqebbs(segs) * HW_WQEBB);
+	run->identity = identity + (tx_wqebbs(segs) << 40);
+	tx_write_control(wqe, identity, opcode, segs);
 }
 
-/* The mbufs so far must be freed with care. Those of @pool that follow may be simple. */
+/* The run's first @mbufs must be freed with care. Those of @pool that follow may be simple. */
 static __rte_always_inline void
-tx_run_end_simple(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct rte_mempool *pool)
+tx_run_end_simple(struct rdmapmd_tx_ring *ring, size_t mbufs, struct rte_mempool *pool)
 {
-	run->odd_end = run->slot;
+	tx_end_simple(ring, ring->head + mbufs);
 	ring->simple_pool = pool;
 }
 
+/* Find which of the run's slots in [@first, @end) are simple, if none is chained. */
 static __rte_always_inline void
-tx_run_close(struct rdmapmd_tx_ring *ring, const struct tx_run *run, uint64_t frames)
+tx_run_classify(struct rdmapmd_tx_ring *ring, size_t first, size_t end)
 {
-	struct rte_mbuf **first = &ring->mbufs[ring->head & ring->mbuf_mask];
-	int wqebbs = RTE_PTR_DIFF(run->wqe, tx_wqe(ring, ring->posted)) / HW_WQEBB;
-	int mbufs = run->slot - first;
+	struct rte_mbuf **slots = ring->run.slots;
+	struct rte_mempool *pool;
 
-	if (run->odd_end != NULL)
-		tx_end_simple(ring, ring->head + (run->odd_end - first));
-	if ((uintptr_t)run->chained_end > (uintptr_t)run->odd_end) {
-		uint32_t end = ring->head + (run->chained_end - first);
-
-		ring->chained = RTE_MIN(ring->chained + end - ring->simple, end - ring->tail);
-		ring->simple = end;
-	}
-	if (unlikely(wqebbs == 0))
+	if (first == end)
 		return;
-	ring->last = run->last;
+	pool = slots[end - 1]->pool;
+	while (end != first && tx_is_plain(slots[end - 1], pool))
+		end--;
+	if (end != first || pool != ring->simple_pool)
+		tx_run_end_simple(ring, end, pool);
+}
+
+static __rte_always_inline void
+tx_run_close(struct rdmapmd_tx_ring *ring, int mbufs, uint64_t frames, uint64_t bytes)
+{
+	int wqebbs = (uint16_t)((ring->run.identity >> 40) - ring->posted);
+
 	ring->counters.packets += frames;
-	ring->counters.bytes += run->bytes;
+	ring->counters.bytes += bytes;
 	if (unlikely(wqebbs > tx_until_end(ring->posted, ring->wqebb_mask) ||
 		     mbufs > tx_until_end(ring->head, ring->mbuf_mask)))
 		rdmapmd_tx_wrap(ring, wqebbs, mbufs);
 	tx_advance(ring, wqebbs, mbufs);
 }
-
-/* The eMPW at the end of a run: its packets share their offloads, and are unchained. */
-struct tx_empw {
-	struct mlx5_wqe_data_seg *seg; /* the next one */
-	uint64_t flags;		       /* of the last packet, or TX_NONE */
-	uint64_t offloads;
-	uint32_t max_inline;
-};
 
 static __rte_always_inline struct mlx5_wqe_data_seg *
 tx_first_seg(struct hw_wqe_head *head)
@@ -219,103 +204,128 @@ tx_first_seg(struct hw_wqe_head *head)
 	return (struct mlx5_wqe_data_seg *)(head + 1);
 }
 
-/* Finish it, unless it is empty, and begin another. False if the run has no room for that. */
-static __rte_always_inline bool
-tx_empw_next(const struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
-	     bool inlining)
+/* Finish the eMPW that ends at @seg, unless it is empty. Returns the next one's first segment. */
+static __rte_always_inline struct mlx5_wqe_data_seg *
+tx_empw_next(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *seg, bool inlining)
 {
-	size_t segs = RTE_PTR_DIFF(empw->seg, run->wqe) / HW_SEG;
+	struct tx_run *run = &ring->run;
+	size_t segs = RTE_PTR_DIFF(seg, run->wqe) / HW_SEG;
 
 	if (likely(segs != HW_HEAD_SEGS)) {
-		tx_write_ethernet(run->wqe, empw->offloads, 0);
+		tx_write_ethernet(run->wqe, run->offloads, 0);
 		tx_run_add(run, segs == HW_HEAD_SEGS + 1 ? MLX5_OPCODE_SEND : HW_OPCODE_EMPW, segs);
-		empw->seg = tx_first_seg(run->wqe);
 	}
 	if (inlining)
-		empw->max_inline = tx_run_max_inline(ring, run);
-	return (const void *)run->wqe < run->end;
+		run->max_inline = tx_run_max_inline(ring);
+	return tx_first_seg(run->wqe);
 }
 
-/* Make it one that the packet can join. */
+/* For a packet whose flags are not the last one's: the next segment of an eMPW that it can join. */
 static __rte_always_inline bool
-tx_empw_admit(const struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
-	      const struct rte_mbuf *mbuf, bool inlining)
+tx_empw_admit(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg **seg,
+	      const struct rte_mbuf *mbuf, uint64_t flags, bool inlining)
 {
-	uint64_t flags = mbuf->ol_flags & ring->offloads;
+	struct tx_run *run = &ring->run;
 	uint64_t offloads;
 
-	if (likely(flags == empw->flags))
-		return true;
-	empw->flags = flags;
-	if (likely(!(flags & (TX_HEADER_FLAGS | RTE_MBUF_F_TX_TUNNEL_MASK)))) {
-		offloads = tx_checksums(flags);
+	run->flags = flags;
+	if (likely(!(flags & (TX_HEADER_FLAGS | RTE_MBUF_F_TX_TUNNEL_MASK | TX_ATTACHED_FLAGS)))) {
+		offloads = (uint64_t)rdmapmd_tx_checksums[0][flags >> TX_CHECKSUM_SHIFT] << 24;
 	} else {
+		run->odd |= (flags & TX_ATTACHED_FLAGS) != 0;
 		offloads = tx_offloads(ring, mbuf, flags);
 		if ((flags & TX_HEADER_FLAGS) || offloads == TX_NONE)
 			return false;
 		if (!tx_flags_suffice(ring, flags))
-			empw->flags = TX_NONE;
+			run->flags = TX_NONE;
 	}
-	if (offloads != empw->offloads && !tx_empw_next(ring, run, empw, inlining))
-		return false;
-	empw->offloads = offloads;
-	return true;
+	if (offloads == run->offloads)
+		return true;
+	*seg = tx_empw_next(ring, *seg, inlining);
+	run->offloads = offloads;
+	return (const void *)run->wqe < run->end;
 }
 
 /*
- * Add packets of any memory and any checksums, in as many eMPWs as it takes, and return the first
- * that is left. Each must have a slot and a WQEBB, and the eMPW at hand must be able to hold all.
+ * End the run with unchained packets of any memory and any checksums, in as many eMPWs as it takes.
+ * The first @done are in the one at hand. Each has a slot and a WQEBB. Returns how many are posted.
  */
-static __rte_always_inline struct rte_mbuf **
-tx_empw_add(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_empw *empw,
-	    struct rte_mbuf **pkts, struct rte_mbuf **end, bool inlining)
+static __rte_always_inline size_t
+tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, size_t done,
+	      bool inlining)
 {
+	struct tx_run *run = &ring->run;
 	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
-	struct rte_mempool_cache *cache = inlining ? rdmapmd_pool_cache(pkts[0]->pool) : NULL;
-	const struct rte_mempool *pool = cache != NULL ? pkts[0]->pool : NULL;
+	struct rte_mempool *pool = pkts[done]->pool;
+	struct rte_mempool_cache *cache = inlining ? rdmapmd_pool_cache(pool) : NULL;
 	const size_t len_range = tx_max_len(ring) - TX_MIN_LEN;
+	struct mlx5_wqe_data_seg *seg = tx_first_seg(run->wqe) + done;
+	struct rte_mbuf **next = &pkts[done];
+	size_t held = done;
+	uint64_t bytes = 0;
 
-	for (; pkts != end; pkts++) {
-		struct rte_mbuf *mbuf = *pkts;
-		size_t len = mbuf->data_len;
+	run->flag_mask = ring->offloads | TX_ATTACHED_FLAGS;
+	run->odd = inlining && cache == NULL;
+	for (; next != &pkts[count]; next++) {
+		struct rte_mbuf *mbuf = *next;
+		uint64_t flags = mbuf->ol_flags & run->flag_mask;
 		uintptr_t data;
+		size_t len;
 
-		if (unlikely(mbuf->nb_segs != 1 || len - TX_MIN_LEN > len_range ||
-			     !tx_empw_admit(ring, run, empw, mbuf, inlining)))
+		if (unlikely(flags != run->flags) &&
+		    !tx_empw_admit(ring, &seg, mbuf, flags, inlining))
 			break;
-		data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+		len = mbuf->data_len;
+		if (unlikely(len - TX_MIN_LEN > len_range))
+			break;
+		if (unlikely(!tx_is_alone(mbuf) || mbuf->pool != pool)) {
+			if (mbuf->nb_segs != 1)
+				break;
+			run->odd = true;
+		}
 		if (inlining &&
-		    RTE_PTR_DIFF(empw->seg, run->wqe) + sizeof(rte_be32_t) +
-				    (len <= empw->max_inline ? len : 0) >
-			    (size_t)HW_MAX_SEGS * HW_SEG &&
-		    !tx_empw_next(ring, run, empw, inlining))
-			break;
-		if (inlining && len <= empw->max_inline) {
-			empw->seg->byte_count = rte_cpu_to_be_32(len | MLX5_INLINE_SEG);
-			tx_copy((uint8_t *)empw->seg + sizeof(rte_be32_t), (const uint8_t *)data,
+		    unlikely(RTE_PTR_DIFF(seg, run->wqe) + (len <= run->max_inline ? len : 0) >
+			     (size_t)HW_MAX_SEGS * HW_SEG - sizeof(seg->byte_count))) {
+			seg = tx_empw_next(ring, seg, inlining);
+			if ((const void *)run->wqe >= run->end)
+				break;
+		}
+		data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+		if (inlining && len <= run->max_inline) {
+			seg->byte_count = rte_cpu_to_be_32(len | MLX5_INLINE_SEG);
+			tx_copy((uint8_t *)seg + sizeof(seg->byte_count), (const uint8_t *)data,
 				len);
-			empw->seg += (sizeof(rte_be32_t) + len + HW_SEG - 1) / HW_SEG;
-			run->bytes += len;
+			seg += (sizeof(seg->byte_count) + len + HW_SEG - 1) / HW_SEG;
+			bytes += len;
 			/* The NIC will not read the mbuf, so a plain one goes straight to its
 			 * cache. */
-			if (likely(tx_is_plain(mbuf, pool) && rdmapmd_cache_put_one(cache, mbuf)))
-				continue;
-		} else {
-			if (!rdmapmd_range_holds(mr->range, data, data + len)) {
-				mr = mp2mr_find(&ring->mp2mr, ring->index, mbuf->pool, data,
-						data + len);
-				if (unlikely(mr == NULL))
-					return pkts;
-			}
-			tx_write_pointer(empw->seg++, data, len, mr->lkey);
-			run->bytes += len;
+			if (unlikely((run->odd && (cache == NULL || !tx_is_plain(mbuf, pool))) ||
+				     !rdmapmd_cache_put_one(cache, mbuf)))
+				run->slots[held++] = mbuf;
+			continue;
 		}
-		*run->slot++ = mbuf;
-		if (!tx_is_plain(mbuf, ring->simple_pool))
-			tx_run_end_simple(ring, run, mbuf->pool);
+		if (!rdmapmd_range_holds(mr->range, data, data + len)) {
+			mr = mp2mr_find(&ring->mp2mr, mbuf->pool, data, data + len);
+			if (unlikely(mr == NULL))
+				break;
+		}
+		tx_write_pointer(seg++, data, len, mr->lkey);
+		bytes += len;
+		if (inlining)
+			run->slots[held++] = mbuf;
 	}
-	ring->mp2mr.last = mr;
-	return pkts;
+	if (mr != NULL)
+		ring->mp2mr.last = mr;
+	count = next - pkts;
+	if (!inlining) {
+		tx_copy_mbufs((void **)run->slots, pkts, count);
+		held = count;
+	}
+	tx_empw_next(ring, seg, false);
+	if (run->odd || pool != ring->simple_pool)
+		tx_run_classify(ring, done, held);
+	tx_run_close(ring, held, count, bytes);
+	return count;
 }
 
 #endif

@@ -3,12 +3,10 @@
 
 #define BATCH 64u
 
-/* Where freed mbufs go: to the cache of the last pool that has one, or else together to a pool. */
+/* Where freed mbufs go: to their pool's cache, or else together to the pool itself. */
 struct sink {
 	unsigned int lcore;
 	struct rte_mempool *pool;
-	struct rte_mempool_cache *cache;
-	struct rte_mempool *batch_pool;
 	size_t count;
 	void **batch;
 };
@@ -23,9 +21,9 @@ static __rte_always_inline void
 sink_flush(struct sink *sink)
 {
 	if (sink->count != 0 && RDMAPMD_DIRECT_CACHE)
-		rte_mempool_ops_enqueue_bulk(sink->batch_pool, sink->batch, sink->count);
+		rte_mempool_ops_enqueue_bulk(sink->pool, sink->batch, sink->count);
 	else if (sink->count != 0)
-		put_bulk(sink->batch_pool, sink->batch, sink->count);
+		put_bulk(sink->pool, sink->batch, sink->count);
 	sink->count = 0;
 }
 
@@ -34,22 +32,17 @@ sink_put(struct sink *sink, struct rte_mbuf *mbuf)
 {
 	struct rte_mempool *pool = mbuf->pool;
 
-	mbuf->nb_segs = 1;
 	if (unlikely(mbuf->next != NULL))
 		mbuf->next = NULL;
-	if (pool != sink->pool) {
-		if (unlikely(!rdmapmd_pool_has_cache(pool, sink->lcore))) {
-			if (sink->batch_pool != pool || sink->count == BATCH)
-				sink_flush(sink);
-			sink->batch_pool = pool;
-			sink->batch[sink->count++] = mbuf;
-			return;
-		}
-		sink->pool = pool;
-		sink->cache = rdmapmd_lcore_cache(pool, sink->lcore);
+	if (likely(rdmapmd_pool_has_cache(pool, sink->lcore))) {
+		if (unlikely(!rdmapmd_cache_put_one(rdmapmd_lcore_cache(pool, sink->lcore), mbuf)))
+			put_bulk(pool, (void *[]){mbuf}, 1);
+		return;
 	}
-	if (unlikely(!rdmapmd_cache_put_one(sink->cache, mbuf)))
-		put_bulk(pool, (void *[]){mbuf}, 1);
+	if (sink->pool != pool || sink->count == BATCH)
+		sink_flush(sink);
+	sink->pool = pool;
+	sink->batch[sink->count++] = mbuf;
 }
 
 static __rte_noinline struct rte_mbuf *
@@ -77,6 +70,7 @@ detach_clone(struct sink *sink, struct rte_mbuf *clone)
 			return;
 		rte_mbuf_refcnt_set(direct, 1);
 	}
+	direct->nb_segs = 1;
 	sink_put(sink, direct);
 }
 
@@ -90,15 +84,14 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 	for (; slot != end; slot++) {
 		struct rte_mbuf *mbuf = *slot;
 
-		if (unlikely(mbuf == NULL))
-			continue;
-		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || mbuf->refcnt != 1)) {
+		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || !tx_is_alone(mbuf))) {
 			if (RDMAPMD_DIRECT_CACHE && RTE_MBUF_CLONED(mbuf) && mbuf->refcnt == 1)
 				detach_clone(&sink, mbuf);
 			else if (RTE_MBUF_HAS_EXTBUF(mbuf) && !RTE_MBUF_HAS_PINNED_EXTBUF(mbuf))
 				break;
-			else if (prefree_shared(mbuf) == NULL)
+			else if (!tx_is_plain(mbuf, mbuf->pool) && prefree_shared(mbuf) == NULL)
 				continue;
+			mbuf->nb_segs = 1;
 		}
 		sink_put(&sink, mbuf);
 	}
@@ -135,8 +128,10 @@ rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 			continue;
 		}
 		for (size_t i = RTE_MIN(count, not_simple); i != 0; i--) {
-			first[i - 1]->next = NULL;
-			first[i - 1]->nb_segs = 1;
+			struct rte_mbuf *mbuf = first[i - 1];
+
+			mbuf->next = NULL;
+			mbuf->nb_segs = 1;
 		}
 		ring->tail += count;
 		if (count > not_simple)

@@ -3,6 +3,8 @@
 #ifndef RDMAPMD_TX_QUEUE_H
 #define RDMAPMD_TX_QUEUE_H
 
+#include <stdalign.h>
+
 #include <rte_ether.h>
 #include <rte_mbuf.h>
 #include <rte_vect.h>
@@ -63,6 +65,39 @@ struct rdmapmd_tx_mark {
 	uint32_t posted;
 };
 
+/* WQEs that are being written, one behind the other. */
+struct tx_run {
+	struct hw_wqe_head *wqe; /* the next one */
+	struct hw_wqe_head *last;
+	const void *end;	/* of the room, or of the ring if that comes first */
+	const void *inline_end; /* a WQE from here on copies no more than it must */
+	uint64_t identity;	/* the next one's tx_identity() */
+	struct rte_mbuf **slots;
+	bool odd; /* some of its mbufs may not be simple */
+	/* Of the eMPW at hand: */
+	uint64_t flag_mask;
+	uint64_t flags; /* its last packet's, or TX_NONE */
+	uint64_t offloads;
+	size_t max_inline;
+};
+
+/*
+ * What vector.h holds packets against, as each pair of words lies in its vectors. It outlasts a
+ * burst, since the next is usually alike. It is void when @max_len is not the ring's.
+ */
+struct tx_alike {
+	uint64_t bias[2];	/* with this added, address and length are, as signed, */
+	uint64_t limit[2][2];	/* at most this, by whether the data must be in the MR */
+	uint64_t expected[2];	/* in bytes 16 to 31 of an mbuf, */
+	uint64_t checked[2][2]; /* in these bits, by whether it must be simple */
+	uint64_t to_seg[2];	/* added too: skips the inline bytes, and puts in the lkey */
+	uint64_t offloads;
+	uint32_t min_len;
+	rte_be32_t lkey;
+	uint16_t max_len;
+	uint16_t empw_max_len; /* the same, but 0 if anything is inline */
+};
+
 /* Sets of TX_TUNNEL(). */
 struct rdmapmd_tx_tunnels {
 	uint16_t native;    /* the NIC finds their inner headers itself */
@@ -72,7 +107,8 @@ struct rdmapmd_tx_tunnels {
 
 /*
  * WQEBBs in [done, posted) belong to the NIC. Of the held mbufs, a slot for each segment,
- * [tail, completed) can be freed and [completed, head) may still be read. All counters run free.
+ * [tail, completed) can be freed and [completed, head) may still be read. All counters run free,
+ * and @tail can be ahead of @completed after a pool was freed too early.
  *
  * From @simple on, every held mbuf is direct, unshared, unchained and from @simple_pool. A burst
  * sees that in the cache line it reads anyway, and those mbufs later go back without being touched.
@@ -112,8 +148,6 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	uint32_t marks_head;
 	uint32_t chained;
 	struct rdmapmd_counters counters;
-	struct hw_wqe_head *last; /* the newest WQE */
-	const struct rdmapmd_index *index;
 	uint32_t min_inline;
 	uint32_t max_inline; /* packets up to this long are copied into the WQE, room permitting */
 	uint32_t reserve;    /* the WQEBBs that such copies leave for @size packets without */
@@ -121,6 +155,8 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	struct rdmapmd_tx_tunnels tunnels;
 	bool empw;
 	uint8_t callbacks; /* free callbacks under way, one inside the other */
+	alignas(16) struct tx_alike alike;
+	struct tx_run run;
 	struct rdmapmd_mp2mr mp2mr;
 
 	struct rdmapmd_reader reader;
@@ -146,6 +182,13 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 
 typedef uint16_t tx_burst_t(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
+static inline void
+tx_forget_alike(struct rdmapmd_tx_ring *ring)
+{
+	ring->alike.max_len = 0;
+	ring->alike.empw_max_len = 0;
+}
+
 /* A queue logs each kind of fault once. */
 static inline bool
 tx_first_time(struct rdmapmd_tx_ring *ring, enum rdmapmd_tx_event event)
@@ -162,6 +205,27 @@ tx_copy32(void *to, const void *from)
 #else
 	memcpy(to, from, 32);
 #endif
+}
+
+static __rte_always_inline void
+tx_copy_mbufs(void **to, struct rte_mbuf *const *from, size_t count)
+{
+	if (unlikely(count < 16)) {
+		while (count-- != 0) {
+			to[count] = from[count];
+			rte_compiler_barrier(); /* or the loop becomes a call */
+		}
+		return;
+	}
+	/* The last round may overlap the one before. */
+	for (ptrdiff_t i = count - 16;; i = RTE_MAX(i - 16, 0)) {
+		tx_copy32(&to[i], &from[i]);
+		tx_copy32(&to[i + 4], &from[i + 4]);
+		tx_copy32(&to[i + 8], &from[i + 8]);
+		tx_copy32(&to[i + 12], &from[i + 12]);
+		if (i == 0)
+			break;
+	}
 }
 
 #endif

@@ -143,6 +143,7 @@ rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring)
 	ring->marks_head = ring->cq.index;
 	ring->cqe = cq_entry(&ring->cq, ring->cq.index);
 	ring->cqe_unwritten = cqe_op_own(ring->cqe);
+	tx_forget_alike(ring);
 	ring->awaited_since = 0;
 	ring->credit = 0;
 	ring->completed = ring->head;
@@ -157,6 +158,8 @@ rdmapmd_tx_orphaned(struct rdmapmd_tx_ring *ring)
 {
 	if ((int32_t)(ring->completed - ring->tail) > 0)
 		ring->tail = ring->completed;
+	if (ring->posted - ring->done > ring->wqebb_mask + 1)
+		ring->done = ring->posted; /* it was rewinding */
 	tx_end_simple(ring, ring->head);
 	ring->callbacks = 0;
 	atomic_fetch_or(&ring->gate.state, GATE_FAILED | GATE_STALE);
@@ -185,6 +188,7 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 		if (state & GATE_STALE) {
 			atomic_fetch_and(&ring->gate.state, ~GATE_STALE);
 			rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
+			tx_forget_alike(ring);
 		}
 		if (was_reset) {
 			rdmapmd_tx_poll(ring);
@@ -246,8 +250,8 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 		for (bool more = true; more && end != completed && freed < wanted; end++) {
 			const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
 
-			freed += mbuf != NULL && mbuf->next == NULL;
-			more = mbuf == NULL || !RTE_MBUF_HAS_EXTBUF(mbuf);
+			freed += mbuf->next == NULL;
+			more = !RTE_MBUF_HAS_EXTBUF(mbuf);
 		}
 		if (!rdmapmd_tx_reap(ring, end))
 			return (int)freed;
@@ -306,14 +310,19 @@ without_pool(struct rte_mbuf *mbuf, const struct rte_mempool *pool, unsigned int
 static void
 drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 {
+	uint32_t kept = ring->head;
 	unsigned int found = 0;
 
-	for (uint32_t i = ring->tail; i != ring->head; i++) {
-		struct rte_mbuf **slot = &ring->mbufs[i & ring->mbuf_mask];
+	/* Gaps are closed towards the head, so that no mbuf is freed sooner than it would have
+	 * been. */
+	for (uint32_t i = ring->head; i != ring->tail;) {
+		struct rte_mbuf *mbuf =
+			without_pool(ring->mbufs[--i & ring->mbuf_mask], pool, &found);
 
-		if (*slot != NULL)
-			*slot = without_pool(*slot, pool, &found);
+		if (mbuf != NULL)
+			ring->mbufs[--kept & ring->mbuf_mask] = mbuf;
 	}
+	ring->tail = kept;
 	if (found == 0)
 		return;
 	tx_end_simple(ring, ring->head);
@@ -330,6 +339,7 @@ rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visi
 	bool wanted = false;
 
 	rdmapmd_mp2mr_purge(&ring->mp2mr, visit->index);
+	tx_forget_alike(ring);
 	if (visit->dying_pool != NULL)
 		drop_pool(ring, visit->dying_pool);
 	if (visit->names == NULL || ring->done == ring->posted || !rdmapmd_tx_poll(ring))

@@ -160,33 +160,26 @@ tx_has_cqe(const struct rdmapmd_tx_ring *ring)
 static __rte_always_inline bool
 tx_take_cqes(struct rdmapmd_tx_ring *ring)
 {
-	uint32_t index = ring->cq.index;
-	uint8_t op_own, owner;
+	for (;;) {
+		uint8_t op_own = cqe_op_own(ring->cqe);
+		uint8_t bits = op_own ^ cq_owner(&ring->cq, ring->cq.index);
+		struct rdmapmd_tx_mark mark;
 
-	for (;; index++) {
-		ring->cqe = cq_entry(&ring->cq, index);
-		op_own = cqe_op_own(ring->cqe);
-		owner = cq_owner(&ring->cq, index);
-		if ((op_own & (HW_CQE_INVALID | MLX5_CQE_OWNER_MASK)) !=
-		    (MLX5_CQE_REQ << 4 | owner))
-			break;
-	}
-	if (index != ring->cq.index) {
-		struct rdmapmd_tx_mark mark = ring->marks[(index - 1) & ring->cq.mask];
-
-		ring->cq.index = index;
-		/* Its read barrier also keeps the reuse of WQEs and mbufs behind the reads above.
-		 */
+		if ((bits & MLX5_CQE_OWNER_MASK) || op_own >= HW_CQE_INVALID) {
+			ring->cqe_unwritten = op_own;
+			return true;
+		}
+		if (unlikely(HW_CQE_OPCODE(op_own) != MLX5_CQE_REQ)) {
+			ring->cqe_unwritten = ~op_own;
+			return false;
+		}
+		mark = ring->marks[ring->cq.index++ & ring->cq.mask];
+		ring->cqe = cq_entry(&ring->cq, ring->cq.index);
+		/* Its read barrier also keeps the reuse of WQEs and mbufs behind the read above. */
 		cq_release(&ring->cq);
 		ring->completed = mark.head;
 		ring->done = mark.posted;
 	}
-	if (unlikely((op_own & MLX5_CQE_OWNER_MASK) == owner && op_own < HW_CQE_INVALID)) {
-		ring->cqe_unwritten = ~op_own;
-		return false;
-	}
-	ring->cqe_unwritten = op_own;
-	return true;
 }
 
 #endif

@@ -39,7 +39,7 @@ find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
 		uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 
 		if (seg->data_len != 0 &&
-		    !rdmapmd_index_find(ring->index, data, data + seg->data_len))
+		    !rdmapmd_index_find(ring->mp2mr.index, data, data + seg->data_len))
 			break;
 	}
 	rdmapmd_gate_leave(&ring->gate);
@@ -199,7 +199,7 @@ skip_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, struct rte_mbuf
 			break;
 		if (unlikely(!rdmapmd_range_holds(range, data, data + len))) {
 			const struct rdmapmd_mapping *mr =
-				rdmapmd_index_find(ring->index, data, data + len);
+				rdmapmd_index_find(ring->mp2mr.index, data, data + len);
 
 			if (mr == NULL)
 				break;

@@ -4,10 +4,10 @@
  * each of TX_LANES packets: its data's address, and then its length. Without TX_LANES there is no
  * vector code. With it, the including file defines tx_lanes and:
  *
- * lanes_of(low, high)        the same two words for each packet
+ * lanes_load(words)          the same two words for each packet
  * lanes_gather(pkts, &front) their addresses and lengths, and in @front bytes 16 to 31 of each mbuf
  * lanes_add(a, b)
- * lanes_above(a, b)          all ones in each word where a > b, after LANES_BIAS was added to both
+ * lanes_above(a, b)          all ones in each word where a > b, as signed
  * lanes_share_bits(a, b)
  * lanes_store(segs, stride, v) the byte-swapped data segment of each, from address, length and lkey
  */
@@ -18,20 +18,6 @@
 
 #define TX_VECTOR_WIDTH 4u
 
-/* Packets that are alike, and where their data segments go. */
-struct tx_alike {
-	struct rte_mbuf **pkts;
-	size_t count;
-	uint64_t flags;
-	size_t min_len;
-	size_t max_len;
-	size_t skip; /* the bytes of each that are inline */
-	struct mlx5_wqe_data_seg *segs;
-	size_t stride; /* in segments */
-	struct rte_mbuf **slots;
-	uint64_t bytes;
-};
-
 #ifdef TX_LANES
 
 #define FIELD(name) offsetof(struct rte_mbuf, name)
@@ -39,99 +25,120 @@ static_assert(FIELD(buf_addr) == 0 && FIELD(data_off) == 16 && FIELD(refcnt) == 
 		      FIELD(nb_segs) == 20 && FIELD(ol_flags) == 24 && FIELD(data_len) == 40,
 	      "lanes_gather() assumes this mbuf layout");
 
-/* In the word at data_off. */
-#define REFCNT(value) ((uint64_t)(value) << 16)
-#define NB_SEGS(value) ((uint64_t)(value) << 32)
-
 /*
- * Hold the unchained packets from number @i on that lie in the table's last hit and, if asked, are
- * simple. Returns the number of the first that is left.
+ * Hold the leading packets that are as ring->alike says and, if asked, simple and in its MR. Write
+ * their data segments @stride apart, count their bytes in @bytes, and return how many they are.
  */
 static __rte_always_inline size_t
-tx_add_vectors(const struct rdmapmd_tx_ring *ring, struct tx_alike *alike, size_t i, bool simple)
+tx_add_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+	       struct rte_mbuf **slots, struct mlx5_wqe_data_seg *segs, size_t stride, bool simple,
+	       bool in_mr, uint64_t *bytes)
 {
-	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
 	const struct rte_mempool *pool = ring->simple_pool;
-	/* Only data that the longest packet would not take past the MR's end: one test does both.
-	 */
-	const int64_t data_range = mr->range.end - mr->range.start - alike->max_len;
-	const int64_t len_range = alike->max_len - alike->min_len;
-	const tx_lanes bias = lanes_of(LANES_BIAS - mr->range.start, LANES_BIAS - alike->min_len);
-	const tx_lanes limit = lanes_of(LANES_BIAS + data_range, LANES_BIAS + len_range);
-	const tx_lanes expected = lanes_of(REFCNT(1) | NB_SEGS(1), alike->flags);
-	/* The top flag is unused. It lets a wrong length show. */
-	const tx_lanes checked =
-		lanes_of(NB_SEGS(UINT16_MAX) | (simple ? REFCNT(UINT16_MAX) : 0),
-			 ring->offloads | (simple ? TX_ATTACHED_FLAGS : 0) | RTE_BIT64(63));
-	const tx_lanes to_seg = lanes_of(alike->skip, ((uint64_t)mr->lkey << 32) - alike->skip);
-	tx_lanes sums = lanes_of(0, 0);
+	const tx_lanes bias = lanes_load(ring->alike.bias);
+	const tx_lanes limit = lanes_load(ring->alike.limit[in_mr]);
+	const tx_lanes expected = lanes_load(ring->alike.expected);
+	const tx_lanes checked = lanes_load(ring->alike.checked[simple]);
+	const tx_lanes to_seg = lanes_load(ring->alike.to_seg);
+	const size_t end = RTE_ALIGN_FLOOR(count, TX_VECTOR_WIDTH);
+	tx_lanes sums = {0};
+	size_t i = 0;
 
-	if (unlikely((data_range | len_range) < 0))
-		return i;
-	for (; i + TX_VECTOR_WIDTH <= alike->count; i += TX_VECTOR_WIDTH) {
-		struct rte_mbuf *pkts[] = {alike->pkts[i], alike->pkts[i + 1], alike->pkts[i + 2],
-					   alike->pkts[i + 3]};
+	do {
+		struct rte_mbuf *four[] = {pkts[i], pkts[i + 1], pkts[i + 2], pkts[i + 3]};
 		tx_lanes fields[TX_VECTOR_WIDTH / TX_LANES];
-		tx_lanes wrong = lanes_of(0, 0);
+		tx_lanes wrong = {0};
 
-		if (simple && unlikely(pkts[0]->pool != pool || pkts[1]->pool != pool ||
-				       pkts[2]->pool != pool || pkts[3]->pool != pool))
+		if (simple && (unlikely(four[0]->pool != pool) || unlikely(four[1]->pool != pool) ||
+			       unlikely(four[2]->pool != pool) || unlikely(four[3]->pool != pool)))
 			break;
 		for (size_t v = 0; v < RTE_DIM(fields); v++) {
 			tx_lanes front;
 
-			fields[v] = lanes_gather(&pkts[v * TX_LANES], &front);
+			fields[v] = lanes_gather(&four[v * TX_LANES], &front);
 			wrong |=
 				(front ^ expected) | lanes_above(lanes_add(fields[v], bias), limit);
 		}
 		if (unlikely(lanes_share_bits(wrong, checked)))
 			break;
-		tx_copy32(&alike->slots[i], &alike->pkts[i]);
+		tx_copy32(&slots[i], &pkts[i]);
 		for (size_t v = 0; v < RTE_DIM(fields); v++) {
-			lanes_store(&alike->segs[(i + v * TX_LANES) * alike->stride], alike->stride,
+			lanes_store(&segs[(i + v * TX_LANES) * stride], stride,
 				    lanes_add(fields[v], to_seg));
 			sums = lanes_add(sums, fields[v]);
 		}
-	}
+		i += TX_VECTOR_WIDTH;
+	} while (likely(i != end));
 	for (size_t lane = 0; lane < TX_LANES; lane++)
-		alike->bytes += sums[2 * lane + 1];
+		*bytes += sums[2 * lane + 1];
 	return i;
 }
 
 #else
 #define TX_LANES 0
-#define tx_add_vectors(ring, alike, i, simple) (i)
+#define tx_add_vectors(ring, pkts, count, slots, segs, ...) ((void)(slots), (void)(segs), (size_t)0)
 #endif
 
-/* The same for the leading packets of a run, simple or not, with the first one's pool and MR. */
-static __rte_always_inline size_t
-tx_run_add_vectors(struct rdmapmd_tx_ring *ring, struct tx_run *run, struct tx_alike *alike)
+/* Does ring->alike fit the packet, as it is or made anew? Its MR counts only if @in_mr. */
+static __rte_always_inline bool
+tx_expect(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint32_t min_len,
+	  uint32_t skip, bool in_mr)
 {
-	const struct rte_mbuf *first = alike->pkts[0];
-	uintptr_t data = rte_pktmbuf_mtod(first, uintptr_t);
-	size_t simple = 0, all;
+	const struct tx_alike *alike = &ring->alike;
+	uint64_t flags = mbuf->ol_flags & ring->offloads;
+	uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+	uintptr_t end = data + mbuf->data_len;
 
-	if (TX_LANES == 0 || alike->count < TX_VECTOR_WIDTH || first->data_len < alike->min_len ||
-	    first->data_len > alike->max_len || !tx_flags_suffice(ring, alike->flags) ||
-	    ((first->ol_flags ^ alike->pkts[1]->ol_flags) |
-	     (first->ol_flags ^ alike->pkts[3]->ol_flags) |
-	     (first->ol_flags ^ alike->pkts[2]->ol_flags)) &
-		    ring->offloads ||
-	    (!rdmapmd_range_holds(ring->mp2mr.last->range, data, data + first->data_len) &&
-	     !rdmapmd_mp2mr_select(&ring->mp2mr, ring->index, first->pool, data,
-				   data + first->data_len)))
+	if (likely(alike->expected[1] == flags && alike->min_len == min_len &&
+		   alike->max_len == tx_max_len(ring) &&
+		   (!in_mr || (rdmapmd_range_holds(ring->mp2mr.last->range, data, end) &&
+			       alike->lkey == ring->mp2mr.last->lkey))))
+		return true;
+	if (mbuf->data_len > tx_max_len(ring) || !tx_flags_suffice(ring, flags) ||
+	    !rdmapmd_mp2mr_select(&ring->mp2mr, mbuf->pool, data, end))
+		return false;
+	rdmapmd_tx_expect(ring, flags, min_len, skip);
+	return alike->max_len != 0;
+}
+
+/* Begin a run with the leading packets that are like the first, of any pool and any MR. */
+static __rte_always_inline size_t
+tx_run_add_vectors(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+		   struct mlx5_wqe_data_seg *segs, size_t stride, uint32_t min_len, uint32_t skip)
+{
+	struct rte_mbuf **slots = ring->run.slots;
+	struct rdmapmd_range last = ring->mp2mr.last->range;
+	size_t simple = 0, others;
+	uint64_t bytes = 0;
+	bool in_mr;
+
+	/* A glance at the first two packets saves most attempts that would fail. */
+	if (TX_LANES == 0 || count < TX_VECTOR_WIDTH || pkts[0]->data_len < min_len ||
+	    ((pkts[0]->ol_flags ^ pkts[1]->ol_flags) & ring->offloads))
 		return 0;
-	if (first->pool != ring->simple_pool)
-		tx_run_end_simple(ring, run, first->pool);
-	if (tx_is_plain(first, alike->pkts[1]->pool))
-		simple = tx_add_vectors(ring, alike, 0, true);
-	all = simple + TX_VECTOR_WIDTH <= alike->count ? tx_add_vectors(ring, alike, simple, false)
-						       : simple;
-	run->slot += all;
-	run->bytes += alike->bytes;
-	if (all != simple)
-		tx_run_end_simple(ring, run, alike->pkts[all - 1]->pool);
-	return all;
+	in_mr = pkts[0]->pool == pkts[1]->pool ||
+		RTE_MAX((uintptr_t)pkts[0]->buf_addr - last.start,
+			(uintptr_t)pkts[1]->buf_addr - last.start) < last.end - last.start;
+	if (!tx_expect(ring, pkts[0], min_len, skip, in_mr))
+		return 0;
+	if (tx_is_plain(pkts[0], pkts[1]->pool)) {
+		if (pkts[0]->pool != ring->simple_pool)
+			tx_run_end_simple(ring, 0, pkts[0]->pool);
+		simple = tx_add_vectors(ring, pkts, count, slots, segs, stride, true, true,
+					&ring->counters.bytes);
+		if (count - simple < TX_VECTOR_WIDTH)
+			return simple;
+		in_mr = false;
+	}
+	segs += simple * stride;
+	others = tx_add_vectors(ring, &pkts[simple], count - simple, &slots[simple], segs, stride,
+				false, in_mr, &bytes);
+	if (in_mr)
+		ring->counters.bytes += bytes;
+	else
+		others = rdmapmd_tx_find_lkeys(ring, &pkts[simple], others, segs, stride);
+	tx_run_classify(ring, simple, simple + others);
+	return simple + others;
 }
 
 #endif
