@@ -356,6 +356,8 @@ assert_port_still_works(void)
 	struct rte_flow_error error;
 
 	stop();
+	assert_ok(
+		rte_flow_flush(port->id, &error)); /* Rules made while stopped wait for a start. */
 	assert_ok(rte_flow_isolate(port->id, 0, &error));
 	port_configure(port);
 	port_start(port);
