@@ -156,6 +156,22 @@ pinning_and_freeing_unrelated_memory_waits_for_no_burst(void **state __rte_unuse
 		assert_wire_numbered(port, slot, LENGTH);
 }
 
+static void
+a_burst_that_needs_room_does_not_wait_for_another(void **state __rte_unused)
+{
+	struct port *port = port_open_with_budget(2, 8, 2);
+	struct rte_mbuf *packet = mbuf_numbered(pool_map(1, 1, 0), 3, LENGTH);
+	pthread_t thread = hold_queue(port, pool_map(0, 1, 0));
+	uint16_t taken = rte_eth_tx_burst(port->id, 1, &packet, 1);
+
+	sem_post(&released);
+	pthread_join(thread, NULL);
+	assert_int_equal(taken, 0);
+	assert_string_equal(log_text(), "");
+	port_send(port, 1, packet);
+	assert_wire_numbered(port, 3, LENGTH);
+}
+
 static void *
 free_slowly(void *pool)
 {
@@ -229,5 +245,6 @@ memory_is_unpinned_after_membarrier_is_denied(void **state __rte_unused)
 
 HARNESS_MAIN(TEST(a_stuck_burst_keeps_its_regions_but_holds_up_no_writer_for_ever),
 	     TEST(pinning_and_freeing_unrelated_memory_waits_for_no_burst),
+	     TEST(a_burst_that_needs_room_does_not_wait_for_another),
 	     TEST(a_writer_that_loses_its_cpu_holds_up_no_burst),
 	     TEST(memory_is_unpinned_after_membarrier_is_denied))

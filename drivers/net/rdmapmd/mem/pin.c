@@ -70,7 +70,8 @@ explain_pin_failure(const struct rdmapmd_registry *registry, const struct rdmapm
 		    (error == ENOMEM || error == EPERM) && !rdmapmd_has_capability(CAP_IPC_LOCK);
 
 	/* A burst just tries again later. */
-	if (pin->quiet || (error == EAGAIN && pin->holder == RDMAPMD_HOLDER_NONE))
+	if (pin->quiet ||
+	    ((error == EAGAIN || error == EBUSY) && pin->holder == RDMAPMD_HOLDER_NONE))
 		return -error;
 	if (pin->pool != NULL)
 		snprintf(what, sizeof(what), "mempool \"%s\"", pin->pool->name);

@@ -198,9 +198,10 @@ pick_victims(struct rdmapmd_registry *registry, uint64_t goal, bool skip_in_flig
 }
 
 int
-rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal)
+rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal, bool patient)
 {
-	bool swept = registry->pinned_bytes <= goal || rdmapmd_registry_sweep(registry, NULL, true);
+	bool swept =
+		registry->pinned_bytes <= goal || rdmapmd_registry_sweep(registry, NULL, patient);
 
 	if (registry->pinned_bytes <= goal)
 		return 0;
@@ -208,11 +209,13 @@ rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal)
 		return -ENOSPC;
 	for (int pass = 0; swept && pass < 2 && registry->pinned_bytes > goal; pass++) {
 		pick_victims(registry, goal, pass == 1);
-		swept = rdmapmd_registry_sweep(registry, NULL, true);
+		swept = rdmapmd_registry_sweep(registry, NULL, patient);
 	}
 	/* The victims that WQEs still name go back into service. */
 	pick_victims(registry, UINT64_MAX, false);
-	return registry->pinned_bytes <= goal ? 0 : -EAGAIN;
+	if (registry->pinned_bytes <= goal)
+		return 0;
+	return swept || patient ? -EAGAIN : -EBUSY;
 }
 
 /*
@@ -241,18 +244,20 @@ rdmapmd_region_create(struct rdmapmd_registry *registry, const struct rdmapmd_pi
 		      struct rdmapmd_range range, struct rdmapmd_region **region)
 {
 	uint64_t bytes = pinned_bytes(range);
+	bool patient = pin->holder != RDMAPMD_HOLDER_NONE; /* a burst waits for no other */
 	int ret;
 
 	if (bytes > registry->budget)
 		return -ENOSPC;
-	ret = rdmapmd_registry_shrink(registry, registry->budget - bytes);
+	ret = rdmapmd_registry_shrink(registry, registry->budget - bytes, patient);
 	while (ret == 0) {
 		ret = try_create(registry, pin, range, region);
 		if (ret != -ENOMEM || !releasing_may_help(registry, bytes))
 			break;
 		/* The kernel does not say how much is missing; it is at most what we asked for. */
 		ret = rdmapmd_registry_shrink(
-			registry, registry->pinned_bytes - RTE_MIN(bytes, registry->idle_bytes));
+			registry, registry->pinned_bytes - RTE_MIN(bytes, registry->idle_bytes),
+			patient);
 		if (ret == -EAGAIN && try_create(registry, pin, range, region) == 0)
 			return 0;
 	}

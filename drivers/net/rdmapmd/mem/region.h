@@ -108,7 +108,7 @@ void rdmapmd_region_set_references(struct rdmapmd_registry *registry, struct rdm
 void rdmapmd_region_kill(struct rdmapmd_registry *registry, struct rdmapmd_region *region);
 
 /* Release regions until at most @goal bytes are pinned. Fails as rdmapmd_registry_pin(). */
-int rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal);
+int rdmapmd_registry_shrink(struct rdmapmd_registry *registry, uint64_t goal, bool patient);
 
 /*
  * If a region is leaving or a pool is dying, visit each queue between two bursts, and destroy the

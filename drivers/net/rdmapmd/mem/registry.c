@@ -53,7 +53,7 @@ rdmapmd_registry_limit(struct rdmapmd_registry *registry, const char *name, uint
 	int ret;
 
 	pthread_mutex_lock(&registry->mutex);
-	ret = rdmapmd_registry_shrink(registry, bytes);
+	ret = rdmapmd_registry_shrink(registry, bytes, true);
 	if (ret == 0)
 		registry->budget = RTE_MIN(registry->budget, bytes);
 	pthread_mutex_unlock(&registry->mutex);
