@@ -67,52 +67,41 @@ copy_chain(struct rdmapmd_rx_ring *ring, struct rte_mbuf *head, const char *data
 static __rte_always_inline int
 take_data(struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf, uint32_t byte_count, char *data)
 {
-	char *to = RTE_PTR_ADD(mbuf->buf_addr, RTE_PKTMBUF_HEADROOM);
 	uint32_t wire_len = HW_STRIDING_LEN(byte_count);
-	uint32_t room = ring->segments[0].len;
 
 	if (wire_len > ring->striding->max_copy && lend(ring, mbuf, byte_count, data))
 		return 1;
-	if (wire_len <= LEAST_ROOM) {
-		memcpy(to, data, LEAST_ROOM);
-	} else if (likely(mbuf->pkt_len <= room)) {
-		rte_memcpy(to, data, RTE_MIN(wire_len, room));
-	} else if (ring->scatter) {
-		return copy_chain(ring, mbuf, data) ? 1 : -1;
-	} else {
-		ring->counters.errors++;
-		ring->events[RX_EVENT_TOO_LONG]++;
-		return 0;
+	if (likely(mbuf->pkt_len <= ring->segments[0].len)) {
+		rte_memcpy(rte_pktmbuf_mtod(mbuf, void *), data,
+			   RTE_MIN(wire_len, ring->segments[0].len));
+		return 1;
 	}
-	return 1;
+	if (ring->scatter)
+		return copy_chain(ring, mbuf, data) ? 1 : -1;
+	ring->counters.errors++;
+	ring->events[RX_EVENT_TOO_LONG]++;
+	return 0;
 }
 
-/* Fill @pkts with up to @count fresh mbufs, and return how many. */
-static unsigned int
-get_mbufs(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
+static __rte_always_inline char *
+current_strides(const struct rdmapmd_rx_ring *ring)
 {
-	count = RTE_MIN(count, MBUF_BATCH);
-	if (rdmapmd_mbufs_get(ring->pool, pkts, count) == 0)
-		return count;
-	return rdmapmd_mbufs_get(ring->pool, pkts, 1) == 0;
+	return RTE_PTR_ADD(ring->striding->buffers[ring->consumed & ring->mask],
+			   ring->striding->data_offset);
 }
 
-static __rte_noinline uint16_t
-receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
+/* Turn frames into the @count mbufs of @pkts, until a CQE is missing or an error. */
+static __rte_always_inline size_t
+fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigned int features)
 {
-	struct rdmapmd_striding *striding = ring->striding;
 	const size_t stride_size = RTE_BIT32(ring->log_stride_size);
-	unsigned int features = rx_features(ring);
+	const uint32_t short_frame = RTE_MIN(ring->striding->max_copy, LEAST_ROOM);
+	int32_t strides_left = RTE_BIT32(ring->log_strides) - ring->striding->used_strides;
+	char *strides = current_strides(ring);
+	struct rte_mbuf **next = pkts;
 	struct rx_completion completion;
-	char *strides =
-		RTE_PTR_ADD(striding->buffers[ring->consumed & ring->mask], striding->data_offset);
-	size_t allocated = 0;
-	size_t received = 0;
 
-	rx_prefetch_cqes(ring, rx_expected(ring));
-	for (size_t i = 0; i < RTE_MIN(ring->expected, STRIDES_AHEAD); i++)
-		rte_prefetch0(strides + (striding->used_strides + i) * stride_size);
-	while (received < count && rx_poll(ring, &completion, features, false)) {
+	while (next < pkts + count && rx_poll(ring, &completion, features, false)) {
 		if (unlikely(completion.info.error != 0)) {
 			rdmapmd_rx_error(ring, completion.info.error);
 			rx_advance(ring);
@@ -121,32 +110,66 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 		if (likely(!(completion.byte_count & HW_STRIDING_FILLER))) {
 			uint32_t len = HW_STRIDING_LEN(completion.byte_count) - ring->crc_len;
 			char *data = strides + completion.stride * stride_size;
-			int got = -1;
+			struct rte_mbuf *mbuf = *next;
+			int got = 1;
 
 			rte_prefetch0(data + STRIDES_AHEAD * stride_size);
-			if (unlikely(received == allocated))
-				allocated += get_mbufs(ring, &pkts[received], count - received);
-			if (likely(received < allocated)) {
-				rx_describe(ring, &completion, features, len, pkts[received]);
-				got = take_data(ring, pkts[received], completion.byte_count, data);
-			}
+			rx_describe(ring, &completion, features, len, mbuf);
+			if (likely(HW_STRIDING_LEN(completion.byte_count) <= short_frame))
+				memcpy(RTE_PTR_ADD(mbuf->buf_addr, RTE_PKTMBUF_HEADROOM), data,
+				       LEAST_ROOM);
+			else
+				got = take_data(ring, mbuf, completion.byte_count, data);
 			if (unlikely(got < 0)) {
 				ring->counters.no_mbuf++;
 				break;
 			}
-			received += got;
+			next += got;
 			ring->counters.bytes += got != 0 ? len : 0;
 		}
 		rx_advance(ring);
-		striding->used_strides += HW_STRIDING_STRIDES(completion.byte_count);
-		if (unlikely(striding->used_strides >> ring->log_strides != 0)) {
+		strides_left -= HW_STRIDING_STRIDES(completion.byte_count);
+		if (unlikely(strides_left <= 0)) {
 			rdmapmd_striding_retire(ring);
-			strides = RTE_PTR_ADD(striding->buffers[ring->consumed & ring->mask],
-					      striding->data_offset);
+			strides = current_strides(ring);
+			strides_left = RTE_BIT32(ring->log_strides);
 		}
 	}
-	if (allocated > received)
-		rte_mempool_put_bulk(ring->pool, (void **)&pkts[received], allocated - received);
+	ring->striding->used_strides = RTE_BIT32(ring->log_strides) - strides_left;
+	return next - pkts;
+}
+
+static __rte_noinline uint16_t
+receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	const char *strides = current_strides(ring);
+	unsigned int features = rx_features(ring);
+	size_t received = 0;
+
+	rx_prefetch_cqes(ring, rx_expected(ring));
+	for (size_t i = 0; i < RTE_MIN(ring->expected, STRIDES_AHEAD); i++)
+		rte_prefetch0(strides +
+			      ((ring->striding->used_strides + i) << ring->log_stride_size));
+	while (received < count) {
+		size_t batch = RTE_MIN(count - received, MBUF_BATCH);
+		struct rte_mbuf **mbufs = &pkts[received];
+		size_t filled;
+
+		if (unlikely(rdmapmd_mbufs_get(ring->pool, mbufs, batch) != 0)) {
+			batch = 1;
+			if (rdmapmd_mbufs_get(ring->pool, mbufs, 1) != 0) {
+				ring->counters.no_mbuf += rx_has_completion(ring);
+				break;
+			}
+		}
+		filled = features == 0 ? fill(ring, mbufs, batch, 0)
+				       : fill(ring, mbufs, batch, features);
+		received += filled;
+		if (filled < batch) {
+			rte_mempool_put_bulk(ring->pool, (void **)&mbufs[filled], batch - filled);
+			break;
+		}
+	}
 	ring->counters.packets += received;
 	ring->expected = received;
 	return received;

@@ -156,6 +156,5 @@ rdmapmd_striding_retire(struct rdmapmd_rx_ring *ring)
 		striding->buffers[striding->spare] = buffer;
 		next_spare(ring);
 	}
-	striding->used_strides = 0;
 	ring->consumed++;
 }

@@ -59,6 +59,7 @@ struct span {
 	uint32_t index; /* of its first CQE */
 	uint8_t plain;	/* op_own of an uncompressed packet in this pass, if it were solicited */
 	unsigned int features; /* a constant: those that this code can serve */
+	rte_be32_t no_hash;    /* 0, unless the template has no flag to clear: then a rare value */
 	rx_fields mbuf_template;
 	rx_fields sum;
 };
@@ -77,7 +78,7 @@ fill_mbuf(const struct span *span, struct rte_mbuf **slots, rx_fields fields, rt
 	/* A slot that is stale or past the ring's end only wastes the prefetch. */
 	rte_prefetch0_write(slots[RX_PREFETCH_AHEAD / 2]);
 	fields_store(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
-	if ((span->features & RX_HASH) && unlikely(hash == 0))
+	if ((span->features & RX_HASH) && unlikely(hash == span->no_hash))
 		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	if (span->features & RX_SEGMENTS)
 		rx_chain(span->ring, slots, fields_word(fields, PKT_LEN_LANE));
@@ -118,6 +119,8 @@ take_plain(struct span *span, size_t i)
 		(span->features & RX_TIMESTAMP) &&
 		(!(span->features & RX_SEGMENTS) || (rx_features(span->ring) & RX_TIMESTAMP));
 
+	if (i < span->count && oddity(span, i) != 0)
+		return i;
 	/* The rest of a CQE must not be read before its owner bit. On Arm that barrier is dear. */
 	for (; i + 4 <= span->count && oddity(span, i) == 0 && oddity(span, i + 1) == 0 &&
 	       oddity(span, i + 2) == 0 && oddity(span, i + 3) == 0;
@@ -216,16 +219,13 @@ take_span(struct span *span)
 		uint32_t length;
 
 		i = take_plain(span, i);
-		if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED) {
-			ring->run_end = span->index + i;
+		ring->run_end = span->index + i;
+		if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED)
 			break;
-		}
 		rte_io_rmb();
 		length = rx_run_length(ring, &span->cqes[i]);
-		if (unlikely(length == 0)) {
-			ring->run_end = span->index + i;
+		if (unlikely(length == 0))
 			break;
-		}
 		rx_run_begin(ring, rx_read_info(ring, &span->cqes[i], span->features),
 			     span->index + i, length);
 	run:
@@ -310,13 +310,16 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 			.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED |
 				 cq_owner(&ring->cq, ring->cq.index),
 			.features = features,
+			.no_hash = 1,
 			.mbuf_template = fields_load(&ring->mbuf_template),
 		};
 		size_t taken;
 
-		if (features == RX_HASH || (features & RX_HASH & rx_features(ring)))
+		if (features == RX_HASH || (features & RX_HASH & rx_features(ring))) {
+			span.no_hash = 0;
 			span.mbuf_template = fields_add(span.mbuf_template,
 							fields_of(RTE_MBUF_F_RX_RSS_HASH, 0, 0));
+		}
 		taken = take_span(&span);
 		received += taken;
 		if (taken == span.count)
