@@ -22,6 +22,7 @@ struct send_queue {
 	uint32_t pd;
 	uint32_t sender; /* For port_transmit(). */
 	uint32_t user_index;
+	uint32_t rate; /* kbit/s, or 0. Frames are not held back: their time is only counted. */
 
 	enum queue_state state;
 	/* Blocks in [done, posted) were announced by a doorbell. Both run free and wrap. */

@@ -262,7 +262,7 @@ transition_allowed(uint32_t from, uint32_t to, uint32_t mask)
 
 	if (from == IBV_QPS_RESET && to == IBV_QPS_INIT)
 		return others == IBV_QP_PORT;
-	if (others != 0)
+	if (others != 0 && (to != IBV_QPS_RTS || others != IBV_QP_RATE_LIMIT))
 		return false;
 	switch (to) {
 	case IBV_QPS_RESET:
@@ -284,6 +284,8 @@ move_send_queue(struct qp *qp, enum queue_state state)
 {
 	send_queue_set_state(&qp->send, state);
 	qp->known_send_state = state;
+	if (state != QUEUE_READY)
+		qp->send.rate = 0;
 }
 
 static void
@@ -303,13 +305,47 @@ move_qp(struct qp *qp, uint32_t state)
 	qp->state = state;
 }
 
+/* Linux's mlx5_rl_add_rate(). A queue gives up its old rate only once it has the new one. */
+static int
+check_rate(const struct qp *qp, uint32_t rate)
+{
+	uint32_t rates[MAX_RATES];
+	const struct qp *peer;
+	unsigned int count = 0;
+
+	if (rate == 0)
+		return 0;
+	if (!nic_profile()->pacing)
+		return -EOPNOTSUPP;
+	if (rate < MIN_RATE_KBPS || rate > MAX_RATE_KBPS)
+		return -EINVAL;
+	WITNESS("qp.rate-limit");
+	OBJECTS_FOREACH (peer, RDMAPMD_SIM_QP) {
+		uint32_t other = peer->send.rate;
+		unsigned int known = 0;
+
+		if (other == 0 ||
+		    object_port_number(&peer->object) != object_port_number(&qp->object))
+			continue;
+		if (other == rate)
+			return 0;
+		while (known < count && rates[known] != other)
+			known++;
+		if (known == count && count < MAX_RATES)
+			rates[count++] = other;
+	}
+	return count < MAX_RATES ? 0 : -ENOSPC;
+}
+
+/* The plain command is the extended one without a rate. */
 int
 modify_qp(struct command *command)
 {
-	struct ib_uverbs_modify_qp request;
+	struct ib_uverbs_ex_modify_qp extended;
 
-	READ_PART(request, command->in);
+	READ_PART(extended, command->in);
 
+	const struct ib_uverbs_modify_qp request = extended.base;
 	struct qp *qp = object_find(command->context, RDMAPMD_SIM_QP, request.qp_handle);
 
 	if (qp == NULL)
@@ -324,6 +360,13 @@ modify_qp(struct command *command)
 	/* MODIFY_SQ names the state that the kernel remembers. Firmware may or may not mind. */
 	if (quirk(QUIRK_STRICT_SQ_STATE) && qp->known_send_state != qp->send.state)
 		return -EINVAL;
+	if (request.attr_mask & IBV_QP_RATE_LIMIT) {
+		int error = check_rate(qp, extended.rate_limit);
+
+		if (error != 0)
+			return error;
+		qp->send.rate = extended.rate_limit;
+	}
 	if (request.attr_mask & IBV_QP_PORT) {
 		struct port *port = context_send_port(command->context, request.port_num);
 
