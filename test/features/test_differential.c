@@ -153,6 +153,68 @@ each_rule_steers_alike(void **state)
 			compare_rule(&match_cases[i], fates[fate]);
 }
 
+/* These are the differences that doc/flow.md lists. */
+static bool
+differs_by_design(const char *name)
+{
+	static const char *const names[] = {"no tag", "one tag only", "a second tag by its flag",
+					    "GRE key", "NVGRE"};
+
+	for (unsigned int i = 0; i < RTE_DIM(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	return false;
+}
+
+/* With DevX, which only a real kernel gives it, net_mlx5 makes matcher rules as rdmapmd does. */
+static void
+each_fuller_rule_that_both_take_steers_alike(void **state __rte_unused)
+{
+	unsigned int compared = 0;
+
+	log_echo(false);
+	net_mlx5_devargs = "dv_flow_en=1,l3_vxlan_en=1,rx_vec_en=0";
+	open_both((struct port_config){.rx_queues = 2});
+	for (unsigned int i = 0; i < fuller_case_count; i++) {
+		const struct match_case *test = &fuller_cases[i];
+		struct shape shapes[] = {test->hit, test->misses[0], test->misses[1]};
+		struct rule rule = test->rule;
+
+		memcpy(rule.actions, RULE({}, {MARK(i), QUEUE(1)})->actions, sizeof(rule.actions));
+		if (differs_by_design(test->name) || rule_try(ports[1], &rule) == NULL)
+			continue;
+		print_message("%s\n", test->name);
+		rule_add(ports[0], &rule);
+		assert_int_equal(assert_same_arrivals(shapes, RTE_DIM(shapes)), RTE_DIM(shapes));
+		assert_both_ok(rte_flow_flush(id, NULL));
+		compared++;
+	}
+	assert_true(compared >= 16);
+}
+
+static void
+inner_rss_spreads_alike(void **state __rte_unused)
+{
+	const struct rule rules[] = {
+		{{ANY(ETH), ANY(IPV4), UDP_TO(VXLAN_PORT, ALL), VXLAN_VNI(0, ALL)},
+		 {RSS(.level = 2, .types = RSS_ALL, OVER(1, 2))}},
+		{{ANY(ETH), ANY(IPV4), ANY(GRE), ANY(IPV4)},
+		 {RSS(.level = 2, .types = RSS_ALL, OVER(2, 3))}},
+	};
+	struct port_config config = rss_config(4, RSS_ALL);
+
+	open_both(config);
+	add_to_both(&rules[0]);
+	add_to_both(&rules[1]);
+	for (unsigned int i = 0; i < 48; i++) {
+		struct shape shape = {
+			.tunnel = i & 4 ? GRE : VXLAN,
+			.inner = random_flow(i % 8 == 1, i & 2 ? IPPROTO_TCP : IPPROTO_UDP)};
+
+		assert_int_equal(assert_same_arrivals(&shape, 1), 1);
+	}
+}
+
 static void
 overlapping_rules_steer_alike(void **state __rte_unused)
 {
@@ -307,27 +369,50 @@ loopback_returns_the_same_unicast_frames(void **state __rte_unused)
 #define SENDING(label, ...) \
 	TEST_WITH(sent_frames_are_equal, label, (&(struct sending){__VA_ARGS__}))
 
-HARNESS_MAIN(RECEPTION("plain", "", 1, 0, 0), RECEPTION("offloads", "", 4, RSS_ALL, RX_USUAL),
-	     RECEPTION("three queues", "", 3, RTE_ETH_RSS_IP, RTE_ETH_RX_OFFLOAD_CHECKSUM),
-	     RECEPTION("UDP only", "", 2, RTE_ETH_RSS_UDP, RTE_ETH_RX_OFFLOAD_VLAN_STRIP),
-	     RECEPTION("widest vectors", "", 4, RSS_ALL, RX_USUAL, 0, 512),
-	     RECEPTION("scalar", "rx_vec_en=0", 4, RSS_ALL, RX_USUAL),
-	     RECEPTION("uncompressed", "rxq_cqe_comp_en=0", 4, RSS_ALL, RX_USUAL),
-	     RECEPTION("CRC", "", 2, RSS_ALL, RX_USUAL | RTE_ETH_RX_OFFLOAD_KEEP_CRC),
-	     RECEPTION("jumbo", "", 2, RSS_ALL, RX_USUAL | RTE_ETH_RX_OFFLOAD_SCATTER, 9000),
-	     RECEPTION("striding", STRIDING, 1, 0, RX_USUAL),
-	     RECEPTION("striding RSS", STRIDING ",rxq_cqe_comp_en=0", 2, RSS_ALL, RX_USUAL),
-	     TEST(a_new_table_spreads_alike), TEST(filters_pass_the_same_frames),
-	     TEST_WITH(each_rule_steers_alike, "vector", ""),
-	     TEST_WITH(each_rule_steers_alike, "scalar", "rx_vec_en=0"),
-	     TEST(overlapping_rules_steer_alike), TEST(counters_count_alike),
-	     RECEPTION("timestamps", "", 2, RSS_ALL, RTE_ETH_RX_OFFLOAD_TIMESTAMP),
-	     TEST(stripping_is_switched_alike), TEST(a_tx_queue_restarts_alike),
-	     TEST(an_rx_queue_recovers_alike), TEST(interrupts_wake_alike),
-	     TEST(loopback_returns_the_same_unicast_frames), SENDING("plain", "", 0),
-	     SENDING("fast free", "", RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE),
-	     SENDING("checksums", "", TX_CHECKSUMS), SENDING("inline", INLINE, TX_CHECKSUMS),
-	     SENDING("every offload", "", TX_ALL), SENDING("every offload, inline", INLINE, TX_ALL),
-	     SENDING("widest vectors", "", 0, 0, 512),
-	     SENDING("every offload, widest vectors", "", TX_ALL, 0, 512),
-	     SENDING("no eMPW", "txq_mpw_en=0", TX_ALL), SENDING("jumbo", "", TX_ALL, 9000))
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		RECEPTION("plain", "", 1, 0, 0),
+		RECEPTION("offloads", "", 4, RSS_ALL, RX_USUAL),
+		RECEPTION("three queues", "", 3, RTE_ETH_RSS_IP, RTE_ETH_RX_OFFLOAD_CHECKSUM),
+		RECEPTION("UDP only", "", 2, RTE_ETH_RSS_UDP, RTE_ETH_RX_OFFLOAD_VLAN_STRIP),
+		RECEPTION("widest vectors", "", 4, RSS_ALL, RX_USUAL, 0, 512),
+		RECEPTION("end padding", "rxq_pkt_pad_en=1", 2, RSS_ALL, RX_USUAL),
+		RECEPTION("scalar", "rx_vec_en=0", 4, RSS_ALL, RX_USUAL),
+		RECEPTION("uncompressed", "rxq_cqe_comp_en=0", 4, RSS_ALL, RX_USUAL),
+		RECEPTION("CRC", "", 2, RSS_ALL, RX_USUAL | RTE_ETH_RX_OFFLOAD_KEEP_CRC),
+		RECEPTION("jumbo", "", 2, RSS_ALL, RX_USUAL | RTE_ETH_RX_OFFLOAD_SCATTER, 9000),
+		RECEPTION("striding", STRIDING, 1, 0, RX_USUAL),
+		RECEPTION("striding RSS", STRIDING ",rxq_cqe_comp_en=0", 2, RSS_ALL, RX_USUAL),
+		TEST(a_new_table_spreads_alike),
+		TEST(filters_pass_the_same_frames),
+		TEST_WITH(each_rule_steers_alike, "vector", ""),
+		TEST_WITH(each_rule_steers_alike, "scalar", "rx_vec_en=0"),
+		TEST(overlapping_rules_steer_alike),
+		TEST(counters_count_alike),
+		RECEPTION("timestamps", "", 2, RSS_ALL, RTE_ETH_RX_OFFLOAD_TIMESTAMP),
+		TEST(stripping_is_switched_alike),
+		TEST(a_tx_queue_restarts_alike),
+		TEST(an_rx_queue_recovers_alike),
+		TEST(interrupts_wake_alike),
+		TEST(loopback_returns_the_same_unicast_frames),
+		SENDING("plain", "", 0),
+		SENDING("fast free", "", RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE),
+		SENDING("checksums", "", TX_CHECKSUMS),
+		SENDING("inline", INLINE, TX_CHECKSUMS),
+		SENDING("every offload", "", TX_ALL),
+		SENDING("every offload, inline", INLINE, TX_ALL),
+		SENDING("widest vectors", "", 0, 0, 512),
+		SENDING("every offload, widest vectors", "", TX_ALL, 0, 512),
+		SENDING("no eMPW", "txq_mpw_en=0", TX_ALL),
+		SENDING("jumbo", "", TX_ALL, 9000),
+		/* A ConnectX-4 looks into no tunnel, and the last needs a real kernel. */
+		TEST(inner_rss_spreads_alike),
+		TEST(each_fuller_rule_that_both_take_steers_alike),
+	};
+
+	harness_init(NULL);
+	return harness_run(argc, argv, tests,
+			   RTE_DIM(tests) - (model_is("cx4") ? 2 : !rdmapmd_sim_real_kernel()));
+}

@@ -127,6 +127,32 @@ a_start_that_the_kernel_fails_keeps_the_rules(void **state __rte_unused)
 	assert_on_queue(port, FOR_PORT(7), 3);
 }
 
+static void
+rules_follow_a_queue_that_is_set_up_again(void **state __rte_unused)
+{
+	struct port_config config = rss_config(4, RSS_ALL);
+	struct port *port = port_open(&config);
+	unsigned int objects, shares[4] = {0};
+	struct arrival arrival;
+
+	rule_add(port, RULE({ANY(IPV4), ANY(GRE)}, {MARK(6), QUEUE(2)}));
+	rule_add(port, RULE({HAS_VLAN(0), ANY(IPV6)}, {RSS(OVER(2, 2))}));
+	objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 2));
+	assert_ok(rte_eth_rx_queue_setup(port->id, 2, 128, SOCKET_ID_ANY, NULL, port->pool));
+	assert_ok(rte_eth_dev_rx_queue_start(port->id, 2));
+	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
+	arrival = assert_received(port, SHAPE(.tunnel = GRE));
+	assert_int_equal(arrival.queue, 2);
+	assert_int_equal(arrival.mark, 6);
+	assert_int_equal(arrival.packet_type & RTE_PTYPE_TUNNEL_MASK, RTE_PTYPE_TUNNEL_GRE);
+	assert_on_queue(port, SHAPE(.outer.ipv6 = true), 2);
+	for (unsigned int i = 0; i < 64; i++)
+		shares[assert_received(port, SHAPE(.outer = random_flow(false, IPPROTO_UDP)))
+			       .queue]++;
+	assert_true(shares[2] > 0);
+}
+
 struct worker {
 	pthread_t thread;
 	uint16_t port;
@@ -188,5 +214,5 @@ HARNESS_MAIN(TEST(a_rule_is_valid_before_its_queue_exists),
 	     TEST_WITH(a_start_without_a_rule_s_queue_fails_and_keeps_the_rule, "default", ""),
 	     TEST_WITH(a_start_without_a_rule_s_queue_fails_and_keeps_the_rule, "kept", KEEP),
 	     TEST(a_start_that_the_kernel_fails_keeps_the_rules),
-
+	     TEST(rules_follow_a_queue_that_is_set_up_again),
 	     TEST(rules_and_filters_change_from_several_threads))

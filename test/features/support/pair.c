@@ -9,6 +9,7 @@
 #define EXIT_SKIPPED 77
 
 struct port *ports[DRIVERS];
+const char *net_mlx5_devargs;
 static struct rte_ether_addr own = {{2, 0, 0, 0, 0xaf, 0}};
 
 void
@@ -21,9 +22,12 @@ open_both(struct port_config config)
 	for (unsigned int i = 0; i < DRIVERS; i++) {
 		config.nic = i;
 		config.mlx5 = i == 1 || getenv("ONLY_NET_MLX5") != NULL;
+		if (config.mlx5 && net_mlx5_devargs != NULL)
+			config.devargs = net_mlx5_devargs;
 		config.pool = pool_create(4096, 0);
 		ports[i] = port_probe(&config);
 	}
+	net_mlx5_devargs = NULL;
 	for (unsigned int i = 0; i < DRIVERS; i++) {
 		ports[i]->config.conf.txmode.offloads &=
 			port_info(ports[0]).tx_offload_capa & port_info(ports[1]).tx_offload_capa;

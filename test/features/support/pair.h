@@ -16,6 +16,8 @@
 	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
 
 extern struct port *ports[DRIVERS];
+/* For net_mlx5 alone, in place of the configuration's, at the next open_both(). */
+extern const char *net_mlx5_devargs;
 
 /* Both ports get sim0's address. Tx offloads that either lacks are left out. */
 void open_both(struct port_config config);

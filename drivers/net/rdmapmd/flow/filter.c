@@ -12,6 +12,8 @@
 #include <search.h>
 #include <unistd.h>
 
+#include <rte_bitops.h>
+
 #include "rivals.h"
 #include "share.h"
 

@@ -3,6 +3,8 @@
 
 #include <search.h>
 
+#include <rte_bitops.h>
+
 #include "rivals.h"
 #include "rx/rx.h"
 
@@ -131,6 +133,16 @@ same_mask(const struct rdmapmd_rule *a, const struct rdmapmd_rule *b)
 	return memcmp(a->key.match.mask, b->key.match.mask, HW_MATCH_SIZE) == 0;
 }
 
+static int
+log_refusal(const struct rdmapmd_port *port, int ret)
+{
+	if (ret == 0 || port->steering.tables.why == NULL)
+		return ret == 0 ? 0
+				: rdmapmd_verbs_failure(port->name, "create a steering rule", ret);
+	return PMD_FAIL(-ret, port->name, "cannot create a steering rule: %s.",
+			port->steering.tables.why);
+}
+
 /* Within a table, flow groups are searched as they were made. Make all of a table's anew. */
 static int
 reorder_copies(struct rdmapmd_port *port, uint8_t priority)
@@ -158,7 +170,19 @@ reorder_copies(struct rdmapmd_port *port, uint8_t priority)
 			ret = ret ?: create(port, rule);
 		}
 	}
-	steering->many_masks |= count > LARGE_GROUPS;
+	steering->many_masks &= ~RTE_BIT32(priority);
+	steering->many_masks |= count > LARGE_GROUPS ? RTE_BIT32(priority) : 0;
+	steering->disordered &= ret == 0 ? ~RTE_BIT32(priority) : UINT32_MAX;
+	return log_refusal(port, ret);
+}
+
+static int
+restore_order(struct rdmapmd_port *port)
+{
+	int ret = 0;
+
+	while (ret == 0 && port->steering.disordered != 0)
+		ret = reorder_copies(port, rte_bsf32(port->steering.disordered));
 	return ret;
 }
 
@@ -168,9 +192,12 @@ copy_is_in_order(const struct rdmapmd_steering *steering, const struct rdmapmd_r
 {
 	const struct rdmapmd_rule *rule;
 
+	if (steering->disordered & RTE_BIT32(added->key.priority))
+		return false;
 	LIST_FOREACH (rule, &steering->copies[added->order], copy_link)
-		if (rule != added && rule->key.priority == added->key.priority &&
-		    !steering->many_masks && same_mask(rule, added))
+		if (rule->key.priority == added->key.priority &&
+		    !(steering->many_masks & RTE_BIT32(added->key.priority)) &&
+		    same_mask(rule, added))
 			return true;
 	for (size_t order = 0; order < RTE_DIM(steering->copies); order++)
 		for (rule = LIST_FIRST(&steering->copies[order]);
@@ -193,30 +220,6 @@ withdraw(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 	return tir;
 }
 
-static int
-put_in(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
-{
-	struct rdmapmd_steering *steering = &port->steering;
-	bool in_order = !rule->key.copy || copy_is_in_order(steering, rule);
-	const char *why;
-	int ret;
-
-	rdmapmd_tir_enable(rule->tir, rule->actions.tag != 0 ? RX_MARK : 0);
-	if (rule->key.copy)
-		LIST_INSERT_HEAD(&steering->copies[rule->order], rule, copy_link);
-	ret = in_order ? create_or_stand_by(port, rule) : reorder_copies(port, rule->key.priority);
-	if (ret == 0)
-		return 0;
-	why = steering->tables.why;
-	rdmapmd_tir_put(port, withdraw(port, rule));
-	if (!in_order)
-		reorder_copies(port, rule->key.priority);
-	steering->tables.why = why;
-	if (why == NULL)
-		return rdmapmd_verbs_failure(port->name, "create a steering rule", ret);
-	return PMD_FAIL(-ret, port->name, "cannot create a steering rule: %s.", why);
-}
-
 /*
  * A replacement beside the old rule would double its frames. In the gap instead, they fall to the
  * rule for the next shallower header. The old TIR lasts until the gap is closed.
@@ -224,11 +227,12 @@ put_in(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 static int
 install(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 {
+	struct rdmapmd_steering *steering = &port->steering;
 	struct rdmapmd_tir *tir = NULL;
 	struct rdmapmd_tir *old;
 	int ret = 0;
 
-	port->steering.tables.why = NULL;
+	steering->tables.why = NULL;
 	if (port->running)
 		ret = rdmapmd_tir_get(port, &rule->key.match, rule->tunnel, rule->rss, &tir);
 	if (ret != 0)
@@ -239,8 +243,17 @@ install(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 	}
 	old = withdraw(port, rule);
 	rule->tir = tir;
-	if (tir != NULL)
-		ret = put_in(port, rule);
+	if (tir != NULL) {
+		bool in_order = !rule->key.copy || copy_is_in_order(steering, rule);
+
+		rdmapmd_tir_enable(tir, rule->actions.tag != 0 ? RX_MARK : 0);
+		if (rule->key.copy)
+			LIST_INSERT_HEAD(&steering->copies[rule->order], rule, copy_link);
+		if (in_order)
+			ret = log_refusal(port, create_or_stand_by(port, rule));
+		else
+			steering->disordered |= RTE_BIT32(rule->key.priority);
+	}
 	rdmapmd_tir_put(port, old);
 	return ret;
 }
@@ -254,7 +267,7 @@ rdmapmd_rules_install(struct rdmapmd_port *port, struct rdmapmd_rules *set)
 	TAILQ_FOREACH (rule, set, link)
 		if (ret == 0 && rule->wanted)
 			ret = install(port, rule);
-	return ret;
+	return ret ?: restore_order(port);
 }
 
 static int
@@ -383,8 +396,13 @@ rdmapmd_rules_prune(struct rdmapmd_port *port, struct rdmapmd_rules *set)
 void
 rdmapmd_rules_free(struct rdmapmd_port *port, struct rdmapmd_rules *set)
 {
+	const char *why = port->steering.tables.why;
+
 	while (!TAILQ_EMPTY(set))
 		rdmapmd_rules_prune(port, set);
+	/* If the set is going because it could not be put in order, the others are out too. */
+	restore_order(port);
+	port->steering.tables.why = why;
 }
 
 struct walk {
@@ -419,7 +437,7 @@ rdmapmd_rules_refresh(struct rdmapmd_port *port)
 	struct walk walk = {.port = port};
 
 	twalk_r(port->steering.rules, visit, &walk);
-	return walk.ret;
+	return restore_order(port) ?: walk.ret;
 }
 
 void

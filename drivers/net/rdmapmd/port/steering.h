@@ -48,7 +48,8 @@ struct rdmapmd_steering {
 
 	/* flow/rule.c and flow/rivals.c */
 	LIST_HEAD(, rdmapmd_rule) copies[RDMAPMD_LAST_PRIORITY + 1]; /* in the NIC, by order */
-	bool many_masks;
+	uint32_t disordered; /* these two have a bit for each priority */
+	uint32_t many_masks;
 	int locks;
 	uint8_t copy_priority; /* of the table that the port has for its copies, or 0 */
 	bool standing_by;
