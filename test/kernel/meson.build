@@ -18,3 +18,21 @@ test('kernel-real', python,
         depends: [test_depends, pinning],
         suite: ['kernel', 'plain'],
         timeout: 600)
+
+# What of test_binding needs no port of another kind, and so can run under a real kernel.
+test('binding_ethernet', sim,
+        args: ['--numa-node', '1', '--', port_programs['binding']],
+        env: test_env,
+        depends: test_depends,
+        suite: ['port', 'plain'],
+        timeout: 180)
+
+if host_machine.cpu_family() != 'x86_64'
+    subdir_done()
+endif
+test('kernel-front-end', python,
+        args: pytest_args + files('test_front_end.py'),
+        env: test_env,
+        depends: test_depends,
+        suite: ['kernel', 'plain'],
+        timeout: 1500)

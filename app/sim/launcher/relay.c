@@ -21,7 +21,8 @@
 #define MAX_OUTBOX (64 << 20)
 #define MAX_BACKLOG (8 << 20)
 
-_Static_assert(GUEST_PORTS == MAX_PORTS && GUEST_CALL_SIZE == MAX_CALL_SIZE, "the guest's limits");
+_Static_assert(ARRAY_SIZE(relay.mailbox->ports) >= MAX_PORTS, "the guest's ports");
+_Static_assert(sizeof(relay.mailbox->buffers[0]) >= MAX_CALL_SIZE, "the guest's buffers");
 
 struct relay relay = {.status = -1};
 
