@@ -5,6 +5,8 @@
 #define CAP(name, offset, width, value) put(page, FIELD(offset, width), value)
 #define LOG2(number) __builtin_ctz(number)
 #define MELLANOX_OUI 0x02c9
+/* Geneve, MPLS over GRE and over UDP, VXLAN-GPE, both ICMPs, and GTP-U with its TEID. */
+#define FLEX_PROTOCOLS (1 << 3 | 3 << 4 | 1 << 7 | 3 << 8 | 1 << 11 | 1 << 19)
 
 enum {
 	PAGE_GENERAL = 0,
@@ -21,6 +23,12 @@ enum {
 	ADAPTER_OUI = FIELD(0x148, 24),
 	ADAPTER_BOARD = AT(0x800),
 };
+
+static bool
+has_flex_parser(void)
+{
+	return nic_profile()->tunnels && !quirk(QUIRK_NO_FLEX_PARSER);
+}
 
 static void
 describe_limits(uint8_t *page)
@@ -98,6 +106,7 @@ describe_general(uint8_t *page, const struct function *function)
 	CAP(disable_local_lb_mc, 0x3e2, 1, 1);
 	CAP(device_frequency_mhz, 0x4c0, 32, profile->clock_khz / 1000);
 	CAP(device_frequency_khz, 0x4e0, 32, profile->clock_khz);
+	CAP(flex_parser_protocols, 0x540, 32, has_flex_parser() ? FLEX_PROTOCOLS : 0);
 	CAP(cqe_128_always, 0x5bd, 1, 1);
 	CAP(cqe_compression_128, 0x5be, 1, 1);
 	CAP(cqe_compression, 0x5bf, 1, 1);
@@ -126,6 +135,8 @@ describe_ethernet(uint8_t *page)
 	CAP(swp_csum, 0x21, 1, profile->tunnels);
 	CAP(swp_lso, 0x22, 1, profile->tunnels);
 	CAP(cqe_checksum_full, 0x23, 1, 1);
+	CAP(tunnel_stateless_gtp, 0x2b, 1, has_flex_parser());
+	CAP(tunnel_stateless_geneve_rx, 0x3f, 1, has_flex_parser());
 }
 
 static void

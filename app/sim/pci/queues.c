@@ -289,6 +289,8 @@ modify_sq(const struct command *command)
 		return refuse(STATUS_BAD_STATE, "an SQ in error must be reset first");
 	if (rate >= ARRAY_SIZE(command->function->rates))
 		return refuse(STATUS_BAD_PARAMETER, "an SQ's rate is not in the table");
+	if (get(command->in, MODIFY_MASK) & MODIFY_SQ_RATE)
+		sq->queue.rate = command->function->rates[rate];
 	if (to != from)
 		send_queue_set_state(&sq->queue, to);
 	return STATUS_OK;
