@@ -2,6 +2,7 @@
 #include "link.h"
 
 #include <linux/ethtool.h>
+#include <stdlib.h>
 
 #include "nic/clock.h"
 #include "os/privilege.h"

@@ -2,6 +2,7 @@
 #include "clock.h"
 
 #include <errno.h>
+#include <stddef.h>
 
 #include <infiniband/mlx5dv.h>
 
