@@ -11,6 +11,7 @@
 #include "queues.h"
 #include "registers.h"
 #include "tables.h"
+#include "tir.h"
 #include "vport.h"
 
 /* Offsets into a slot of the command queue, and into a mailbox. */

@@ -130,6 +130,12 @@ void *object_create(const struct command *command, enum kind kind, size_t size,
 		    void (*release)(struct object *object));
 void *object_find(const struct function *function, enum kind kind, uint32_t number);
 
+static inline void *
+object_named(const struct command *command, enum kind kind)
+{
+	return object_find(command->function, kind, get(command->in, OBJECT_NUMBER));
+}
+
 /* The first object of a kind whose number is at least *number, which it moves past that object. */
 void *object_next(const struct function *function, enum kind kind, uint32_t *number);
 

@@ -12,6 +12,7 @@ sources += files(
         'queues.c',
         'registers.c',
         'tables.c',
+        'tir.c',
         'traffic.c',
         'vport.c',
 )

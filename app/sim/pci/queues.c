@@ -11,9 +11,7 @@
 #include "memory.h"
 
 enum {
-	CONTEXT = AT(0x100),
 	MODIFY_FROM_STATE = FIELD(0x40, 4),
-	MODIFY_MASK = FIELD(0x80, 64),
 
 	QUEUE_STATE = FIELD(0x8, 4),
 	QUEUE_USER_INDEX = FIELD(0x28, 24),
@@ -47,22 +45,6 @@ enum {
 	WQ_PAGES = AT(0x600),
 
 	TISC_AFFINITY = FIELD(0x4, 4),
-	TRANSPORT_DOMAIN = FIELD(0x128, 24),
-
-	RQTC_MAX_SIZE = FIELD(0xb0, 16),
-	RQTC_SIZE = FIELD(0xd0, 16),
-	RQTC_QUEUES = AT(0x780),
-
-	TIRC_INDIRECT = FIELD(0x20, 4),
-	TIRC_LRO = FIELD(0x94, 4),
-	TIRC_RQ = FIELD(0xe8, 24),
-	TIRC_TUNNEL_OFFLOADS = FIELD(0x102, 1),
-	TIRC_RQT = FIELD(0x108, 24),
-	TIRC_HASH = FIELD(0x120, 4),
-	TIRC_HEARS_OWN = FIELD(0x126, 2),
-	TIRC_KEY = AT(0x140),
-	TIRC_OUTER_FIELDS = FIELD(0x280, 32),
-	TIRC_INNER_FIELDS = FIELD(0x2a0, 32),
 
 	Q_COUNTER_CLEAR = FIELD(0xc0, 1),
 	Q_COUNTER_SET = FIELD(0xf8, 8),
@@ -78,8 +60,6 @@ enum {
 	MODIFY_RQ_KEEP_VLAN = 1 << 1,
 	MODIFY_RQ_KEEP_CRC = 1 << 2,
 	MODIFY_RQ_COUNTER_SET = 1 << 3,
-	MODIFY_TIR_HASH = 1 << 2,
-	MODIFY_TIR_HEARS_OWN = 1 << 4,
 	MODIFY_TIS_AFFINITY = 1 << 2,
 };
 
@@ -89,38 +69,10 @@ enum {
 	STATE_ERROR = 3,
 	WQ_CYCLIC = 1,
 	WQ_CYCLIC_STRIDING = 3,
-	HASH_TOEPLITZ = 2,
 	FIRST_LOG_STRIDES = 9,
 };
 
-struct q_counter {
-	struct object object;
-	uint32_t out_of_buffer;
-};
-
-struct rqt {
-	struct object object;
-	uint32_t size;
-	uint32_t max_size;
-	struct receive_queue *queues[];
-};
-
-struct firmware_tir {
-	struct object object;
-	struct rss rss;
-	struct rqt *table;
-	struct receive_queue *queue;
-	uint32_t sender;
-	uint8_t hears_own;
-};
-
-static struct rq *
-rq_of(const struct receive_queue *queue)
-{
-	return (struct rq *)((char *)queue - offsetof(struct rq, queue));
-}
-
-static uint32_t
+uint32_t
 sender_of(const struct object *domain)
 {
 	if (domain->uid == 0)
@@ -148,16 +100,10 @@ create_tis(const struct command *command)
 	return STATUS_OK;
 }
 
-static void *
-named(const struct command *command, enum kind kind)
-{
-	return object_find(command->function, kind, get(command->in, OBJECT_NUMBER));
-}
-
 enum status
 modify_tis(const struct command *command)
 {
-	struct tis *tis = named(command, KIND_TIS);
+	struct tis *tis = object_named(command, KIND_TIS);
 
 	if (tis == NULL)
 		return STATUS_BAD_RESOURCE;
@@ -169,7 +115,7 @@ modify_tis(const struct command *command)
 enum status
 query_tis(const struct command *command)
 {
-	const struct tis *tis = named(command, KIND_TIS);
+	const struct tis *tis = object_named(command, KIND_TIS);
 
 	if (tis == NULL)
 		return STATUS_BAD_RESOURCE;
@@ -275,7 +221,7 @@ firmware_state(enum queue_state state)
 enum status
 modify_sq(const struct command *command)
 {
-	struct sq *sq = named(command, KIND_SQ);
+	struct sq *sq = object_named(command, KIND_SQ);
 	enum queue_state from = core_state(get(command->in, MODIFY_FROM_STATE));
 	enum queue_state to = core_state(get(command->in + CONTEXT, QUEUE_STATE));
 	uint32_t rate = get(command->in + CONTEXT, SQC_RATE_INDEX);
@@ -299,7 +245,7 @@ modify_sq(const struct command *command)
 enum status
 query_sq(const struct command *command)
 {
-	const struct sq *sq = named(command, KIND_SQ);
+	const struct sq *sq = object_named(command, KIND_SQ);
 
 	if (sq == NULL)
 		return STATUS_BAD_RESOURCE;
@@ -407,7 +353,7 @@ create_rq(const struct command *command)
 enum status
 modify_rq(const struct command *command)
 {
-	struct rq *rq = named(command, KIND_RQ);
+	struct rq *rq = object_named(command, KIND_RQ);
 	const uint8_t *context = command->in + CONTEXT;
 	enum queue_state from = core_state(get(command->in, MODIFY_FROM_STATE));
 	enum queue_state to = core_state(get(context, QUEUE_STATE));
@@ -433,7 +379,7 @@ modify_rq(const struct command *command)
 enum status
 query_rq(const struct command *command)
 {
-	const struct rq *rq = named(command, KIND_RQ);
+	const struct rq *rq = object_named(command, KIND_RQ);
 
 	if (rq == NULL)
 		return STATUS_BAD_RESOURCE;
@@ -462,190 +408,4 @@ query_q_counter(const struct command *command)
 	if (get(command->in, Q_COUNTER_CLEAR))
 		counter->out_of_buffer = 0;
 	return STATUS_OK;
-}
-
-static void
-release_rqt(struct object *object)
-{
-	struct rqt *rqt = (struct rqt *)object;
-
-	for (uint32_t i = 0; i < rqt->size; i++)
-		rq_of(rqt->queues[i])->object.users--;
-}
-
-static struct rq *
-listed_rq(const struct command *command, uint32_t index)
-{
-	return object_find(command->function, KIND_RQ,
-			   load32(command->in + CONTEXT + RQTC_QUEUES + 4 * (size_t)index));
-}
-
-static bool
-list_is_sound(const struct command *command, uint32_t max_size)
-{
-	uint32_t size = get(command->in + CONTEXT, RQTC_SIZE);
-
-	if (size == 0 || size > max_size || max_size > 1 << MAX_TABLE_LOG || (size & (size - 1)) ||
-	    CONTEXT + RQTC_QUEUES + 4 * size > command->in_size)
-		return false;
-	for (uint32_t i = 0; i < size; i++)
-		if (listed_rq(command, i) == NULL)
-			return false;
-	return true;
-}
-
-static void
-fill_rqt(struct rqt *rqt, const struct command *command)
-{
-	release_rqt(&rqt->object);
-	rqt->size = get(command->in + CONTEXT, RQTC_SIZE);
-	for (uint32_t i = 0; i < rqt->size; i++) {
-		struct rq *rq = listed_rq(command, i);
-
-		rq->object.users++;
-		rqt->queues[i] = &rq->queue;
-	}
-}
-
-enum status
-create_rqt(const struct command *command)
-{
-	uint32_t max_size = get(command->in + CONTEXT, RQTC_MAX_SIZE);
-
-	if (!list_is_sound(command, max_size))
-		return refuse(STATUS_BAD_PARAMETER, "an RQT's size is wrong, or it names no RQ");
-
-	struct rqt *rqt = object_create(command, KIND_RQT, sizeof(*rqt) + max_size * sizeof(void *),
-					release_rqt);
-
-	if (rqt == NULL)
-		return STATUS_LIMIT;
-	rqt->max_size = max_size;
-	fill_rqt(rqt, command);
-	return STATUS_OK;
-}
-
-enum status
-modify_rqt(const struct command *command)
-{
-	struct rqt *rqt = named(command, KIND_RQT);
-
-	if (rqt == NULL || !list_is_sound(command, rqt->max_size))
-		return refuse(STATUS_BAD_PARAMETER, "an RQT's size is wrong, or it names no RQ");
-	fill_rqt(rqt, command);
-	return STATUS_OK;
-}
-
-/* Only mlx5e asks for another function than Toeplitz, and with one CPU it has one queue. */
-static void
-set_hash(struct rss *rss, const uint8_t *context)
-{
-	uint32_t inner = get(context, TIRC_INNER_FIELDS);
-	uint32_t selector = inner != 0 ? inner : get(context, TIRC_OUTER_FIELDS);
-	bool ipv6 = selector >> 31;
-	bool udp = selector >> 30 & 1;
-
-	rss->inner = inner != 0;
-	rss->fields = (selector & 3) * (ipv6 ? RSS_SOURCE_IPV6 : RSS_SOURCE_IPV4) |
-		      (selector >> 2 & 3) * (udp ? RSS_SOURCE_UDP : RSS_SOURCE_TCP);
-	if (get(context, TIRC_HASH) != HASH_TOEPLITZ)
-		rss->fields = 0;
-	memcpy(rss->key, context + TIRC_KEY, sizeof(rss->key));
-}
-
-enum status
-create_tir(const struct command *command)
-{
-	struct function *function = command->function;
-	const uint8_t *context = command->in + CONTEXT;
-	bool indirect = get(context, TIRC_INDIRECT);
-	void *target = indirect ? object_find(function, KIND_RQT, get(context, TIRC_RQT))
-				: object_find(function, KIND_RQ, get(context, TIRC_RQ));
-	struct object *domain =
-		object_find(function, KIND_TRANSPORT_DOMAIN, get(context, TRANSPORT_DOMAIN));
-
-	/* net_mlx5 leaves the domain at 0. */
-	if (target == NULL || (domain == NULL && get(context, TRANSPORT_DOMAIN) != 0))
-		return refuse(STATUS_BAD_RESOURCE,
-			      "a TIR's queues or transport domain do not exist");
-	if (get(context, TIRC_LRO))
-		return refuse(STATUS_BAD_PARAMETER, "the model has no LRO");
-
-	struct firmware_tir *tir = object_create(command, KIND_TIR, sizeof(*tir), NULL);
-
-	if (tir == NULL)
-		return STATUS_LIMIT;
-	object_use(&tir->object, 0, target);
-	object_use(&tir->object, 1, domain);
-	if (indirect)
-		tir->table = target;
-	else
-		tir->queue = &((struct rq *)target)->queue;
-	tir->sender = domain != NULL ? sender_of(domain) : FIRST_CONTEXT;
-	/* Linux calls these bits self_lb_block, and sets them to allow. */
-	tir->hears_own = get(context, TIRC_HEARS_OWN);
-	tir->rss.tunnel_offloads = get(context, TIRC_TUNNEL_OFFLOADS);
-	set_hash(&tir->rss, context);
-	return STATUS_OK;
-}
-
-enum status
-modify_tir(const struct command *command)
-{
-	struct firmware_tir *tir = named(command, KIND_TIR);
-	uint64_t mask = get(command->in, MODIFY_MASK);
-
-	if (tir == NULL)
-		return STATUS_BAD_RESOURCE;
-	if (mask & MODIFY_TIR_HASH)
-		set_hash(&tir->rss, command->in + CONTEXT);
-	if (mask & MODIFY_TIR_HEARS_OWN)
-		tir->hears_own = get(command->in + CONTEXT, TIRC_HEARS_OWN);
-	return STATUS_OK;
-}
-
-bool
-tir_deliver(const struct object *object, const struct packet *packet, uint32_t tag, uint32_t sender,
-	    bool may_wait)
-{
-	const struct firmware_tir *tir = (const struct firmware_tir *)object;
-	struct receive_queue *only = tir->queue;
-	struct tir core = {.rss = tir->rss, .queues = &only, .size = 1};
-
-	if (sender == tir->sender && !(tir->hears_own >> is_multicast(packet->data) & 1))
-		return true;
-	if (tir->table != NULL) {
-		core.queues = tir->table->queues;
-		core.size = tir->table->size;
-	}
-	if (object->uid == 0) {
-		function_port(object->function)->counters.rx_to_kernel++;
-	} else if (!cq_running(core.queues[0]->cq)) {
-		core.queues[0]->port->counters.rx_dropped_not_ready++;
-		return true;
-	}
-
-	bool was_unwitnessed = unwitnessed;
-	uint64_t received = nic.received;
-
-	unwitnessed = object->uid == 0;
-
-	enum reception reception = tir_receive(&core, packet, tag);
-
-	unwitnessed = was_unwitnessed;
-	if (object->uid == 0)
-		nic.received = received;
-	if (reception != RECEPTION_NO_BUFFER)
-		return true;
-	if (may_wait)
-		return false;
-
-	/* Drivers give all the queues of a table one set of counters. */
-	struct q_counter *counter =
-		object_find(object->function, KIND_Q_COUNTER, rq_of(core.queues[0])->counter_set);
-
-	core.queues[0]->port->counters.rx_out_of_buffer++;
-	if (counter != NULL)
-		counter->out_of_buffer++;
-	return true;
 }

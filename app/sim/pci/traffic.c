@@ -9,6 +9,7 @@
 #include "events.h"
 #include "queues.h"
 #include "tables.h"
+#include "tir.h"
 
 /* Tables that ignore levels can form a loop, which a NIC's hop limit ends. */
 #define MAX_HOPS 255
