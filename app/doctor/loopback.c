@@ -17,7 +17,7 @@
 #define MBUF_SEGMENT 600
 #define MIN_FRAME 60
 #define PATIENCE_SECONDS 5
-#define PROBE_ID UINT16_MAX
+#define PROBE_ID 0xff00 /* plus the number of the Tx queue */
 #define PROBE_INTERVAL_MS 100
 
 #define TX_CHECKSUMS (RTE_ETH_TX_OFFLOAD_UDP_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
@@ -189,10 +189,18 @@ find_fault(const struct loopback *loop, const struct frame_spec *spec,
 }
 
 static bool
-is_probe(const struct rte_mbuf *packet)
+take_probe(struct loopback *loop, const struct rte_mbuf *packet)
 {
-	return rte_pktmbuf_mtod_offset(packet, const struct rte_ipv4_hdr *, RTE_ETHER_HDR_LEN)
-		       ->packet_id == PROBE_ID;
+	const struct rte_ipv4_hdr *ip =
+		rte_pktmbuf_mtod_offset(packet, const struct rte_ipv4_hdr *, RTE_ETHER_HDR_LEN);
+	uint16_t queue = rte_be_to_cpu_16(ip->packet_id) - PROBE_ID;
+
+	if (queue >= loop->tx_queues)
+		return false;
+	if (!loop->answered)
+		loop->tx_queue = queue;
+	loop->answered = true;
+	return true;
 }
 
 /* Polls one queue. All test frames are one flow, so they come in order. */
@@ -204,10 +212,8 @@ receive(struct loopback *loop, const struct round *round, uint16_t queue, unsign
 	const char *fault = NULL;
 
 	for (unsigned int i = 0; i < count && fault == NULL; i++) {
-		if (is_probe(packets[i])) {
-			loop->answered = true;
+		if (take_probe(loop, packets[i]))
 			continue;
-		}
 		if (*received == round->frame_count)
 			fault = "a duplicate";
 		else
@@ -219,6 +225,18 @@ receive(struct loopback *loop, const struct round *round, uint16_t queue, unsign
 	       loopback_fail(loop, "frame %u came back with %s", loop->frames_checked, fault);
 }
 
+static void
+send_probe(struct loopback *loop, uint16_t queue)
+{
+	const struct frame_spec spec = {loop->address, loop->destination, .payload = 18,
+					.id = PROBE_ID + queue};
+	uint8_t data[MIN_FRAME];
+	struct rte_mbuf *packet = to_mbuf(loop, data, frame_write(data, &spec));
+
+	if (packet != NULL && rte_eth_tx_burst(loop->port, queue, &packet, 1) == 0)
+		rte_pktmbuf_free(packet);
+}
+
 /*
  * Loopback may take a moment to come on, so a plain frame is sent until one returns. The others
  * may still come, and are ignored.
@@ -227,21 +245,15 @@ static bool
 await_loopback(struct loopback *loop)
 {
 	static const struct round nothing;
-	const struct frame_spec spec = {loop->address, loop->destination, .payload = 18,
-					.id = PROBE_ID};
-	uint8_t data[MIN_FRAME];
 	unsigned int received = 0;
 
 	for (int ms = 0; !loop->answered; ms++) {
-		struct rte_mbuf *packet = NULL;
-
 		if (ms == PATIENCE_SECONDS * MS_PER_S)
 			return loopback_fail(loop,
 					     "no frame for the port's own address comes back");
-		if (ms % PROBE_INTERVAL_MS == 0)
-			packet = to_mbuf(loop, data, frame_write(data, &spec));
-		if (packet != NULL && rte_eth_tx_burst(loop->port, 0, &packet, 1) == 0)
-			rte_pktmbuf_free(packet);
+		for (uint16_t queue = 0; ms % PROBE_INTERVAL_MS == 0 && queue < loop->tx_queues;
+		     queue++)
+			send_probe(loop, queue);
 		rte_delay_us_sleep(US_PER_S / MS_PER_S);
 		for (uint16_t queue = 0; queue < loop->rx_queues; queue++)
 			if (!receive(loop, &nothing, queue, &received))
@@ -258,10 +270,11 @@ exchange(struct loopback *loop, struct round *round)
 	unsigned int sent = 0, received = 0, count = round->packet_count;
 	bool sound = true;
 
-	if (rte_eth_tx_prepare(loop->port, 0, round->packets, count) != count)
+	if (rte_eth_tx_prepare(loop->port, loop->tx_queue, round->packets, count) != count)
 		sound = loopback_fail(loop, "Tx refuses a packet: %s", rte_strerror(rte_errno));
 	while (sound && received < round->frame_count) {
-		sent += rte_eth_tx_burst(loop->port, 0, round->packets + sent, count - sent);
+		sent += rte_eth_tx_burst(loop->port, loop->tx_queue, round->packets + sent,
+					 count - sent);
 		/* Lets completions gather, which is when the NIC compresses them. */
 		rte_delay_us_sleep(50);
 		for (uint16_t queue = 0; sound && queue < loop->rx_queues; queue++)

@@ -121,15 +121,16 @@ start_port(struct loopback *loop, struct rte_mempool *rx_pool)
 	}
 	result = rte_flow_isolate(loop->port, 1, NULL);
 	if (result == 0)
-		result = rte_eth_dev_configure(loop->port, loop->rx_queues, 1, &conf);
+		result = rte_eth_dev_configure(loop->port, loop->rx_queues, loop->tx_queues, &conf);
 	/* A scattered frame uses several descriptors. */
 	for (uint16_t queue = 0; result == 0 && queue < loop->rx_queues; queue++)
 		result = rte_eth_rx_queue_setup(
 			loop->port, queue,
 			conf.rxmode.offloads & RX(SCATTER) ? 4 * TEST_RING_SIZE : TEST_RING_SIZE,
 			SOCKET_ID_ANY, NULL, rx_pool);
-	if (result == 0)
-		result = rte_eth_tx_queue_setup(loop->port, 0, TEST_RING_SIZE, SOCKET_ID_ANY, NULL);
+	for (uint16_t queue = 0; result == 0 && queue < loop->tx_queues; queue++)
+		result = rte_eth_tx_queue_setup(loop->port, queue, TEST_RING_SIZE, SOCKET_ID_ANY,
+						NULL);
 	return succeeds(loop, "configure the port", result) &&
 	       succeeds(loop, "start the port", rte_eth_dev_start(loop->port)) &&
 	       succeeds(loop, "create a rule", take_test_frames(loop));
@@ -203,6 +204,9 @@ run_trial(json_t *subject, const json_t *port, const struct variant *variant,
 	snprintf(name, sizeof(name), "%s, %s", variant->name, trial->name);
 	if (trial->capability != NULL && !has_capability(port, trial->capability))
 		return skip(subject, name);
+	/* A bond's queues take its members in turn, and only the first function has loopback on. */
+	loop.tx_queues =
+		strcmp(json_string_value(json_object_get(port, "kind")), "bond") == 0 ? 2 : 1;
 	/* Another doctor may be at work on this port. */
 	loop.destination = TEST_NETWORK + 1 + rte_rand_max(UINT16_MAX - 1);
 	snprintf(devargs, sizeof(devargs), "%s%s%s", strchr(vdev, ',') + 1, variant->devargs,

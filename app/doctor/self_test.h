@@ -64,6 +64,8 @@ struct loopback {
 	const struct trial *trial;
 	uint16_t port;
 	uint16_t rx_queues;
+	uint16_t tx_queues;
+	uint16_t tx_queue; /* the first whose frames came back */
 	uint16_t mtu;
 	struct rte_ether_addr address;
 	uint32_t destination; /* the IPv4 address that tells this test's frames */
