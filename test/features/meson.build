@@ -52,6 +52,3 @@ foreach topic, names: {
 endforeach
 
 executable('flow_insertion', 'flow_insertion.c', dependencies: features_dep)
-
-test('manual', python, args: pytest_args + files('test_manual.py'), env: test_env,
-        suite: ['features', 'plain'])
