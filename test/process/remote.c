@@ -168,13 +168,6 @@ remote_await_signal(struct remote *remote, int signal)
 	assert_int_equal(WIFSTOPPED(status) ? WSTOPSIG(status) : WTERMSIG(status), signal);
 }
 
-void
-remote_kill(struct remote *remote)
-{
-	kill(remote->pid, SIGKILL);
-	remote_await_signal(remote, SIGKILL);
-}
-
 int
 remote_teardown(void **state __rte_unused)
 {

@@ -39,7 +39,6 @@ long remote_interrupt(struct remote *remote);
 
 /* It must clean up and exit with 0. */
 void remote_quit(struct remote *remote);
-void remote_kill(struct remote *remote);
 /* Waits until it has stopped, or was killed, by this signal. */
 void remote_await_signal(struct remote *remote, int signal);
 

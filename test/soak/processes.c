@@ -7,9 +7,11 @@
  */
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include <rte_flow.h>
 
@@ -45,31 +47,51 @@ check_frame(void *argument __rte_unused, const void *frame, uint32_t length)
 	seen[stream]++;
 }
 
-/* The first packet of each burst goes out as a copy, from a pool that the primary must pin. */
-static long
-forward(long spare_pool)
+static struct rte_mempool *copies;
+
+/* The first packet goes out as a copy, from a pool that the primary must pin. */
+static void
+forward_burst(void)
 {
 	struct rte_mbuf *packets[BURST];
+	uint16_t count = rte_eth_rx_burst(PORT, 0, packets, BURST), sent;
+	struct rte_mbuf *copy =
+		count != 0 ? rte_pktmbuf_copy(packets[0], copies, 0, UINT32_MAX) : NULL;
 
-	for (unsigned int turn = 1; turn % 64 != 0 || !remote_interrupted(); turn++) {
-		uint16_t count = rte_eth_rx_burst(PORT, 0, packets, BURST), sent;
-		struct rte_mbuf *copy =
-			count != 0 ? rte_pktmbuf_copy(packets[0], (struct rte_mempool *)spare_pool,
-						      0, UINT32_MAX)
-				   : NULL;
+	if (copy != NULL) {
+		rte_pktmbuf_free(packets[0]);
+		packets[0] = copy;
+	}
+	sent = rte_eth_tx_burst(PORT, FORWARDED, packets, count);
+	rte_pktmbuf_free_bulk(packets + sent, count - sent);
+}
 
-		if (copy != NULL) {
-			rte_pktmbuf_free(packets[0]);
-			packets[0] = copy;
-		}
-		sent = rte_eth_tx_burst(PORT, FORWARDED, packets, count);
-		rte_pktmbuf_free_bulk(packets + sent, count - sent);
-		if (turn % 512 == 0) {
-			rte_eth_stats_get(PORT, &(struct rte_eth_stats){0});
-			rte_delay_us_sleep(100);
-		}
+static long
+forward(long pool)
+{
+	copies = (struct rte_mempool *)pool;
+	while (!remote_interrupted()) {
+		for (int i = 0; i < 256; i++)
+			forward_burst();
+		rte_eth_stats_get(PORT, &(struct rte_eth_stats){0});
+		rte_delay_us_sleep(200);
 	}
 	return 0;
+}
+
+/* A signal from outside would nearly always find it idle. This comes while it has a backlog. */
+static long
+forward_and_die(long nanoseconds)
+{
+	struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+	timer_t timer;
+
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
+	    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = nanoseconds}, NULL) !=
+		    0)
+		abort();
+	for (;;)
+		forward_burst();
 }
 
 static int
@@ -174,14 +196,15 @@ run_secondary(struct port *port, struct rte_mempool *spare, bool killed, uint64_
 		port_stop(port);
 		port_start(port);
 	}
-	for (int i = 0; i < 8; i++)
-		offer(port);
-	if (killed) {
-		remote_kill(remote);
+	remote_interrupt(remote);
+	if (!killed) {
+		remote_quit(remote);
 		return;
 	}
-	remote_interrupt(remote);
-	remote_quit(remote);
+	for (int i = 0; i < 14; i++)
+		offer(port);
+	remote_begin(remote, forward_and_die, (long)(1 + random_next(random) % 40000));
+	remote_await_signal(remote, SIGKILL);
 }
 
 /* A ring would never move again if a process were killed in it. */
