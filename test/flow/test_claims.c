@@ -292,18 +292,29 @@ copy_with_a_claim_watches_only_that(void **state __rte_unused)
 	assert_left(port, TO(&broadcast_address));
 }
 
-HARNESS_MAIN(TEST(udp_and_tcp_take_their_ports_with_rss_and_leave_the_rest),
-	     TEST(ip_takes_every_protocol_for_its_addresses),
-	     TEST(ip_and_udp_together_take_what_both_name),
-	     TEST(fragments_go_with_an_address_but_not_with_a_port),
-	     TEST(with_mac_the_claims_are_on_that_address),
-	     TEST(rules_stay_within_the_claims_or_are_refused),
-	     TEST_WITH(what_a_shared_port_cannot_do_is_unsupported_and_not_denied, "mac", MINE),
-	     TEST_WITH(what_a_shared_port_cannot_do_is_unsupported_and_not_denied, "udp", "udp=53"),
-	     TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "filters", 0),
-	     TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "isolated", 1),
-	     TEST(rules_for_multicast_get_their_copies_by_priority_whatever_their_masks),
-	     TEST(a_rule_for_copies_that_the_kernel_fails_leaves_the_others_in_place),
-	     TEST(copy_gets_each_frame_once_with_rss_and_the_kernel_gets_it_too),
-	     TEST(with_copy_a_rule_chooses_the_queue_of_the_one_copy_and_cannot_drop),
-	     TEST(copy_with_a_claim_watches_only_that))
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(udp_and_tcp_take_their_ports_with_rss_and_leave_the_rest),
+		TEST(ip_takes_every_protocol_for_its_addresses),
+		TEST(ip_and_udp_together_take_what_both_name),
+		TEST(fragments_go_with_an_address_but_not_with_a_port),
+		TEST(with_mac_the_claims_are_on_that_address),
+		TEST(rules_stay_within_the_claims_or_are_refused),
+		TEST_WITH(what_a_shared_port_cannot_do_is_unsupported_and_not_denied, "mac", MINE),
+		TEST_WITH(what_a_shared_port_cannot_do_is_unsupported_and_not_denied, "udp",
+			  "udp=53"),
+		TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "filters", 0),
+		TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "isolated", 1),
+		TEST(rules_for_multicast_get_their_copies_by_priority_whatever_their_masks),
+		TEST(a_rule_for_copies_that_the_kernel_fails_leaves_the_others_in_place),
+		TEST(copy_gets_each_frame_once_with_rss_and_the_kernel_gets_it_too),
+		TEST(with_copy_a_rule_chooses_the_queue_of_the_one_copy_and_cannot_drop),
+		TEST(copy_with_a_claim_watches_only_that),
+	};
+
+	harness_init(NULL);
+	let_kernel_hear_all("sim0");
+	return harness_run(argc, argv, tests, RTE_DIM(tests));
+}

@@ -117,6 +117,10 @@ fields_that_the_firmware_does_not_parse_name_its_setting(void **state __rte_unus
 	assert_invalid_and_refused(port, &rule, "FLEX_PARSER_PROFILE_ENABLE");
 	port_start(port);
 	assert_invalid_and_refused(port, &rule, "FLEX_PARSER_PROFILE_ENABLE");
+	assert_invalid_and_refused(port,
+				   RULE({ANY(IPV4), ANY(UDP), ANY(GENEVE), ANY(IPV6)}, {QUEUE(1)}),
+				   "FLEX_PARSER_PROFILE_ENABLE");
+	rule_add(port, RULE({ANY(IPV4), ANY(UDP), ANY(GENEVE)}, {QUEUE(1)}));
 	rule_add(port, RULE({ANY(IPV4), TERM(TCP, 13, 1, 2, 2)}, {QUEUE(1)}));
 }
 
@@ -164,6 +168,7 @@ main(int argc, char **argv)
 	};
 
 	harness_init(NULL);
+	let_kernel_hear_all(model_is("bond") ? "bond0" : "sim0");
 	for (unsigned int i = 0; i < RTE_DIM(tests); i++)
 		if (model_is(tests[i].model))
 			return harness_run(argc, argv, &tests[i].test, 1);

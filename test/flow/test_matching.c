@@ -342,16 +342,28 @@ the_dump_and_the_debug_log_show_the_rules_in_force(void **state __rte_unused)
 	assert_int_equal(rte_flow_dev_dump(port->id, flow, stdout, NULL), -ENOENT);
 }
 
-HARNESS_MAIN(TEST(each_field_steers_marks_and_drops),
-	     TEST(ranges_take_exactly_their_addresses_and_ports),
-	     TEST(a_range_of_prefixes_ends_with_its_last_prefix),
-	     TEST(ranges_that_need_too_many_masks_are_refused),
-	     TEST(matcher_rules_and_verbs_rules_keep_each_other_s_priorities),
-	     TEST(a_matcher_rule_neither_counts_nor_copies_nor_names_a_group),
-	     TEST(rules_that_are_one_match_to_the_kernel_deliver_once),
-	     TEST(inner_rss_hashes_what_a_tunnel_carries),
-	     TEST(symmetric_toeplitz_gives_both_directions_one_queue),
-	     TEST(passthru_takes_one_copy_and_leaves_the_frame_to_what_follows),
-	     TEST(a_full_table_is_enospc_and_other_priorities_still_have_room),
-	     TEST(a_matcher_rule_that_the_kernel_fails_leaves_nothing),
-	     TEST(the_dump_and_the_debug_log_show_the_rules_in_force))
+int
+main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(each_field_steers_marks_and_drops),
+		TEST(ranges_take_exactly_their_addresses_and_ports),
+		TEST(a_range_of_prefixes_ends_with_its_last_prefix),
+		TEST(ranges_that_need_too_many_masks_are_refused),
+		TEST(matcher_rules_and_verbs_rules_keep_each_other_s_priorities),
+		TEST(a_matcher_rule_neither_counts_nor_copies_nor_names_a_group),
+		TEST(rules_that_are_one_match_to_the_kernel_deliver_once),
+		TEST(inner_rss_hashes_what_a_tunnel_carries),
+		TEST(symmetric_toeplitz_gives_both_directions_one_queue),
+		TEST(passthru_takes_one_copy_and_leaves_the_frame_to_what_follows),
+		TEST(a_matcher_rule_that_the_kernel_fails_leaves_nothing),
+		TEST(the_dump_and_the_debug_log_show_the_rules_in_force),
+		/* Linux walks all groups for each lone rule, which takes minutes on an emulated
+		   CPU. */
+		TEST(a_full_table_is_enospc_and_other_priorities_still_have_room),
+	};
+
+	harness_init(NULL);
+	let_kernel_hear_all("sim0");
+	return harness_run(argc, argv, tests, RTE_DIM(tests) - rdmapmd_sim_real_kernel());
+}

@@ -213,5 +213,6 @@ main(int argc, char **argv)
 	};
 
 	harness_init(NULL);
+	let_kernel_hear_all("sim0");
 	return harness_run(argc, argv, tests, model_is("cx5-write") ? 2 : RTE_DIM(tests));
 }

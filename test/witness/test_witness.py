@@ -24,18 +24,31 @@ DRIVER_RUNS = [
         for topic in ("capabilities", "filters", "flow", "rss", "rx_offloads", "sharing")
     ),
     *(("cx5", f"port/test_{topic}") for topic in ("faults", "memory", "variants")),
+    *(("cx5", f"flow/test_{topic}") for topic in ("matching", "vlans")),
+    ("cx5", "tx/test_tunnels *Geneve*"),
 ]
-NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS]
+NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS] + [
+    ("cx5", "tx/test_tunnels *net_mlx5*")
+]
 
 
 def record(directory, runs, **environment):
     """The names of all the commands and formats that the runs use."""
 
     def run(number):
-        model, program = runs[number]
+        model, command = runs[number]
+        program, *cases = command.split()
         report = directory / f"{number}.json"
         result = subprocess.run(
-            [os.environ["RDMAPMD_SIM"], *MODELS[model], "--report", report, "--", TESTS / program],
+            [
+                os.environ["RDMAPMD_SIM"],
+                *MODELS[model],
+                "--report",
+                report,
+                "--",
+                TESTS / program,
+                *cases,
+            ],
             env=os.environ | environment | {"MODEL": model},
             timeout=240,
         )
@@ -66,7 +79,7 @@ def net_mlx5(tmp_path_factory):
 
 
 def test_what_net_mlx5_does_not_use_is_a_listed_exception(driver, net_mlx5):
-    assert driver - net_mlx5 == listed("Exceptions")
+    assert driver - net_mlx5 == listed("Exceptions") | listed("Witnessed under a real kernel")
 
 
 def test_the_table_lists_what_both_use(driver, net_mlx5):

@@ -2,6 +2,7 @@
 
 #include "observe.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,6 +58,16 @@ port_rss_key(const struct port *port, uint8_t key[RSS_KEY_SIZE])
 	assert_ok(rte_eth_dev_rss_hash_conf_get(port->id, &conf));
 	assert_int_equal(conf.rss_key_len, RSS_KEY_SIZE);
 	return conf.rss_hf;
+}
+
+void
+let_kernel_hear_all(const char *interface)
+{
+	char command[64];
+
+	snprintf(command, sizeof(command), "ip link set %s promisc on", interface);
+	run_command(command);
+	rdmapmd_sim_sync();
 }
 
 void

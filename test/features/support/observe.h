@@ -44,6 +44,9 @@ struct port_config rss_config(uint16_t queues, uint64_t types);
 /* Fills in the port's RSS key, and returns its types. */
 uint64_t port_rss_key(const struct port *port, uint8_t key[RSS_KEY_SIZE]);
 
+/* A real kernel's filters drop frames for addresses and VLANs that it does not know. */
+void let_kernel_hear_all(const char *interface);
+
 /* Puts the frame on the wire. */
 void inject(const struct port *port, const struct shape *shape);
 bool reaches_kernel(const struct port *port, const struct shape *shape);

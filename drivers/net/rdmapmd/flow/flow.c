@@ -105,6 +105,30 @@ parse_rule(const struct rdmapmd_port *port, const struct rte_flow_item *pattern,
 	return ret;
 }
 
+/* The firmware finds a tunnel's inner headers only if it can match the tunnel's own fields. */
+static int
+check_tunnel(struct rdmapmd_steering *steering, const struct rdmapmd_request *request)
+{
+	static const uint32_t ids[RDMAPMD_TUNNELS] = {
+		[RDMAPMD_TUNNEL(GENEVE)] = HW_GENEVE_VNI,
+		[RDMAPMD_TUNNEL(GTPU)] = HW_GTP_TEID,
+		[RDMAPMD_TUNNEL(VXLAN_GPE)] = HW_GPE_VNI,
+		[RDMAPMD_TUNNEL(MPLS_IN_GRE)] = HW_MPLS_IN_GRE,
+		[RDMAPMD_TUNNEL(MPLS_IN_UDP)] = HW_MPLS_IN_UDP,
+	};
+	const struct rdmapmd_pattern *pattern = &request->pattern;
+	struct rdmapmd_rule_key key = {0};
+	int ret;
+
+	if (ids[pattern->tunnel] == 0 || steering->parses[pattern->tunnel] ||
+	    !(pattern->looks_inside || request->rss->inner))
+		return 0;
+	rdmapmd_match_field(&key.match, ids[pattern->tunnel], 0);
+	ret = rdmapmd_rule_check(&steering->tables, &key, RDMAPMD_DROP, false, true);
+	steering->parses[pattern->tunnel] = ret == 0;
+	return ret;
+}
+
 static int
 add_rules(struct rdmapmd_port *port, struct rte_flow *flow, struct rdmapmd_request *request,
 	  bool counts, bool trial)
@@ -117,6 +141,7 @@ add_rules(struct rdmapmd_port *port, struct rte_flow *flow, struct rdmapmd_reque
 	steering->tables.why = ret == -ENOTSUP ? "flow counters need Linux 4.18 or later"
 					       : "cannot create a flow counter";
 	request->actions.counter = flow->counter;
+	ret = ret ?: check_tunnel(steering, request);
 	ret = ret ?: rdmapmd_share_flow(port, &flow->rules, request, trial);
 	if (ret == 0 && TAILQ_EMPTY(&flow->rules)) {
 		steering->tables.why = "a range and a later item contradict each other";

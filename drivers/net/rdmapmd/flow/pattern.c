@@ -4,7 +4,7 @@
 #include "parse.h"
 
 #define TYPE(name) RTE_FLOW_ITEM_TYPE_##name
-#define TUNNEL(name) (RTE_PTYPE_TUNNEL_##name >> RDMAPMD_TUNNEL_SHIFT)
+#define TUNNEL RDMAPMD_TUNNEL
 #define IPV4_FRAGMENT_BITS 0x3fff
 #define IPV6_FRAGMENT_BITS 0xfff9
 
@@ -379,6 +379,7 @@ parse_item(struct parser *parser, const struct rte_flow_item *item)
 				  : RDMAPMD_RANK_L2;
 	*(parser->inner ? &pattern->inner_rank : &pattern->rank) = rank;
 	parser->place = kind->place;
+	pattern->looks_inside = parser->inner && kind->tunnel == 0;
 	if (ret != 0 || kind->tunnel == 0)
 		return ret;
 	ret = finish_tags(parser);

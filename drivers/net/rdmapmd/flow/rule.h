@@ -22,6 +22,7 @@ struct rdmapmd_pattern {
 	uint8_t rank;
 	uint8_t inner_rank;
 	uint8_t tunnel;
+	bool looks_inside; /* the tunnel */
 	uint8_t range_count;
 	struct rdmapmd_interval ranges[RDMAPMD_MAX_RANGES + 1]; /* and one for udp= or tcp= */
 };

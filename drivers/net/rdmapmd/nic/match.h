@@ -84,6 +84,7 @@ enum hw_match_field {
 
 /* A tunnel goes by its RTE_PTYPE_TUNNEL_* value, shifted down. 0 is none. */
 #define RDMAPMD_TUNNEL_SHIFT 12
+#define RDMAPMD_TUNNEL(name) (RTE_PTYPE_TUNNEL_##name >> RDMAPMD_TUNNEL_SHIFT)
 #define RDMAPMD_TUNNELS 16
 
 struct rdmapmd_match {

@@ -71,20 +71,25 @@ add_spec(struct specs *specs, uint32_t type, size_t size)
 	return header;
 }
 
+/* Move a field of the match to a specification's members of @size bytes. */
 static void
-store(uint8_t *to, size_t size, rdmapmd_bits_t bits)
+move(struct specs *specs, uint32_t field, uint8_t *value, uint8_t *mask, size_t size)
 {
-	for (; size != 0; bits >>= 8)
-		to[--size] = bits;
+	rdmapmd_bits_t mask_bits = rdmapmd_bits_take(specs->rest.mask, field);
+	rdmapmd_bits_t value_bits =
+		mask_bits != 0 ? rdmapmd_bits_take(specs->rest.value, field) : 0;
+
+	for (; mask_bits != 0; mask_bits >>= 8, value_bits >>= 8) {
+		mask[--size] = mask_bits;
+		value[size] = value_bits;
+	}
 }
 
 #define SPEC(name, type) \
 	struct ibv_flow_spec_##name *spec = add_spec(specs, (type) | inner, sizeof(*spec))
-#define MOVE(member, field)                                                   \
-	(store((uint8_t *)&spec->val.member, sizeof(spec->val.member),        \
-	       rdmapmd_bits_take(specs->rest.value, HW_INNER(field, inner))), \
-	 store((uint8_t *)&spec->mask.member, sizeof(spec->val.member),       \
-	       rdmapmd_bits_take(specs->rest.mask, HW_INNER(field, inner))))
+#define MOVE(member, field)                                               \
+	move(specs, HW_INNER(field, inner), (uint8_t *)&spec->val.member, \
+	     (uint8_t *)&spec->mask.member, sizeof(spec->val.member))
 #define MASKED(field) (rdmapmd_bits_get(specs->rest.mask, HW_INNER(field, inner)) != 0)
 #define DEMANDS(field, value) rdmapmd_match_demands(&specs->rest, HW_INNER(field, inner), value)
 
@@ -181,7 +186,8 @@ write_specs(struct specs *specs, uint8_t port, const struct rdmapmd_rule_key *ke
 		tag->tag_id = actions->tag;
 	}
 	add_headers(specs, 0);
-	add_headers(specs, IBV_FLOW_SPEC_INNER);
+	if (criteria_of(&specs->rest) != 0)
+		add_headers(specs, IBV_FLOW_SPEC_INNER);
 	return actions->fate != RDMAPMD_TO_KERNEL && criteria_of(&specs->rest) == 0;
 }
 
@@ -319,30 +325,30 @@ int
 rdmapmd_rule_check(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
 		   enum rdmapmd_fate fate, bool counts, bool ask)
 {
-	struct rdmapmd_rule_key trial = harmless(key, RDMAPMD_LAST_PRIORITY);
-	struct rdmapmd_rule_actions actions = {.fate = fate};
+	/* Linux's raw_fs_is_multicast(). */
+	bool multicast = rdmapmd_match_demands(&key->match, HW_DST_GROUP, 1) ||
+			 (rdmapmd_bits_get(key->match.mask, HW_IPV4_DST) >> 28 == 0xe &&
+			  rdmapmd_bits_get(key->match.value, HW_IPV4_DST) >> 28 == 0xe);
+	struct rdmapmd_rule_actions actions = {.fate = fate == RDMAPMD_TO_TIR ? RDMAPMD_DROP
+									      : fate};
 	struct rdmapmd_nic_rule rule = {0};
+	struct rdmapmd_rule_key trial;
 	struct specs specs;
 	int ret;
 
-	if (write_specs(&specs, tables->port, key, &actions))
+	if (!(counts || key->copy || multicast || ask) ||
+	    write_specs(&specs, tables->port, key, &actions))
 		return 0;
 	if (counts || key->copy)
 		return unsupported(tables,
 				   "this pattern needs a matcher rule, which can neither count nor "
 				   "copy frames: match only fields that verbs has");
-	/* Linux's raw_fs_is_multicast(). */
-	if (rdmapmd_match_demands(&key->match, HW_DST_GROUP, 1) ||
-	    (rdmapmd_bits_get(key->match.mask, HW_IPV4_DST) >> 28 == 0xe &&
-	     rdmapmd_bits_get(key->match.value, HW_IPV4_DST) >> 28 == 0xe))
+	if (multicast)
 		return unsupported(
 			tables,
 			"this pattern needs a matcher rule, and Linux puts one for a multicast "
 			"address behind all other rules: leave out the destination MAC");
-	if (!ask)
-		return 0;
-	if (fate == RDMAPMD_TO_TIR)
-		actions.fate = RDMAPMD_DROP;
+	trial = harmless(key, RDMAPMD_LAST_PRIORITY);
 	ret = rdmapmd_rule_create(tables, &trial, &actions, &(struct rdmapmd_hash_qp){0}, &rule);
 	rdmapmd_rule_destroy(tables, &rule);
 	return ret;

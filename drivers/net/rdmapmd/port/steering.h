@@ -45,6 +45,7 @@ struct rdmapmd_steering {
 	void *rules;
 	void *flows;
 	bool was_started;
+	bool parses[RDMAPMD_TUNNELS]; /* the firmware is known to */
 
 	/* flow/rule.c and flow/rivals.c */
 	LIST_HEAD(, rdmapmd_rule) copies[RDMAPMD_LAST_PRIORITY + 1]; /* in the NIC, by order */
