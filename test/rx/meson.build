@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# The sanitizers' extra instructions would make single-stepping take minutes.
+# The sanitizers' extra instructions would make single-stepping take minutes, hence 'plain'.
 foreach name, options: {
     'completions': {},
     'interleaving': {'suites': ['plain'], 'dependencies': driver_internal_dep},
@@ -14,3 +14,8 @@ foreach name, options: {
     test('rx-' + name, sim, args: ['--', program], env: test_env, depends: test_depends,
             suite: ['rx', options.get('suites', [])], timeout: 180)
 endforeach
+
+program = executable('test_lending', 'test_lending.c', '../process/remote.c',
+        dependencies: harness_dep, export_dynamic: true)
+test('rx-lending', with_hugepages, args: ['32', sim, '--', program], env: test_env,
+        depends: test_depends, suite: 'rx', timeout: 180)

@@ -22,11 +22,11 @@ static int
 watch(const struct rte_eth_dev *dev, uint16_t id, int fd)
 {
 	int set = rte_intr_efds_index_get(dev->intr_handle, id);
+	struct epoll_event event = {.events = EPOLLIN};
 
-	if (fd >= 0 &&
-	    epoll_ctl(set, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) == 0)
+	if (fd >= 0 && epoll_ctl(set, EPOLL_CTL_ADD, fd, &event) == 0)
 		return 0;
-	return rdmapmd_verbs_failure(dev->data->name, "watch an Rx queue's interrupt", errno);
+	return rdmapmd_verbs_failure(dev->data->name, "prepare an Rx queue's interrupt", errno);
 }
 
 int

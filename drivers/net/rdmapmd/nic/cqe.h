@@ -54,13 +54,12 @@ static_assert(offsetof(struct hw_cqe, index) == offsetof(struct mlx5_cqe64, wqe_
 #define HW_HDR_MASK 0x7ffu
 #define HW_L4_NONE 0u
 #define HW_L4_UDP 2u
-#define HW_L4_LAST_TCP 4u /* 1, 3 and 4 are TCP, by its acknowledgement */
+#define HW_L4_LAST_TCP 4u /* 1, 3 and 4 are TCP, by its acknowledgment */
 
 #define HW_FLOW_TAG_MASK 0xffffffu
 
 #define HW_CQE_OPCODE(op_own) ((op_own) >> 4)
-#define HW_CQE_OWNER_SOLICITED 3u /* the two low bits, of which the second means nothing here */
-#define HW_CQE_SOLICITED 2u
+#define HW_CQE_SOLICITED 2u /* means nothing for a frame */
 #define HW_CQE_RECEIVED (MLX5_CQE_RESP_SEND << 4)
 #define HW_CQE_COMPRESSED (3u << 2)
 #define HW_CQE_INVALID (MLX5_CQE_INVALID << 4)

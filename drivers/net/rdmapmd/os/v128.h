@@ -39,6 +39,6 @@ typedef uint8x16_t v128;
 #endif
 
 /* A constant. As an index of v128_shuffle(), -1 gives zero. */
-#define v128_bytes(...) v128_load(((const int8_t[16]){__VA_ARGS__}))
+#define v128_bytes(...) v128_load(((const signed char[16]){__VA_ARGS__}))
 
 #endif

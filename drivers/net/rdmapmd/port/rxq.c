@@ -200,6 +200,9 @@ create_verbs(struct rdmapmd_rxq *queue)
 	int ret =
 		rdmapmd_queue_verbs_create(port->name, port->device, &cq, &queue->verbs, &ring->cq);
 
+	if (port->args.rxq_pkt_pad_en && !rq.pad_end && ring->queue_id == 0)
+		PMD_LOG(WARNING, port->name,
+			"rxq_pkt_pad_en is ignored: this NIC cannot pad frames.");
 	if (ret == 0)
 		ret = rdmapmd_rq_create(port->name, &queue->verbs, &rq, &queue->wq, &wqes);
 	queue->compressed = cq.mini_format != 0;

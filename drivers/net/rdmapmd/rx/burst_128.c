@@ -5,7 +5,7 @@
 #ifdef RDMAPMD_HAS_V128
 #include "decode.h"
 
-typedef struct {
+typedef struct halves {
 	v128 flags; /* and the bytes before them */
 	v128 rest;
 } rx_fields;
@@ -16,7 +16,7 @@ typedef struct {
 static __rte_always_inline rx_fields
 fields_load(const void *address)
 {
-	return (rx_fields){v128_load(address), v128_load(RTE_PTR_ADD(address, sizeof(v128)))};
+	return (struct halves){v128_load(address), v128_load(RTE_PTR_ADD(address, sizeof(v128)))};
 }
 
 static __rte_always_inline void
@@ -29,14 +29,14 @@ fields_store(void *address, rx_fields fields)
 static __rte_always_inline rx_fields
 fields_add(rx_fields a, rx_fields b)
 {
-	return (rx_fields){v128_add32(a.flags, b.flags), v128_add32(a.rest, b.rest)};
+	return (struct halves){v128_add32(a.flags, b.flags), v128_add32(a.rest, b.rest)};
 }
 
 static __rte_always_inline rx_fields
 fields_of(uint64_t ol_flags, uint32_t packet_type, uint16_t vlan)
 {
-	return (rx_fields){v128_from64(0, ol_flags),
-			   v128_from64(packet_type, (uint64_t)vlan << 16)};
+	return (struct halves){v128_from64(0, ol_flags),
+			       v128_from64(packet_type, (uint64_t)vlan << 16)};
 }
 
 /* The words are: header info, byte count, headers and VLAN tag, hash. */
@@ -49,7 +49,7 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 	memcpy(&vlan, &cqe->headers, sizeof(vlan));
 	words = v128_with32(v128_with32(words, cqe->byte_count, 1), vlan, 2);
 	words = hash ? v128_with32(words, cqe->hash, 3) : words;
-	return (rx_fields){
+	return (struct halves){
 		v128_shuffle(words, v128_bytes(Z, Z, Z, Z, Z, Z, Z, Z, 0, 1, Z, Z, Z, Z, Z, Z)),
 		v128_shuffle(words,
 			     hash ? v128_bytes(2, 3, Z, Z, 7, 6, Z, Z, 7, 6, 11, 10, 15, 14, 13, 12)
@@ -60,7 +60,7 @@ plain_fields(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
 static __rte_always_inline rx_fields
 mini_fields(const struct hw_mini_cqe *mini)
 {
-	return (rx_fields){
+	return (struct halves){
 		.rest = v128_shuffle(v128_load64(mini),
 				     v128_bytes(Z, Z, Z, Z, 7, 6, Z, Z, 7, 6, Z, Z, 3, 2, 1, 0))};
 }

@@ -137,7 +137,8 @@ rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion, unsigned
 		*completion = (struct rx_completion){
 			rx_read_info(ring, cqe, features), cqe, rte_be_to_cpu_32(cqe->byte_count),
 			rte_be_to_cpu_32(cqe->hash), rte_be_to_cpu_16(cqe->index)};
-		if (likely((cqe->op_own & ~HW_CQE_OWNER_SOLICITED) == HW_CQE_RECEIVED))
+		if (likely((cqe->op_own & ~(MLX5_CQE_OWNER_MASK | HW_CQE_SOLICITED)) ==
+			   HW_CQE_RECEIVED))
 			return true;
 		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_RESP_SEND))
 			completion->info.error = RX_ERROR | cqe->syndrome;

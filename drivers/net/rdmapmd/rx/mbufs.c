@@ -70,9 +70,8 @@ post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
 		if (*slot != NULL)
 			continue;
 		source = likely(segment->pool == cached) ? rdmapmd_cache_take(cache, 1) : NULL;
-		if (likely(source != NULL))
-			mbuf = *source;
-		else if ((mbuf = get_one(segment->pool)) == NULL)
+		mbuf = likely(source != NULL) ? *source : get_one(segment->pool);
+		if (unlikely(mbuf == NULL))
 			return false;
 		rte_compiler_barrier();
 		*slot = mbuf;

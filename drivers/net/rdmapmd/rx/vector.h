@@ -210,25 +210,23 @@ take_span(struct span *span)
 	struct rdmapmd_rx_ring *ring = span->ring;
 	size_t i = 0;
 
-	if (rx_in_run(ring)) {
-		if (unlikely(ring->run.error != 0))
-			return 0;
-		goto run;
-	}
-	while (i < span->count) {
-		uint32_t length;
+	if (unlikely(ring->run.error != 0 && rx_in_run(ring)))
+		return 0;
+	for (bool in_run = rx_in_run(ring); i < span->count; in_run = false) {
+		if (!in_run) {
+			uint32_t length;
 
-		i = take_plain(span, i);
-		ring->run_end = span->index + i;
-		if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED)
-			break;
-		rte_io_rmb();
-		length = rx_run_length(ring, &span->cqes[i]);
-		if (unlikely(length == 0))
-			break;
-		rx_run_begin(ring, rx_read_info(ring, &span->cqes[i], span->features),
-			     span->index + i, length);
-	run:
+			i = take_plain(span, i);
+			ring->run_end = span->index + i;
+			if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED)
+				break;
+			rte_io_rmb();
+			length = rx_run_length(ring, &span->cqes[i]);
+			if (unlikely(length == 0))
+				break;
+			rx_run_begin(ring, rx_read_info(ring, &span->cqes[i], span->features),
+				     span->index + i, length);
+		}
 		i = take_run(span, i);
 	}
 	ring->cq.index += i;
@@ -336,17 +334,35 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 	return received;
 }
 
-#define RECEIVE(name, features)                                                                   \
-	static __rte_noinline uint16_t name(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, \
-					    uint16_t count)                                       \
-	{                                                                                         \
-		return receive(ring, pkts, count, features);                                      \
-	}
-RECEIVE(receive_plain, 0)
-RECEIVE(receive_hashed, RX_HASH)
-RECEIVE(receive_marked, RX_HASH | RX_MARK)
-RECEIVE(receive_stamped, RX_HASH | RX_MARK | RX_TIMESTAMP)
-RECEIVE(receive_chains, RX_HASH | RX_MARK | RX_TIMESTAMP | RX_SEGMENTS)
+static __rte_noinline uint16_t
+receive_plain(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, 0);
+}
+
+static __rte_noinline uint16_t
+receive_hashed(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, RX_HASH);
+}
+
+static __rte_noinline uint16_t
+receive_marked(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, RX_HASH | RX_MARK);
+}
+
+static __rte_noinline uint16_t
+receive_stamped(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, RX_HASH | RX_MARK | RX_TIMESTAMP);
+}
+
+static __rte_noinline uint16_t
+receive_chains(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, RX_HASH | RX_MARK | RX_TIMESTAMP | RX_SEGMENTS);
+}
 
 uint16_t
 RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
