@@ -31,6 +31,10 @@ add_project_arguments(cc.get_supported_arguments(
         '-Wno-address-of-packed-member',
         '-Wno-missing-field-initializers',
 ), language: 'c')
+if get_option('b_sanitize') != 'none'
+    # A report needs only line numbers, and tracking the bursts' variables takes GCC minutes.
+    add_project_arguments('-g1', language: 'c')
+endif
 if get_option('b_sanitize').contains('undefined')
     # DPDK reads packet headers at any alignment, on purpose.
     add_project_arguments('-fno-sanitize=alignment', language: 'c')
