@@ -208,6 +208,24 @@ trimmed_chain(struct rte_mempool *pool)
 }
 
 static void
+a_cleanup_counts_packets_and_not_segments(void **state __rte_unused)
+{
+	struct port *port = port_open(
+		&(struct port_config){.conf.txmode.offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS});
+	struct rte_mempool *pools[] = {pool_create(100, 0), pool_create(100, 0)};
+
+	/* The change of pool has the first ones freed one by one, and the others in bulk. */
+	for (int i = 0; i < 20; i++)
+		port_send(port, 0, trimmed_chain(pools[i / 10]));
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 0), 0);
+	rdmapmd_sim_settle();
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 13), 13);
+	assert_pool_full(pools[0]);
+	assert_int_equal(rte_mempool_in_use_count(pools[1]), 2 * 7);
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 0), 7);
+}
+
+static void
 assert_as_new(struct rte_mempool *pool, void *arg __rte_unused, void *object,
 	      unsigned int index __rte_unused)
 {
@@ -266,6 +284,7 @@ HARNESS_MAIN(TEST_WITH(a_free_callback_may_use_the_queue, "burst", SENDS),
 	     TEST(cleanups_inside_one_another_count_each_packet_once),
 	     TEST(a_free_callback_may_stop_the_queue),
 	     TEST(polling_the_status_of_an_idle_queue_frees_everything),
+	     TEST(a_cleanup_counts_packets_and_not_segments),
 	     TEST(asking_the_status_between_bursts_rings_no_doorbell),
 	     TEST_WITH(a_busy_queue_holds_few_completed_mbufs, "pointers", ""),
 	     TEST_WITH(a_busy_queue_holds_few_completed_mbufs, "inline", INLINE),

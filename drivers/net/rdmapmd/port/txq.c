@@ -120,9 +120,8 @@ plan_wqebbs(struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_tx_ring *ring = &queue->ring;
 	uint64_t tso = rdmapmd_txq_offloads(queue) & RDMAPMD_TX_TSO;
-	uint32_t header = tso == 0			      ? 0
-			  : tso == RTE_ETH_TX_OFFLOAD_TCP_TSO ? USUAL_TSO_HEADER
-							      : HW_MAX_TSO_HEADER;
+	uint32_t header = tso == RTE_ETH_TX_OFFLOAD_TCP_TSO ? USUAL_TSO_HEADER
+							    : (tso != 0) * HW_MAX_TSO_HEADER;
 	uint32_t needed =
 		ring->size * tx_wqebbs(tx_inline_segs(RTE_MAX(header, ring->min_inline)) + 1);
 	uint32_t most = RTE_MIN(queue->port->device->caps.max_wqebbs, RDMAPMD_MAX_DESC);
@@ -163,10 +162,10 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 		return ret;
 	ring->wqes = qp->sq.buf;
 	ring->wqebb_mask = qp->sq.wqe_cnt - 1;
+	ring->flush_mask = db_mode == RDMAPMD_DB_UNCACHED ? 0 : UINT16_MAX;
 	/* After a burst that is a multiple of 64 another is likely, whose barrier flushes both. */
-	ring->flush_mask = db_mode == RDMAPMD_DB_UNCACHED	  ? 0
-			   : db_mode == RDMAPMD_DB_COMBINING_LAZY ? 64 - 1
-								  : UINT16_MAX;
+	if (db_mode == RDMAPMD_DB_COMBINING_LAZY)
+		ring->flush_mask = 64 - 1;
 	ring->doorbell_record = &qp->dbrec[MLX5_SND_DBR];
 	ring->doorbell[0] = qp->bf.reg;
 	ring->qpn = queue->sq.qp->qp_num << 8;

@@ -148,11 +148,10 @@ post(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count)
 		tx_doorbell(ring, ring->run.last, sent);
 		/* The next burst is likely to be like this one. */
 		posted = ring->posted - posted;
-		ring->shortcut = ring->empw && ring->max_inline == 0 &&
-						 (int32_t)(ring->simple - head) <= 0 &&
-						 posted == tx_wqebbs(HW_HEAD_SEGS + sent)
-					 ? HW_EMPW_MAX_PACKETS
-					 : 0;
+		ring->shortcut = 0;
+		if (ring->empw && ring->max_inline == 0 && (int32_t)(ring->simple - head) <= 0 &&
+		    posted == tx_wqebbs(HW_HEAD_SEGS + sent))
+			ring->shortcut = HW_EMPW_MAX_PACKETS;
 		prefetch_wqebbs(ring, RTE_MIN(posted, TX_MAX_PREFETCH));
 	} else if (count != 0 && ring->stall == TX_NO_ROOM) {
 		if (ring->marks_head == ring->cq.index)

@@ -245,12 +245,22 @@ write_pointers(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer,
 	}
 }
 
-/* Those of the run's first @mbufs that passed for simple may be chained. */
+/* Take apart what passed for simple among the run's first @mbufs, while it is in the CPU's cache.
+ */
 static void
 hold_chains(struct rdmapmd_tx_ring *ring, size_t mbufs)
 {
+	struct rte_mbuf **slot = ring->run.slots + RTE_MAX((int32_t)(ring->simple - ring->head), 0);
 	uint32_t end = ring->head + mbufs;
 
+	for (struct rte_mbuf **slots_end = ring->run.slots + mbufs; slot != slots_end; slot++) {
+		struct rte_mbuf *mbuf = *slot;
+
+		mbuf->nb_segs = 1;
+		if (mbuf->next != NULL)
+			*slot = RTE_PTR_ADD(mbuf, TX_MORE_SEGS);
+		mbuf->next = NULL;
+	}
 	ring->chained = RTE_MIN(ring->chained + end - ring->simple, end - ring->tail);
 	ring->simple = end;
 }
@@ -261,6 +271,7 @@ rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 	struct tx_run *run = tx_run_open(ring);
 	struct mlx5_wqe_data_seg *segs = (struct mlx5_wqe_data_seg *)run->wqe;
 	struct mlx5_wqe_data_seg *end;
+	int mbufs = mbuf->nb_segs;
 	uint32_t inlined = 0;
 	uint32_t frames = 1;
 	size_t first;
@@ -270,9 +281,8 @@ rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 	if (unlikely(stall != TX_POSTED))
 		return stall;
 	first = tx_inline_segs(plan.inline_len);
-	if (unlikely((mbuf->nb_segs > tx_mbuf_room(ring) && ring->head != ring->tail) ||
-		     (int)tx_wqebbs(RTE_MIN(first + mbuf->nb_segs, HW_MAX_SEGS)) >
-			     tx_wqebb_room(ring)))
+	if (unlikely((mbufs > tx_mbuf_room(ring) && ring->head != ring->tail) ||
+		     (int)tx_wqebbs(RTE_MIN(first + mbufs, HW_MAX_SEGS)) > tx_wqebb_room(ring)))
 		return TX_NO_ROOM;
 	tx_write_ethernet(run->wqe, plan.offloads | plan.mss, plan.inline_len);
 	if (plan.inline_len != 0)
@@ -281,13 +291,12 @@ rdmapmd_tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 	if (unlikely(end == NULL))
 		return TX_UNREGISTERED;
 	tx_run_add(run, plan.mss != 0 ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, end - segs);
-	tx_run_classify(ring, 0, mbuf->nb_segs);
-	if (mbuf->nb_segs != 1)
-		hold_chains(ring, mbuf->nb_segs);
+	tx_run_classify(ring, 0, mbufs);
+	if (mbufs != 1)
+		hold_chains(ring, mbufs);
 	if (plan.mss != 0)
 		frames = (plan.len - plan.inline_len + plan.mss - 1) / plan.mss;
-	tx_run_close(ring, mbuf->nb_segs, frames,
-		     plan.len + (uint64_t)(frames - 1) * plan.inline_len);
+	tx_run_close(ring, mbufs, frames, plan.len + (uint64_t)(frames - 1) * plan.inline_len);
 	return TX_POSTED;
 }
 
@@ -380,6 +389,11 @@ post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int coun
 		size_t first = tx_inline_segs(inlined);
 		size_t segs = first + (whole ? 0 : mbufs);
 
+		/* Following a chain waits for each mbuf in turn, so start on a later one. */
+		if (likely(next + 2 < pkts + count)) {
+			rte_prefetch0(next[2]->next);
+			rte_prefetch0(RTE_PTR_ADD(next[2]->next, RTE_CACHE_LINE_MIN_SIZE));
+		}
 		if (unlikely(!has_shape(ring, mbuf, flags, len, inlined, shape) ||
 			     offloads == TX_NONE || mbufs - 1 >= (whole ? 1 : TX_MAX_SEGS) ||
 			     slot + mbufs > slots_end || inlined - tag > mbuf->data_len ||

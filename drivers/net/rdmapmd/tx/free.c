@@ -82,7 +82,7 @@ free_slots(struct rte_mbuf **slot, struct rte_mbuf **end, unsigned int lcore)
 	struct sink sink = {.lcore = lcore, .batch = batch};
 
 	for (; slot != end; slot++) {
-		struct rte_mbuf *mbuf = *slot;
+		struct rte_mbuf *mbuf = tx_mbuf_in(*slot);
 
 		if (unlikely(!RTE_MBUF_DIRECT(mbuf) || !tx_is_alone(mbuf))) {
 			if (RDMAPMD_DIRECT_CACHE && RTE_MBUF_CLONED(mbuf) && mbuf->refcnt == 1)
@@ -127,12 +127,8 @@ rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 				return;
 			continue;
 		}
-		for (size_t i = RTE_MIN(count, not_simple); i != 0; i--) {
-			struct rte_mbuf *mbuf = first[i - 1];
-
-			mbuf->next = NULL;
-			mbuf->nb_segs = 1;
-		}
+		for (size_t i = 0; i < RTE_MIN(count, not_simple); i++)
+			first[i] = tx_mbuf_in(first[i]);
 		ring->tail += count;
 		if (count > not_simple)
 			ring->simple = ring->tail;

@@ -112,7 +112,7 @@ struct rdmapmd_tx_tunnels {
  *
  * From @simple on, every held mbuf is direct, unshared, unchained and from @simple_pool. A burst
  * sees that in the cache line it reads anyway, and those mbufs later go back without being touched.
- * The last @chained before them are the same but for being chained.
+ * The last @chained before them are the same, but their slots may have TX_MORE_SEGS.
  */
 struct __rte_cache_aligned rdmapmd_tx_ring {
 	struct rdmapmd_gate gate;
@@ -187,6 +187,15 @@ tx_forget_alike(struct rdmapmd_tx_ring *ring)
 {
 	ring->alike.max_len = 0;
 	ring->alike.empw_max_len = 0;
+}
+
+/* Added to a slot whose mbuf was unchained from the one that followed it in its packet. */
+#define TX_MORE_SEGS 1u
+
+static __rte_always_inline struct rte_mbuf *
+tx_mbuf_in(struct rte_mbuf *slot)
+{
+	return (struct rte_mbuf *)((uintptr_t)slot & ~(uintptr_t)TX_MORE_SEGS);
 }
 
 /* A queue logs each kind of fault once. */

@@ -248,10 +248,10 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 		uint32_t end = ring->tail;
 
 		for (bool more = true; more && end != completed && freed < wanted; end++) {
-			const struct rte_mbuf *mbuf = ring->mbufs[end & ring->mbuf_mask];
+			struct rte_mbuf *slot = ring->mbufs[end & ring->mbuf_mask];
 
-			freed += mbuf->next == NULL;
-			more = !RTE_MBUF_HAS_EXTBUF(mbuf);
+			freed += slot == tx_mbuf_in(slot) && slot->next == NULL;
+			more = !RTE_MBUF_HAS_EXTBUF(tx_mbuf_in(slot));
 		}
 		if (!rdmapmd_tx_reap(ring, end))
 			return (int)freed;
@@ -316,11 +316,12 @@ drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 	/* Gaps are closed towards the head, so that no mbuf is freed sooner than it would have
 	 * been. */
 	for (uint32_t i = ring->head; i != ring->tail;) {
-		struct rte_mbuf *mbuf =
-			without_pool(ring->mbufs[--i & ring->mbuf_mask], pool, &found);
+		struct rte_mbuf *slot = ring->mbufs[--i & ring->mbuf_mask];
+		struct rte_mbuf *mbuf = without_pool(tx_mbuf_in(slot), pool, &found);
 
 		if (mbuf != NULL)
-			ring->mbufs[--kept & ring->mbuf_mask] = mbuf;
+			ring->mbufs[--kept & ring->mbuf_mask] =
+				mbuf == tx_mbuf_in(slot) ? slot : mbuf;
 	}
 	ring->tail = kept;
 	if (found == 0)
