@@ -158,7 +158,7 @@ static bool
 differs_by_design(const char *name)
 {
 	static const char *const names[] = {"no tag", "one tag only", "a second tag by its flag",
-					    "GRE key", "NVGRE"};
+					    "GRE key"};
 
 	for (unsigned int i = 0; i < RTE_DIM(names); i++)
 		if (strcmp(name, names[i]) == 0)
@@ -185,7 +185,17 @@ each_fuller_rule_that_both_take_steers_alike(void **state __rte_unused)
 			continue;
 		print_message("%s\n", test->name);
 		rule_add(ports[0], &rule);
-		assert_int_equal(assert_same_arrivals(shapes, RTE_DIM(shapes)), RTE_DIM(shapes));
+		for (unsigned int j = 0; j < RTE_DIM(shapes); j++) {
+			struct arrival ours = assert_received(ports[0], &shapes[j]);
+			struct arrival theirs = assert_received(ports[1], &shapes[j]);
+
+			/* net_mlx5 names some of these tunnels GRE or IP. */
+			if (ours.packet_type & RTE_PTYPE_TUNNEL_MASK) {
+				ours.packet_type |= RTE_PTYPE_TUNNEL_MASK | RTE_PTYPE_L4_MASK;
+				theirs.packet_type |= RTE_PTYPE_TUNNEL_MASK | RTE_PTYPE_L4_MASK;
+			}
+			assert_memory_equal(&ours, &theirs, sizeof(ours));
+		}
 		assert_both_ok(rte_flow_flush(id, NULL));
 		compared++;
 	}

@@ -10,6 +10,7 @@
 
 #include <netpacket/packet.h>
 #include <search.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include <rte_bitops.h>

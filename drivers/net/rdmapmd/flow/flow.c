@@ -2,6 +2,7 @@
 #include "flow.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 #include <rte_flow_driver.h>
 

@@ -91,8 +91,8 @@ static const struct kind {
 	GTP_KIND(GTPU),
 	KIND(MPLS, mpls, UDP, IP_ONLY, TUNNEL(MPLS_IN_UDP), {{HW_UDP_DST, 6635}},
 	     {AT(0, HW_MPLS_IN_UDP)}),
-	KIND(MPLS, mpls, IN_GRE, IP_ONLY, TUNNEL(MPLS_IN_GRE), {{HW_GRE_PROTOCOL, RTE_ETHER_TYPE_MPLS}},
-	     {AT(0, HW_MPLS_IN_GRE)}),
+	KIND(MPLS, mpls, IN_GRE, IP_ONLY, TUNNEL(MPLS_IN_GRE),
+	     {{HW_GRE_PROTOCOL, RTE_ETHER_TYPE_MPLS}}, {AT(0, HW_MPLS_IN_GRE)}),
 	KIND(MPLS, mpls, L2, LAST, 0, {{HW_ETHER_TYPE, RTE_ETHER_TYPE_MPLS}}, {AT(0, HW_MPLS)}),
 };
 /* clang-format on */
@@ -178,8 +178,9 @@ require_tags(struct parser *parser, unsigned int count)
 	parser->tags = RTE_MAX(parser->tags, count);
 	if (count > 2)
 		return refuse(parser, ENOTSUP, "the NIC sees two VLAN tags at most");
-	return agree(parser, count == 1 ? !DEMANDS(HW_TAGS, 0)
-					: !DEMANDS(HW_CVLAN2, 0) || !DEMANDS(HW_SVLAN2, 0));
+	if (count == 1)
+		return agree(parser, !DEMANDS(HW_TAGS, 0));
+	return agree(parser, !DEMANDS(HW_CVLAN2, 0) || !DEMANDS(HW_SVLAN2, 0));
 }
 
 /* An eth or vlan item says by a flag, or by its type, whether tag number @next follows. */

@@ -3,6 +3,7 @@
 
 #include <netinet/in.h>
 #include <search.h>
+#include <stdlib.h>
 
 #include "port/rxq.h"
 

@@ -2,6 +2,8 @@
 #include "rule.h"
 
 #include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include <rte_bitops.h>
 
@@ -277,8 +279,8 @@ compare_keys(const void *a, const void *b)
 }
 
 static int
-want(struct rdmapmd_port *port, struct rdmapmd_rules *set, const struct rdmapmd_request *request,
-     const struct rdmapmd_ranked *part)
+want_rule(struct rdmapmd_port *port, struct rdmapmd_rules *set,
+	  const struct rdmapmd_request *request, const struct rdmapmd_ranked *part)
 {
 	struct rdmapmd_tables *tables = &port->steering.tables;
 	struct rdmapmd_rule *rule = malloc(sizeof(*rule));
@@ -364,7 +366,7 @@ rdmapmd_rules_want(struct rdmapmd_port *port, struct rdmapmd_rules *set,
 		}
 		count = possible ? rdmapmd_rss_expand(&block, request->rss, parts) : 0;
 		for (unsigned int i = 0; i < count && ret == 0; i++)
-			ret = want(port, set, request, &parts[i]);
+			ret = want_rule(port, set, request, &parts[i]);
 		if (carry || ret != 0)
 			return ret;
 	}

@@ -295,7 +295,7 @@ rdmapmd_rule_create(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key
 	int ret;
 
 	tables->why = NULL;
-	if (write_specs(&specs, tables->port, key, actions)) {
+	if (tir != NULL && write_specs(&specs, tables->port, key, actions)) {
 		rule->flow = ibv_create_flow(tir->qp, &specs.attr);
 		ret = rule->flow != NULL ? 0 : -errno;
 		if (ret == -ENOMEM && key->priority > OLD_KERNEL_LAST_PRIORITY &&
@@ -304,7 +304,7 @@ rdmapmd_rule_create(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key
 			return unsupported(tables, "this kernel has only 8 rule priorities: the "
 						   "port's filters need Linux 4.17 or later");
 	} else {
-		ret = create_by_matcher(tables, *key, actions, tir->qp, rule);
+		ret = create_by_matcher(tables, *key, actions, tir != NULL ? tir->qp : NULL, rule);
 	}
 	if (ret != 0)
 		rdmapmd_rule_destroy(tables, rule);
@@ -349,7 +349,7 @@ rdmapmd_rule_check(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key 
 			"this pattern needs a matcher rule, and Linux puts one for a multicast "
 			"address behind all other rules: leave out the destination MAC");
 	trial = harmless(key, RDMAPMD_LAST_PRIORITY);
-	ret = rdmapmd_rule_create(tables, &trial, &actions, &(struct rdmapmd_hash_qp){0}, &rule);
+	ret = rdmapmd_rule_create(tables, &trial, &actions, NULL, &rule);
 	rdmapmd_rule_destroy(tables, &rule);
 	return ret;
 }

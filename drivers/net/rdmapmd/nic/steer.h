@@ -69,7 +69,7 @@ struct rdmapmd_tables {
  */
 int rdmapmd_rule_check(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
 		       enum rdmapmd_fate fate, bool counts, bool ask);
-/* This logs nothing. */
+/* This logs nothing. Without a TIR, it makes a matcher rule. */
 int rdmapmd_rule_create(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
 			const struct rdmapmd_rule_actions *actions,
 			const struct rdmapmd_hash_qp *tir, struct rdmapmd_nic_rule *rule);
