@@ -199,7 +199,7 @@ each_fuller_rule_that_both_take_steers_alike(void **state __rte_unused)
 		assert_both_ok(rte_flow_flush(id, NULL));
 		compared++;
 	}
-	assert_true(compared >= 16);
+	assert_true(compared >= 19);
 }
 
 static void

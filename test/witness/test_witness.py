@@ -26,6 +26,7 @@ DRIVER_RUNS = [
     *(("cx5", f"port/test_{topic}") for topic in ("faults", "memory", "variants")),
     *(("cx5", f"flow/test_{topic}") for topic in ("matching", "vlans")),
     ("cx5", "tx/test_tunnels *Geneve*"),
+    ("cx5", "rx/test_completions end_padding*"),
 ]
 NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS] + [
     ("cx5", "tx/test_tunnels *net_mlx5*")

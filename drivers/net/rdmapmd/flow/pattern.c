@@ -194,7 +194,8 @@ take_next_tag(struct parser *parser, unsigned int next, bool masked, bool follow
 	if (masked && !follows && next > 2)
 		return 0;
 	if (masked && !follows)
-		return agree(parser, !cvlan && !svlan) ?: require(parser, fields[0], 0) ?: require(parser, fields[1], 0);
+		return agree(parser, !cvlan && !svlan && require(parser, fields[0], 0) == 0 &&
+					     require(parser, fields[1], 0) == 0);
 	if (!cvlan && !svlan)
 		return masked ? require_tags(parser, next) : 0;
 	rdmapmd_match_forget(parser->match, FIELD(HW_ETHER_TYPE));
