@@ -73,12 +73,14 @@ a_rule_on_an_uplink_or_a_representor_sees_only_that_port(void **state __rte_unus
 	for (unsigned int i = 0; i < RTE_DIM(rules); i++) {
 		struct rte_flow *flow = rule_add(uplink, &rules[i]);
 
-		assert_true(reaches_kernel(function, &shape));
+		assert_not_received(function, &shape);
+		assert_int_equal(collect(uplink, NULL, 0), 0);
 		rule_add(function, &rules[i]);
 		assert_on_queue(uplink, &shape, 1);
 		assert_on_queue(function, &shape, 1);
 		rule_remove(uplink, flow);
-		assert_true(reaches_kernel(uplink, &shape));
+		assert_not_received(uplink, &shape);
+		assert_int_equal(collect(function, NULL, 0), 0);
 		assert_ok(rte_flow_flush(function->id, NULL));
 	}
 }
