@@ -36,3 +36,25 @@ test('kernel-front-end', python,
         depends: test_depends,
         suite: ['kernel', 'plain'],
         timeout: 1500)
+
+# A sample of the other suites, on the distribution's kernel. The script alone runs them all.
+kernel_sample = []
+foreach choice: [
+    'faults:*[avx2]',
+    'removal',
+    'sharing-cx5',
+    'flow-rivals-cx5',
+    'flow-vlans-cx5',
+    'hosts-untrusted-vf',
+    'hosts-switchdev',
+    'hosts-bond',
+]
+    kernel_sample += ['--test', choice]
+endforeach
+test('kernel-suites', python,
+        args: [files('run'), 'default', '--build', meson.project_build_root(), kernel_sample],
+        depends: [test_depends, port_programs['faults'], port_programs['removal'],
+                feature_programs, flow_programs['rivals'], flow_programs['vlans'],
+                host_programs['hosts']],
+        suite: ['kernel', 'plain'],
+        timeout: 1500)

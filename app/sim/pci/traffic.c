@@ -115,8 +115,12 @@ receive(struct journey *journey, struct function *function)
 	for (uint32_t next = function->receive_root; next != 0; journey->hops++) {
 		const struct flow_entry *entry = follow_misses(journey, &function, next);
 
-		if (entry == NULL)
+		if (entry == NULL) {
+			/* No process took it, and the kernel's own rules did not want it. */
+			function_port(function)->counters.rx_to_kernel +=
+				journey->sender != FROM_KERNEL;
 			return;
+		}
 		next = 0;
 		tag = entry->tag != 0 ? entry->tag : tag;
 		function_port(function)->counters.rx_dropped_rule +=
