@@ -26,6 +26,13 @@ test('binding_ethernet', sim,
         depends: test_depends,
         suite: ['port', 'plain'],
         timeout: 180)
+# The other reading of firmware, which refuses the stale state that Linux names after an error.
+test('faults_strict_sq_state', sim,
+        args: ['--quirk', 'strict-sq-state', '--', port_programs['faults'], '*tx_queue*[avx2]'],
+        env: test_env,
+        depends: test_depends,
+        suite: ['port', 'plain'],
+        timeout: 180)
 
 if host_machine.cpu_family() != 'x86_64'
     subdir_done()
@@ -41,6 +48,7 @@ test('kernel-front-end', python,
 kernel_sample = []
 foreach choice: [
     'faults:*[avx2]',
+    'faults_strict_sq_state',
     'removal',
     'sharing-cx5',
     'flow-rivals-cx5',
