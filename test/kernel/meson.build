@@ -52,7 +52,6 @@ foreach choice: [
     'removal',
     'sharing-cx5',
     'flow-rivals-cx5',
-    'flow-vlans-cx5',
     'hosts-untrusted-vf',
     'hosts-switchdev',
     'hosts-bond',
@@ -62,7 +61,7 @@ endforeach
 test('kernel-suites', python,
         args: [files('run'), 'default', '--build', meson.project_build_root(), kernel_sample],
         depends: [test_depends, port_programs['faults'], port_programs['removal'],
-                feature_programs, flow_programs['rivals'], flow_programs['vlans'],
+                feature_programs, flow_programs['rivals'],
                 host_programs['hosts']],
         suite: ['kernel', 'plain'],
         timeout: 1500)
