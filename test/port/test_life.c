@@ -230,20 +230,26 @@ the_largest_rings_fill_and_drain(void **state)
 {
 	static struct rte_mbuf *packets[32768];
 	struct port_config config = variant_config(*state);
-	struct port *port;
+	struct port *port = port_probe(&config);
+	struct rte_eth_dev_info info;
+	unsigned int size;
 
-	config.rx_ring = config.tx_ring = RTE_DIM(packets);
-	config.pool = pool_create(2 * RTE_DIM(packets), 1536);
-	port = port_open(&config);
+	assert_ok(rte_eth_dev_info_get(port->id, &info));
+	size = info.rx_desc_lim.nb_max;
+	assert_in_range(size, 8192, RTE_DIM(packets));
+	port->config.rx_ring = size;
+	port->config.tx_ring = info.tx_desc_lim.nb_max;
+	port->pool = pool_create(2 * size, 1536);
+	port_configure(port);
+	port_start(port);
 	for (int round = 0; round < 3; round++) {
-		unsigned int count = wire_inject_numbered(port, 0, RTE_DIM(packets) + 1, 60),
-			     sent = 0;
+		unsigned int count = wire_inject_numbered(port, 0, size + 1, 60), sent = 0;
 
-		assert_in_range(count, RTE_DIM(packets) - 64, RTE_DIM(packets));
+		assert_in_range(count, size - 64, size);
 		assert_int_equal(port_receive(port, 0, packets, count), count);
 		while (sent < count && rte_eth_tx_burst(port->id, 0, packets + sent, 1) == 1)
 			sent++;
-		assert_true(sent > RTE_DIM(packets) / 2 - 64);
+		assert_true(sent > port->config.tx_ring / 2U - 64);
 		port_send_all(port, 0, packets + sent, count - sent);
 		port_reclaim(port, 0);
 		for (uint32_t i = 0; i < count; i++)
