@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # The sanitizers' extra instructions would make single-stepping take minutes, hence 'plain'.
+rx_programs = {}
 foreach name, options: {
     'completions': {},
     'interleaving': {'suites': ['plain'], 'dependencies': driver_internal_dep},
@@ -11,6 +12,7 @@ foreach name, options: {
 }
     program = executable('test_' + name, 'test_' + name + '.c',
             dependencies: [features_dep, options.get('dependencies', [])], export_dynamic: true)
+    rx_programs += {name: program}
     test('rx-' + name, sim, args: ['--', program], env: test_env, depends: test_depends,
             suite: ['rx', options.get('suites', [])], timeout: 180)
 endforeach

@@ -3,6 +3,7 @@
 /* Setting up an Rx queue while its port runs. */
 
 #include <rte_interrupts.h>
+#include <rte_power_intrinsics.h>
 
 #include "paths.h"
 
@@ -140,6 +141,13 @@ a_port_runs_on_and_stops_without_a_queue_that_was_refused(void **state)
 	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 1));
 	assert_int_equal(try_setup(port, 256, 0, pool_create(100, 0)), -EINVAL);
 	assert_true(rte_eth_dev_rx_queue_start(port->id, 1) < 0);
+	assert_int_equal(rte_eth_rx_burst(port->id, 1, packets, 4), 0);
+	assert_int_equal(rte_eth_rx_queue_count(port->id, 1), 0);
+	assert_int_equal(rte_eth_rx_descriptor_status(port->id, 1, 0), -EINVAL);
+	assert_int_equal(rte_eth_get_monitor_addr(port->id, 1, &(struct rte_power_monitor_cond){0}),
+			 -EINVAL);
+	assert_true(rte_eth_dev_rx_intr_enable(port->id, 1) < 0);
+	assert_int_equal(rte_eth_rx_descriptor_dump(port->id, 1, 0, 1, stderr), -EINVAL);
 	assert_ok(rte_eth_dev_set_vlan_offload(port->id, RTE_ETH_VLAN_STRIP_OFFLOAD));
 	assert_ok(rte_eth_promiscuous_disable(port->id));
 	inject(port, FOR_PORT(8));
@@ -158,4 +166,4 @@ HARNESS_MAIN(ALL_PATHS(a_stopped_queue_gets_a_new_ring_and_keeps_its_flows_and_r
 	     ONE_PATH(a_thread_still_wakes_for_the_new_queue),
 	     ONE_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
 	     STRIDING_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
-	     ONE_PATH(a_port_runs_on_and_stops_without_a_queue_that_was_refused))
+	     ALL_PATHS(a_port_runs_on_and_stops_without_a_queue_that_was_refused))

@@ -125,6 +125,8 @@ rdmapmd_rx_queue_count(void *queue)
 {
 	const struct rdmapmd_rxq *rx = queue;
 
+	if (rx == NULL)
+		return 0;
 	/* In the unit of nb_desc, which counts mbufs. */
 	return RTE_MIN(rdmapmd_rx_waiting(&rx->ring, UINT32_MAX) << rx->ring.log_segs, rx->size);
 }
@@ -133,11 +135,12 @@ int
 rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 {
 	const struct rdmapmd_rxq *rx = queue;
-	const struct rdmapmd_rx_ring *ring = &rx->ring;
-	uint32_t descriptor = offset >> ring->log_segs;
+	const struct rdmapmd_rx_ring *ring = queue;
+	uint32_t descriptor;
 
-	if (offset >= rx->size)
+	if (rx == NULL || offset >= rx->size)
 		return -EINVAL;
+	descriptor = offset >> ring->log_segs;
 	if (descriptor < rdmapmd_rx_waiting(ring, descriptor + 1))
 		return RTE_ETH_RX_DESC_DONE;
 	if (ring->log_strides != 0 ? ring->started : descriptor < ring->posted - ring->consumed)

@@ -140,7 +140,7 @@ monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
 {
 	const struct rdmapmd_rx_ring *ring = queue;
 
-	if (ring->cq.entries == NULL)
+	if (ring == NULL || ring->cq.entries == NULL)
 		return -EINVAL;
 	condition->addr = &cq_entry(&ring->cq, ring->cq.index)->op_own;
 	condition->size = sizeof(uint8_t);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Rx bursts. */
+/* The Rx bursts. The queue is NULL after a refused set-up on a running port. */
 #ifndef RDMAPMD_RX_BURST_H
 #define RDMAPMD_RX_BURST_H
 

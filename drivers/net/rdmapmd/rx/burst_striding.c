@@ -179,9 +179,12 @@ uint16_t
 rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
 	struct rdmapmd_rx_ring *ring = queue;
-	uint16_t received =
-		rx_has_completion(ring) && !ring->failed ? receive(ring, pkts, count) : 0;
+	uint16_t received = 0;
 
+	if (unlikely(ring == NULL))
+		return 0;
+	if (rx_has_completion(ring) && !ring->failed)
+		received = receive(ring, pkts, count);
 	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
 	return received;

@@ -370,6 +370,8 @@ RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
 	struct rdmapmd_rx_ring *ring = queue;
 	unsigned int features;
 
+	if (unlikely(ring == NULL))
+		return 0;
 	if (!rx_has_completion(ring) || unlikely(ring->failed))
 		return rx_needs_service(ring) ? receive_nothing(ring) : 0;
 	features = rx_features(ring);
