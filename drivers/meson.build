@@ -37,7 +37,7 @@ static_rte_ethdev = dpdk_sdk_dep
 coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
 cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd', '-fno-semantic-interposition'] + coverage
 if get_option('trace_bursts')
-    cflags += ['-DRTE_ENABLE_TRACE_FP']
+    cflags += ['-DRDMAPMD_TRACE_BURSTS']
 endif
 subdir('net/rdmapmd')
 if not build

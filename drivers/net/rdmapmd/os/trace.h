@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The trace points. Those of the bursts are compiled in only with RTE_ENABLE_TRACE_FP. */
+/* The trace points. Those of the bursts are compiled out by default. */
 #ifndef RDMAPMD_OS_TRACE_H
 #define RDMAPMD_OS_TRACE_H
 
 #include <rte_trace_point.h>
+
+#ifdef RDMAPMD_TRACE_BURSTS
+#define RDMAPMD_BURST_TRACE_POINT RTE_TRACE_POINT
+#else
+#define RDMAPMD_BURST_TRACE_POINT RTE_TRACE_POINT_FP
+#endif
 
 /* clang-format off */
 /* A control operation has returned. */
@@ -24,7 +30,7 @@ RTE_TRACE_POINT(rdmapmd_trace_upcall,
 )
 
 /* Receive WQEs up to @posted went to the NIC, and CQEs up to @cq_index back to it. */
-RTE_TRACE_POINT_FP(rdmapmd_trace_rx_doorbell,
+RDMAPMD_BURST_TRACE_POINT(rdmapmd_trace_rx_doorbell,
 	RTE_TRACE_POINT_ARGS(uint16_t port_id, uint16_t queue_id, uint32_t posted, uint32_t cq_index),
 	rte_trace_point_emit_u16(port_id);
 	rte_trace_point_emit_u16(queue_id);
@@ -33,7 +39,7 @@ RTE_TRACE_POINT_FP(rdmapmd_trace_rx_doorbell,
 )
 
 /* WQEBBs up to @posted went to the NIC, which had completed those up to @done. */
-RTE_TRACE_POINT_FP(rdmapmd_trace_tx_doorbell,
+RDMAPMD_BURST_TRACE_POINT(rdmapmd_trace_tx_doorbell,
 	RTE_TRACE_POINT_ARGS(uint16_t port_id, uint16_t queue_id, uint32_t posted, uint32_t done),
 	rte_trace_point_emit_u16(port_id);
 	rte_trace_point_emit_u16(queue_id);
