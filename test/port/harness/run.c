@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include <infiniband/verbs.h>
+#include <rte_alarm.h>
 #include <rte_eal.h>
 #include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
@@ -108,12 +110,40 @@ count_descriptors(void)
 	return count;
 }
 
+struct census {
+	sem_t done;
+	unsigned int descriptors;
+};
+
+static void
+take_census(void *arg)
+{
+	struct census *census = arg;
+
+	census->descriptors = count_descriptors();
+	sem_post(&census->done);
+}
+
+/* An event's handler opens a socket for a moment, so the count is taken between two of them. */
+static unsigned int
+descriptors_between_events(void)
+{
+	struct census census;
+
+	assert_ok(sem_init(&census.done, 0, 0));
+	assert_ok(rte_eal_alarm_set(1, take_census, &census));
+	while (sem_wait(&census.done) != 0)
+		;
+	sem_destroy(&census.done);
+	return census.descriptors;
+}
+
 struct resources
 resources_now(void)
 {
 	struct resources now = {
 		.objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT),
-		.descriptors = count_descriptors(),
+		.descriptors = descriptors_between_events(),
 		.pinned_bytes = rdmapmd_sim_pinned_bytes(),
 	};
 

@@ -81,8 +81,7 @@ resolve(struct entry *entry)
 	memcpy(entry->pci, pci, sizeof(entry->pci));
 }
 
-/* Only the name is checked here. A mistake in the rest must fail the probe, not leave the function
- * to net_mlx5. */
+/* Only the name is checked here: a mistake in the rest must fail the function's probe. */
 static void
 add_entry(const char *text)
 {

@@ -40,27 +40,29 @@
 #define RDMAPMD_PCI_DRIVER(link) (link)
 #endif
 
+/* clang-format off */
 #if RDMAPMD_DPDK_SINCE(24, 3)
-#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused, size_t * ptypes_count)
+#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev *dev __rte_unused, size_t *ptypes_count)
 #define RDMAPMD_PTYPES_SET_COUNT(n) (*ptypes_count = (n))
 #else
-#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev * dev __rte_unused)
+#define RDMAPMD_PTYPES_PARAMS (struct rte_eth_dev *dev __rte_unused)
 #define RDMAPMD_PTYPES_SET_COUNT(n) ((void)0)
 #endif
 
 #if RDMAPMD_DPDK_SINCE(25, 11)
 typedef struct eth_queue_stats rdmapmd_queue_stats_t;
 #define RDMAPMD_STATS_PARAMS \
-	(struct rte_eth_dev * dev, struct rte_eth_stats * stats, struct eth_queue_stats * queues)
+	(struct rte_eth_dev *dev, struct rte_eth_stats *stats, struct eth_queue_stats *queues)
 #define RDMAPMD_STATS_ARGS (dev, stats, queues)
 #define RDMAPMD_QUEUE_STATS queues
 typedef int rdmapmd_queue_count_t;
 #else
 typedef struct rte_eth_stats rdmapmd_queue_stats_t;
-#define RDMAPMD_STATS_PARAMS (struct rte_eth_dev * dev, struct rte_eth_stats * stats)
+#define RDMAPMD_STATS_PARAMS (struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 #define RDMAPMD_STATS_ARGS (dev, stats)
 #define RDMAPMD_QUEUE_STATS stats
 typedef uint32_t rdmapmd_queue_count_t;
 #endif
+/* clang-format on */
 
 #endif

@@ -29,13 +29,13 @@ RTE_TRACE_POINT(rdmapmd_trace_upcall,
 	rte_trace_point_emit_int(result);
 )
 
-/* Receive WQEs up to @posted went to the NIC, and CQEs up to @cq_index back to it. */
+/* Receive WQEs up to @posted went to the NIC, and CQEs up to @cqes back to it. */
 RDMAPMD_BURST_TRACE_POINT(rdmapmd_trace_rx_doorbell,
-	RTE_TRACE_POINT_ARGS(uint16_t port_id, uint16_t queue_id, uint32_t posted, uint32_t cq_index),
+	RTE_TRACE_POINT_ARGS(uint16_t port_id, uint16_t queue_id, uint32_t posted, uint32_t cqes),
 	rte_trace_point_emit_u16(port_id);
 	rte_trace_point_emit_u16(queue_id);
 	rte_trace_point_emit_u32(posted);
-	rte_trace_point_emit_u32(cq_index);
+	rte_trace_point_emit_u32(cqes);
 )
 
 /* WQEBBs up to @posted went to the NIC, which had completed those up to @done. */
