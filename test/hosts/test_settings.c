@@ -119,9 +119,9 @@ static int
 hold_a_port(void)
 {
 	harness_init(NULL);
-	if (rte_eal_hotplug_add("vdev", "net_rdmapmd0", "iface=sim0," SHARED) != 0 ||
-	    system("ip link set lo alias holding") != 0) /* NOLINT(cert-env33-c) */
+	if (rte_eal_hotplug_add("vdev", "net_rdmapmd0", "iface=sim0," SHARED) != 0)
 		return EXIT_FAILURE;
+	run_command("ip link set lo alias holding");
 	while (getchar() != EOF)
 		continue;
 	return rte_eal_cleanup();

@@ -61,8 +61,8 @@ def test_a_name_that_a_shell_would_misread_stays_out_of_commands():
 
 
 READ_REQUEST_512 = (
-    "at=$(od -An -tu1 -j52 -N1 config); "
-    "printf '\\040' | dd of=config bs=1 seek=$((at + 9)) conv=notrunc status=none"
+    "at=$(($(od -An -tu1 -j52 -N1 config) + 9)); "
+    "{ head -c $at config; printf ' '; tail -c +$((at + 2)) config; } >new; mv new config"
 )
 TWO_NODES = "echo 1 >numa_node; echo 8-15,24 >local_cpulist"
 

@@ -20,7 +20,7 @@ struct walk {
 	void *arg;
 };
 
-/* The request is a dump or asks for an acknowledgement, so that the replies end. */
+/* The request is a dump or asks for an acknowledgment, so that the replies end. */
 static int
 ask(int bus, const struct nlmsghdr *request, mnl_cb_t on_reply, void *arg)
 {

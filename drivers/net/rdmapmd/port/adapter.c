@@ -26,7 +26,7 @@ static LIST_HEAD(, adapter) adapters = LIST_HEAD_INITIALIZER(adapters);
 static pthread_mutex_t adapters_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void
-destroy(struct adapter *adapter)
+adapter_destroy(struct adapter *adapter)
 {
 	rdmapmd_registry_destroy(&adapter->registry);
 	rdmapmd_device_close(&adapter->device);
@@ -34,8 +34,8 @@ destroy(struct adapter *adapter)
 }
 
 static int
-create(const char *name, const struct rdmapmd_location *location, uint32_t db_mode,
-       struct adapter **created)
+adapter_create(const char *name, const struct rdmapmd_location *location, uint32_t db_mode,
+	       struct adapter **created)
 {
 	struct adapter *adapter = rte_zmalloc("rdmapmd_device", sizeof(*adapter), 0);
 	int ret;
@@ -45,7 +45,7 @@ create(const char *name, const struct rdmapmd_location *location, uint32_t db_mo
 	adapter->device.db_mode = db_mode != RDMAPMD_UNSET ? db_mode : DEFAULT_DB_MODE;
 	ret = rdmapmd_device_open(name, location, &adapter->device);
 	if (ret != 0) {
-		destroy(adapter);
+		adapter_destroy(adapter);
 		return ret;
 	}
 	rdmapmd_registry_create(&adapter->registry, adapter->device.name, adapter->device.pd);
@@ -66,7 +66,7 @@ rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location, u
 		if (!found->device.removed && strcmp(found->device.name, location->ibdev) == 0)
 			break;
 	ret = found != NULL ? rdmapmd_device_check_port(name, &found->device, location->port)
-			    : create(name, location, db_mode, &found);
+			    : adapter_create(name, location, db_mode, &found);
 	if (ret == 0 && found != NULL) {
 		if (db_mode != RDMAPMD_UNSET && db_mode != found->device.db_mode)
 			PMD_LOG(WARNING, name, "sq_db_nc stays %u, as the first port of %s set it.",
@@ -90,7 +90,7 @@ rdmapmd_adapter_put(struct rdmapmd_device *device)
 	pthread_mutex_lock(&adapters_lock);
 	if (--adapter->users == 0) {
 		LIST_REMOVE(adapter, link);
-		destroy(adapter);
+		adapter_destroy(adapter);
 	}
 	pthread_mutex_unlock(&adapters_lock);
 }
