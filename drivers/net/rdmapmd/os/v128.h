@@ -39,6 +39,12 @@ typedef uint8x16_t v128;
 #endif
 
 /* A constant. As an index of v128_shuffle(), -1 gives zero. */
-#define v128_bytes(...) v128_load(((const signed char[16]){__VA_ARGS__}))
+struct v128_constant {
+	int8_t bytes[16];
+};
+#define v128_bytes(...)                           \
+	v128_load((&(const struct v128_constant){ \
+		.bytes = {__VA_ARGS__},           \
+	}))
 
 #endif

@@ -6,10 +6,9 @@
 #include "prefetch.h"
 #include "supply.h"
 
-static __rte_noinline uint16_t
-receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+static __rte_always_inline uint16_t
+receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, unsigned int features)
 {
-	unsigned int features = rx_features(ring);
 	struct rx_completion completion;
 	size_t prefetched = rx_prefetch_early(ring, features);
 	unsigned int received = 0;
@@ -52,7 +51,8 @@ rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count)
 	if (unlikely(ring == NULL))
 		return 0;
 	if (rx_has_completion(ring) && !ring->failed)
-		received = receive(ring, pkts, count);
+		received = rx_features(ring) == 0 ? receive(ring, pkts, count, 0)
+						  : receive(ring, pkts, count, rx_features(ring));
 	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
 	return received;

@@ -44,7 +44,7 @@ rx_prefetch_early(const struct rdmapmd_rx_ring *ring, unsigned int features)
 	const struct mlx5_wqe_data_seg *wqes = &ring->wqes[ring->posted & ring->mask];
 	struct rte_mbuf *const *mbufs = &ring->mbufs[ring->consumed & ring->mask];
 
-	if (count == 0)
+	if (ring->expected <= 4)
 		return 0;
 	rx_prefetch_cqes(ring, count);
 	if (features & RX_SEGMENTS)
