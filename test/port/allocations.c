@@ -92,3 +92,15 @@ INTERPOSE(void *, NULL, rte_zmalloc_socket,
 INTERPOSE(void *, NULL, rte_calloc_socket,
 	  (const char *type, size_t count, size_t size, unsigned int align, int socket),
 	  (type, count, size, align, socket))
+
+/*
+ * libibverbs keeps its hold on a device when verbs_init_context() runs out of memory. The model's
+ * object counts still catch whatever the driver leaks of libmlx5's.
+ */
+const char *__lsan_default_suppressions(void);
+
+const char *
+__lsan_default_suppressions(void)
+{
+	return "leak:libmlx5.so\n";
+}
