@@ -103,8 +103,7 @@ bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rte_mempool 
 unsigned int rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 				   struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX]);
 
-/* Keep, in their order, only the entries that are in @index. NULL keeps none, and readies a table.
- */
+/* Keep, in order, only the entries that are in @index. NULL keeps none, and readies a table. */
 void rdmapmd_mp2mr_purge(struct rdmapmd_mp2mr *table, const struct rdmapmd_index *index);
 
 #endif

@@ -22,7 +22,7 @@ static __rte_always_inline tx_lanes
 lanes_gather(struct rte_mbuf *const *pkts, tx_lanes *front)
 {
 	*front = load_both(pkts, 1);
-	return lanes_add(load_both(pkts, 0) & (tx_lanes){-1, 0, -1, 0},
+	return lanes_add(load_both(pkts, 0) & _mm256_setr_epi64x(-1, 0, -1, 0),
 			 _mm256_blend_epi32(load_both(pkts, 2), *front, 0x33) & UINT16_MAX);
 }
 
@@ -30,7 +30,7 @@ static __rte_always_inline void
 lanes_store(struct mlx5_wqe_data_seg *segs, size_t stride, tx_lanes lanes)
 {
 	lanes = _mm256_shuffle_epi8(
-		lanes, (tx_lanes){TX_SWAP_LOW, TX_SWAP_HIGH, TX_SWAP_LOW, TX_SWAP_HIGH});
+		lanes, _mm256_setr_epi64x(TX_SWAP_LOW, TX_SWAP_HIGH, TX_SWAP_LOW, TX_SWAP_HIGH));
 	if (stride == 1)
 		_mm256_storeu_si256((__m256i *)segs, lanes);
 	else

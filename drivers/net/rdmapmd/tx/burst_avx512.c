@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Tx burst with AVX-512: four packets in a vector, and an mbuf's first cache line in one load.
- */
+/* The Tx burst with AVX-512: four packets in a vector, and an mbuf's first line in one load. */
 #include "queue.h"
 
 #define TX_BURST rdmapmd_tx_burst_avx512

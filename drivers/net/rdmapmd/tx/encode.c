@@ -69,8 +69,7 @@ rdmapmd_tx_expect(struct rdmapmd_tx_ring *ring, uint64_t flags, uint32_t min_len
 	uint64_t max_len = ring_max_len - tag_len(flags);
 	uint64_t size = mr->range.end - mr->range.start;
 
-	/* Only data that the longest packet would not take past the MR's end: one test does both.
-	 */
+	/* Data must start the longest packet's length before the MR's end, so one test does. */
 	ring->alike = (struct tx_alike){
 		.bias = {sign - mr->range.start, sign - min_len},
 		.limit = {{INT64_MAX, sign + max_len - min_len},
@@ -245,8 +244,7 @@ write_pointers(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer,
 	}
 }
 
-/* Take apart what passed for simple among the run's first @mbufs, while it is in the CPU's cache.
- */
+/* Unchain what passed for simple among the run's first @mbufs, while the CPU has it cached. */
 static void
 hold_chains(struct rdmapmd_tx_ring *ring, size_t mbufs)
 {

@@ -35,8 +35,7 @@ enum rdmapmd_tx_event rdmapmd_tx_check(const struct rdmapmd_tx_ring *ring,
 void rdmapmd_tx_expect(struct rdmapmd_tx_ring *ring, uint64_t flags, uint32_t min_len,
 		       uint32_t skip);
 
-/* Give data segments, @stride apart, their lkeys, and count their bytes. Returns how many have one.
- */
+/* Give data segments, @stride apart, their lkeys, and count their bytes. Returns how many. */
 size_t rdmapmd_tx_find_lkeys(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
 			     struct mlx5_wqe_data_seg *seg, size_t stride);
 
@@ -297,8 +296,7 @@ tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 				len);
 			seg += (sizeof(seg->byte_count) + len + HW_SEG - 1) / HW_SEG;
 			bytes += len;
-			/* The NIC will not read the mbuf, so a plain one goes straight to its
-			 * cache. */
+			/* The NIC will not read the mbuf, so a plain one is freed now. */
 			if (unlikely((run->odd && (cache == NULL || !tx_is_plain(mbuf, pool))) ||
 				     !rdmapmd_cache_put_one(cache, mbuf)))
 				run->slots[held++] = mbuf;

@@ -218,8 +218,7 @@ rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end)
 	     rdmapmd_tx_free(ring, end)) {
 		struct rte_mbuf *external = ring->mbufs[ring->tail++ & ring->mbuf_mask];
 
-		/* The callback may also free or unmap memory, which waits for every queue's gate.
-		 */
+		/* The callback may free or unmap memory, which waits for every queue's gate. */
 		rdmapmd_gate_leave(&ring->gate);
 		ring->callbacks++;
 		rte_pktmbuf_free_seg(external);
@@ -275,8 +274,7 @@ rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
 	if (!rdmapmd_tx_enter(ring) || !rdmapmd_tx_reap(ring, ring->completed))
 		return ring->gate.state & GATE_STOPPED ? RTE_ETH_TX_DESC_DONE
 						       : RTE_ETH_TX_DESC_UNAVAIL;
-	/* The last packets have no completion. It costs a doorbell, so wait until the queue idles.
-	 */
+	/* A completion for the last packets costs a doorbell, so wait until the queue idles. */
 	ring->idle_polls = ring->idle_head == ring->head ? ring->idle_polls + 1 : 0;
 	ring->idle_head = ring->head;
 	if (ring->idle_polls >= IDLE_POLLS && ring->completed != ring->head)
@@ -313,8 +311,7 @@ drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 	uint32_t kept = ring->head;
 	unsigned int found = 0;
 
-	/* Gaps are closed towards the head, so that no mbuf is freed sooner than it would have
-	 * been. */
+	/* Gaps close towards the head, so that no mbuf is freed sooner than it would have been. */
 	for (uint32_t i = ring->head; i != ring->tail;) {
 		struct rte_mbuf *slot = ring->mbufs[--i & ring->mbuf_mask];
 		struct rte_mbuf *mbuf = without_pool(tx_mbuf_in(slot), pool, &found);
