@@ -151,6 +151,7 @@ void rdmapmd_sim_set_sink(unsigned int port, rdmapmd_sim_sink *sink, void *argum
 	X(tx_completion_bytes)	 /* Bytes written to CQs for them. */                            \
 	X(tx_frames)		 /* Frames put on the wire, after segmentation. */               \
 	X(tx_bytes)		 /* Their bytes, without CRC. */                                 \
+	X(tx_paced_ns)		 /* The time that frames take at their queues' rate limits. */   \
 	X(tx_dropped)		 /* Sent with the link down, or longer than the MTU allows. */   \
 	X(rx_frames)		 /* Frames that the port took from the wire. */                  \
 	X(rx_bytes)		 /* Their bytes, without CRC. */                                 \

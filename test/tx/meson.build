@@ -7,6 +7,11 @@ foreach topic, tx_models: {
     'freeing': {'cx5': []},
     'limits': {'cx5': [], 'cx4': ['--nic', 'cx4']},
     'tunnels': {'cx5': [], 'cx4': ['--nic', 'cx4']},
+    'control': {
+        'cx5': [],
+        'cx4': ['--nic', 'cx4', '--uverbs', 'write'],
+        'strict-sq-state': ['--quirk', 'strict-sq-state'],
+    },
 }
     program = executable('test_' + topic, 'test_' + topic + '.c',
             dependencies: features_dep, export_dynamic: true)

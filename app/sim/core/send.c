@@ -38,6 +38,8 @@ emit(const void *source, uint8_t *data, uint32_t length)
 
 	if (countdown_strikes(&queue->port->corrupt))
 		data[length - 1] ^= UINT8_MAX;
+	if (queue->rate != 0)
+		queue->port->counters.tx_paced_ns += length * UINT64_C(8000000) / queue->rate;
 	port_transmit(queue->out_port, data, length, queue->sender);
 }
 

@@ -51,6 +51,7 @@ static const struct method methods[] = {
 	EXTENDED(QUERY_DEVICE, "query_device", query_device_ex, false),
 	EXTENDED(CREATE_CQ, "create_cq", create_cq_ex, false),
 	EXTENDED(CREATE_QP, "create_qp", create_qp_ex, false),
+	EXTENDED(MODIFY_QP, "modify_qp", modify_qp, false),
 	EXTENDED(CREATE_FLOW, "create_flow", create_flow, false),
 	EXTENDED(DESTROY_FLOW, "destroy_flow", destroy_flow, true),
 	EXTENDED(CREATE_WQ, "create_wq", create_wq, false),
