@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# core/ is the NIC. preload/ imitates the kernel's driver on it, inside each process. launcher/ is
-# rdmapmd-sim itself, and common/ what it shares with preload/.
-sim_files = {}
-foreach folder: ['core', 'common', 'preload', 'launcher']
-    sim_files += {folder: files(run_command('sh', '-c', 'ls ' + folder + '/*.c',
-            check: true).stdout().split())}
-endforeach
-sim_core = sim_files['core']
+# core/ is the NIC. preload/ imitates the kernel's driver on it, inside each process, and pci/ its
+# firmware, for a real kernel in guest/. launcher/ is rdmapmd-sim itself, and common/ what it shares
+# with preload/.
+subdir('core')
+subdir('common')
+subdir('preload')
+subdir('launcher')
 sim_remote = files('guest/call.c', 'guest/remote.c')
 sim_includes = declare_dependency(
         include_directories: include_directories('.'),
@@ -15,8 +14,7 @@ sim_includes = declare_dependency(
                 dependency('libmnl', include_type: 'system')])
 sim_libdir = get_option('libdir') / 'rdmapmd'
 
-sim_lib = shared_library('rdmapmd_sim', sim_core, sim_remote,
-        sim_files['common'], sim_files['preload'],
+sim_lib = shared_library('rdmapmd_sim', sim_core, sim_remote, sim_common, sim_preload,
         dependencies: [sim_includes, cc.find_library('dl', required: false)],
         gnu_symbol_visibility: 'hidden',
         # What a NIC does to memory is no race between threads.
@@ -32,7 +30,7 @@ sim_library_from_bindir = run_command(python, '-c',
         get_option('prefix') / sim_libdir, get_option('prefix') / get_option('bindir'),
         check: true).stdout().strip()
 
-sources = sim_core + sim_remote + sim_files['common'] + sim_files['launcher']
+sources = sim_core + sim_remote + sim_common + sim_launcher
 deps = [sim_includes]
 cflags = [
         '-DSIM_VERSION="@0@"'.format(meson.project_version()),
@@ -41,10 +39,5 @@ cflags = [
         '-DSIM_SANITIZER_RUNTIME="@0@"'.format(
                 get_option('b_sanitize').contains('address') ? sanitizer_runtime : ''),
 ]
-if fs.is_file('pci/meson.build')
-    cflags += '-DSIM_HAS_PCI'
-    subdir('pci')
-endif
-if fs.is_file('guest/meson.build')
-    subdir('guest')
-endif
+subdir('pci')
+subdir('guest')

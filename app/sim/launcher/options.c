@@ -386,10 +386,6 @@ check(const struct options *options)
 
 	if (options->command[0] == NULL)
 		fail(EXIT_USAGE, "no command to run; try: rdmapmd-sim -- ibv_devinfo");
-#ifndef SIM_HAS_PCI
-	if (options->kernel != NULL)
-		fail(EXIT_USAGE, "this build has no PCI front end for --kernel");
-#endif
 	if (options->mtu < ETH_MIN_MTU)
 		fail(EXIT_USAGE, "--mtu must be at least %d", ETH_MIN_MTU);
 	if (config->min_run < 1 || config->min_run > config->max_run)

@@ -18,15 +18,89 @@ endforeach
 
 deps += ['pci', 'bus_pci', 'bus_vdev']
 headers = files('rte_pmd_rdmapmd.h')
-vector_sources = {'avx2': [], 'avx512': []}
-foreach source: run_command('sh', '-c', 'cd "$MESON_SOURCE_ROOT/$MESON_SUBDIR" && ls */*.c', check: true).stdout().split()
-    isa = source.split('_')[-1].split('.')[0]
-    if isa in vector_sources
-        vector_sources += {isa: vector_sources[isa] + [source]}
-    elif isa == 'sse' ? arch_subdir == 'x86' : isa != 'neon' or arch_subdir == 'arm'
-        sources += files(source)
-    endif
-endforeach
+sources = files(
+        'ethdev/clock.c',
+        'ethdev/ethdev.c',
+        'ethdev/filter.c',
+        'ethdev/info.c',
+        'ethdev/interlock.c',
+        'ethdev/link.c',
+        'ethdev/memory_api.c',
+        'ethdev/ops.c',
+        'ethdev/pci.c',
+        'ethdev/probe.c',
+        'ethdev/report.c',
+        'ethdev/request.c',
+        'ethdev/rss.c',
+        'ethdev/rx.c',
+        'ethdev/rx_interrupt.c',
+        'ethdev/secondary.c',
+        'ethdev/secondary_queue.c',
+        'ethdev/serial.c',
+        'ethdev/stats.c',
+        'ethdev/telemetry.c',
+        'ethdev/tx.c',
+        'ethdev/variable.c',
+        'ethdev/vdev.c',
+        'ethdev/xstats.c',
+        'flow/action.c',
+        'flow/filter.c',
+        'flow/flow.c',
+        'flow/pattern.c',
+        'flow/rivals.c',
+        'flow/rss.c',
+        'flow/rule.c',
+        'flow/share.c',
+        'mem/gate.c',
+        'mem/index.c',
+        'mem/mp2mr.c',
+        'mem/pin.c',
+        'mem/ranges.c',
+        'mem/reader.c',
+        'mem/region.c',
+        'mem/registry.c',
+        'mem/upcalls.c',
+        'nic/caps.c',
+        'nic/clock.c',
+        'nic/device.c',
+        'nic/discover.c',
+        'nic/match.c',
+        'nic/mr.c',
+        'nic/queue.c',
+        'nic/rq.c',
+        'nic/sq.c',
+        'nic/steer.c',
+        'os/log.c',
+        'os/netdev.c',
+        'os/netlink.c',
+        'os/number.c',
+        'os/privilege.c',
+        'os/sysfs.c',
+        'os/trace.c',
+        'port/adapter.c',
+        'port/args.c',
+        'port/bind.c',
+        'port/events.c',
+        'port/host.c',
+        'port/port.c',
+        'port/rx_layout.c',
+        'port/rxq.c',
+        'port/txq.c',
+        'rx/burst_128.c',
+        'rx/burst_scalar.c',
+        'rx/burst_striding.c',
+        'rx/decode.c',
+        'rx/mbufs.c',
+        'rx/striding.c',
+        'rx/supply.c',
+        'tx/burst_128.c',
+        'tx/burst_scalar.c',
+        'tx/encode.c',
+        'tx/free.c',
+        'tx/ring.c',
+        'tx/stall.c',
+        'tx/tx.c',
+)
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.
 cflags += ['-ftls-model=initial-exec']
@@ -41,7 +115,8 @@ if arch_subdir == 'x86'
     avx2 = ['-mavx2', '-mbmi', '-mmovbe']
     avx512 = [avx2, '-mavx512f', '-mavx512bw', '-mavx512vl', '-mavx512vbmi']
     foreach isa, flags: {'avx2': avx2, 'avx512': avx512}
-        objs += static_library('rdmapmd_' + isa, vector_sources[isa],
+        objs += static_library('rdmapmd_' + isa,
+                'rx/burst_' + isa + '.c', 'tx/burst_' + isa + '.c',
                 c_args: [cflags, flags],
                 dependencies: [static_rte_ethdev, ext_deps],
                 include_directories: includes,

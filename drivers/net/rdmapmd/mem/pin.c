@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Pinning and unpinning ranges and pools. */
+#include <stdlib.h>
+
 #include <rte_cycles.h>
 #include <rte_malloc.h>
 

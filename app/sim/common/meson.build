@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sim_common = files(
+        'channel.c',
+        'steer.c',
+        'topology.c',
+)
