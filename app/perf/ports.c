@@ -30,7 +30,7 @@ assign_modes(struct run *run)
 	struct port *unpaired = NULL;
 	uint16_t id;
 
-	RTE_ETH_FOREACH_DEV (id) {
+	RTE_ETH_FOREACH_DEV(id) {
 		struct port *port = &run->ports[run->port_count];
 
 		port->id = port->peer = id;

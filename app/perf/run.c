@@ -63,7 +63,7 @@ work(void *argument)
 	struct run *run = argument;
 	enum phase phase;
 
-	RTE_LCORE_FOREACH_WORKER (lcore)
+	RTE_LCORE_FOREACH_WORKER(lcore)
 		index += lcore < rte_lcore_id();
 	while ((phase = __atomic_load_n(&run->phase, __ATOMIC_RELAXED)) != PHASE_END)
 		poll_lanes(run, index, rte_lcore_count() - 1, phase);

@@ -28,7 +28,7 @@ on_port(const struct nlmsghdr *header, void *count)
 	const struct nlattr *attribute;
 	uint32_t port = 0;
 
-	mnl_attr_for_each (attribute, header, 0) {
+	mnl_attr_for_each(attribute, header, 0) {
 		if (mnl_attr_get_type(attribute) == RDMA_NLDEV_ATTR_PORT_INDEX)
 			port = mnl_attr_get_u32(attribute) % MAX_VERBS_PORTS;
 		else if (mnl_attr_get_type(attribute) == RDMA_NLDEV_ATTR_NDEV_INDEX)

@@ -28,7 +28,7 @@ stop_listening(void)
 {
 	uint16_t id;
 
-	RTE_ETH_FOREACH_DEV (id) {
+	RTE_ETH_FOREACH_DEV(id) {
 		AWAIT(rte_eth_dev_callback_unregister(id, RTE_ETH_EVENT_INTR_LSC, count_event,
 						      NULL) != -EAGAIN);
 		AWAIT(rte_eth_dev_callback_unregister(id, RTE_ETH_EVENT_INTR_RMV, count_event,

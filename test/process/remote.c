@@ -194,7 +194,7 @@ pool_free_leaky(struct rte_mempool *pool)
 	unsigned int index = 0;
 	void *mbuf;
 
-	STAILQ_FOREACH (header, &pool->elt_list, next)
+	STAILQ_FOREACH(header, &pool->elt_list, next)
 		((struct rte_mbuf *)(header + 1))->hash.usr = index++;
 	while (rte_mempool_get(pool, &mbuf) == 0)
 		assert_int_equal(seen[((struct rte_mbuf *)mbuf)->hash.usr]++, 0);

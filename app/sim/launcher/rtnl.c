@@ -85,7 +85,7 @@ on_link(const struct nlmsghdr *header, void *argument)
 
 	interface->up = link->ifi_flags & IFF_UP;
 	interface->all_multicast = link->ifi_flags & IFF_ALLMULTI;
-	mnl_attr_for_each (attribute, header, sizeof(*link)) {
+	mnl_attr_for_each(attribute, header, sizeof(*link)) {
 		uint16_t type = mnl_attr_get_type(attribute);
 
 		if (type == IFLA_IFNAME)
@@ -110,7 +110,7 @@ on_address(const struct nlmsghdr *header, void *argument)
 	struct interface *interface = argument;
 	const struct nlattr *attribute;
 
-	mnl_attr_for_each (attribute, header, sizeof(*entry)) {
+	mnl_attr_for_each(attribute, header, sizeof(*entry)) {
 		if (entry->ndm_ifindex == interface->index && (entry->ndm_flags & NTF_SELF) &&
 		    mnl_attr_get_type(attribute) == NDA_LLADDR &&
 		    interface->address_count < MAX_ADDRESSES)

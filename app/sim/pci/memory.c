@@ -279,7 +279,7 @@ mkey_regions(struct rdmapmd_sim_region *regions, unsigned int max)
 	const struct mkey *mkey;
 	unsigned int count = 0;
 
-	TAILQ_FOREACH (mkey, &mkeys, link) {
+	TAILQ_FOREACH(mkey, &mkeys, link) {
 		if (mkey->object.uid != 0 && count++ < max)
 			regions[count - 1] = (struct rdmapmd_sim_region){
 				.address = mkey->start,

@@ -55,7 +55,7 @@ list_regions(struct rdmapmd_sim_region *regions, unsigned int max)
 	const struct region *region;
 	unsigned int count = 0;
 
-	OBJECTS_FOREACH (region, RDMAPMD_SIM_MR) {
+	OBJECTS_FOREACH(region, RDMAPMD_SIM_MR) {
 		if (count < max)
 			regions[count] = (struct rdmapmd_sim_region){
 				.address = region->address,

@@ -43,7 +43,7 @@ doorbells_take(void)
 	struct doorbell_page *page;
 	struct qp *qp;
 
-	OBJECTS_FOREACH (page, RDMAPMD_SIM_DOORBELL_PAGE) {
+	OBJECTS_FOREACH(page, RDMAPMD_SIM_DOORBELL_PAGE) {
 		page->rung = false;
 		if (page->memory == NULL || !context_alive(page->object.context))
 			continue;
@@ -60,7 +60,7 @@ doorbells_take(void)
 		}
 	}
 	/* The register is plain memory, in which one QP's doorbell may have replaced another's. */
-	OBJECTS_FOREACH (qp, RDMAPMD_SIM_QP)
+	OBJECTS_FOREACH(qp, RDMAPMD_SIM_QP)
 		if (qp->page != NULL && qp->page->rung)
 			send_queue_ring(&qp->send);
 }
@@ -71,9 +71,9 @@ doorbells_arm_cqs(void)
 	struct doorbell_page *page;
 	struct verbs_cq *cq;
 
-	OBJECTS_FOREACH (cq, RDMAPMD_SIM_CQ)
+	OBJECTS_FOREACH(cq, RDMAPMD_SIM_CQ)
 		if (cq->page->cq_rung)
 			cq_take_arming(cq);
-	OBJECTS_FOREACH (page, RDMAPMD_SIM_DOORBELL_PAGE)
+	OBJECTS_FOREACH(page, RDMAPMD_SIM_DOORBELL_PAGE)
 		page->cq_rung = false;
 }

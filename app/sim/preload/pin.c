@@ -169,7 +169,7 @@ pin_record(struct pin **record_pin, const struct context *context, uintptr_t add
 {
 	struct pin *pin;
 
-	LIST_FOREACH (pin, &pins, link) {
+	LIST_FOREACH(pin, &pins, link) {
 		if (pin->records_of == context && pin->pages.start == (address & -PAGE_BYTES)) {
 			pin->references++;
 			*record_pin = pin;
@@ -251,7 +251,7 @@ pins_note_unmap(uintptr_t address, size_t length)
 	struct span hole = pages_of(address, length);
 	struct pin *pin;
 
-	LIST_FOREACH (pin, &pins, link)
+	LIST_FOREACH(pin, &pins, link)
 		if (overlap(pin->pages, hole))
 			add_hole(pin, hole);
 }

@@ -320,7 +320,7 @@ check_rate(const struct qp *qp, uint32_t rate)
 	if (rate < MIN_RATE_KBPS || rate > MAX_RATE_KBPS)
 		return -EINVAL;
 	WITNESS("qp.rate-limit");
-	OBJECTS_FOREACH (peer, RDMAPMD_SIM_QP) {
+	OBJECTS_FOREACH(peer, RDMAPMD_SIM_QP) {
 		uint32_t other = peer->send.rate;
 		unsigned int known = 0;
 

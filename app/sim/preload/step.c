@@ -118,12 +118,12 @@ nic_publish(void)
 		out_of_buffer_changed[port] = false;
 	}
 	/* The clock page comes first: it must not lag behind a timestamp that the program sees. */
-	OBJECTS_FOREACH (context, RDMAPMD_SIM_CONTEXT)
+	OBJECTS_FOREACH(context, RDMAPMD_SIM_CONTEXT)
 		context_update(context);
-	OBJECTS_FOREACH (wq, RDMAPMD_SIM_WQ)
+	OBJECTS_FOREACH(wq, RDMAPMD_SIM_WQ)
 		if (running(&wq->object))
 			work += receive_queue_flush(&wq->queue);
-	OBJECTS_FOREACH (cq, RDMAPMD_SIM_CQ)
+	OBJECTS_FOREACH(cq, RDMAPMD_SIM_CQ)
 		if (cq->cq.count > 0 && running(&cq->object))
 			work += cq_publish(&cq->cq, false);
 	dma_fence();
@@ -139,7 +139,7 @@ nic_step(void)
 	nic.step++;
 	doorbells_take();
 	doorbells_arm_cqs();
-	OBJECTS_FOREACH (qp, RDMAPMD_SIM_QP)
+	OBJECTS_FOREACH(qp, RDMAPMD_SIM_QP)
 		if (qp->table == NULL && running(&qp->object))
 			work += send_queue_run(&qp->send) + receive_queue_flush(&qp->receive);
 	work += read_inbox();

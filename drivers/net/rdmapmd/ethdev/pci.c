@@ -109,7 +109,7 @@ probe_pci(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 	}
 	if (find_marker(&driver->driver, device, false) == NULL)
 		return 1;
-	RTE_ETH_FOREACH_DEV_OF (id, device)
+	RTE_ETH_FOREACH_DEV_OF(id, device)
 		return -EEXIST;
 	return rdmapmd_probe(device, NULL);
 }

@@ -37,7 +37,7 @@ is_allowed(const char *pci)
 	struct rte_devargs *devargs;
 	bool allowed = true;
 
-	RTE_EAL_DEVARGS_FOREACH ("pci", devargs) {
+	RTE_EAL_DEVARGS_FOREACH("pci", devargs) {
 		char name[PCI_PRI_STR_SIZE] = "";
 		struct rte_pci_addr address;
 

@@ -156,11 +156,11 @@ reorder_copies(struct rdmapmd_port *port, uint8_t priority)
 	int ret = 0;
 
 	for (size_t order = 0; order < RTE_DIM(steering->copies); order++)
-		LIST_FOREACH (rule, &steering->copies[order], copy_link)
+		LIST_FOREACH(rule, &steering->copies[order], copy_link)
 			if (rule->key.priority == priority)
 				take_out(port, rule);
 	for (size_t order = 0; order < RTE_DIM(steering->copies); order++) {
-		LIST_FOREACH (rule, &steering->copies[order], copy_link) {
+		LIST_FOREACH(rule, &steering->copies[order], copy_link) {
 			unsigned int at = 0;
 
 			if (rule->key.priority != priority)
@@ -196,7 +196,7 @@ copy_is_in_order(const struct rdmapmd_steering *steering, const struct rdmapmd_r
 
 	if (steering->disordered & RTE_BIT32(added->key.priority))
 		return false;
-	LIST_FOREACH (rule, &steering->copies[added->order], copy_link)
+	LIST_FOREACH(rule, &steering->copies[added->order], copy_link)
 		if (rule->key.priority == added->key.priority &&
 		    !(steering->many_masks & RTE_BIT32(added->key.priority)) &&
 		    same_mask(rule, added))
@@ -266,7 +266,7 @@ rdmapmd_rules_install(struct rdmapmd_port *port, struct rdmapmd_rules *set)
 	struct rdmapmd_rule *rule;
 	int ret = 0;
 
-	TAILQ_FOREACH (rule, set, link)
+	TAILQ_FOREACH(rule, set, link)
 		if (ret == 0 && rule->wanted)
 			ret = install(port, rule);
 	return ret ?: restore_order(port);
@@ -454,6 +454,6 @@ rdmapmd_rules_describe(const struct rdmapmd_rules *set, rdmapmd_line_t *line, vo
 	const struct rdmapmd_rule *rule;
 	char text[LINE_SIZE];
 
-	TAILQ_FOREACH (rule, set, link)
+	TAILQ_FOREACH(rule, set, link)
 		line(arg, describe(rule, text));
 }

@@ -251,7 +251,7 @@ rdmapmd_registry_unpin(struct rdmapmd_registry *registry, const struct rdmapmd_p
 	int ret = -ENOENT;
 
 	pthread_mutex_lock(&registry->mutex);
-	LIST_FOREACH (region, rdmapmd_regions_of(registry, pin->pool, range.start), owner_link)
+	LIST_FOREACH(region, rdmapmd_regions_of(registry, pin->pool, range.start), owner_link)
 		if (is_region_for(region, pin, range) && region->references[pin->holder] != 0)
 			break;
 	if (region != NULL) {
@@ -304,7 +304,7 @@ rdmapmd_registry_unpin_pool(struct rdmapmd_registry *registry, const struct rdma
 	int ret = -ENOENT;
 
 	pthread_mutex_lock(&registry->mutex);
-	LIST_FOREACH (region, rdmapmd_regions_of(registry, pin->pool, 0), owner_link) {
+	LIST_FOREACH(region, rdmapmd_regions_of(registry, pin->pool, 0), owner_link) {
 		if (region->mapping.pool == pin->pool && region->references[pin->holder] != 0) {
 			rdmapmd_region_set_references(registry, region, pin->holder,
 						      region->references[pin->holder] - 1);

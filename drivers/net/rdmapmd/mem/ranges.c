@@ -89,7 +89,7 @@ rdmapmd_pool_holds(const struct rte_mempool *pool, const void *address)
 {
 	const struct rte_mempool_memhdr *chunk;
 
-	STAILQ_FOREACH (chunk, &pool->mem_list, next)
+	STAILQ_FOREACH(chunk, &pool->mem_list, next)
 		if ((uintptr_t)address - (uintptr_t)chunk->addr < chunk->len)
 			return true;
 	return false;

@@ -20,7 +20,7 @@ announce(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 	struct rdmapmd_reader *reader;
 	bool fenced = true;
 
-	LIST_FOREACH (reader, readers, link) {
+	LIST_FOREACH(reader, readers, link) {
 		reader->awaited = round->id == RDMAPMD_ALL_READERS || round->id == reader->id;
 		if (reader->awaited &&
 		    !(atomic_fetch_or(&reader->gate->state, GATE_WANTED) & GATE_FENCED))
@@ -32,7 +32,7 @@ announce(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 		"membarrier() fails: %s. Tx bursts go on with a fence each, which is slower. Allow "
 		"it in the seccomp filter.",
 		strerror(errno));
-	LIST_FOREACH (reader, readers, link)
+	LIST_FOREACH(reader, readers, link)
 		atomic_fetch_or(&reader->gate->state, GATE_FENCED);
 	/* A burst that began without a fence may not have shown its mark yet. */
 	rte_delay_us_sleep(STORE_DRAIN_US);
@@ -45,7 +45,7 @@ visit_idle(struct rdmapmd_readers *readers, const struct rdmapmd_round *round)
 	struct rdmapmd_reader *reader;
 	bool left = false;
 
-	LIST_FOREACH (reader, readers, link) {
+	LIST_FOREACH(reader, readers, link) {
 		if (!reader->awaited)
 			continue;
 		if (reader->gate->busy && rdmapmd_upcalls.rescue != NULL)
@@ -74,7 +74,7 @@ rdmapmd_readers_visit(struct rdmapmd_readers *readers, const struct rdmapmd_roun
 		rte_delay_us_sleep(pause_us);
 		pause_us = RTE_MIN(2 * pause_us, LAST_RETRY_US);
 	}
-	LIST_FOREACH (reader, readers, link) {
+	LIST_FOREACH(reader, readers, link) {
 		if (!reader->awaited)
 			continue;
 		ret = -ETIMEDOUT;

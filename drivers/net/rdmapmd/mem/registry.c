@@ -81,7 +81,7 @@ forget_pool(struct rdmapmd_registry *registry, struct rte_mempool *pool, bool in
 	struct rdmapmd_region *region;
 	bool killed = false;
 
-	LIST_FOREACH (region, rdmapmd_regions_of(registry, pool, 0), owner_link) {
+	LIST_FOREACH(region, rdmapmd_regions_of(registry, pool, 0), owner_link) {
 		if (region->dead || region->mapping.pool != pool)
 			continue;
 		if (region->references[RDMAPMD_HOLDER_RX] != 0)
@@ -103,7 +103,7 @@ rdmapmd_registry_forget_pool(struct rte_mempool *pool, bool in_use)
 	struct rdmapmd_registry *registry;
 
 	pthread_rwlock_rdlock(&registries_lock);
-	LIST_FOREACH (registry, &registries, link) {
+	LIST_FOREACH(registry, &registries, link) {
 		pthread_mutex_lock(&registry->mutex);
 		forget_pool(registry, pool, in_use);
 		pthread_mutex_unlock(&registry->mutex);
@@ -123,7 +123,7 @@ rdmapmd_registry_forget_range(struct rdmapmd_range range)
 	struct rdmapmd_registry *registry;
 
 	pthread_rwlock_rdlock(&registries_lock);
-	LIST_FOREACH (registry, &registries, link) {
+	LIST_FOREACH(registry, &registries, link) {
 		pthread_mutex_lock(&registry->mutex);
 		rdmapmd_index_overlaps(&registry->lookup, range.start, range.end, kill_entry,
 				       registry);
@@ -160,7 +160,7 @@ rdmapmd_registry_list(struct rdmapmd_registry *registry,
 
 	rdmapmd_registry_collect(registry);
 	pthread_mutex_lock(&registry->mutex);
-	TAILQ_FOREACH (region, &registry->by_age, age_link) {
+	TAILQ_FOREACH(region, &registry->by_age, age_link) {
 		struct rdmapmd_region_info info = {
 			.range = {region->mapping.start, region->mapping.end},
 			.owner = region->owner,

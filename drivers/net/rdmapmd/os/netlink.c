@@ -49,7 +49,7 @@ attribute(const struct nlmsghdr *message, size_t offset, uint16_t type)
 {
 	const struct nlattr *found;
 
-	mnl_attr_for_each (found, message, offset)
+	mnl_attr_for_each(found, message, offset)
 		if (mnl_attr_get_type(found) == type)
 			return found;
 	return NULL;

@@ -62,7 +62,7 @@ rdmapmd_adapter_get(const char *name, const struct rdmapmd_location *location, u
 	int ret;
 
 	pthread_mutex_lock(&adapters_lock);
-	LIST_FOREACH (found, &adapters, link)
+	LIST_FOREACH(found, &adapters, link)
 		if (!found->device.removed && strcmp(found->device.name, location->ibdev) == 0)
 			break;
 	ret = found != NULL ? rdmapmd_device_check_port(name, &found->device, location->port)
