@@ -128,8 +128,8 @@ def test_the_registry_and_the_errnos_are_as_on_the_model(steps):
 def test_the_driver_refuses_the_device(steps):
     status, output = steps["driver"]
     assert status != 0
-    assert re.search("net_rdmapmd0: interface dummy0 is not an mlx5 port", output), output
-    assert re.search("net_rdmapmd1: RDMA device rxe0 is not an mlx5 device", output), output
+    for port in ("net_rdmapmd0", "net_rdmapmd1"):
+        assert f"{port}: RDMA device rxe0 is not an mlx5 device" in output, output
 
 
 def test_the_doctor_points_to_the_model_while_there_is_no_device(steps):
