@@ -29,9 +29,16 @@ static char *program;
 static void
 serve(void)
 {
+	/* DPDK never frees the devargs of a vdev that it hears of from the primary. */
+	static const void *volatile not_leaked[RTE_MAX_ETHPORTS] __rte_used;
+	struct rte_eth_dev_info info;
 	struct call call;
 	long result = 0;
+	uint16_t port;
 
+	RTE_ETH_FOREACH_DEV(port)
+		if (rte_eth_dev_info_get(port, &info) == 0)
+			not_leaked[port] = rte_dev_devargs(info.device);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	while (write(STDIN_FILENO, &result, sizeof(result)) == sizeof(result) &&
 	       read(STDIN_FILENO, &call, sizeof(call)) == sizeof(call))

@@ -126,7 +126,7 @@ any_mix_of_packets_is_sent_and_freed(void **state)
 					       INLINE,
 					       "txq_mpw_en=0",
 					       "txq_inline_min=18",
-					       "txq_inline_min=50," INLINE,
+					       ("txq_inline_min=50," INLINE),
 					       "sq_db_nc=0",
 					       "sq_db_nc=2"};
 	struct rte_mempool *pools[POOLS];

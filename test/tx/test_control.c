@@ -4,6 +4,7 @@
 
 #include <infiniband/mlx5dv.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "observe.h"
 

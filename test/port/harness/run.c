@@ -8,6 +8,7 @@
 #include <linux/capability.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -112,6 +113,7 @@ count_descriptors(void)
 
 struct census {
 	sem_t done;
+	atomic_bool ready;
 	unsigned int descriptors;
 };
 
@@ -120,6 +122,8 @@ take_census(void *arg)
 {
 	struct census *census = arg;
 
+	/* EAL's lock has ordered this already, but ThreadSanitizer cannot see that one. */
+	(void)atomic_load(&census->ready);
 	census->descriptors = count_descriptors();
 	sem_post(&census->done);
 }
@@ -131,6 +135,7 @@ descriptors_between_events(void)
 	struct census census;
 
 	assert_ok(sem_init(&census.done, 0, 0));
+	atomic_store(&census.ready, true);
 	assert_ok(rte_eal_alarm_set(1, take_census, &census));
 	while (sem_wait(&census.done) != 0)
 		;

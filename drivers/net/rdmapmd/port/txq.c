@@ -222,6 +222,22 @@ rdmapmd_txq_start(struct rdmapmd_txq *queue)
 	return 0;
 }
 
+static void
+poll_ring(struct rdmapmd_reader *reader, void *arg __rte_unused)
+{
+	rdmapmd_tx_poll(container_of(reader, struct rdmapmd_tx_ring, reader));
+}
+
+/* No burst may have read the error CQE yet, and one may be running. */
+static bool
+has_failed(struct rdmapmd_txq *queue)
+{
+	rdmapmd_registry_inspect(queue->port->registry,
+				 READER_ID(queue->ring.port_id, queue->ring.queue_id), poll_ring,
+				 NULL);
+	return queue->ring.gate.state & GATE_FAILED;
+}
+
 int
 rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps)
 {
@@ -232,7 +248,7 @@ rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps)
 	if (queue->sq.qp != NULL && queue->sq.qp->state == IBV_QPS_RTS)
 		ret = rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RTS);
 	/* The reset of a failed queue will put the rate in force. */
-	if (ret != 0 && (queue->ring.gate.state & GATE_FAILED)) {
+	if (ret != 0 && ret != -ENOSPC && has_failed(queue)) {
 		ret = 0;
 	} else if (ret != 0) {
 		ret = state_failure(queue, "limit a send queue's rate", ret);

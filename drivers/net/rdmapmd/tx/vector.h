@@ -106,8 +106,8 @@ static __rte_always_inline size_t
 tx_run_add_vectors(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
 		   struct mlx5_wqe_data_seg *segs, size_t stride, uint32_t min_len, uint32_t skip)
 {
-	struct rte_mbuf **slots = ring->run.slots;
-	struct rdmapmd_range last = ring->mp2mr.last->range;
+	struct rdmapmd_range last;
+	struct rte_mbuf **slots;
 	size_t simple = 0, others;
 	uint64_t bytes = 0;
 	bool in_mr;
@@ -116,6 +116,8 @@ tx_run_add_vectors(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t 
 	if (TX_LANES == 0 || count < TX_VECTOR_WIDTH || pkts[0]->data_len < min_len ||
 	    ((pkts[0]->ol_flags ^ pkts[1]->ol_flags) & ring->offloads))
 		return 0;
+	slots = ring->run.slots;
+	last = ring->mp2mr.last->range;
 	in_mr = pkts[0]->pool == pkts[1]->pool ||
 		RTE_MAX((uintptr_t)pkts[0]->buf_addr - last.start,
 			(uintptr_t)pkts[1]->buf_addr - last.start) < last.end - last.start;
