@@ -237,6 +237,45 @@ the_locked_memory_limit_releases_regions_as_the_budget_does(void **state __rte_u
 }
 
 /* If the state is true, it is the rings that keep the large pool from fitting. */
+/* Were each pinned whole, every packet would evict the pool that comes next. */
+static void
+pools_that_do_not_all_fit_are_pinned_in_parts(void **state)
+{
+	enum {
+		POOLS = 8,
+		ROUNDS = 100,
+		POOL_BYTES = 2 << 20,
+		ROOM = 7 * POOL_BYTES - 1
+	};
+	struct port *port = port_open(&(struct port_config){
+		.devargs = *state != NULL ? "max_pinned=14M" : "",
+		.rx_ring = 16,
+		.pool = pool_map(RX_SLOT, RX_CHUNKS, 0),
+	});
+	struct rte_mempool *never = pool_create(8191, 0), *pools[POOLS];
+
+	log_echo(false);
+	for (unsigned int i = 0; i < POOLS; i++)
+		pools[i] = pool_create(511, 3584); /* 4 KiB for each, with any page size */
+	if (*state == NULL) {
+		assert_ok(rdmapmd_sim_set_capability(CAP_IPC_LOCK, false));
+		rdmapmd_sim_set_memlock(rdmapmd_sim_pinned_bytes() + ROOM);
+	}
+	for (unsigned int round = 0; round < ROUNDS; round++) {
+		for (unsigned int i = 0; i < POOLS; i++)
+			assert_sends(port, 0, pools[i]);
+		send_until_taken(port, mbuf_numbered(never, 2, LENGTH));
+	}
+	assert_int_equal(port_stats(port).oerrors, ROUNDS);
+	assert_in_range(port_xstat(port, "mr_registrations"), POOLS, 2 * ROUNDS);
+	assert_int_equal(log_count("pinned in parts"), 1);
+
+	port_reclaim(port, 0);
+	for (unsigned int i = 0; i < POOLS; i++)
+		pool_free(pools[i]);
+	assert_int_equal(port_xstat(port, "mr_pinned_bytes"), RX_BYTES);
+}
+
 static void
 a_pool_that_can_never_fit_does_not_keep_evicting_the_others(void **state)
 {
@@ -486,6 +525,8 @@ HARNESS_MAIN(TEST(only_pools_in_use_are_pinned_and_only_rx_pools_are_writable),
 	     TEST(the_locked_memory_limit_releases_regions_as_the_budget_does),
 	     TEST_WITH(a_pool_that_can_never_fit_does_not_keep_evicting_the_others, "by far", 0),
 	     TEST_WITH(a_pool_that_can_never_fit_does_not_keep_evicting_the_others, "barely", 1),
+	     TEST_WITH(pools_that_do_not_all_fit_are_pinned_in_parts, "memlock", 0),
+	     TEST_WITH(pools_that_do_not_all_fit_are_pinned_in_parts, "max_pinned", 1),
 	     TEST(pin_all_pools_serves_a_program_that_drops_its_privileges),
 	     TEST(a_program_that_dropped_its_privileges_is_told_of_pin_all_pools),
 	     TEST(pin_all_pools_fails_the_start_if_a_pool_does_not_fit),

@@ -51,6 +51,7 @@ sources = files(
         'flow/rss.c',
         'flow/rule.c',
         'flow/share.c',
+        'mem/churn.c',
         'mem/gate.c',
         'mem/index.c',
         'mem/mp2mr.c',

@@ -167,9 +167,12 @@ rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dy
 		return false;
 	for (struct rdmapmd_region *next; region != NULL; region = next) {
 		next = TAILQ_NEXT(region, leaving_link);
-		if (region->in_flight_at != registry->sweeps &&
-		    rdmapmd_region_references(region) == 0)
-			rdmapmd_region_destroy(registry, region);
+		if (region->in_flight_at == registry->sweeps ||
+		    rdmapmd_region_references(region) != 0)
+			continue;
+		if (!region->dead)
+			rdmapmd_churn_note(&registry->churn, registry->name, region->pinned_bytes);
+		rdmapmd_region_destroy(registry, region);
 	}
 	return true;
 }

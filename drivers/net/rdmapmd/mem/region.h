@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdalign.h>
 
-#include "ranges.h"
+#include "churn.h"
 #include "reader.h"
 
 #define RDMAPMD_OWNER_BUCKETS 1024u
@@ -51,6 +51,7 @@ LIST_HEAD(rdmapmd_owner_list, rdmapmd_region);
 
 struct rdmapmd_registry {
 	struct rdmapmd_index lookup;
+	struct rdmapmd_churn churn;
 	_Atomic uint64_t registrations;
 	_Atomic uint64_t deregistrations;
 	_Atomic uint64_t pinned_bytes;

@@ -6,6 +6,7 @@
 #include <rte_errno.h>
 
 #include "encode.h"
+#include "mem/region.h"
 #include "os/log.h"
 
 /* How long a packet waits for the NIC to finish with the regions that fill the budget. */
@@ -53,6 +54,8 @@ find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
 static enum rdmapmd_tx_event
 pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapmd_range *refused)
 {
+	const struct rdmapmd_registry *registry =
+		container_of(ring->mp2mr.index, const struct rdmapmd_registry, lookup);
 	uintptr_t data = rte_pktmbuf_mtod(seg, uintptr_t);
 	uint64_t now = rte_get_timer_cycles();
 	struct rdmapmd_range range = {0};
@@ -62,9 +65,10 @@ pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapm
 	if (rdmapmd_range_holds(*refused, data, data + seg->data_len))
 		return TX_CANNOT_PIN;
 	ret = rdmapmd_segment_range(seg, &range, &pool);
-
 	if (ret == -EFAULT)
 		return TX_UNKNOWN_MEMORY;
+	if (ret == 0 && pool != NULL)
+		range = rdmapmd_churn_narrow(&registry->churn, range, data, data + seg->data_len);
 	if (ret == 0)
 		ret = rdmapmd_upcalls.pin(ring->port_id, pool, range, ring->logged_pin);
 	if (ret == -EBUSY)
