@@ -8,6 +8,7 @@
 #include "memory_api.h"
 #include "ops.h"
 #include "port/bind.h"
+#include "port/events.h"
 #include "request.h"
 #include "rx.h"
 #include "secondary.h"
@@ -91,6 +92,9 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 		port->registry->pins_stretches = true;
 	rdmapmd_xstats_init(port);
 	warn_of_rivals(port, location);
+	ret = rdmapmd_events_open(port);
+	if (ret != 0)
+		return ret;
 	dev->device->numa_node = location->numa_node;
 	dev->data->dev_flags |=
 		RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_INTR_RMV | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;

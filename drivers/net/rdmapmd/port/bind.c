@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "bind.h"
 
-#include "events.h"
-
 static int
 read_interface(struct rdmapmd_port *port)
 {
@@ -47,8 +45,7 @@ rdmapmd_port_bind(struct rte_eth_dev *dev, const struct rdmapmd_location *at)
 			       "here with ip link set IFACE netns, or name another port.",
 			       at->port, at->ibdev);
 	ret = ret ?: rdmapmd_host_hold(&port->host, port->name, at, port->shared);
-	ret = ret ?: read_interface(port);
-	return ret ?: rdmapmd_events_open(port);
+	return ret ?: read_interface(port);
 }
 
 void

@@ -169,11 +169,8 @@ on_netlink(void *arg)
 
 /* Takes over @fd, which may be a negative errno. */
 static int
-listen_to(struct rdmapmd_port *port, int fd, rte_intr_callback_fn handler,
-	  struct rte_intr_handle **handle)
+make_handle(struct rdmapmd_port *port, int fd, struct rte_intr_handle **handle)
 {
-	int ret;
-
 	if (fd < 0)
 		return PMD_FAIL(-fd, port->name, "cannot watch for events: %s. %s", strerror(-fd),
 				rdmapmd_is_shortage(fd)
@@ -186,14 +183,17 @@ listen_to(struct rdmapmd_port *port, int fd, rte_intr_callback_fn handler,
 	}
 	rte_intr_fd_set(*handle, fd);
 	rte_intr_type_set(*handle, RTE_INTR_HANDLE_EXT);
-	ret = rte_intr_callback_register(*handle, handler, port);
-	return ret == 0 ? 0 : PMD_NO_MEMORY(port->name, "an event handler");
+	return 0;
 }
 
+/*
+ * After each new callback, EAL's interrupt thread reopens its epoll, and panics if another thread
+ * has taken the last descriptor meanwhile. So a probe opens everything before it registers one.
+ */
 int
 rdmapmd_events_open(struct rdmapmd_port *port)
 {
-	int ret = listen_to(port, rdmapmd_netdev_watch(), on_netlink, &port->events.netlink);
+	int ret = make_handle(port, rdmapmd_netdev_watch(), &port->events.netlink);
 	int fd;
 
 	if (ret != 0)
@@ -201,7 +201,12 @@ rdmapmd_events_open(struct rdmapmd_port *port)
 	rdmapmd_link_refresh(&rte_eth_devices[port->data->port_id]);
 	port->events.link_up = rdmapmd_link_is_up(&rte_eth_devices[port->data->port_id]);
 	fd = fcntl(port->device->event_fd, F_DUPFD_CLOEXEC, 0);
-	return listen_to(port, fd >= 0 ? fd : -errno, on_device_event, &port->events.device);
+	ret = make_handle(port, fd >= 0 ? fd : -errno, &port->events.device);
+	if (ret == 0 &&
+	    (rte_intr_callback_register(port->events.netlink, on_netlink, port) != 0 ||
+	     rte_intr_callback_register(port->events.device, on_device_event, port) != 0))
+		return PMD_NO_MEMORY(port->name, "an event handler");
+	return ret;
 }
 
 static void
