@@ -254,9 +254,8 @@ hold_chains(struct rdmapmd_tx_ring *ring, size_t mbufs)
 	for (struct rte_mbuf **slots_end = ring->run.slots + mbufs; slot != slots_end; slot++) {
 		struct rte_mbuf *mbuf = *slot;
 
-		mbuf->nb_segs = 1;
-		if (mbuf->next != NULL)
-			*slot = RTE_PTR_ADD(mbuf, TX_MORE_SEGS);
+		*slot = RTE_PTR_ADD(mbuf, mbuf->next != NULL ? TX_MORE_SEGS : 0);
+		tx_set_alone(mbuf);
 		mbuf->next = NULL;
 	}
 	ring->chained = RTE_MIN(ring->chained + end - ring->simple, end - ring->tail);
@@ -311,10 +310,9 @@ enum shape {
 /* Hold a chain, and point at its data from byte @skip of its first segment on. */
 static __rte_always_inline bool
 write_chain(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer, struct rte_mbuf **slot,
-	    struct rte_mbuf *seg, size_t skip)
+	    struct rte_mbuf **end, struct rte_mbuf *seg, size_t skip, uint64_t *all_flags)
 {
 	const struct rdmapmd_mp2mr_entry *mr = ring->mp2mr.last;
-	struct rte_mbuf **end = slot + seg->nb_segs;
 	size_t left = seg->pkt_len - skip;
 
 	do {
@@ -330,7 +328,8 @@ write_chain(struct rdmapmd_tx_ring *ring, struct mlx5_wqe_data_seg *pointer, str
 			return false;
 		tx_write_pointer(pointer++, data, len, mr->lkey);
 		*slot++ = seg;
-		if (unlikely(!tx_is_plain(seg, ring->simple_pool)))
+		*all_flags |= seg->ol_flags;
+		if (unlikely(seg->pool != ring->simple_pool) || unlikely(seg->refcnt != 1))
 			ring->run.odd = true;
 		left -= len;
 		skip = 0;
@@ -351,7 +350,7 @@ has_shape(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint6
 		       inlined - tag_len(flags) > HW_L2_INLINE && inlined <= HW_MAX_TSO_HEADER &&
 		       inlined + mbuf->tso_segsz <= tx_max_len(ring) && len <= ring->max_tso;
 	if (len > tx_max_len(ring) ||
-	    (mbuf->nb_segs == 1 && !(flags & RTE_MBUF_F_TX_VLAN) && ring->empw))
+	    (unlikely(mbuf->nb_segs == 1) && !(flags & RTE_MBUF_F_TX_VLAN) && ring->empw))
 		return false;
 	if (shape == POINTERS)
 		return !(flags & TX_HEADER_FLAGS) && len > ring->run.max_inline;
@@ -367,7 +366,9 @@ post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int coun
 								 (int)TX_MBUF_SLACK);
 	struct rte_mbuf **slot = run->slots;
 	struct rte_mbuf **next = pkts;
+	struct rte_mbuf **last_but_two = pkts + RTE_MAX(count, 2U) - 2;
 	uint64_t more_frames = 0;
+	uint64_t all_flags = 0;
 	uint64_t bytes = 0;
 
 	run->odd = shape == HEADER; /* what is wholly inline passes no test */
@@ -377,18 +378,18 @@ post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int coun
 		uint64_t flags = mbuf->ol_flags & ring->offloads;
 		size_t tag = shape != POINTERS ? tag_len(flags) : 0;
 		size_t len = mbuf->pkt_len + tag;
-		size_t mbufs = mbuf->nb_segs;
 		size_t inlined = shape == TSO ? tso_headers(mbuf, flags) + tag
 				 : shape == HEADER
 					 ? inline_len(ring, len, tag, tx_run_max_inline(ring))
 					 : 0;
 		bool whole = shape == HEADER && inlined == len;
 		uint64_t offloads = flags != 0 ? tx_offloads(ring, mbuf, flags) : 0;
+		size_t mbufs = mbuf->nb_segs;
 		size_t first = tx_inline_segs(inlined);
 		size_t segs = first + (whole ? 0 : mbufs);
 
 		/* Following a chain waits for each mbuf in turn, so start on a later one. */
-		if (likely(next + 2 < pkts + count)) {
+		if (likely(next < last_but_two)) {
 			rte_prefetch0(next[2]->next);
 			rte_prefetch0(RTE_PTR_ADD(next[2]->next, RTE_CACHE_LINE_MIN_SIZE));
 		}
@@ -411,7 +412,8 @@ post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int coun
 			*slot = mbuf;
 		else if (unlikely(whole ||
 				  !write_chain(ring, (struct mlx5_wqe_data_seg *)run->wqe + first,
-					       slot, mbuf, inlined - tag)))
+					       slot, slot + mbufs, mbuf, inlined - tag,
+					       &all_flags)))
 			break;
 		if (shape == TSO) {
 			size_t more = (uint32_t)(len - inlined - 1) / mbuf->tso_segsz;
@@ -423,7 +425,7 @@ post_run(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int coun
 		slot += mbufs;
 		tx_run_add(run, shape == TSO ? MLX5_OPCODE_TSO : MLX5_OPCODE_SEND, segs);
 	}
-	if (run->odd)
+	if (run->odd || (all_flags & TX_ATTACHED_FLAGS))
 		tx_run_classify(ring, 0, slot - run->slots);
 	if (slot - run->slots != next - pkts)
 		hold_chains(ring, slot - run->slots);

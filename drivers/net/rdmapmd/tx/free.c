@@ -110,6 +110,21 @@ free_each(struct rte_mbuf **first, uint32_t count)
 	       first;
 }
 
+static __rte_always_inline void
+free_plain(struct rte_mempool *pool, struct rte_mbuf **slots, size_t count)
+{
+	void **restrict to = rdmapmd_cache_put(rdmapmd_pool_cache(pool), count);
+
+	if (likely(to != NULL)) {
+		for (size_t i = 0; i < count; i++)
+			to[i] = tx_mbuf_in(slots[i]);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		slots[i] = tx_mbuf_in(slots[i]);
+	put_bulk(pool, (void **)slots, count);
+}
+
 void
 rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 {
@@ -127,11 +142,9 @@ rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end)
 				return;
 			continue;
 		}
-		for (size_t i = 0; i < RTE_MIN(count, not_simple); i++)
-			first[i] = tx_mbuf_in(first[i]);
 		ring->tail += count;
 		if (count > not_simple)
 			ring->simple = ring->tail;
-		put_bulk(ring->simple_pool, (void **)first, count);
+		free_plain(ring->simple_pool, first, count);
 	}
 }

@@ -27,6 +27,13 @@ tx_is_alone(const struct rte_mbuf *mbuf)
 	return counts == (1 << 16 | 1);
 }
 
+static __rte_always_inline void
+tx_set_alone(struct rte_mbuf *mbuf)
+{
+	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, refcnt)), &(uint32_t){1 << 16 | 1},
+	       sizeof(uint32_t));
+}
+
 /* The mbufs before @end must each be looked at when they are freed. */
 static __rte_always_inline void
 tx_end_simple(struct rdmapmd_tx_ring *ring, uint32_t end)
