@@ -17,7 +17,7 @@ MLX5, OURS, FLOOR = "net_mlx5", "rdmapmd", "floor"
 DRIVERS = (MLX5, OURS)
 RING = 1024
 # Each pass over the rows makes its pools and ports anew, at another moment and other addresses.
-PASSES = 6
+PASSES, HEAT_PASSES = 6, 4
 # The figures come from this share of the rounds, but from no more than so many.
 QUIET, MOST_QUIET = 0.1, 25
 # In a pass, the deciding rows come again after this many jobs, for more chances of a quiet moment.
@@ -154,26 +154,11 @@ def has_avx512() -> bool:
     return " avx512vbmi" in Path("/proc/cpuinfo").read_text()
 
 
-def choose_settings(
-    build: Path, rows: list[Row], turns: int
-) -> list[tuple[Subject, Subject, list[Result]]]:
-    """Runs a heat for each row. Returns the best of each driver, and what was tried."""
-    heats = [timed_job(row, candidates(row), turns if row.settings[1:] else 1) for row in rows]
-    chosen = []
-    for row, heat, results in zip(rows, heats, engine.run(build, heats), strict=True):
-        good, errors = working(row, heat, results)
-        summaries = summarize([result["cycles"] for result in good.values()])
-        costs = {subject: found["cost"] for subject, found in zip(good, summaries, strict=True)}
-        mlx5, ours = (best(row, driver, costs, errors) for driver in DRIVERS)
-        chosen.append((mlx5, ours, [describe(s, r, costs[s]) for s, r in good.items()]))
-    return chosen
-
-
 def rotated(items: Sequence[Item], steps: int) -> list[Item]:
     return [*items[steps % len(items) :], *items[: steps % len(items)]]
 
 
-def run_finals(build: Path, jobs: list[Job]) -> list[list[Result]]:
+def run_passes(build: Path, jobs: list[Job], count: int) -> list[list[Result]]:
     """Summarizes each job's subjects over all passes. Jobs that differ only in name run once."""
     keys = [(job.workload, job.subjects) for job in jobs]
     distinct = dict(zip(keys, jobs, strict=True))
@@ -188,7 +173,7 @@ def run_finals(build: Path, jobs: list[Job]) -> list[list[Result]]:
             job,
             *(deciding if i % STRETCH == 0 and i < len(distinct) - STRETCH // 2 else ()),
         ]
-    passes = [(i, job) for i in range(PASSES) for job in one_pass]
+    passes = [(i, job) for i in range(count) for job in one_pass]
     # A port's place in the order decides its addresses, which alone can be worth a tenth.
     moved = [
         replace(job, subjects=tuple(rotated(job.subjects, i)), seed=1 + i * job.turns)
@@ -204,6 +189,31 @@ def run_finals(build: Path, jobs: list[Job]) -> list[list[Result]]:
     return [summarize(series[key]) for key in keys]
 
 
+def choose_settings(
+    build: Path, rows: list[Row], turns: int
+) -> list[tuple[Subject, Subject, list[Result]]]:
+    """Runs heats for each row with a choice. Returns the best of each driver, and what was tried."""
+    trials = [timed_job(row, candidates(row), 1) for row in rows]
+    able = [
+        working(row, trial, results)
+        for row, trial, results in zip(rows, trials, engine.run(build, trials), strict=True)
+    ]
+    heats = [
+        timed_job(row, tuple(good), turns // 2 + 1)
+        for row, (good, _) in zip(rows, able, strict=True)
+        if row.settings[1:]
+    ]
+    summaries = iter(run_passes(build, heats, HEAT_PASSES))
+    chosen = []
+    for row, (good, errors) in zip(rows, able, strict=True):
+        costs = {subject: result["cycles"][0] for subject, result in good.items()}
+        if row.settings[1:]:
+            costs = {s: found["cost"] for s, found in zip(good, next(summaries), strict=True)}
+        mlx5, ours = (best(row, driver, costs, errors) for driver in DRIVERS)
+        chosen.append((mlx5, ours, [describe(s, r, costs[s]) for s, r in good.items()]))
+    return chosen
+
+
 def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
     """Heats choose each driver's settings; fresh finals are measured, so luck is not reported."""
     chosen = choose_settings(build, rows, turns)
@@ -214,7 +224,7 @@ def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
             subjects = (mlx5, replace(ours, simd=512))
             wide.append(timed_job(row, subjects, turns // 2 + 1))
     floors = [timed_job(row, floor(row), turns) for row in rows if row.floor]
-    summaries = iter(run_finals(build, finals + wide + floors))
+    summaries = iter(run_passes(build, finals + wide + floors, PASSES))
 
     figures = {}
     for row, (mlx5, ours, tried) in zip(rows, chosen, strict=True):
