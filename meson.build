@@ -69,6 +69,9 @@ if get_option('apps')
     subdir('bench')
     cmocka_dep = dependency('cmocka', required: get_option('tests'))
     if cmocka_dep.found()
+        # cmocka 2 deprecates assertions for which cmocka 1 has no other name.
+        cmocka_dep = declare_dependency(dependencies: cmocka_dep,
+                compile_args: '-DCMOCKA_DISABLE_DEPRECATION_WARNINGS')
         subdir('test')
     endif
 endif

@@ -304,8 +304,9 @@ matcher_rule(struct mlx5dv_flow_matcher *matcher, struct parameters value,
 	     enum mlx5dv_flow_action_type fate, struct ibv_qp *qp)
 {
 	value.size = sizeof(value.bytes);
-	return mlx5dv_create_flow(matcher, (void *)&value, 1,
-				  &(struct mlx5dv_flow_action_attr){.type = fate, .qp = qp});
+	struct mlx5dv_flow_action_attr action = {.type = fate, .qp = qp};
+
+	return mlx5dv_create_flow(matcher, (void *)&value, 1, &action);
 }
 
 static bool

@@ -128,7 +128,7 @@ start(void)
 }
 
 static int
-stop(void)
+stop_port(void)
 {
 	port_stop(port);
 	started = false;
@@ -138,7 +138,7 @@ stop(void)
 static int
 reconfigure(void)
 {
-	return stop() ?: configure() ?: start();
+	return stop_port() ?: configure() ?: start();
 }
 
 static int
@@ -344,7 +344,7 @@ transmit(void)
 }
 
 static int (*const calls[])(void) = {
-	configure,	set_up_queue, set_up_queue, start,	   start,	  stop,
+	configure,	set_up_queue, set_up_queue, start,	   start,	  stop_port,
 	reconfigure,	switch_queue, switch_queue, change_filter, change_filter, change_setting,
 	change_setting, change_rules, change_rules, look,	   receive,	  receive,
 	receive,	transmit,     transmit,	    transmit,
@@ -355,7 +355,7 @@ assert_port_still_works(void)
 {
 	struct rte_flow_error error;
 
-	stop();
+	stop_port();
 	assert_ok(
 		rte_flow_flush(port->id, &error)); /* Rules made while stopped wait for a start. */
 	assert_ok(rte_flow_isolate(port->id, 0, &error));

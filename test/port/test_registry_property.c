@@ -60,12 +60,12 @@ note_use(struct reference *ref, struct queue *queue, unsigned int chunk)
 static void
 send_some(struct reference *ref)
 {
-	uint16_t id = random_below(QUEUES), count = 0, sent;
+	uint16_t id = random_below(QUEUES), sent;
 	struct queue *queue = &ref->queues[id];
 	struct rte_mbuf *packet;
 
 	/* One at a time: a packet that a full ring refuses may or may not have been looked up. */
-	for (unsigned int tries = random_between(1, 8); tries > 0; tries--, count++) {
+	for (unsigned int tries = random_between(1, 8); tries > 0; tries--) {
 		unsigned int slot = random_below(POOLS), chunk;
 		struct rte_mempool *pool = ref->pools[slot];
 

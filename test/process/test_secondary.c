@@ -149,7 +149,8 @@ poll_once(long closing)
 	if (turn++ % 64 == 0) {
 		rte_eth_stats_get(PORT, &stats);
 		rte_eth_xstats_get(PORT, xstats, RTE_DIM(xstats));
-		rte_eth_dev_info_get(PORT, &info);
+		/* It fails once the port is closed. */
+		RTE_SET_USED(!rte_eth_dev_info_get(PORT, &info));
 	}
 	return sent;
 }
