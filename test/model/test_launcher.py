@@ -187,6 +187,14 @@ def test_it_leaves_nothing_behind_when_it_is_terminated():
     assert not Path("/proc", pid).exists()
 
 
+def test_it_finds_its_library_on_a_mount_whose_namespace_it_leaves(tmp_path):
+    script = 'mount -t tmpfs none "$1" && mkdir "$1/sim" && cp "$2" "$1" && cp "$3" "$1/sim"'
+    script += ' && exec "$1/rdmapmd-sim" -- ibv_devices'
+    files = [tmp_path, SIM, BUILD / "app/sim/librdmapmd_sim.so"]
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *files]
+    assert "mlx5_0" in subprocess.check_output(command, text=True, timeout=DEADLINE)
+
+
 def test_it_works_without_root_and_from_a_path_with_a_space():
     nobody = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
     with tempfile.TemporaryDirectory(prefix="a b") as directory:

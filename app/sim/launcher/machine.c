@@ -173,32 +173,10 @@ add_settings(const struct options *options)
 	fclose(text);
 }
 
-static void
-add_script(void)
-{
-	static const char *const places[] = {"sim", SIM_LIBRARY_FROM_BINDIR};
-	char program[PATH_MAX / 2];
-	char script[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", program, sizeof(program) - 1);
-
-	if (length <= 0)
-		fail(EXIT_SETUP, "cannot read /proc/self/exe: %s. Mount /proc.", strerror(errno));
-	program[length] = '\0';
-	*strrchr(program, '/') = '\0';
-	for (unsigned int i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(script, sizeof(script), "%s/%s/guest/agent", program, places[i]);
-		if (access(script, X_OK) == 0) {
-			add(NULL, "%s/%s/guest/start", program, places[i]);
-			return;
-		}
-	}
-	fail(EXIT_SETUP, "cannot find %s. Build or install the whole project.", script);
-}
-
 void
 machine_start(struct machine *machine, const struct options *options, const sigset_t *mask)
 {
-	add_script();
+	add(NULL, "%s/guest/start", find_own_directory("guest/agent"));
 	add(NULL, "%s", options->kernel);
 	add(NULL, "%s", sandbox_directory());
 	add_settings(options);

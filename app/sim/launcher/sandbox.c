@@ -22,6 +22,7 @@
 #define CAPABILITY_BITS 64
 
 static char directory[PATH_MAX / 4];
+static char library[PATH_MAX];
 static pid_t directory_owner;
 
 static bool
@@ -68,6 +69,7 @@ remount_sysfs(void)
 void
 sandbox_enter(void)
 {
+	snprintf(library, sizeof(library), "%s/" SIM_LIBRARY, find_own_directory(SIM_LIBRARY));
 	if (unshare(CLONE_NEWNET | CLONE_NEWNS) < 0)
 		enter_user_namespace();
 	remount_sysfs();
@@ -122,23 +124,12 @@ sandbox_directory(void)
 static const char *
 link_library(void)
 {
-	static const char *const places[] = {"sim", SIM_LIBRARY_FROM_BINDIR};
 	static char link[PATH_MAX];
-	char program[PATH_MAX / 2];
-	char library[PATH_MAX];
-	ssize_t length = readlink("/proc/self/exe", program, sizeof(program) - 1);
 
-	if (length <= 0)
-		fail(EXIT_SETUP, "cannot read /proc/self/exe: %s. Mount /proc.", strerror(errno));
-	program[length] = '\0';
-	*strrchr(program, '/') = '\0';
 	snprintf(link, sizeof(link), "%s/" SIM_LIBRARY, directory);
-	for (unsigned int i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(library, sizeof(library), "%s/%s/" SIM_LIBRARY, program, places[i]);
-		if (access(library, R_OK) == 0 && symlink(library, link) == 0)
-			return link;
-	}
-	fail(EXIT_SETUP, "cannot find %s. Build or install the whole project.", library);
+	if (symlink(library, link) < 0)
+		fail(EXIT_SETUP, "cannot create %s: %s", link, strerror(errno));
+	return link;
 }
 
 static void

@@ -8,6 +8,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void
 fail(int status, const char *format, ...)
@@ -50,4 +51,26 @@ parse_choice(const char *what, const char *text, const char *const *choices)
 		snprintf(list + used, sizeof(list) - used, "%s%s", i > 0 ? ", " : "", choices[i]);
 	}
 	fail(EXIT_USAGE, "%s must be one of %s, not \"%s\"", what, list, text);
+}
+
+const char *
+find_own_directory(const char *file)
+{
+	static const char *const places[] = {"sim", SIM_LIBRARY_FROM_BINDIR};
+	static char directory[PATH_MAX / 2];
+	char program[PATH_MAX / 4];
+	char path[PATH_MAX];
+	ssize_t length = readlink("/proc/self/exe", program, sizeof(program) - 1);
+
+	if (length <= 0)
+		fail(EXIT_SETUP, "cannot read /proc/self/exe: %s. Mount /proc.", strerror(errno));
+	program[length] = '\0';
+	*strrchr(program, '/') = '\0';
+	for (unsigned int i = 0; i < ARRAY_SIZE(places); i++) {
+		snprintf(directory, sizeof(directory), "%s/%s", program, places[i]);
+		snprintf(path, sizeof(path), "%s/%s", directory, file);
+		if (access(path, R_OK) == 0)
+			return directory;
+	}
+	fail(EXIT_SETUP, "cannot find %s. Build or install the whole project.", path);
 }

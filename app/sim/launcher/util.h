@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The launcher's ways to give up, and to read a number. */
+/* The launcher's ways to give up, to read a number, and to find its files. */
 #ifndef SIM_UTIL_H
 #define SIM_UTIL_H
 
@@ -22,5 +22,11 @@ uint64_t parse_number(const char *what, const char *text, uint64_t max);
 
 /* The index of the word in a list that ends with NULL. */
 unsigned int parse_choice(const char *what, const char *text, const char *const *choices);
+
+/*
+ * The directory, beside the program or where it was installed, that holds `file`. Call this before
+ * leaving the mount namespace: if that then ends, /proc/self/exe lacks the path to its mount.
+ */
+const char *find_own_directory(const char *file);
 
 #endif
