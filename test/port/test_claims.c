@@ -208,6 +208,13 @@ a_writer_that_loses_its_cpu_holds_up_no_burst(void **state __rte_unused)
 	assert_wire_numbered(port, 2, LENGTH);
 }
 
+/* qemu-user has none. */
+static bool
+has_seccomp(void)
+{
+	return prctl(PR_GET_SECCOMP) >= 0;
+}
+
 /* A filter binds only the thread that installs it. */
 static void *
 free_in_a_sandbox(void *pool)
@@ -247,4 +254,4 @@ HARNESS_MAIN(TEST(a_stuck_burst_keeps_its_regions_but_holds_up_no_writer_for_eve
 	     TEST(pinning_and_freeing_unrelated_memory_waits_for_no_burst),
 	     TEST(a_burst_that_needs_room_does_not_wait_for_another),
 	     TEST(a_writer_that_loses_its_cpu_holds_up_no_burst),
-	     TEST(memory_is_unpinned_after_membarrier_is_denied))
+	     TEST_IF(has_seccomp(), memory_is_unpinned_after_membarrier_is_denied, "seccomp", 0))

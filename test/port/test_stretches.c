@@ -161,7 +161,8 @@ pages_that_were_pinned_as_they_went_are_never_sent(void **state __rte_unused)
 	const void *address = RTE_PTR_ADD(memory_of(pool), BLOCK_BYTES / 2);
 	struct rdmapmd_sim_region region;
 
-	bystander = pool_create(8, 0);
+	/* Too large for the pages that are pinned already. */
+	bystander = pool_create(BLOCK_MBUFS, 0);
 	assert_ok(rte_mem_event_callback_register("test", send_during_free, port));
 	pool_free(pool);
 	assert_ok(rte_mem_event_callback_unregister("test", port));

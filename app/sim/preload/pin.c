@@ -72,26 +72,29 @@ parse_mapping(const char *line, struct span *span)
 	return rest + 1;
 }
 
-static bool
-accessible(struct span pages, bool writable)
+static int
+check_access(struct span pages, bool writable)
 {
 	/* qemu-user accepts any advice, even for the page at 0. */
 	if (pages.end - pages.start <= MAX_POPULATED_BYTES &&
 	    madvise(NULL, PAGE_BYTES, MADV_POPULATE_READ) < 0 &&
 	    madvise((void *)pages.start, pages.end - pages.start,
 		    writable ? MADV_POPULATE_WRITE : MADV_POPULATE_READ) == 0)
-		return true;
+		return 0;
 
 	FILE *maps = fopen("/proc/self/maps", "re");
 	char *line = NULL;
 	size_t size = 0;
+	/* qemu-user shows an empty list when it has no descriptor to read its own with. */
+	int error = -EMFILE;
 
 	if (maps == NULL)
-		return false;
+		return -errno;
 	while (pages.start < pages.end && getline(&line, &size, maps) > 0) {
 		struct span mapping;
 		const char *permissions = parse_mapping(line, &mapping);
 
+		error = -EFAULT;
 		if (permissions == NULL || mapping.end <= pages.start)
 			continue;
 		if (mapping.start > pages.start || permissions[writable] == '-')
@@ -100,7 +103,7 @@ accessible(struct span pages, bool writable)
 	}
 	free(line);
 	fclose(maps);
-	return pages.start >= pages.end;
+	return pages.start >= pages.end ? 0 : error;
 }
 
 static struct span
@@ -125,8 +128,11 @@ pin_create(struct pin **pin, uintptr_t address, uint64_t length, bool writable)
 		return -EINVAL;
 	if (bytes > limit || pinned_bytes > limit - bytes)
 		return -ENOMEM;
-	if (!accessible(pages, writable))
-		return -EFAULT;
+
+	int error = check_access(pages, writable);
+
+	if (error != 0)
+		return error;
 	*pin = malloc(sizeof(**pin));
 	if (*pin == NULL)
 		return -ENOMEM;
