@@ -495,8 +495,13 @@ static void
 memory_that_cannot_be_pinned_is_not_mapped(void **state __rte_unused)
 {
 	struct port *port = port_open_with_budget(NO_BUDGET, 8, 1);
-	void *chunk = chunk_map(0, 0);
+	void *chunk = chunk_map(0, 0), *beyond = RTE_PTR_ADD(chunk, CHUNK_BYTES);
+	int empty = memfd_create("empty", MFD_CLOEXEC);
 
+	/* Linux 6.1 pins PROT_NONE pages for reading, but none past the end of a file. */
+	assert_ptr_equal(mmap(beyond, CHUNK_BYTES, PROT_NONE, MAP_SHARED | MAP_FIXED, empty, 0),
+			 beyond);
+	close(empty);
 	assert_ok(rte_extmem_register(chunk, 2 * CHUNK_BYTES, NULL, 0, RTE_PGSIZE_4K));
 	assert_int_not_equal(rte_dev_dma_map(port->device, chunk, 0, 2 * CHUNK_BYTES), 0);
 	assert_logged("must be mapped");
@@ -510,6 +515,7 @@ memory_that_cannot_be_pinned_is_not_mapped(void **state __rte_unused)
 	assert_false(is_pinned(0));
 	assert_ok(rte_extmem_unregister(chunk, 2 * CHUNK_BYTES));
 	chunk_unmap(chunk);
+	chunk_unmap(beyond);
 }
 
 HARNESS_MAIN(TEST(only_pools_in_use_are_pinned_and_only_rx_pools_are_writable),

@@ -167,7 +167,8 @@ pages_that_were_pinned_as_they_went_are_never_sent(void **state __rte_unused)
 	pool_free(pool);
 	assert_ok(rte_mem_event_callback_unregister("test", port));
 	assert_int_equal(regions_covering(address, &region), 1);
-	assert_true(region.stale);
+	/* The firmware cannot tell. There, only the frame below shows it. */
+	assert_true(region.stale || rdmapmd_sim_real_kernel());
 
 	pool = pool_create(BLOCK_MBUFS, 0);
 	assert_sends(port, &pool, 1);

@@ -17,7 +17,6 @@ enum {
 	MKEY_PAGES = AT(0x880),
 	MKC_FREE = FIELD(0x1, 1),
 	MKC_MODE_HIGH = FIELD(0x3, 3),
-	MKC_RELAXED_ORDERING = FIELD(0xd, 1),
 	MKC_ATOMIC = FIELD(0x11, 1),
 	MKC_REMOTE_WRITE = FIELD(0x12, 1),
 	MKC_REMOTE_READ = FIELD(0x13, 1),
@@ -220,8 +219,7 @@ describe_mkey(struct mkey *mkey, const struct command *command)
 	mkey->access = get(context, MKC_LOCAL_WRITE) * IBV_ACCESS_LOCAL_WRITE |
 		       get(context, MKC_REMOTE_WRITE) * IBV_ACCESS_REMOTE_WRITE |
 		       get(context, MKC_REMOTE_READ) * IBV_ACCESS_REMOTE_READ |
-		       get(context, MKC_ATOMIC) * IBV_ACCESS_REMOTE_ATOMIC |
-		       get(context, MKC_RELAXED_ORDERING) * IBV_ACCESS_RELAXED_ORDERING;
+		       get(context, MKC_ATOMIC) * IBV_ACCESS_REMOTE_ATOMIC;
 	mkey->physical = mode == MODE_PHYSICAL;
 	/* Only a UMR descriptor could give a free key its memory, and the model runs none. */
 	if (get(context, MKC_FREE) || mode > MODE_PAGES)
