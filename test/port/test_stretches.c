@@ -157,12 +157,14 @@ static void
 pages_that_were_pinned_as_they_went_are_never_sent(void **state __rte_unused)
 {
 	struct port *port = open_port(STRETCHES);
-	struct rte_mempool *pool = pool_create(BLOCK_MBUFS, 0);
-	const void *address = RTE_PTR_ADD(memory_of(pool), BLOCK_BYTES / 2);
 	struct rdmapmd_sim_region region;
+	struct rte_mempool *pool;
+	const void *address;
 
 	/* Too large for the pages that are pinned already. */
 	bystander = pool_create(BLOCK_MBUFS, 0);
+	pool = pool_create(BLOCK_MBUFS, 0);
+	address = RTE_PTR_ADD(memory_of(pool), BLOCK_BYTES / 2);
 	assert_ok(rte_mem_event_callback_register("test", send_during_free, port));
 	pool_free(pool);
 	assert_ok(rte_mem_event_callback_unregister("test", port));
@@ -171,6 +173,7 @@ pages_that_were_pinned_as_they_went_are_never_sent(void **state __rte_unused)
 	assert_true(region.stale || rdmapmd_sim_real_kernel());
 
 	pool = pool_create(BLOCK_MBUFS, 0);
+	assert_true(RTE_PTR_DIFF(address, memory_of(pool)) < STAILQ_FIRST(&pool->mem_list)->len);
 	assert_sends(port, &pool, 1);
 	assert_int_equal(regions_covering(address, &region), 1);
 	assert_false(region.stale);
