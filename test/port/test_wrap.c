@@ -61,4 +61,7 @@ HARNESS_MAIN(TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, scala
 	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, avx2),
 	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, avx512),
 	     TEST_VARIANT(reception_goes_on_past_the_wrap_of_the_cq_index, striding),
-	     TEST_VARIANT(sending_goes_on_past_the_wrap_of_the_cq_index, avx2))
+	     /* In a guest, each of its 16 million doorbells is a round trip out of QEMU. */
+	     TEST_IF(!rdmapmd_sim_real_kernel() && variant_runs_here(&variants[VARIANT_avx2]),
+		     sending_goes_on_past_the_wrap_of_the_cq_index, "avx2",
+		     &variants[VARIANT_avx2]))
