@@ -346,7 +346,7 @@ counters_count_alike(void **state __rte_unused)
 		flows[i] = rule_try(ports[i], &rule);
 	/* That model's kernel has no counters. */
 	for (unsigned int i = 0; i < DRIVERS; i++)
-		assert_int_equal(flows[i] == NULL, model_is("cx4"));
+		assert_int_equal(flows[i] == NULL, model_is("cx4") && !rdmapmd_sim_real_kernel());
 	if (flows[0] == NULL)
 		return;
 	compare_reception(10, 1514, NULL);

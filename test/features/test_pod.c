@@ -58,7 +58,8 @@ traffic_flows_and_is_counted(void **state __rte_unused)
 	assert_int_equal(port_stats(port).imissed, 0);
 	assert_int_equal(port_xstat(port, "rx_unicast_packets"), 3);
 	assert_ok(rte_eth_xstats_reset(port->id));
-	assert_int_equal(rte_eth_xstats_get_id_by_name(port->id, "rx_phy_packets", &id), -EINVAL);
+	assert_int_equal(port_xstat(port, "rx_phy_packets"), 0);
+	assert_int_equal(rte_eth_xstats_get_id_by_name(port->id, "rx_out_of_buffer", &id), -EINVAL);
 }
 
 static void

@@ -91,6 +91,7 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 	struct rte_mbuf *packets[MAX_BURST], *kept[MAX_BURST];
 	struct rte_eth_stats expected = port_stats(port);
 	uint64_t doorbells = rdmapmd_sim_counters(0).doorbells;
+	unsigned int regions = rdmapmd_sim_regions(NULL, 0), stalls = 0;
 	struct shape shapes[MAX_BURST];
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -105,6 +106,7 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 	for (unsigned int i = 0; i < count; i++) {
 		if (shapes[i].length > 1518) {
 			expected.oerrors++;
+			stalls++;
 		} else {
 			assert_sent(port, &shapes[i]);
 			expected.opackets++;
@@ -116,7 +118,9 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 	assert_int_equal(port_stats(port).opackets, expected.opackets);
 	assert_int_equal(port_stats(port).obytes, expected.obytes);
 	assert_int_equal(port_stats(port).oerrors, expected.oerrors);
-	assert_true(rdmapmd_sim_counters(0).doorbells - doorbells <= 2);
+	/* What is posted goes out before a drop, a registration or a wait for room. */
+	stalls += rdmapmd_sim_regions(NULL, 0) - regions + 1;
+	assert_true(rdmapmd_sim_counters(0).doorbells - doorbells <= 1 + stalls);
 }
 
 static void

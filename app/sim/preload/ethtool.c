@@ -45,6 +45,7 @@ add_traffic(struct statistics *statistics, const struct port *port)
 static struct statistics
 gather_statistics(const struct port *port)
 {
+	static const struct rdmapmd_sim_counters unread;
 	const struct rdmapmd_sim_counters *counters = &port->counters;
 	struct statistics statistics = {0};
 
@@ -52,8 +53,9 @@ gather_statistics(const struct port *port)
 	add(&statistics, "rx_wqe_err", 0);
 	add(&statistics, "rx_out_of_buffer", 0);
 	add_traffic(&statistics, port);
+	/* The kernel lists the port's counters for a function that cannot read them too. */
 	if (shared->config.function != PHYSICAL_FUNCTION)
-		return statistics;
+		counters = &unread;
 	add(&statistics, "tx_packets_phy", counters->tx_frames);
 	add(&statistics, "rx_packets_phy", counters->rx_frames);
 	add(&statistics, "rx_crc_errors_phy", 0);
