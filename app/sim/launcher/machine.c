@@ -225,13 +225,19 @@ show_log(const char *name)
 void
 machine_stop(struct machine *machine, bool failed)
 {
+	int status = 0;
+
 	/* It may still be the script, which has a download to clear away. */
 	kill(-machine->qemu, machine->mailbox->started ? SIGKILL : SIGTERM);
 	for (unsigned int i = 0; i < machine->proxy_count; i++)
 		close(machine->proxies[i].socket);
-	waitpid(machine->qemu, NULL, 0);
+	waitpid(machine->qemu, &status, 0);
 	if (failed) {
 		show_log("qemu");
 		show_log("console");
+		if (WIFSIGNALED(status) && WTERMSIG(status) != SIGTERM &&
+		    WTERMSIG(status) != SIGKILL)
+			fprintf(stderr, "rdmapmd-sim: QEMU crashed: %s\n",
+				strsignal(WTERMSIG(status)));
 	}
 }
