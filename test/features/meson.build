@@ -46,7 +46,9 @@ foreach topic, names: {
     foreach name: names
         # The model's name tells the program what to expect of it.
         command = ['env', 'MODEL=' + name, program]
-        test(topic + '-' + name, sim, args: models[name] + ['--'] + command,
+        # Recent releases of net_mlx5 cannot do without the ioctl interface.
+        options = models[name] + (topic == 'differential' ? ['--uverbs', 'ioctl'] : [])
+        test(topic + '-' + name, sim, args: options + ['--'] + command,
                 env: test_env, depends: test_depends, suite: 'features', timeout: 300)
     endforeach
 endforeach

@@ -340,15 +340,9 @@ counters_count_alike(void **state __rte_unused)
 	struct rte_flow_query_count counts[DRIVERS] = {0};
 	struct rte_flow *flows[DRIVERS];
 
-	log_echo(false);
 	open_both((struct port_config){0});
 	for (unsigned int i = 0; i < DRIVERS; i++)
-		flows[i] = rule_try(ports[i], &rule);
-	/* That model's kernel has no counters. */
-	for (unsigned int i = 0; i < DRIVERS; i++)
-		assert_int_equal(flows[i] == NULL, model_is("cx4") && !rdmapmd_sim_real_kernel());
-	if (flows[0] == NULL)
-		return;
+		flows[i] = rule_add(ports[i], &rule);
 	compare_reception(10, 1514, NULL);
 	for (unsigned int i = 0; i < DRIVERS; i++)
 		assert_ok(rte_flow_query(ports[i]->id, flows[i], (struct rte_flow_action[2]){COUNT},

@@ -9,7 +9,6 @@ import os
 import platform
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,30 +16,23 @@ from stock.program import run
 
 HERE = Path(__file__).parent
 BUILD = Path(os.environ["RDMAPMD_BUILD"])
-MODULES = [
-    "crc32_generic",
-    "dummy",
-    "udp_tunnel",
-    "ip6_udp_tunnel",
-    "ib_core",
-    "ib_uverbs",
-    "rdma_rxe",
-]
-SKIPPED = 77
+# Soft RoCE asks for its checksum by name, in the kernels that have it as a module.
+MODULES = {"crc32_generic", "dummy", "ib_uverbs", "rdma_rxe"}
 
 
-def unpack_kernel():
+def fetch_kernel():
     if platform.machine() != "x86_64" or not shutil.which("apt-cache"):
         pytest.skip("it needs Debian on x86-64")
-    depends = run("apt-cache", "depends", "linux-image-amd64")
-    package = re.search(r"Depends: (linux-image-\S+)", depends)[1]
-    command = [HERE / "../stock/unpack-packages", package, "busybox-static", "--"]
-    command += ["printenv", "RDMAPMD_UNPACKED"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if done.returncode == SKIPPED:
-        pytest.skip(done.stdout)
-    done.check_returncode()
-    return Path(done.stdout.strip())
+    output = run(BUILD / "app/sim/guest/fetch-kernel", "default", timeout=500)
+    return Path(output.splitlines()[-1])
+
+
+def modules_in_order(kernel):
+    """Those of MODULES, each after the ones that it needs."""
+    (index,) = kernel.glob("lib/modules/*/modules.dep")
+    lines = [line.replace(":", "").split() for line in index.read_text().splitlines()]
+    wanted = [line for line in lines if line and Path(line[0]).stem in MODULES]
+    return dict.fromkeys(index.parent / name for line in wanted for name in reversed(line))
 
 
 def guest_files(kernel):
@@ -58,10 +50,10 @@ def guest_files(kernel):
     for library in re.findall(r"(/\S+) \(0x", run("ldd", *files.values())):
         if not library.startswith(str(BUILD)):
             files[library] = Path(library)
-    for number, name in enumerate(MODULES):
-        files[f"modules/{number}-{name}.ko"] = next(kernel.glob(f"**/modules/**/{name}.ko"))
+    for number, module in enumerate(modules_in_order(kernel)):
+        files[f"modules/{number:02}-{module.name}"] = module
     files["etc/libibverbs.d/rxe.driver"] = Path("/etc/libibverbs.d/rxe.driver")
-    busybox = next(kernel.glob("**/bin/busybox"))
+    busybox = kernel / "busybox"
     return files | {"init": HERE / "init", "bin/busybox": busybox, "bin/sh": busybox}
 
 
@@ -82,24 +74,14 @@ def pack(files, directory):
 def steps(tmp_path_factory):
     """Boot once. The exit status and the output of each step of the file `init`."""
     directory = tmp_path_factory.mktemp("machine")
-    kernel = unpack_kernel()
+    kernel = fetch_kernel()
     initrd = pack(guest_files(kernel), directory)
     console = run(
-        *[
-            "qemu-system-x86_64",
-            "-accel",
-            "tcg",
-            "-cpu",
-            "Nehalem",
-            "-m",
-            "512",
-            "-nodefaults",
-            "-nic",
-            "none",
-        ],
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", "512"),
+        *("-nodefaults", "-nic", "none"),
         *("-display", "none", "-no-reboot", "-serial", "stdio"),
         *("-serial", f"file:{directory}/report", "-initrd", initrd),
-        *("-kernel", next(kernel.glob("boot/vmlinuz-*"))),
+        *("-kernel", kernel / "vmlinux"),
         *("-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"),
         timeout=500,
     )

@@ -12,8 +12,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from stock.program import DPDK_RELEASE
+
 SIM = os.environ["RDMAPMD_SIM"]
 DEADLINE = 60
+# The kernel interfaces that net_mlx5 can use. Later releases import their device, by ioctl.
+NET_MLX5_UVERBS = ["ioctl", "write"] if DPDK_RELEASE < (23, 0) else ["ioctl"]
 
 # After an error completion net_mlx5 dumps its rings into /var/log.
 PRIVATE_LOGS = ["unshare", "-m", "sh", "-c", 'mount -n -t tmpfs none /var/log && exec "$@"', "sh"]

@@ -126,7 +126,7 @@ def test_a_cable_joins_two_ports():
 
 def test_faults_strike_from_the_command_line():
     state = "ibv_devinfo -d mlx5_0 2>&1 | grep -oE 'PORT_[A-Z]+|found|Failed' | head -n 1"
-    steps = [f"{SIM} --inject {fault}; {state}" for fault in ("link-up", "remove", "restore")]
+    steps = [f"'{SIM}' --inject {fault}; {state}" for fault in ("link-up", "remove", "restore")]
     words = shell("\n".join([state, *steps]), "--fault", "link-down").split()
     assert words == ["PORT_DOWN", "PORT_ACTIVE", "found", "PORT_ACTIVE"]
 

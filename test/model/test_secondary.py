@@ -4,7 +4,7 @@
 import os
 
 import pytest
-from model_run import Run
+from model_run import NET_MLX5_UVERBS, Run
 
 PRIMARY_AND_SECONDARY = """
 testpmd() {
@@ -24,7 +24,7 @@ wait $!
 """
 
 
-@pytest.mark.parametrize("uverbs", ["ioctl", "write"])
+@pytest.mark.parametrize("uverbs", NET_MLX5_UVERBS)
 def test_a_secondary_process_rings_the_primarys_doorbell(uverbs):
     cpus = ",".join(map(str, os.sched_getaffinity(0)))
     with Run(["--uverbs", uverbs], ["sh", "-ec", PRIMARY_AND_SECONDARY, "sh", cpus]) as run:

@@ -5,7 +5,7 @@ import random
 import re
 
 import pytest
-from model_run import Run, Testpmd
+from model_run import NET_MLX5_UVERBS, Run, Testpmd
 from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment
 from scapy.layers.l2 import GRE, Dot1Q, Ether
@@ -68,7 +68,7 @@ STRIDING = "mprq_en=1,rxqs_min_mprq=1,mprq_log_stride_size=9,mprq_log_stride_num
 FORWARDING = {
     "vector": ([], "", {"send.empw.pointer", "cq.compression.hash"}),
     "scalar": (
-        ["--uverbs=write", "--delay=3:3"],
+        [f"--uverbs={NET_MLX5_UVERBS[-1]}", "--delay=3:3"],
         "rx_vec_en=0,txq_mpw_en=0",
         {"send.plain.pointer"},
     ),

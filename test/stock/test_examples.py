@@ -21,7 +21,7 @@ def build(name):
     program = Path(os.environ["RDMAPMD_BUILD"]) / "test/stock" / f"{name}-{version}"
     if not program.exists():
         # Files that an example includes are not compiled on their own.
-        text = {path: path.read_text() for path in sorted((SOURCES / name).glob("*.c"))}
+        text = {path: path.read_text() for path in sorted((SOURCES / name).rglob("*.c"))}
         included = re.findall(r'#include "(\w+\.c)"', "".join(text.values()))
         sources = [path for path in text if path.name not in included]
         flags = run("pkg-config", "--cflags", "--libs", "libdpdk").split()
@@ -150,7 +150,9 @@ def test_ipv4_multicast(wires):
 
 
 def test_flow_filtering(wires):
-    with example("flow_filtering", devices=ports(0)) as flow_filtering:
+    # Later releases default to the template API, which the driver does not have.
+    templates = "--non-template" in (SOURCES / "flow_filtering/main.c").read_text()
+    with example("flow_filtering", *["--non-template"] * templates, devices=ports(0)) as flow_filtering:
         flow_filtering.expect("port: 0 done")
 
         def queue(address):

@@ -131,7 +131,9 @@ class Testpmd(Program):
         return {name: int(value) for name, value in re.findall(r"(?m)^(\w+): (\d+)$", text)}
 
     def info(self, port):
-        return dict(re.findall(r"(?m)^\s*(\w[^:\n]*): (.*)$", self.ask(f"show port info {port}")))
+        """The port's properties, without news of events and queues that came in between."""
+        lines = re.findall(r"(?m)^\s*(\w[^:\n]*): (.*)$", self.ask(f"show port info {port}"))
+        return {key: value for key, value in lines if not re.match(r"(Port|.x queue) \d", key)}
 
     def await_link(self, port, status):
         wait_until(lambda: self.info(port)["Link status"] == status, f"link {status}")

@@ -33,7 +33,7 @@ NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS] + [
 ]
 
 
-def record(directory, runs, **environment):
+def record(directory, runs, *options, **environment):
     """The names of all the commands and formats that the runs use."""
 
     def run(number):
@@ -44,6 +44,7 @@ def record(directory, runs, **environment):
             [
                 os.environ["RDMAPMD_SIM"],
                 *MODELS[model],
+                *options,
                 "--report",
                 report,
                 "--",
@@ -76,7 +77,8 @@ def driver(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def net_mlx5(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("net_mlx5"), NET_MLX5_RUNS, ONLY_NET_MLX5="1")
+    directory = tmp_path_factory.mktemp("net_mlx5")
+    return record(directory, NET_MLX5_RUNS, "--uverbs=ioctl", ONLY_NET_MLX5="1")
 
 
 def test_what_net_mlx5_does_not_use_is_a_listed_exception(driver, net_mlx5):
