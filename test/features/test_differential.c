@@ -8,6 +8,7 @@
 
 #include <infiniband/mlx5dv.h>
 #include <rte_epoll.h>
+#include <rte_version.h>
 
 #include "pair.h"
 
@@ -101,6 +102,10 @@ filters_pass_the_same_frames(void **state __rte_unused)
 {
 	struct port_config config = rss_config(2, RSS_ALL);
 
+	if (RTE_VERSION >= RTE_VERSION_NUM(24, 11, 0, 0)) {
+		print_message("Skipped: from 24.11, net_mlx5's filters are no reference.\n");
+		skip();
+	}
 	config.rx_ring = 256;
 	config.filtered = true;
 	config.conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
