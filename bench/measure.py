@@ -192,7 +192,7 @@ def run_passes(build: Path, jobs: list[Job], count: int) -> list[list[Result]]:
 def choose_settings(
     build: Path, rows: list[Row], turns: int
 ) -> list[tuple[Subject, Subject, list[Result]]]:
-    """Runs heats for each row with a choice. Returns the best of each driver, and what was tried."""
+    """Runs heats for each row with a choice. Returns each driver's best, and what was tried."""
     trials = [timed_job(row, candidates(row), 1) for row in rows]
     able = [
         working(row, trial, results)

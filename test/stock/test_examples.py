@@ -152,7 +152,8 @@ def test_ipv4_multicast(wires):
 def test_flow_filtering(wires):
     # Later releases default to the template API, which the driver does not have.
     templates = "--non-template" in (SOURCES / "flow_filtering/main.c").read_text()
-    with example("flow_filtering", *["--non-template"] * templates, devices=ports(0)) as flow_filtering:
+    options = ["--non-template"] if templates else []
+    with example("flow_filtering", *options, devices=ports(0)) as flow_filtering:
         flow_filtering.expect("port: 0 done")
 
         def queue(address):
