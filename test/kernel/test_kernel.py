@@ -47,7 +47,7 @@ def guest_files(kernel):
     files |= {str(path): path for path in verbs.glob("libibverbs/librxe-*.so")}
     # The C library loads this one by itself, to cancel a thread.
     files["lib/libgcc_s.so.1"] = Path(run("cc", "-print-file-name=libgcc_s.so.1").strip())
-    for library in re.findall(r"(/\S+) \(0x", run("ldd", *files.values())):
+    for library in re.findall(r"(?:=> |\t)(/.+) \(0x", run("ldd", *files.values())):
         if not library.startswith(str(BUILD)):
             files[library] = Path(library)
     for number, module in enumerate(modules_in_order(kernel)):
