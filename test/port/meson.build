@@ -51,7 +51,7 @@ port_tests = {
     'wrap': {'suites': ['plain']},
 }
 port_env = test_env
-port_env.append('TSAN_OPTIONS', 'suppressions=' + meson.current_source_dir() / 'tsan.supp')
+port_env.append('TSAN_OPTIONS', 'suppressions="@0@/tsan.supp"'.format(meson.current_source_dir()))
 port_programs = {}
 foreach name, options: port_tests
     program = executable('test_' + name, 'test_' + name + '.c', options.get('sources', []),
