@@ -332,8 +332,8 @@ interrupts_wake_alike(void **state __rte_unused)
 		rdmapmd_sim_settle();
 		assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS, 0), 0);
 		compare_reception(1, 200, NULL);
-		rdmapmd_sim_settle();
-		assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS, 0), DRIVERS);
+		assert_eventually(rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS, 0) ==
+				  DRIVERS);
 		assert_both_ok(rte_eth_dev_rx_intr_disable(id, 0));
 	}
 }

@@ -274,15 +274,18 @@ tx_descriptor_status_tells_what_the_nic_still_holds(void **state __rte_unused)
 	assert_int_equal(rte_eth_tx_descriptor_status(port->id, 0, 256), -EINVAL);
 }
 
-/* The queue whose interrupt is pending, or -1. */
+/* A real kernel hands on a completion event from a tasklet, which may run later. */
+#define PATIENCE_MS 20000
+
+/* The queue whose interrupt comes in that time, or -1. */
 static int
-woken_queue(void)
+woken_queue(int milliseconds)
 {
 	struct rte_epoll_event events[2];
 	int count;
 
 	rdmapmd_sim_settle();
-	count = rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, 2, 0);
+	count = rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, 2, milliseconds);
 	assert_in_range(count, 0, 1);
 	return count == 0 ? -1 : (int)(uintptr_t)events[0].epdata.data;
 }
@@ -304,14 +307,14 @@ sleep_and_wake(struct port *port)
 		struct shape shape = shape_for_queue(port, queue);
 
 		assert_on_queue(port, &shape, queue);
-		assert_int_equal(woken_queue(), -1);
+		assert_int_equal(woken_queue(0), -1);
 		assert_ok(rte_eth_dev_rx_intr_enable(port->id, queue));
-		assert_int_equal(woken_queue(), -1);
+		assert_int_equal(woken_queue(0), -1);
 		for (unsigned int i = 0; i <= round; i++)
 			inject(port, &shape);
-		assert_int_equal(woken_queue(), queue);
+		assert_int_equal(woken_queue(PATIENCE_MS), queue);
 		assert_ok(rte_eth_dev_rx_intr_disable(port->id, queue));
-		assert_int_equal(woken_queue(), -1);
+		assert_int_equal(woken_queue(0), -1);
 		assert_int_equal(collect(port, NULL, 0), round + 1);
 	}
 }
@@ -352,7 +355,7 @@ a_frame_that_came_just_before_arming_wakes_the_thread(void **state)
 
 	inject(port, &shape);
 	assert_ok(rte_eth_dev_rx_intr_enable(port->id, 1));
-	assert_int_equal(woken_queue(), 1);
+	assert_int_equal(woken_queue(PATIENCE_MS), 1);
 	/* The port must close although the event was never taken. */
 }
 
@@ -365,12 +368,12 @@ interrupts_go_on_after_a_sleep_that_timed_out(void **state)
 
 	for (unsigned int round = 0; round < 6; round++) {
 		assert_ok(rte_eth_dev_rx_intr_enable(port->id, 0));
-		assert_int_equal(woken_queue(), -1);
+		assert_int_equal(woken_queue(0), -1);
 		assert_ok(rte_eth_dev_rx_intr_disable(port->id, 0));
 		assert_on_queue(port, &shape, 0);
 		assert_ok(rte_eth_dev_rx_intr_enable(port->id, 0));
 		inject(port, &shape);
-		assert_int_equal(woken_queue(), 0);
+		assert_int_equal(woken_queue(PATIENCE_MS), 0);
 		assert_ok(rte_eth_dev_rx_intr_disable(port->id, 0));
 		assert_int_equal(collect(port, NULL, 0), 1);
 	}
