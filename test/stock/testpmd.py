@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from .program import Program, lcores, no_hugepages, ports, wait_until
 from .wire import BROADCAST, udp
 
-# It is written a letter at a time, so another thread's message can land inside it.
-PROMPT = r"(?:.*\n){0,3}?".join("testpmd> ")
+# It is written a letter at a time, so each port's events, and other messages, can land inside it.
+PROMPT = r"(?:\nPort \d+: .* event\n)*(?:.*\n){0,3}?".join("testpmd> ")
 COMPLAINT = re.compile(
     r"(?i)bad arguments|command not found|invalid|fail|error|cannot|can not|not supported|please"
 )
