@@ -274,9 +274,6 @@ tx_descriptor_status_tells_what_the_nic_still_holds(void **state __rte_unused)
 	assert_int_equal(rte_eth_tx_descriptor_status(port->id, 0, 256), -EINVAL);
 }
 
-/* A real kernel hands on a completion event from a tasklet, which may run later. */
-#define PATIENCE_MS 20000
-
 /* The queue whose interrupt comes in that time, or -1. */
 static int
 woken_queue(int milliseconds)

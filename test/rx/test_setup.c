@@ -100,7 +100,7 @@ a_thread_still_wakes_for_the_new_queue(void **state)
 	rdmapmd_sim_settle();
 	assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, &event, 1, 0), 0);
 	inject(port, FOR_PORT(7));
-	assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, &event, 1, 20000), 1);
+	assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, &event, 1, PATIENCE_MS), 1);
 }
 
 static void

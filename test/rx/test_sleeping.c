@@ -8,8 +8,6 @@
 
 #include "paths.h"
 
-#define PATIENCE_MS 20000
-
 static struct port *
 open_watched(void **state, struct port_config config)
 {

@@ -102,10 +102,13 @@ struct disturbance traffic_end(void);
 		assert_int_equal(seen_.duplicated, 0);            \
 	} while (0)
 
+/* For what must come, but may be late. A real kernel hands on interrupts from a tasklet. */
+#define PATIENCE_MS 20000
+
 /* Waits for another thread, or for the kernel. */
 #define assert_eventually(condition)                                  \
 	do {                                                          \
-		double deadline_ = seconds_now() + 20;                \
+		double deadline_ = seconds_now() + PATIENCE_MS / 1e3; \
 		while (!(condition)) {                                \
 			if (seconds_now() > deadline_)                \
 				fail_msg("still false: " #condition); \
