@@ -12,7 +12,18 @@ MODEL = "app/sim"
 
 # A folder may use those of a lower rank, and the headers at the top of its tree.
 RANKS = {
-    DRIVER: {"os": 0, "nic": 1, "mem": 2, "rx": 3, "tx": 3, "port": 4, "flow": 5, "ethdev": 6},
+    DRIVER: {
+        "os": 0,
+        "nic": 1,
+        "mem": 2,
+        "rx": 3,
+        "tx": 3,
+        "port": 4,
+        "flow": 5,
+        "secondary": 5,
+        "ethdev": 6,
+        "pci": 7,
+    },
     MODEL: {"core": 0, "common": 1, "guest": 2, "preload": 3, "pci": 3, "launcher": 4},
 }
 

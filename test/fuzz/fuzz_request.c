@@ -8,7 +8,7 @@
 #include <infiniband/verbs.h>
 #include <unistd.h>
 
-#include "ethdev/request.h"
+#include "secondary/request.h"
 #include "fuzz.h"
 #include "harness.h"
 

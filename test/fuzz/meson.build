@@ -36,7 +36,7 @@ fuzzers = {
     'size': [['os/number.c'], 50000],
     'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'nic/match.c', 'nic/steer.c',
             'flow/rss.c', 'flow/rule.c', 'flow/share.c', 'ethdev/vdev.c'], 30000],
-    'request': [['ethdev/request.c', 'ethdev/vdev.c'], 50000],
+    'request': [['secondary/request.c', 'ethdev/vdev.c'], 50000],
 }
 foreach name, plan: fuzzers
     inputs = files('fuzz_' + name + '.c')

@@ -2,7 +2,7 @@
 /* The public call that converts timestamps. */
 #include "nic/clock.h"
 #include "rte_pmd_rdmapmd.h"
-#include "secondary.h"
+#include "secondary/secondary.h"
 
 RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_timestamps_to_ns)
 int

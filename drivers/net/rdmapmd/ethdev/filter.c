@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "filter.h"
+/* Promiscuous mode, MAC addresses and VLANs. */
+#include "ethdev.h"
 
 #include "flow/filter.h"
 #include "flow/share.h"
 #include "port/rxq.h"
 
-static int
-promiscuous_enable(struct rte_eth_dev *dev)
+int
+rdmapmd_op_promiscuous_enable(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -21,20 +22,20 @@ promiscuous_enable(struct rte_eth_dev *dev)
 	return RDMAPMD_FILTERS_SET(port, promiscuous, true);
 }
 
-static int
-promiscuous_disable(struct rte_eth_dev *dev)
+int
+rdmapmd_op_promiscuous_disable(struct rte_eth_dev *dev)
 {
 	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), promiscuous, false);
 }
 
-static int
-allmulticast_enable(struct rte_eth_dev *dev)
+int
+rdmapmd_op_allmulticast_enable(struct rte_eth_dev *dev)
 {
 	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), all_multicast, true);
 }
 
-static int
-allmulticast_disable(struct rte_eth_dev *dev)
+int
+rdmapmd_op_allmulticast_disable(struct rte_eth_dev *dev)
 {
 	return RDMAPMD_FILTERS_SET(rdmapmd_port(dev), all_multicast, false);
 }
@@ -52,23 +53,23 @@ check_address(const struct rdmapmd_port *port, const struct rte_ether_addr *mac)
 			RTE_ETHER_ADDR_BYTES(mac));
 }
 
-static int
-mac_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
-	uint32_t pool __rte_unused)
+int
+rdmapmd_op_mac_addr_add(struct rte_eth_dev *dev, struct rte_ether_addr *mac, uint32_t index,
+			uint32_t pool __rte_unused)
 {
 	int ret = check_address(rdmapmd_port(dev), mac);
 
 	return ret != 0 ? ret : RDMAPMD_FILTERS_SET(rdmapmd_port(dev), macs[index], *mac);
 }
 
-static int
-mac_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
+int
+rdmapmd_op_mac_addr_set(struct rte_eth_dev *dev, struct rte_ether_addr *mac)
 {
-	return mac_add(dev, mac, 0, 0);
+	return rdmapmd_op_mac_addr_add(dev, mac, 0, 0);
 }
 
-static void
-mac_remove(struct rte_eth_dev *dev, uint32_t index)
+void
+rdmapmd_op_mac_addr_remove(struct rte_eth_dev *dev, uint32_t index)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -77,8 +78,8 @@ mac_remove(struct rte_eth_dev *dev, uint32_t index)
 	rdmapmd_filters_apply(port);
 }
 
-static int
-multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t count)
+int
+rdmapmd_op_set_mc_addr_list(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t count)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -100,8 +101,8 @@ multicast_set(struct rte_eth_dev *dev, struct rte_ether_addr *list, uint32_t cou
 	return rdmapmd_filters_change(port, &filters);
 }
 
-static int
-vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
+int
+rdmapmd_op_vlan_filter_set(struct rte_eth_dev *dev, uint16_t vlan, int on)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t others = port->filters.vlans[vlan / 64] & ~RTE_BIT64(vlan % 64);
@@ -121,8 +122,8 @@ strip_on_all_queues(struct rdmapmd_port *port, bool on)
 	return ret;
 }
 
-static int
-vlan_offload_set(struct rte_eth_dev *dev, int mask)
+int
+rdmapmd_op_vlan_offload_set(struct rte_eth_dev *dev, int mask)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
@@ -138,8 +139,8 @@ vlan_offload_set(struct rte_eth_dev *dev, int mask)
 	return ret;
 }
 
-static void
-vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
+void
+rdmapmd_op_vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -150,20 +151,4 @@ vlan_strip_queue_set(struct rte_eth_dev *dev, uint16_t id, int on)
 			"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().", id);
 	else
 		rdmapmd_rxq_set_vlan_strip(rdmapmd_rxq(port, id), on);
-}
-
-void
-rdmapmd_filter_ops(struct eth_dev_ops *ops)
-{
-	ops->promiscuous_enable = promiscuous_enable;
-	ops->promiscuous_disable = promiscuous_disable;
-	ops->allmulticast_enable = allmulticast_enable;
-	ops->allmulticast_disable = allmulticast_disable;
-	ops->mac_addr_add = mac_add;
-	ops->mac_addr_set = mac_set;
-	ops->mac_addr_remove = mac_remove;
-	ops->set_mc_addr_list = multicast_set;
-	ops->vlan_filter_set = vlan_filter_set;
-	ops->vlan_offload_set = vlan_offload_set;
-	ops->vlan_strip_queue_set = vlan_strip_queue_set;
 }

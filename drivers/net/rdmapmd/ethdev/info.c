@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "info.h"
+/* What a port says about itself. */
+#include "ethdev.h"
 
 #include "flow/rss.h"
-#include "rx.h"
-#include "tx.h"
 
-static int
-info_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
+int
+rdmapmd_op_dev_infos_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	const struct rdmapmd_caps *caps = &port->device->caps;
@@ -31,17 +30,10 @@ info_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	return 0;
 }
 
-static int
-firmware_get(struct rte_eth_dev *dev, char *version, size_t size)
+int
+rdmapmd_op_fw_version_get(struct rte_eth_dev *dev, char *version, size_t size)
 {
 	int len = snprintf(version, size, "%s", rdmapmd_port(dev)->device->caps.firmware);
 
 	return (size_t)len < size ? 0 : len + 1;
-}
-
-void
-rdmapmd_info_ops(struct eth_dev_ops *ops)
-{
-	ops->dev_infos_get = info_get;
-	ops->fw_version_get = firmware_get;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "link.h"
+/* What belongs to the kernel's interface: link, speed, MTU, flow control, FEC and the module. */
+#include "ethdev.h"
 
 #include <linux/ethtool.h>
 #include <stdlib.h>
@@ -14,8 +15,8 @@
 static const uint32_t fec_codes[] = {ETHTOOL_FEC_OFF, ETHTOOL_FEC_AUTO, ETHTOOL_FEC_BASER,
 				     ETHTOOL_FEC_RS, ETHTOOL_FEC_LLRS};
 
-static int
-link_update(struct rte_eth_dev *dev, int wait __rte_unused)
+int
+rdmapmd_op_link_update(struct rte_eth_dev *dev, int wait __rte_unused)
 {
 	return rdmapmd_link_refresh(dev);
 }
@@ -29,14 +30,14 @@ change(struct rte_eth_dev *dev, enum rdmapmd_setting setting, uint32_t value)
 	return ret;
 }
 
-static int
-link_up(struct rte_eth_dev *dev)
+int
+rdmapmd_op_dev_set_link_up(struct rte_eth_dev *dev)
 {
 	return change(dev, RDMAPMD_SETTING_UP, true);
 }
 
-static int
-link_down(struct rte_eth_dev *dev)
+int
+rdmapmd_op_dev_set_link_down(struct rte_eth_dev *dev)
 {
 	return change(dev, RDMAPMD_SETTING_UP, false);
 }
@@ -102,8 +103,8 @@ rdmapmd_link_configure(struct rdmapmd_port *port)
 	return configure_speeds(port) ?: confirm_mtu(port, asked);
 }
 
-static int
-mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
+int
+rdmapmd_op_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = 0;
@@ -124,8 +125,8 @@ mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 	return ret;
 }
 
-static int
-flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
+int
+rdmapmd_op_flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
 	uint32_t pause = 0;
 	int ret = rdmapmd_netdev_get(rdmapmd_port(dev)->ifindex, RDMAPMD_SETTING_PAUSE, &pause);
@@ -135,22 +136,23 @@ flow_ctrl_get(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 	return ret;
 }
 
-static int
-flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
+int
+rdmapmd_op_flow_ctrl_set(struct rte_eth_dev *dev, struct rte_eth_fc_conf *conf)
 {
 	return change(dev, RDMAPMD_SETTING_PAUSE,
 		      (conf->mode & RTE_ETH_FC_FULL) | (conf->autoneg ? RDMAPMD_PAUSE_AUTONEG : 0));
 }
 
-static int
-fec_get_capability(struct rte_eth_dev *dev, struct rte_eth_fec_capa *capa, unsigned int room)
+int
+rdmapmd_op_fec_get_capability(struct rte_eth_dev *dev, struct rte_eth_fec_capa *capa,
+			      unsigned int room)
 {
 	return rdmapmd_netdev_get_fec_modes(rdmapmd_port(dev)->ifindex, capa, room);
 }
 
 /* The code in use while the link is up, and else the configured one. */
-static int
-fec_get(struct rte_eth_dev *dev, uint32_t *mode)
+int
+rdmapmd_op_fec_get(struct rte_eth_dev *dev, uint32_t *mode)
 {
 	struct ethtool_fecparam fec = {ETHTOOL_GFECPARAM};
 	int ret = rdmapmd_netdev_ethtool(rdmapmd_port(dev)->ifindex, &fec);
@@ -163,8 +165,8 @@ fec_get(struct rte_eth_dev *dev, uint32_t *mode)
 	return ret;
 }
 
-static int
-fec_set(struct rte_eth_dev *dev, uint32_t mode)
+int
+rdmapmd_op_fec_set(struct rte_eth_dev *dev, uint32_t mode)
 {
 	if (!rte_is_power_of_2(mode) || rte_bsf32(mode) >= RTE_DIM(fec_codes))
 		return PMD_FAIL(EINVAL, dev->data->name,
@@ -174,8 +176,8 @@ fec_set(struct rte_eth_dev *dev, uint32_t mode)
 }
 
 /* DPDK's numbers for the kinds of module are ethtool's. */
-static int
-module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info)
+int
+rdmapmd_op_get_module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info)
 {
 	struct ethtool_modinfo module = {ETHTOOL_GMODULEINFO};
 	int ret = rdmapmd_netdev_ethtool(rdmapmd_port(dev)->ifindex, &module);
@@ -184,12 +186,12 @@ module_info(struct rte_eth_dev *dev, struct rte_eth_dev_module_info *info)
 	return rdmapmd_host_failure(&rdmapmd_port(dev)->host, "read the module", ret);
 }
 
-static int
-module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info)
+int
+rdmapmd_op_get_module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info)
 {
 	struct rte_eth_dev_module_info module;
 	struct ethtool_eeprom *eeprom;
-	int ret = module_info(dev, &module);
+	int ret = rdmapmd_op_get_module_info(dev, &module);
 
 	if (ret != 0)
 		return ret;
@@ -207,34 +209,14 @@ module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info *info)
 	return rdmapmd_host_failure(&rdmapmd_port(dev)->host, "read the module", ret);
 }
 
-static int
-read_clock(struct rte_eth_dev *dev, uint64_t *clock)
+int
+rdmapmd_op_read_clock(struct rte_eth_dev *dev, uint64_t *clock)
 {
 	return rdmapmd_clock_read(rdmapmd_port(dev)->device->context, clock);
 }
 
-static int
-is_removed(struct rte_eth_dev *dev)
+int
+rdmapmd_op_is_removed(struct rte_eth_dev *dev)
 {
 	return rdmapmd_port(dev)->device->removed;
-}
-
-void
-rdmapmd_link_ops(struct eth_dev_ops *ops, bool primary)
-{
-	ops->link_update = link_update;
-	ops->flow_ctrl_get = flow_ctrl_get;
-	ops->fec_get_capability = fec_get_capability;
-	ops->fec_get = fec_get;
-	ops->get_module_info = module_info;
-	ops->get_module_eeprom = module_eeprom;
-	ops->is_removed = is_removed;
-	if (!primary)
-		return;
-	ops->dev_set_link_up = link_up;
-	ops->dev_set_link_down = link_down;
-	ops->mtu_set = mtu_set;
-	ops->flow_ctrl_set = flow_ctrl_set;
-	ops->fec_set = fec_set;
-	ops->read_clock = read_clock;
 }

@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "probe.h"
+/* Makes a port of a device on any bus, and removes it. */
+#include "ethdev.h"
 
 #include <rte_malloc.h>
 
-#include "ethdev.h"
 #include "flow/flow.h"
 #include "memory_api.h"
-#include "ops.h"
 #include "port/bind.h"
 #include "port/events.h"
-#include "request.h"
-#include "rx.h"
-#include "secondary.h"
-#include "tx.h"
+#include "port/rxq.h"
+#include "secondary/request.h"
+#include "secondary/secondary.h"
 #include "tx/tx.h"
-#include "xstats.h"
 
 static void
 warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *location)
@@ -132,7 +129,7 @@ probe_primary(struct rte_device *device, const struct rdmapmd_args *args,
 		return PMD_NO_MEMORY(device->name, "the port");
 	ret = open_port(dev, args, &location);
 	if (ret != 0)
-		rdmapmd_close(dev);
+		rdmapmd_op_dev_close(dev);
 	return ret;
 }
 
@@ -144,6 +141,7 @@ probe_secondary(struct rte_device *device, struct rte_eth_dev **attached)
 		return PMD_FAIL(ENODEV, device->name,
 				"the primary process has no such port. Probe it there.");
 	(*attached)->device = device;
+	(*attached)->dev_ops = &rdmapmd_secondary_ops;
 	return rdmapmd_secondary_attach(*attached);
 }
 

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* A port's private dump. */
 #include "report.h"
 
 #include <inttypes.h>
 
+#include "ethdev.h"
 #include "flow/rule.h"
 #include "port/rxq.h"
 
@@ -79,8 +81,8 @@ dump_txq(struct rdmapmd_port *port, uint16_t id, FILE *file)
 			rte_be_to_cpu_32(table.entries[i].lkey));
 }
 
-static int
-dump(struct rte_eth_dev *dev, FILE *file)
+int
+rdmapmd_op_eth_dev_priv_dump(struct rte_eth_dev *dev, FILE *file)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_device *device = port->device;
@@ -102,10 +104,4 @@ dump(struct rte_eth_dev *dev, FILE *file)
 	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
 		rdmapmd_rules_list(port, dump_rule, file);
 	return 0;
-}
-
-void
-rdmapmd_report_ops(struct eth_dev_ops *ops)
-{
-	ops->eth_dev_priv_dump = dump;
 }

@@ -11,8 +11,6 @@ struct rdmapmd_mp2mr_report {
 	int count;
 };
 
-void rdmapmd_report_ops(struct eth_dev_ops *ops);
-
 /* Copy a Tx queue's table, in the primary process. A negative count is an error. */
 void rdmapmd_mp2mr_report(struct rdmapmd_port *port, uint16_t queue_id,
 			  struct rdmapmd_mp2mr_report *table);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "rss.h"
+/* The port's RSS key, hash types and redirection table. */
+#include "ethdev.h"
 
 #include "flow/filter.h"
 #include "flow/rss.h"
@@ -35,8 +36,8 @@ rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters
 	return ret;
 }
 
-static int
-rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+int
+rdmapmd_op_rss_hash_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -45,8 +46,8 @@ rss_update(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 	return ret != 0 ? ret : rdmapmd_filters_change(port, &filters);
 }
 
-static int
-rss_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
+int
+rdmapmd_op_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *conf)
 {
 	const struct rdmapmd_filters *filters = &rdmapmd_port(dev)->filters;
 
@@ -75,8 +76,9 @@ is_selected(const struct rte_eth_rss_reta_entry64 *conf, unsigned int entry)
 }
 
 /* A smaller table is repeated, which spreads hashes just as it would. */
-static int
-reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+int
+rdmapmd_op_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf,
+		       uint16_t size)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_filters filters = port->filters;
@@ -94,8 +96,8 @@ reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint
 	return rdmapmd_filters_change(port, &filters);
 }
 
-static int
-reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
+int
+rdmapmd_op_reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint16_t size)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = check_reta_size(port, size);
@@ -105,15 +107,4 @@ reta_query(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf, uint1
 			conf[i / RTE_ETH_RETA_GROUP_SIZE].reta[i % RTE_ETH_RETA_GROUP_SIZE] =
 				port->filters.reta[i];
 	return ret;
-}
-
-void
-rdmapmd_rss_ops(struct eth_dev_ops *ops, bool primary)
-{
-	ops->rss_hash_conf_get = rss_get;
-	ops->reta_query = reta_query;
-	if (!primary)
-		return;
-	ops->rss_hash_update = rss_update;
-	ops->reta_update = reta_update;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "rx.h"
+/* The operations on Rx queues. */
+#include "ethdev.h"
 
 #include <rte_hexdump.h>
 #include <rte_malloc.h>
@@ -8,12 +9,10 @@
 #include "nic/wqe.h"
 #include "port/rxq.h"
 #include "rx/decode.h"
-#include "rx_interrupt.h"
-#include "stats.h"
 
 /* An RQT cannot be changed, so on a running port the steering is rebuilt around the queue. */
-static void
-rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+void
+rdmapmd_op_rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
@@ -26,9 +25,10 @@ rx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 	rte_free(queue);
 }
 
-static int
-rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
-	       const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+int
+rdmapmd_op_rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors,
+			  unsigned int socket, const struct rte_eth_rxconf *conf,
+			  struct rte_mempool *pool)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = rdmapmd_rxq_create(port, id, descriptors, (int)socket, conf, pool);
@@ -43,18 +43,18 @@ rx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsig
 	if (ret == 0)
 		dev->data->scattered_rx |= rdmapmd_rxq(port, id)->ring.log_segs != 0;
 	else
-		rx_queue_release(dev, id);
+		rdmapmd_op_rx_queue_release(dev, id);
 	return ret;
 }
 
-static int
-rx_queue_start(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_rx_queue_start(struct rte_eth_dev *dev, uint16_t id)
 {
 	return rdmapmd_rxq_start(dev->data->rx_queues[id]);
 }
 
-static int
-rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_rx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
 {
 	return rdmapmd_rxq_stop(dev->data->rx_queues[id]);
 }
@@ -69,7 +69,7 @@ rx_queue_offloads(const struct rdmapmd_caps *caps)
 	       (caps->timestamps ? RTE_ETH_RX_OFFLOAD_TIMESTAMP : 0);
 }
 
-static const uint32_t *ptypes_get RDMAPMD_PTYPES_PARAMS
+const uint32_t *rdmapmd_op_dev_supported_ptypes_get RDMAPMD_PTYPES_PARAMS
 {
 	static const uint32_t types[] = {
 		RTE_PTYPE_L2_ETHER,
@@ -92,8 +92,8 @@ static const uint32_t *ptypes_get RDMAPMD_PTYPES_PARAMS
 	return types;
 }
 
-static void
-rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info)
+void
+rdmapmd_op_rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info)
 {
 	const struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 
@@ -106,8 +106,8 @@ rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq_info *info
 	info->rx_buf_size = queue->ring.segments[0].len;
 }
 
-static int
-rx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
+int
+rdmapmd_op_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, id);
@@ -120,38 +120,10 @@ rx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *m
 	return 0;
 }
 
-rdmapmd_queue_count_t
-rdmapmd_rx_queue_count(void *queue)
-{
-	const struct rdmapmd_rxq *rx = queue;
-
-	if (rx == NULL)
-		return 0;
-	/* In the unit of nb_desc, which counts mbufs. */
-	return RTE_MIN(rdmapmd_rx_waiting(&rx->ring, UINT32_MAX) << rx->ring.log_segs, rx->size);
-}
-
-int
-rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
-{
-	const struct rdmapmd_rxq *rx = queue;
-	const struct rdmapmd_rx_ring *ring = queue;
-	uint32_t descriptor;
-
-	if (rx == NULL || offset >= rx->size)
-		return -EINVAL;
-	descriptor = offset >> ring->log_segs;
-	if (descriptor < rdmapmd_rx_waiting(ring, descriptor + 1))
-		return RTE_ETH_RX_DESC_DONE;
-	if (ring->log_strides != 0 ? ring->started : descriptor < ring->posted - ring->consumed)
-		return RTE_ETH_RX_DESC_AVAIL;
-	return RTE_ETH_RX_DESC_UNAVAIL;
-}
-
 /* From the WQE that the next frame is in, or will be. */
-static int
-descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset, uint16_t count,
-		FILE *file)
+int
+rdmapmd_op_eth_rx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset,
+				  uint16_t count, FILE *file)
 {
 	const struct rdmapmd_rxq *queue = rdmapmd_rxq(rdmapmd_port(dev), id);
 	const struct rdmapmd_rx_ring *ring = queue != NULL ? &queue->ring : NULL;
@@ -200,19 +172,4 @@ rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 		.multi_pools = 1, .offset_allowed = 1, .max_nseg = rdmapmd_rxq_max_segs(port)};
 	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP;
 	info->default_rxportconf = RDMAPMD_QUEUE_DEFAULTS;
-}
-
-void
-rdmapmd_rx_ops(struct eth_dev_ops *ops, bool primary)
-{
-	ops->dev_supported_ptypes_get = ptypes_get;
-	ops->rxq_info_get = rxq_info_get;
-	ops->rx_burst_mode_get = rx_burst_mode;
-	ops->eth_rx_descriptor_dump = descriptor_dump;
-	if (!primary)
-		return;
-	ops->rx_queue_setup = rx_queue_setup;
-	ops->rx_queue_release = rx_queue_release;
-	ops->rx_queue_start = rx_queue_start;
-	ops->rx_queue_stop = rx_queue_stop;
 }

@@ -4,14 +4,13 @@
  * must wake its thread instead. So the descriptor that DPDK gets for a queue is an epoll set of
  * both, which also lets it outlast a new set-up of the queue.
  */
-#include "rx_interrupt.h"
+#include "ethdev.h"
 
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <rte_interrupts.h>
-#include <rte_power_intrinsics.h>
 
 #include "port/rxq.h"
 #include "rx/decode.h"
@@ -111,52 +110,14 @@ arm(struct rte_eth_dev *dev, uint16_t id, bool on)
 	return ret;
 }
 
-static int
-rx_intr_disable(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_rx_queue_intr_disable(struct rte_eth_dev *dev, uint16_t id)
 {
 	return arm(dev, id, false);
 }
 
-static int
-rx_intr_enable(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_rx_queue_intr_enable(struct rte_eth_dev *dev, uint16_t id)
 {
 	return arm(dev, id, true);
-}
-
-#define MONITOR_OWNER 0
-#define MONITOR_PENDING 1
-
-static int
-has_arrived(const uint64_t op_own, const uint64_t opaque[RTE_POWER_MONITOR_OPAQUE_SZ])
-{
-	bool written =
-		(op_own & MLX5_CQE_OWNER_MASK) == opaque[MONITOR_OWNER] && op_own < HW_CQE_INVALID;
-
-	return written || opaque[MONITOR_PENDING] ? -1 : 0;
-}
-
-static int
-monitor_addr_get(void *queue, struct rte_power_monitor_cond *condition)
-{
-	const struct rdmapmd_rx_ring *ring = queue;
-
-	if (ring == NULL || ring->cq.entries == NULL)
-		return -EINVAL;
-	condition->addr = &cq_entry(&ring->cq, ring->cq.index)->op_own;
-	condition->size = sizeof(uint8_t);
-	condition->fn = has_arrived;
-	condition->opaque[MONITOR_OWNER] = cq_owner(&ring->cq, ring->cq.index);
-	/* The rest of a compressed run is already there, and a starved ring needs polling. */
-	condition->opaque[MONITOR_PENDING] = rx_in_run(ring) || rx_needs_service(ring);
-	return 0;
-}
-
-void
-rdmapmd_rx_interrupt_ops(struct eth_dev_ops *ops, bool primary)
-{
-	ops->get_monitor_addr = monitor_addr_get;
-	if (!primary)
-		return;
-	ops->rx_queue_intr_disable = rx_intr_disable;
-	ops->rx_queue_intr_enable = rx_intr_enable;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "stats.h"
+/* The basic statistics. */
+#include "ethdev.h"
 
 #include "port/rxq.h"
 #include "port/txq.h"
@@ -110,7 +111,7 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 	return ret;
 }
 
-static int stats_get RDMAPMD_STATS_PARAMS
+int rdmapmd_op_stats_get RDMAPMD_STATS_PARAMS
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_counters rx = port->baseline.released_rx;
@@ -144,7 +145,7 @@ static int stats_get RDMAPMD_STATS_PARAMS
 }
 
 int
-rdmapmd_stats_reset(struct rte_eth_dev *dev)
+rdmapmd_op_stats_reset(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t out_of_buffer;
@@ -163,11 +164,4 @@ rdmapmd_stats_reset(struct rte_eth_dev *dev)
 	rdmapmd_out_of_buffer(port, &out_of_buffer);
 	port->baseline.out_of_buffer_base += out_of_buffer;
 	return 0;
-}
-
-void
-rdmapmd_stats_ops(struct eth_dev_ops *ops)
-{
-	ops->stats_get = stats_get;
-	ops->stats_reset = rdmapmd_stats_reset;
 }

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "tx.h"
+/* The operations on Tx queues. */
+#include "ethdev.h"
 
 #include <rte_hexdump.h>
 #include <rte_malloc.h>
 
 #include "port/txq.h"
-#include "stats.h"
 
-static int
-tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsigned int socket,
-	       const struct rte_eth_txconf *conf)
+int
+rdmapmd_op_tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors,
+			  unsigned int socket, const struct rte_eth_txconf *conf)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = rdmapmd_txq_create(port, id, descriptors, (int)socket, conf);
@@ -25,8 +25,8 @@ tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descriptors, unsig
 	return ret;
 }
 
-static void
-tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
+void
+rdmapmd_op_tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 {
 	rdmapmd_txq_close(dev->data->tx_queues[id]);
 	rdmapmd_stats_release_txq(rdmapmd_port(dev), id);
@@ -34,8 +34,8 @@ tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 	dev->data->tx_queues[id] = NULL;
 }
 
-static int
-tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
 {
 	struct rdmapmd_txq *queue = dev->data->tx_queues[id];
 
@@ -47,15 +47,15 @@ tx_queue_start(struct rte_eth_dev *dev, uint16_t id)
 	return rdmapmd_txq_start(queue);
 }
 
-static int
-tx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
+int
+rdmapmd_op_tx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
 {
 	rdmapmd_txq_flush(rdmapmd_port(dev), id, 1);
 	return rdmapmd_txq_stop(dev->data->tx_queues[id]);
 }
 
-static int
-tx_done_cleanup(void *queue, uint32_t packets)
+int
+rdmapmd_op_tx_done_cleanup(void *queue, uint32_t packets)
 {
 	int freed = rdmapmd_tx_cleanup(queue, packets);
 
@@ -63,8 +63,8 @@ tx_done_cleanup(void *queue, uint32_t packets)
 	return freed;
 }
 
-static int
-set_queue_rate_limit(struct rte_eth_dev *dev, uint16_t id, uint32_t mbps)
+int
+rdmapmd_op_set_queue_rate_limit(struct rte_eth_dev *dev, uint16_t id, uint32_t mbps)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	const struct rdmapmd_caps *caps = &port->device->caps;
@@ -88,9 +88,9 @@ set_queue_rate_limit(struct rte_eth_dev *dev, uint16_t id, uint32_t mbps)
 }
 
 /* A descriptor here is a WQEBB, and @offset counts from the ring's start. */
-static int
-tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset, uint16_t count,
-		   FILE *file)
+int
+rdmapmd_op_eth_tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, uint16_t offset,
+				  uint16_t count, FILE *file)
 {
 	const struct rdmapmd_txq *queue = rdmapmd_txq(rdmapmd_port(dev), id);
 	const struct rdmapmd_tx_ring *ring = (const struct rdmapmd_tx_ring *)queue;
@@ -136,8 +136,8 @@ offloads_of(const struct rdmapmd_caps *caps)
 	return offloads;
 }
 
-static void
-txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info)
+void
+rdmapmd_op_txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info)
 {
 	const struct rdmapmd_txq *queue = dev->data->tx_queues[id];
 
@@ -147,8 +147,8 @@ txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info
 	info->nb_desc = queue->ring.size;
 }
 
-static int
-tx_burst_mode(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
+int
+rdmapmd_op_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
 {
 	const struct rdmapmd_port *port = rdmapmd_port(dev);
 	const struct rdmapmd_txq *queue = rdmapmd_txq(port, id);
@@ -180,20 +180,4 @@ rdmapmd_tx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 	};
 	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP;
 	info->default_txportconf = RDMAPMD_QUEUE_DEFAULTS;
-}
-
-void
-rdmapmd_tx_ops(struct eth_dev_ops *ops, bool primary)
-{
-	ops->txq_info_get = txq_info_get;
-	ops->tx_burst_mode_get = tx_burst_mode;
-	ops->eth_tx_descriptor_dump = tx_descriptor_dump;
-	if (!primary)
-		return;
-	ops->tx_queue_setup = tx_queue_setup;
-	ops->tx_queue_release = tx_queue_release;
-	ops->tx_queue_start = tx_queue_start;
-	ops->tx_queue_stop = tx_queue_stop;
-	ops->set_queue_rate_limit = set_queue_rate_limit;
-	ops->tx_done_cleanup = tx_done_cleanup;
 }

@@ -2,8 +2,8 @@
 /* Binding as a virtual device: --vdev net_rdmapmd0,iface=NAME. */
 #include <bus_vdev_driver.h>
 
+#include "ethdev.h"
 #include "memory_api.h"
-#include "probe.h"
 
 static int
 probe_vdev(struct rte_vdev_device *vdev)

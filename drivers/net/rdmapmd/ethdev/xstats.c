@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "xstats.h"
+/* The extended statistics: the registry, the mp2mr tables, and the port's hardware counters. */
+#include "ethdev.h"
 
 #include <stdarg.h>
 
 #include "port/rxq.h"
 #include "port/txq.h"
-#include "stats.h"
 
 /* The name that net_mlx5 gives each counter, and the kernel's. */
 static const char *const hw_names[][2] = {
@@ -127,8 +127,8 @@ list_all(struct rdmapmd_port *port, struct listing *listing)
 	return (int)listing->count;
 }
 
-static int
-xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
+int
+rdmapmd_op_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int size)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -137,14 +137,15 @@ xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int s
 	return list_all(port, &(struct listing){.values = xstats, .size = size});
 }
 
-static int
-xstats_get_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names, unsigned int size)
+int
+rdmapmd_op_xstats_get_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names,
+			    unsigned int size)
 {
 	return list_all(rdmapmd_port(dev), &(struct listing){.names = names, .size = size});
 }
 
-static int
-xstats_reset(struct rte_eth_dev *dev)
+int
+rdmapmd_op_xstats_reset(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t events[RDMAPMD_MAX_EVENTS];
@@ -164,7 +165,7 @@ xstats_reset(struct rte_eth_dev *dev)
 		queue->misses_baseline = queue->ring.mp2mr.misses;
 		queue->evictions_baseline = queue->ring.mp2mr.evictions;
 	}
-	return rdmapmd_stats_reset(dev);
+	return rdmapmd_op_stats_reset(dev);
 }
 
 /* The list of counters is fixed here, so that their ids never move. */
@@ -178,12 +179,4 @@ rdmapmd_xstats_init(struct rdmapmd_port *port)
 	memcpy(baseline->hw, baseline->hw_latest, sizeof(baseline->hw));
 	baseline->has_out_of_buffer = rdmapmd_out_of_buffer(port, &out_of_buffer) == 0;
 	baseline->out_of_buffer_base = out_of_buffer;
-}
-
-void
-rdmapmd_xstats_ops(struct eth_dev_ops *ops)
-{
-	ops->xstats_get = xstats_get;
-	ops->xstats_get_names = xstats_get_names;
-	ops->xstats_reset = xstats_reset;
 }

@@ -44,6 +44,8 @@ struct rdmapmd_args {
 	struct rte_ether_addr mac; /* zero: none given */
 	struct rdmapmd_claims claims;
 	uint32_t copy;
+	uint32_t exclusive;
+	uint32_t lacp_by_user;
 	uint32_t keep_flows;
 	uint32_t pin_all_pools;
 	uint32_t sq_db_nc;
@@ -57,6 +59,7 @@ struct rdmapmd_args {
 	uint32_t txq_mpw_en;
 	uint32_t txq_inline_min;
 	uint32_t txq_inline_mpw;
+	uint32_t txq_inline_max;
 	uint32_t txqs_min_inline;
 	uint32_t rxq_cqe_comp_en;
 	uint32_t mprq_en;
@@ -89,7 +92,7 @@ int rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *
 	"mp2mr_size=<1-64> "                                                                    \
 	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "            \
 	"txq_mpw_en=<0|1> txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> " \
-	"rxq_cqe_comp_en=<0|1> mprq_en=<0|1> mprq_log_stride_num=<int> "                        \
+	"rxq_cqe_comp_en=<0-4> mprq_en=<0|1> mprq_log_stride_num=<int> "                        \
 	"mprq_log_stride_size=<int> mprq_max_memcpy_len=<bytes> rxqs_min_mprq=<int>"
 
 #endif

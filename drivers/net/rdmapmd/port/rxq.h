@@ -73,6 +73,11 @@ int rdmapmd_rxq_reset(struct rdmapmd_rxq *queue);
 
 int rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on);
 
+/* These have ethdev's signatures, and belong to the thread that polls the queue. */
+rdmapmd_queue_count_t rdmapmd_rx_queue_count(void *queue);
+int rdmapmd_rx_descriptor_status(void *queue, uint16_t offset);
+int rdmapmd_rx_monitor_addr(void *queue, struct rte_power_monitor_cond *condition);
+
 /* The causes of a queue's drops, and its resets. They only grow. */
 extern const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS];
 void rdmapmd_rxq_events(const struct rdmapmd_rxq *queue, uint64_t values[RDMAPMD_RX_EVENTS]);

@@ -6,8 +6,8 @@
 #include <rte_kvargs.h>
 #include <rte_memzone.h>
 
-#include "memory_api.h"
-#include "probe.h"
+#include "ethdev/ethdev.h"
+#include "ethdev/memory_api.h"
 #include "variable.h"
 
 #define PCI_VENDOR_MELLANOX 0x15b3

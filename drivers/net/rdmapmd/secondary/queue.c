@@ -1,16 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "secondary_queue.h"
+#include "queue.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "port/rxq.h"
 #include "port/txq.h"
-#include "rx.h"
-#include "tx.h"
 
 static _Atomic(struct rdmapmd_handles *) installed[RTE_MAX_ETHPORTS];
-static eth_get_monitor_addr_t plain_monitor_addr;
 
 /* The queue, or NULL if it does not run. */
 static void *
@@ -159,8 +156,8 @@ find_handle(enum rdmapmd_guarded kind, const void *queue)
 	return NULL;
 }
 
-static int
-tx_done_cleanup(void *shared, uint32_t packets)
+int
+rdmapmd_handle_tx_done_cleanup(void *shared, uint32_t packets)
 {
 	struct rdmapmd_handle *handle = find_handle(RDMAPMD_GUARDED_TXQ, shared);
 	void *queue = handle != NULL ? enter_txq(handle) : NULL;
@@ -168,21 +165,13 @@ tx_done_cleanup(void *shared, uint32_t packets)
 	return queue != NULL ? leave(handle, rdmapmd_tx_cleanup(queue, packets)) : 0;
 }
 
-static int
-monitor_addr(void *shared, struct rte_power_monitor_cond *condition)
+int
+rdmapmd_handle_monitor_addr(void *shared, struct rte_power_monitor_cond *condition)
 {
 	struct rdmapmd_handle *handle = find_handle(RDMAPMD_GUARDED_RXQ, shared);
 	void *queue = handle != NULL ? enter(handle) : NULL;
 
-	return queue != NULL ? leave(handle, plain_monitor_addr(queue, condition)) : -EINVAL;
-}
-
-void
-rdmapmd_handle_ops(struct eth_dev_ops *ops)
-{
-	plain_monitor_addr = ops->get_monitor_addr;
-	ops->get_monitor_addr = monitor_addr;
-	ops->tx_done_cleanup = tx_done_cleanup;
+	return queue != NULL ? leave(handle, rdmapmd_rx_monitor_addr(queue, condition)) : -EINVAL;
 }
 
 void

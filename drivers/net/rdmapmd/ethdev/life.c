@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The life of a port: configure, start, stop and close. */
 #include "ethdev.h"
 
 #include "flow/flow.h"
-#include "link.h"
 #include "memory_api.h"
 #include "port/bind.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
-#include "rss.h"
-#include "rx_interrupt.h"
 
 static int
 check_modes(const struct rdmapmd_port *port)
@@ -26,8 +24,8 @@ check_modes(const struct rdmapmd_port *port)
 	return 0;
 }
 
-static int
-configure(struct rte_eth_dev *dev)
+int
+rdmapmd_op_dev_configure(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
@@ -55,8 +53,8 @@ configure(struct rte_eth_dev *dev)
 }
 
 /* It also unwinds a start that failed at any step. */
-static int
-stop(struct rte_eth_dev *dev)
+int
+rdmapmd_op_dev_stop(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -115,8 +113,8 @@ open_queues(struct rdmapmd_port *port)
 	return ret;
 }
 
-static int
-start(struct rte_eth_dev *dev)
+int
+rdmapmd_op_dev_start(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = check_queues(port);
@@ -135,7 +133,7 @@ start(struct rte_eth_dev *dev)
 		ret = rdmapmd_flow_start(port);
 	}
 	if (ret != 0) {
-		stop(dev);
+		rdmapmd_op_dev_stop(dev);
 		return ret;
 	}
 	dev->rx_pkt_burst = rdmapmd_rxq_bursts[port->rx_burst].run;
@@ -146,7 +144,7 @@ start(struct rte_eth_dev *dev)
 
 /* It also unwinds a probe that failed at any step. */
 int
-rdmapmd_close(struct rte_eth_dev *dev)
+rdmapmd_op_dev_close(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
@@ -159,13 +157,4 @@ rdmapmd_close(struct rte_eth_dev *dev)
 		dev->dev_ops->tx_queue_release(dev, i);
 	rdmapmd_port_unbind(port);
 	return 0;
-}
-
-void
-rdmapmd_life_ops(struct eth_dev_ops *ops)
-{
-	ops->dev_configure = configure;
-	ops->dev_stop = stop;
-	ops->dev_start = start;
-	ops->dev_close = rdmapmd_close;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What a burst or a secondary process asks of the primary, which alone can call verbs. */
-#ifndef RDMAPMD_ETHDEV_REQUEST_H
-#define RDMAPMD_ETHDEV_REQUEST_H
+#ifndef RDMAPMD_SECONDARY_REQUEST_H
+#define RDMAPMD_SECONDARY_REQUEST_H
 
 #include <rte_eal.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The data path in a secondary process: the primary's bursts, each inside the queue's interlock. */
-#ifndef RDMAPMD_ETHDEV_SECONDARY_QUEUE_H
-#define RDMAPMD_ETHDEV_SECONDARY_QUEUE_H
+#ifndef RDMAPMD_SECONDARY_QUEUE_H
+#define RDMAPMD_SECONDARY_QUEUE_H
 
 #include "interlock.h"
 
@@ -29,7 +29,8 @@ void rdmapmd_handles_remove(uint16_t port_id);
 /* Once no burst can run. */
 void rdmapmd_handles_unmap_doorbells(struct rdmapmd_handles *all);
 
-/* Replace the operations to which ethdev passes a queue from its shared array. */
-void rdmapmd_handle_ops(struct eth_dev_ops *ops);
+/* The operations to which ethdev passes a queue from its shared array, and not a handle. */
+int rdmapmd_handle_tx_done_cleanup(void *shared, uint32_t packets);
+int rdmapmd_handle_monitor_addr(void *shared, struct rte_power_monitor_cond *condition);
 
 #endif

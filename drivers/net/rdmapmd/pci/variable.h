@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* RDMAPMD_PORTS='NAME[,devargs];...' says which PCI functions to take from net_mlx5. */
-#ifndef RDMAPMD_ETHDEV_VARIABLE_H
-#define RDMAPMD_ETHDEV_VARIABLE_H
+#ifndef RDMAPMD_PCI_VARIABLE_H
+#define RDMAPMD_PCI_VARIABLE_H
 
 #define RDMAPMD_VARIABLE "RDMAPMD_PORTS"
 

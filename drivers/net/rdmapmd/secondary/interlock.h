@@ -7,8 +7,8 @@
  * The interlocks exist once a secondary attaches. They are not in DPDK's memory but in a file that
  * each process maps, so they outlive the port for as long as anyone may look at them.
  */
-#ifndef RDMAPMD_ETHDEV_INTERLOCK_H
-#define RDMAPMD_ETHDEV_INTERLOCK_H
+#ifndef RDMAPMD_SECONDARY_INTERLOCK_H
+#define RDMAPMD_SECONDARY_INTERLOCK_H
 
 #include <stdalign.h>
 

@@ -10,10 +10,9 @@
 #include <rte_thread.h>
 
 #include "nic/clock.h"
-#include "ops.h"
 #include "port/txq.h"
+#include "queue.h"
 #include "request.h"
-#include "secondary_queue.h"
 
 /* Pinning a large pool takes a while. */
 #define REQUEST_SECONDS 10
@@ -29,11 +28,8 @@ struct attachment {
 	bool watching;
 	pthread_rwlock_t context_lock; /* also for the command descriptor's end */
 	struct ibv_context *context;
+	struct eth_dev_ops closed_ops; /* for once the primary has closed the port */
 };
-
-/* The second lacks the operations before which ethdev reads the queue arrays of a closed port. */
-static struct eth_dev_ops secondary_ops;
-static struct eth_dev_ops orphan_ops;
 
 /* DPDK allows a process one request of a name at a time. */
 static pthread_mutex_t asking = PTHREAD_MUTEX_INITIALIZER;
@@ -161,7 +157,7 @@ watch_primary(void *arg)
 		closed ? "closed the port" : "ended");
 	rdmapmd_interlock_bar(attachment->port_id, RDMAPMD_GUARDED_RXQ, 0, RDMAPMD_ALL_QUEUES);
 	if (closed)
-		rte_eth_devices[attachment->port_id].dev_ops = &orphan_ops;
+		rte_eth_devices[attachment->port_id].dev_ops = &attachment->closed_ops;
 	let_go(attachment);
 	return 0;
 }
@@ -172,7 +168,8 @@ rdmapmd_secondary_context_lock(uint16_t port_id, struct ibv_context **context)
 	struct attachment *attachment;
 	int ret = 0;
 
-	if (port_id >= RTE_MAX_ETHPORTS || rte_eth_devices[port_id].dev_ops != &secondary_ops)
+	if (port_id >= RTE_MAX_ETHPORTS || rte_eth_devices[port_id].dev_ops == NULL ||
+	    rte_eth_devices[port_id].dev_ops->dev_close != rdmapmd_secondary_detach)
 		return -ENODEV;
 	attachment = rte_eth_devices[port_id].process_private;
 	while (ret == 0) {
@@ -206,8 +203,8 @@ rdmapmd_secondary_context_unlock(uint16_t port_id)
 	pthread_rwlock_unlock(&attachment->context_lock);
 }
 
-static int
-read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
+int
+rdmapmd_secondary_read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
 {
 	struct ibv_context *context;
 	int ret = rdmapmd_secondary_context_lock(dev - rte_eth_devices, &context);
@@ -220,8 +217,8 @@ read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
 }
 
 /* The port itself may be gone by now. It also unwinds an attachment that failed at any step. */
-static int
-detach(struct rte_eth_dev *dev)
+int
+rdmapmd_secondary_detach(struct rte_eth_dev *dev)
 {
 	struct attachment *attachment = dev->process_private;
 
@@ -233,19 +230,10 @@ detach(struct rte_eth_dev *dev)
 	let_go(attachment);
 	close_fd(&attachment->quit);
 	rdmapmd_interlocks_unmap(attachment->port_id);
+	dev->dev_ops = NULL; /* which may be part of the attachment */
 	pthread_rwlock_destroy(&attachment->context_lock);
 	free(attachment);
 	return 0;
-}
-
-RTE_INIT(rdmapmd_fill_secondary_ops)
-{
-	rdmapmd_ops_fill(&secondary_ops, false);
-	secondary_ops.dev_close = detach;
-	secondary_ops.read_clock = read_clock;
-	orphan_ops = secondary_ops;
-	orphan_ops.get_monitor_addr = NULL;
-	rdmapmd_handle_ops(&secondary_ops);
 }
 
 static int
@@ -293,7 +281,10 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 	attachment->quit = -1;
 	pthread_rwlock_init(&attachment->context_lock, NULL);
 	dev->process_private = attachment;
-	dev->dev_ops = &secondary_ops;
+	/* Before it calls these two, ethdev would read the queue arrays of a closed port. */
+	attachment->closed_ops = *dev->dev_ops;
+	attachment->closed_ops.get_monitor_addr = NULL;
+	attachment->closed_ops.tx_done_cleanup = NULL;
 	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
 	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
 	rdmapmd_upcalls =
@@ -301,7 +292,7 @@ rdmapmd_secondary_attach(struct rte_eth_dev *dev)
 	rdmapmd_tx_process = 1;
 	ret = borrow_port(attachment);
 	if (ret != 0)
-		detach(dev);
+		rdmapmd_secondary_detach(dev);
 	return ret;
 }
 

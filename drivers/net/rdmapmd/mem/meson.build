@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources += files(
+        'churn.c',
+        'gate.c',
+        'index.c',
+        'mp2mr.c',
+        'pin.c',
+        'ranges.c',
+        'reader.c',
+        'region.c',
+        'registry.c',
+        'upcalls.c',
+)

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources += files(
+        'caps.c',
+        'clock.c',
+        'device.c',
+        'discover.c',
+        'match.c',
+        'mr.c',
+        'queue.c',
+        'rq.c',
+        'sq.c',
+        'steer.c',
+)

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources += files(
+        'adapter.c',
+        'args.c',
+        'bind.c',
+        'events.c',
+        'host.c',
+        'port.c',
+        'rx_layout.c',
+        'rxq.c',
+        'rxq_status.c',
+        'txq.c',
+)

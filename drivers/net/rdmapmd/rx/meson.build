@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: BSD-3-Clause
+
+sources += files(
+        'burst_128.c',
+        'burst_scalar.c',
+        'burst_striding.c',
+        'decode.c',
+        'mbufs.c',
+        'striding.c',
+        'supply.c',
+)
