@@ -1,30 +1,26 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# For each program, the models that it runs on. A model's name tells the program what to expect.
-flow_programs = {}
-foreach topic, flow_models: {
-    'matching': {'cx5': []},
-    'keeping': {'cx5': []},
-    'vlans': {'cx5': [], 'cx5-write': ['--uverbs', 'write']},
-    'claims': {'cx5': []},
-    'rivals': {'cx5': []},
-    'kernels': {
-        'bond': ['--host', 'bond'],
-        'switchdev': ['--host', 'switchdev'],
-        'cx5-write': ['--uverbs', 'write'],
-        'old-kernel': ['--quirk', 'old-kernel'],
-        'no-flex-parser': ['--quirk', 'no-flex-parser'],
-        'no-multi-path-tirs': ['--quirk', 'no-multi-path-tirs'],
-    },
+both_interfaces = {'cx5': {}, 'cx5-write': write}
+programs = {
+    'claims': {'runs': {'cx5': {}}},
+    'filters': {'runs': cx4_and_cx5},
+    'keeping': {'runs': {'cx5': {}}},
+    'kernels': {'runs': {
+        'bond': {'model': ['--host', 'bond']},
+        'switchdev': {'model': ['--host', 'switchdev']},
+        'cx5-write': write,
+        'old-kernel': {'model': ['--quirk', 'old-kernel']},
+        'no-flex-parser': {'model': ['--quirk', 'no-flex-parser']},
+        'no-multi-path-tirs': {'model': ['--quirk', 'no-multi-path-tirs']},
+    }},
+    'matching': {'runs': {'cx5': {}}},
+    'refusals': {'runs': both_interfaces},
+    'rivals': {'runs': {'cx5': {}}},
+    'rss': {'runs': cx4_and_cx5},
+    'rules': {'runs': both_interfaces},
+    'sharing': {'runs': cx4_and_cx5},
+    'vlans': {'runs': both_interfaces},
 }
-    program = executable('test_' + topic, 'test_' + topic + '.c',
-            dependencies: features_dep, export_dynamic: true)
-    flow_programs += {topic: program}
-    foreach name, options: flow_models
-        test('flow-@0@-@1@'.format(topic, name), sim,
-                args: options + ['--', 'env', 'MODEL=' + name, program],
-                env: test_env, depends: test_depends, suite: 'flow', timeout: 300)
-    endforeach
-endforeach
 
-executable('steering_scale', 'steering_scale.c', dependencies: features_dep)
+executable('flow_insertion', 'flow_insertion.c', dependencies: harness_dep)
+executable('steering_scale', 'steering_scale.c', dependencies: harness_dep)

@@ -8,9 +8,9 @@
 #include <infiniband/verbs.h>
 #include <unistd.h>
 
-#include "secondary/request.h"
 #include "fuzz.h"
 #include "harness.h"
+#include "secondary/request.h"
 
 #define BUDGET (8 << 20)
 

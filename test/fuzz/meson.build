@@ -24,7 +24,7 @@ fuzz_compile = generator(clang,
         arguments: [fuzz_flags, sdk_args, '-D_GNU_SOURCE', '-DALLOW_EXPERIMENTAL_API',
                 run_command(pkgconf, '--cflags', 'libdpdk', check: true).stdout().split(),
                 '-I' + root / 'drivers/net/rdmapmd', '-I' + root / 'app/sim',
-                '-I' + root / 'test/port/harness',
+                '-I' + root / 'test/support',
                 '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'])
 fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', 'libmnl', 'cmocka',
         check: true).stdout().split() + ['-lrte_bus_vdev', '-lrte_bus_pci',

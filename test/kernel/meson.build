@@ -19,21 +19,6 @@ test('kernel-real', python,
         suite: ['kernel', 'plain'],
         timeout: 600)
 
-# What of test_binding needs no port of another kind, and so can run under a real kernel.
-test('binding_ethernet', sim,
-        args: ['--numa-node', '1', '--', port_programs['binding']],
-        env: test_env,
-        depends: test_depends,
-        suite: ['port', 'plain'],
-        timeout: 180)
-# The other reading of firmware, which refuses the stale state that Linux names after an error.
-test('faults_strict_sq_state', sim,
-        args: ['--quirk', 'strict-sq-state', '--', port_programs['faults'], '*tx_queue*[avx2]'],
-        env: test_env,
-        depends: test_depends,
-        suite: ['port', 'plain'],
-        timeout: 180)
-
 if host_machine.cpu_family() != 'x86_64'
     subdir_done()
 endif
@@ -47,21 +32,19 @@ test('kernel-front-end', python,
 # A sample of the other suites, on the distribution's kernel. The script alone runs them all.
 kernel_sample = []
 foreach choice: [
-    'faults:*[avx2]',
-    'faults_strict_sq_state',
-    'removal',
-    'sharing-cx5',
+    'bursts-faults:*[avx2]',
+    'bursts-faults-strict-sq-state',
+    'port-removal',
+    'flow-sharing-cx5',
     'flow-rivals-cx5',
-    'hosts-untrusted-vf',
-    'hosts-switchdev',
-    'hosts-bond',
+    'port-hosts-untrusted-vf',
+    'port-hosts-switchdev',
+    'port-hosts-bond',
 ]
     kernel_sample += ['--test', choice]
 endforeach
 test('kernel-suites', python,
         args: [files('run'), 'default', '--build', meson.project_build_root(), kernel_sample],
-        depends: [test_depends, port_programs['faults'], port_programs['removal'],
-                feature_programs, flow_programs['rivals'],
-                host_programs['hosts']],
+        depends: [test_depends, driver_test_programs],
         suite: ['kernel', 'plain'],
         timeout: 1500)

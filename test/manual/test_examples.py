@@ -20,7 +20,7 @@ ELSEWHERE = {
     r"devtools/|meson test|test/kernel/run|build/test/|--kernel": "the suites themselves",
     r"^(update-alternatives|ovs-\w+|systemctl) ": "test/stock/test_ovs.py",
     r"dpdk-proc-info|dpdk-dumpcap": "test/stock/test_secondary.py",
-    r"^cc main\.c": "test/binding/test_variable.py",
+    r"^cc main\.c": "test/pci/test_variable.py",
     r"^rdmapmd-demo| \.\.\.$|^export ": "test/tools/test_install.py",
     r"--mode round-trip --": "test/tools/test_perf.py, which gives it a peer",
 }

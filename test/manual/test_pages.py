@@ -13,7 +13,7 @@ PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("doc/*.md"))]
 
 
 def feature_rows():
-    table = (SOURCE / "doc/features.md").read_text().split("\n## ")[0]
+    table = (SOURCE / "doc/switching.md").read_text().split("# Features")[1].split("\n## ")[0]
     rows = [row.split("|")[1:-1] for row in table.splitlines() if row.startswith("| ")][1:]
     assert rows
     return [[cell.strip() for cell in row] for row in rows]

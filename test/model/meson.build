@@ -57,7 +57,7 @@ foreach name: ['launcher', 'witnesses']
             suite: ['model', 'plain'],
             timeout: 300)
 endforeach
-test('model-secondary', files('../port/with-hugepages'),
+test('model-secondary', files('../support/with-hugepages'),
         args: ['48', python.full_path()] + pytest_args + files('test_secondary.py'),
         env: test_env,
         depends: test_depends,

@@ -4,7 +4,7 @@
 
 #include <rte_malloc.h>
 
-#include "../process/remote.h"
+#include "remote.h"
 
 #define COUNT 50
 #define LENGTH 1000

@@ -1,24 +1,18 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
-# For each program, the models that it runs on. A case's label may name the NIC that it needs.
-tx_programs = {}
-foreach topic, tx_models: {
-    'bursts': {'cx5': [], 'cx4': ['--nic', 'cx4']},
-    'freeing': {'cx5': []},
-    'limits': {'cx5': [], 'cx4': ['--nic', 'cx4']},
-    'tunnels': {'cx5': [], 'cx4': ['--nic', 'cx4']},
-    'control': {
-        'cx5': [],
-        'cx4': ['--nic', 'cx4', '--uverbs', 'write'],
-        'strict-sq-state': ['--quirk', 'strict-sq-state'],
-    },
+# A case's label may name the NIC that it needs.
+on_cx5 = {'cases': '!*[cx4*'}
+on_cx4 = {'cases': '!*[cx5*'}
+on_both = {'cx5': on_cx5, 'cx4': cx4 + on_cx4}
+programs = {
+    'bursts': {'runs': on_both},
+    'control': {'runs': {
+        'cx5': on_cx5,
+        'cx4': cx4_write + on_cx4,
+        'strict-sq-state': on_cx5 + {'model': ['--quirk', 'strict-sq-state']},
+    }},
+    'freeing': {'runs': {'cx5': on_cx5}},
+    'limits': {'runs': on_both},
+    'offloads': {'runs': each_nic},
+    'tunnels': {'runs': on_both},
 }
-    program = executable('test_' + topic, 'test_' + topic + '.c',
-            dependencies: features_dep, export_dynamic: true)
-    tx_programs += {topic: program}
-    foreach name, options: tx_models
-        test('tx-@0@-@1@'.format(topic, name), sim,
-                args: options + ['--', program, name == 'cx4' ? '!*[cx5*' : '!*[cx4*'],
-                env: test_env, depends: test_depends, suite: 'tx', timeout: 300)
-    endforeach
-endforeach

@@ -18,19 +18,15 @@ MODELS = {
     "cx5": ["--nic=cx5", "--uverbs=ioctl"],
 }
 DRIVER_RUNS = [
-    *((model, f"features/test_{topic}") for model in MODELS for topic in ("tx_offloads", "queues")),
-    *(
-        ("cx5", f"features/test_{topic}")
-        for topic in ("capabilities", "filters", "flow", "rss", "rx_offloads", "sharing")
-    ),
-    *(("cx5", f"port/test_{topic}") for topic in ("faults", "memory", "variants")),
-    *(("cx5", f"flow/test_{topic}") for topic in ("matching", "vlans")),
-    ("cx5", "tx/test_tunnels *Geneve*"),
-    ("cx5", "rx/test_completions end_padding*"),
+    *((model, program) for model in MODELS for program in ("tx-offloads", "ethdev-queues")),
+    *(("cx5", f"flow-{topic}") for topic in ("filters", "rules", "rss", "sharing")),
+    *(("cx5", f"flow-{topic}") for topic in ("matching", "vlans")),
+    *(("cx5", program) for program in ("ethdev-info", "rx-offloads", "mem-memory")),
+    *(("cx5", program) for program in ("bursts-faults", "bursts-variants")),
+    ("cx5", "tx-tunnels *Geneve*"),
+    ("cx5", "rx-completions end_padding*"),
 ]
-NET_MLX5_RUNS = [(model, "features/test_differential") for model in MODELS] + [
-    ("cx5", "tx/test_tunnels *net_mlx5*")
-]
+NET_MLX5_RUNS = [(model, "parity-traffic") for model in MODELS] + [("cx5", "tx-tunnels *net_mlx5*")]
 
 
 def record(directory, runs, *options, **environment):

@@ -88,6 +88,7 @@ int rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *
 #define RDMAPMD_ARGS_HELP                                                                       \
 	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> "                     \
 	"ip=<address> udp=<port[-port]> tcp=<port[-port]> copy=<0|1> keep_flows=<0|1> "         \
+	"exclusive=<0|1> lacp_by_user=<0|1> txq_inline_max=<bytes> "                            \
 	"driver_name=<net_mlx5> pin_all_pools=<0|1> sq_db_nc=<0-2> rxq_pkt_pad_en=<0|1> "       \
 	"mp2mr_size=<1-64> "                                                                    \
 	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "            \

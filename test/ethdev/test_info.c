@@ -5,7 +5,7 @@
 #include "kernel.h"
 #include "observe.h"
 
-/* Adding a flag here needs a test of it, and a line in doc/features.md. */
+/* Adding a flag here needs a test of it, and a line in doc/switching.md. */
 #define RX_OFFLOADS                                                    \
 	(RTE_ETH_RX_OFFLOAD_CHECKSUM | RTE_ETH_RX_OFFLOAD_VLAN_STRIP | \
 	 RTE_ETH_RX_OFFLOAD_VLAN_FILTER | RTE_ETH_RX_OFFLOAD_SCATTER | \

@@ -406,7 +406,7 @@ measure(struct port *port, const char *what, const struct shape *shapes, unsigne
 	return seen;
 }
 
-/* The figures in doc/features.md. */
+/* The figures in doc/switching.md. */
 static void
 an_update_loses_no_hashed_frame(void **state)
 {

@@ -3,7 +3,7 @@
 /*
  * Prints the time to create a rule as a port fills up with them. It is a benchmark, and no test:
  *
- *	build/app/rdmapmd-sim -- build/test/features/flow_insertion
+ *	build/app/rdmapmd-sim -- build/test/flow/flow_insertion
  */
 
 #include <float.h>

@@ -87,9 +87,6 @@ a_conversion_that_cannot_be_made_is_refused(void **state __rte_unused)
 	assert_int_equal(rte_pmd_rdmapmd_timestamps_to_ns(UINT16_MAX, &stamp, &ns, 1), -ENODEV);
 	assert_int_equal(rte_pmd_rdmapmd_timestamps_to_ns(port->id, NULL, &ns, 1), -EINVAL);
 	assert_int_equal(rte_pmd_rdmapmd_timestamps_to_ns(port->id, &stamp, NULL, 1), -EINVAL);
-	if (model_is("old-kernel"))
-		assert_int_equal(rte_pmd_rdmapmd_timestamps_to_ns(port->id, &stamp, &ns, 1),
-				 -ENOTSUP);
 	assert_int_equal(ns, 7);
 }
 
@@ -103,5 +100,5 @@ main(int argc, char **argv)
 	};
 
 	harness_init(NULL);
-	return harness_run(argc, argv, tests, model_is("old-kernel") ? 1 : RTE_DIM(tests));
+	return harness_run(argc, argv, tests, RTE_DIM(tests));
 }
