@@ -66,7 +66,14 @@ rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps)
 		caps->swp = dv.sw_parsing_caps.sw_parsing_offloads;
 	if (dv.cqe_comp_caps.max_num != 0)
 		caps->mini_formats = dv.cqe_comp_caps.supported_format;
+	caps->mini_hash = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_HASH;
+	caps->mini_checksum = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_CSUM;
+	caps->mini_stride = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX;
 	caps->striding = dv.striding_rq_caps;
+	caps->log_stride_size.min = dv.striding_rq_caps.min_single_stride_log_num_of_bytes;
+	caps->log_stride_size.max = dv.striding_rq_caps.max_single_stride_log_num_of_bytes;
+	caps->log_strides.min = dv.striding_rq_caps.min_single_wqe_log_num_of_strides;
+	caps->log_strides.max = dv.striding_rq_caps.max_single_wqe_log_num_of_strides;
 	caps->has_striding = for_raw_qps(dv.striding_rq_caps.supported_qpts);
 	return 0;
 }

@@ -15,6 +15,11 @@
 #define RDMAPMD_DUAL_PORT_REMEDY \
 	"Give each port a device of its own (mlxconfig set MULTI_PORT_VHCA_EN=0) and reboot"
 
+struct rdmapmd_log_range {
+	uint32_t min;
+	uint32_t max;
+};
+
 struct rdmapmd_caps {
 	char firmware[64];
 	uint32_t part_id;
@@ -32,6 +37,11 @@ struct rdmapmd_caps {
 	uint32_t tunnels;      /* enum mlx5dv_tunnel_offloads */
 	uint32_t mini_formats; /* enum mlx5dv_cqe_comp_res_format */
 	struct mlx5dv_striding_rq_caps striding;
+	struct rdmapmd_log_range log_stride_size; /* in bytes */
+	struct rdmapmd_log_range log_strides;	  /* in a striding WQE */
+	bool mini_hash;				  /* the formats of compressed CQEs */
+	bool mini_checksum;
+	bool mini_stride;
 	bool dual_port;
 	bool empw;
 	bool checksums;

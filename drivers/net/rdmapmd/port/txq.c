@@ -222,6 +222,14 @@ rdmapmd_txq_start(struct rdmapmd_txq *queue)
 	return 0;
 }
 
+void
+rdmapmd_txq_set_mtu(struct rdmapmd_txq *queue, uint16_t mtu)
+{
+	if (atomic_exchange(&queue->ring.max_len, mtu + RDMAPMD_FRAME_OVERHEAD) !=
+	    mtu + RDMAPMD_FRAME_OVERHEAD)
+		atomic_fetch_or(&queue->ring.gate.state, GATE_STALE);
+}
+
 static void
 poll_ring(struct rdmapmd_reader *reader, void *arg __rte_unused)
 {

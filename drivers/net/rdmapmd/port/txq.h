@@ -71,6 +71,9 @@ int rdmapmd_txq_stop(struct rdmapmd_txq *queue);
 /* Take the QP out of its error state. The ring is the burst's to rewind. */
 int rdmapmd_txq_reset(struct rdmapmd_txq *queue);
 
+/* Any thread may call this beside a running burst. The next burst obeys it. */
+void rdmapmd_txq_set_mtu(struct rdmapmd_txq *queue, uint16_t mtu);
+
 /* 0 is no limit. It holds until the queue is set up again. */
 int rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps);
 
