@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/uio.h>
 
 #pragma GCC visibility push(default)
 
@@ -43,7 +44,7 @@ bool rdmapmd_sim_set_stepped(bool stepped);
 /*
  * Runs this process's queues once: takes doorbells, sends, receives what came from the kernel and
  * from other processes, writes completions and raises events. Returns how many descriptors,
- * frames and completions it handled or is still delaying: 0 means idle.
+ * frames and completions it handled or is still delaying: 0 means idle, or that a WAIT holds them.
  */
 unsigned int rdmapmd_sim_step(void);
 
@@ -91,11 +92,40 @@ int rdmapmd_sim_interleave(void (*work)(void *), void (*event)(void *), void *ar
 void rdmapmd_sim_interleave_on(const void *address, size_t length);
 
 /*
- * What a NIC has just written is not in the core's cache. In this mode the model flushes every
- * cache line that it writes (completions and packet data) and every descriptor line that it
- * reads, before the call that ran it returns. Valgrind cannot run it.
+ * Calls hook(argument) after each verbs command of this process, failed ones too, on the thread
+ * that made it. The hook may call the model and the driver's bursts. It does not run for commands
+ * that it makes itself. NULL ends it.
  */
-void rdmapmd_sim_set_flush(bool flush);
+void rdmapmd_sim_after_command(void (*hook)(void *), void *argument);
+
+/*
+ * A NIC that is slower than the CPU: each send queue sends at most so many frames a step, and a
+ * descriptor completes when its last packet has gone. The default, 0, is no limit.
+ */
+void rdmapmd_sim_set_send_budget(unsigned int frames);
+
+/*
+ * What a NIC has just written is not in the core's cache. The model can move every cache line that
+ * it writes (completions and packet data) and every descriptor line that it reads, before the call
+ * that ran it returns. Valgrind can run only the first mode.
+ */
+enum rdmapmd_sim_cache {
+	RDMAPMD_SIM_CACHE_HOT,	      /* They stay where they are. The default. */
+	RDMAPMD_SIM_CACHE_LAST_LEVEL, /* As with DDIO. It needs a CPU with CLDEMOTE. */
+	RDMAPMD_SIM_CACHE_FLUSHED,
+};
+
+/* Returns false, and changes nothing, if the CPU cannot do that. */
+bool rdmapmd_sim_set_cache(enum rdmapmd_sim_cache cache);
+
+static inline void
+rdmapmd_sim_set_flush(bool flush)
+{
+	rdmapmd_sim_set_cache(flush ? RDMAPMD_SIM_CACHE_FLUSHED : RDMAPMD_SIM_CACHE_HOT);
+}
+
+/* Moves these lines as if the NIC had written them. Under a real kernel it does nothing. */
+void rdmapmd_sim_touch(const struct iovec *ranges, unsigned int count);
 
 /* Sets the solicited-event bit in every good receive completion of the port, in all processes. */
 void rdmapmd_sim_set_solicited(unsigned int port, bool solicited);
@@ -136,6 +166,13 @@ size_t rdmapmd_sim_capture(unsigned int port, void *buffer, size_t size);
 typedef void rdmapmd_sim_sink(void *argument, const void *frame, uint32_t length);
 void rdmapmd_sim_set_sink(unsigned int port, rdmapmd_sim_sink *sink, void *argument);
 
+/*
+ * While on, the frames that this process injects or sends and that reach the kernel are kept for
+ * the second call, which works as rdmapmd_sim_capture() does. simN does not get them.
+ */
+void rdmapmd_sim_set_kernel_capture(unsigned int port, bool on);
+size_t rdmapmd_sim_capture_kernel(unsigned int port, void *buffer, size_t size);
+
 /* ---- Looking inside ---- */
 
 /* Each is a uint64_t in struct rdmapmd_sim_counters, and a key in the --report file. */
@@ -147,12 +184,14 @@ void rdmapmd_sim_set_sink(unsigned int port, rdmapmd_sim_sink *sink, void *argum
 	X(tx_descriptors)	 /* Send descriptors read. */                                    \
 	X(tx_descriptor_bytes)	 /* Their size, in whole 64-byte blocks. */                      \
 	X(tx_buffer_reads)	 /* Pointer segments followed. */                                \
+	X(tx_buffer_bytes)	 /* Their bytes. */                                              \
 	X(tx_completions)	 /* Send completions, errors included. */                        \
 	X(tx_completion_bytes)	 /* Bytes written to CQs for them. */                            \
 	X(tx_frames)		 /* Frames put on the wire, after segmentation. */               \
 	X(tx_bytes)		 /* Their bytes, without CRC. */                                 \
 	X(tx_paced_ns)		 /* The time that frames take at their queues' rate limits. */   \
 	X(tx_dropped)		 /* Sent with the link down, or longer than the MTU allows. */   \
+	X(tx_dropped_rule)	 /* Dropped by an egress rule. */                                \
 	X(rx_frames)		 /* Frames that the port took from the wire. */                  \
 	X(rx_bytes)		 /* Their bytes, without CRC. */                                 \
 	X(rx_delivered)		 /* Copies written to receive buffers. */                        \
@@ -198,6 +237,7 @@ enum rdmapmd_sim_object {
 	RDMAPMD_SIM_FLOW_MATCHER,
 	RDMAPMD_SIM_FLOW,
 	RDMAPMD_SIM_FLOW_COUNTERS,
+	RDMAPMD_SIM_FLOW_ACTION,
 	RDMAPMD_SIM_DOORBELL_PAGE,
 	RDMAPMD_SIM_ANY_OBJECT,
 };

@@ -2,6 +2,8 @@
 
 #include "steer.h"
 
+#include "core/wire.h"
+
 void (*steer_deliver)(unsigned int port, const struct destination *destination, uint32_t tag,
 		      const struct packet *packet);
 
@@ -38,16 +40,17 @@ repeats_destination(const struct rule *first, const struct rule *rule, const str
 
 /* Returns true if one of them hands the frame to the kernel's tables. */
 static bool
-apply_rules(const struct rule *first, uint32_t tag, const struct packet *packet, uint32_t sender)
+apply_rules(const struct rule *first, uint32_t tag, const struct packet *packet,
+	    const struct packet *edited, uint32_t sender)
 {
 	bool missed = false;
 
 	for (const struct rule *rule = first; rule != NULL; rule = next_equal(rule, packet)) {
 		if (rule->counter != 0)
-			add_frame(&shared->flow_counters[rule->counter].volume, packet->length);
+			add_frame(&shared->flow_counters[rule->counter], packet->length);
 		missed |= rule->default_miss;
 		if (!rule->drop && !rule->default_miss && !repeats_destination(first, rule, packet))
-			deliver(rule, tag, packet, sender);
+			deliver(rule, tag, edited, sender);
 	}
 	if (first->drop)
 		shared->ports[first->port].counters.rx_dropped_rule++;
@@ -63,45 +66,90 @@ kernel_takes(const struct interface *interface, const struct packet *packet)
 	return interface_accepts(interface, packet->data, true);
 }
 
+static bool
+traps(const struct rule *rule)
+{
+	return rule->drop || rule->table >= TABLE_MULTICAST || rule->table % 2 == 1 ||
+	       quirk(QUIRK_DONT_TRAP_TRAPS);
+}
+
 void
 steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender)
 {
 	const struct steering *steering = &shared->steering;
 	struct port *port = &shared->ports[number];
 	unsigned int tables = port->tables;
-	struct packet packet;
+	static uint8_t buffer[MAX_EDITED_FRAME];
+	struct packet packets[2];
+	struct packet *packet = packets;
 	int table_hit = -1;
 	uint32_t tag = 0;
 
-	packet_parse(&packet, frame, length, false);
+	packet_parse(packet, frame, length, false);
 	for (unsigned int i = 0; i < steering->group_count[tables]; i++) {
 		uint16_t group = steering->order[tables][i];
 		int table = steering->groups[group].table;
 
-		if (table == TABLE_LEFTOVERS && kernel_takes(&port->interface, &packet))
+		if (table >= TABLE_EGRESS ||
+		    (table == TABLE_LEFTOVERS && kernel_takes(&port->interface, packet)))
 			break;
 		if (table <= table_hit)
 			continue;
 
-		const struct rule *rule = steering_match(steering, group, &packet.fields, NULL);
+		const struct rule *rule = steering_match(steering, group, &packet->fields, NULL);
 
 		if (rule == NULL)
 			continue;
 		/* A frame that goes on keeps its tag, unless a later rule has one. */
 		if (rule->tag != 0)
 			tag = rule->tag;
-		if (apply_rules(rule, tag, &packet, sender)) {
-			table_hit = TABLE_MULTICAST;
-			continue;
+
+		const struct packet *matched = packet;
+
+		if (rule->reformat != 0 || rule->rewrite != 0) {
+			packet = &packets[packet == packets];
+			*packet = *matched;
+			edits_apply(edit_at(rule->reformat), edit_at(rule->rewrite), packet,
+				    buffer);
 		}
-		if (rule->drop || table >= TABLE_MULTICAST || table % 2 == 1)
+
+		bool missed = apply_rules(rule, tag, matched, packet, sender);
+
+		if (missed ? quirk(QUIRK_MISS_DROPS) : traps(rule))
 			return;
-		table_hit = table;
+		table_hit = missed ? TABLE_MULTICAST : table;
 	}
-	if (sender != FROM_KERNEL) {
-		port->counters.rx_to_kernel++;
-		write_tap(site.kernel_taps[number], frame, length);
-	}
+	if (sender == FROM_KERNEL)
+		return;
+	port->counters.rx_to_kernel++;
+	if (!wire_divert(TO_KERNEL(number), packet->data, packet->length))
+		write_tap(site.kernel_taps[number], packet->data, packet->length);
+}
+
+bool
+steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
+	  uint8_t buffer[MAX_EDITED_FRAME])
+{
+	const struct steering *steering = &shared->steering;
+	const uint16_t *order = steering->order[source->function];
+	unsigned int count = steering->group_count[source->function];
+	unsigned int at = count;
+	const struct rule *rule = NULL;
+	struct packet packet;
+
+	while (at > 0 && steering->groups[order[at - 1]].table >= TABLE_EGRESS)
+		at--;
+	if (at == count)
+		return true;
+	packet_parse(&packet, frame->data, frame->length, false);
+	match_set_source_sqn(&packet.fields, source->queue_number);
+	for (; at < count && rule == NULL; at++)
+		rule = steering_match(steering, order[at], &packet.fields, NULL);
+	if (rule == NULL)
+		return true;
+	edits_apply(edit_at(rule->reformat), edit_at(rule->rewrite), &packet, buffer);
+	*frame = (struct rdmapmd_sim_frame){packet.data, packet.length};
+	return !rule->drop;
 }
 
 void

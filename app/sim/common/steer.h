@@ -10,8 +10,10 @@
 extern void (*steer_deliver)(unsigned int port, const struct destination *destination, uint32_t tag,
 			     const struct packet *packet);
 
-/* The preloaded front end's site.steer. */
+/* The preloaded front end's site.steer and site.steer_out. */
 void steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender);
+bool steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
+	       uint8_t buffer[MAX_EDITED_FRAME]);
 
 /* Call after the contexts or the self-loopback QPs of a port have changed. */
 void port_update_loopback(unsigned int number);

@@ -4,6 +4,8 @@
 #ifndef SIM_CAPS_H
 #define SIM_CAPS_H
 
+#include <stdint.h>
+
 #define MAX_QUEUE_ENTRIES 32768
 #define MAX_CQ_ENTRIES (1 << 22)
 #define MAX_SEND_DESCRIPTOR 1024
@@ -17,10 +19,26 @@
 #define MIN_STRIDES_LOG 3
 #define MAX_STRIDES_LOG 16
 #define COMPLETION_VECTORS 8
+#define MSIX_VECTORS 16
+#define PAGE_SHIFT 12
+#define LOG_MAX_UNICAST 8
+#define LOG_MAX_MULTICAST 9
+
+/* The most that net_mlx5 asks for in group 0: MLX5_ROOT_TBL_MODIFY_NUM, MLX5_ENCAP_MAX_LEN. */
+#define MAX_REWRITE_COMMANDS 16
+#define MAX_ENCAP_HEADER 132
 
 /* Packet pacing: the range of a rate, and how many distinct ones a function holds. */
 #define MIN_RATE_KBPS 1
 #define MAX_RATE_KBPS 100000000
 #define MAX_RATES 127
+
+#define OPCODE_QUERY_HCA_CAP 0x100
+/* The sizes of that command and of its answer. */
+#define QUERY_HCA_CAP_IN 16
+#define QUERY_HCA_CAP_OUT (16 + 4096)
+
+/* Answers it for the function of that port, into zeroed memory. */
+void caps_query(unsigned int port, const uint8_t *in, uint8_t *out);
 
 #endif

@@ -28,7 +28,8 @@ enum {
 	HASHED_IPV4 = 1 << 2,
 	HASHED_IPV6 = 2 << 2,
 	HASHED_TCP = 1 << 6,
-	HASHED_UDP = 2 << 6
+	HASHED_UDP = 2 << 6,
+	HASHED_SPI = 3 << 6
 };
 
 #define TCP_ACK 0x10
@@ -46,6 +47,8 @@ add_pair(struct hash_input *input, uint64_t selected, const void *source, const 
 {
 	const void *fields[] = {source, destination};
 
+	if ((selected & 3) && quirk(QUIRK_WHOLE_PAIR_HASH))
+		selected = 3;
 	for (unsigned int i = 0; i < 2; i++) {
 		if (selected >> i & 1) {
 			memcpy(input->bytes + input->length, fields[i], size);
@@ -55,17 +58,11 @@ add_pair(struct hash_input *input, uint64_t selected, const void *source, const 
 	return selected & 3;
 }
 
-static const struct layer *
-inner_layer(const struct packet *packet)
-{
-	return packet->flex_tunneled ? &packet->flex_inner : &packet->inner;
-}
-
 static uint32_t
 hash_packet(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
 	bool inner = rss->inner;
-	const struct layer *layer = inner ? inner_layer(packet) : &packet->outer;
+	const struct layer *layer = inner ? packet_inner(packet) : &packet->outer;
 	const struct layer_fields *fields = inner ? &packet->fields.inner : &packet->fields.outer;
 	bool ipv4 = layer->ip_version == 4;
 	bool tcp = layer->transport == IPPROTO_TCP;
@@ -82,6 +79,14 @@ hash_packet(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 	    add_pair(&input, rss->fields / (tcp ? RSS_SOURCE_TCP : RSS_SOURCE_UDP), &ports[0],
 		     &ports[1], 2))
 		cqe->hash_type |= tcp ? HASHED_TCP : HASHED_UDP;
+	if (layer->esp && (rss->fields & RSS_SPI) && !quirk(QUIRK_NO_SPI_HASH)) {
+		const struct misc_fields *misc = &packet->fields.misc;
+
+		memcpy(input.bytes + input.length, inner ? &misc->inner_esp_spi : &misc->esp_spi,
+		       4);
+		input.length += 4;
+		cqe->hash_type |= HASHED_SPI;
+	}
 	return toeplitz(rss->key, input.bytes, input.length);
 }
 
@@ -120,7 +125,7 @@ classify(struct cqe *cqe, const struct rss *rss, const struct packet *packet)
 {
 	/* Only a TIR with tunnel offloads hears of the inner headers, in place of the outer. */
 	bool tunneled = (packet->tunneled || packet->flex_tunneled) && rss->tunnel_offloads;
-	const struct layer *layer = tunneled ? inner_layer(packet) : &packet->outer;
+	const struct layer *layer = tunneled ? packet_inner(packet) : &packet->outer;
 	uint32_t hash = hash_packet(cqe, rss, packet);
 
 	cqe->hash = htobe32(hash);

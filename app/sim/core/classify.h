@@ -19,6 +19,7 @@ enum {
 	RSS_DESTINATION_TCP = 1 << 5,
 	RSS_SOURCE_UDP = 1 << 6,
 	RSS_DESTINATION_UDP = 1 << 7,
+	RSS_SPI = 1 << 8, /* In place of the ports. */
 };
 
 /* How a TIR looks at a frame. */

@@ -2,7 +2,7 @@
 
 #include "control.h"
 
-#include "nic.h"
+#include "dma.h"
 #include "port.h"
 #include "wire.h"
 
@@ -68,7 +68,7 @@ hand_over(uint64_t process, const struct control_ops *ops)
 	controller = process;
 	nic_init(&front_end);
 	ops->set_stepped(shared->config.stepped);
-	for (unsigned int port = 0; port < MAX_PORTS; port++)
+	for (unsigned int port = 0; port < TO_KERNEL(MAX_PORTS); port++)
 		wire_set(port, RDMAPMD_SIM_WIRE_CABLE, NULL, NULL);
 }
 
@@ -96,14 +96,17 @@ change(const struct call *call, const struct control_ops *ops)
 	case CALL_SET_WRAPPING_RUNS:
 		nic.wrap_runs = arguments[0];
 		break;
-	case CALL_SET_FLUSH:
-		nic.flush = arguments[0];
+	case CALL_SET_SEND_BUDGET:
+		nic.send_budget = arguments[0];
 		break;
 	case CALL_SET_SOLICITED:
 		port->solicited = arguments[0];
 		break;
 	case CALL_SET_WIRE:
 		wire_set(call->port, arguments[0], NULL, NULL);
+		break;
+	case CALL_SET_KERNEL_CAPTURE:
+		wire_set(TO_KERNEL(call->port), arguments[0], NULL, NULL);
 		break;
 	case CALL_FAIL_TX:
 	case CALL_FAIL_RX:
@@ -146,13 +149,18 @@ control_run(const struct call *call, void *data, const struct control_ops *ops)
 	case CALL_PORT_COUNT:
 		return shared->config.port_count;
 	case CALL_SET_STEPPED:
+		nic.stepped = argument;
 		return ops->set_stepped(argument);
+	case CALL_SET_CACHE:
+		return dma_set_cache(argument);
 	case CALL_STEP:
 		return ops->step();
 	case CALL_INJECT:
 		return inject(call->port, data, argument, ops);
 	case CALL_CAPTURE:
 		return wire_take(call->port, data, argument);
+	case CALL_CAPTURE_KERNEL:
+		return wire_take(TO_KERNEL(call->port), data, argument);
 	case CALL_COUNTERS:
 		memcpy(data, &port->counters, sizeof(port->counters));
 		return 0;

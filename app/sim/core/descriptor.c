@@ -18,7 +18,17 @@ enum {
 	ETHERNET_MSS = 22,
 	ETHERNET_HEADER_SIZE = 28,
 	ETHERNET_HEADER = 30,
+	/* DPDK's mlx5_wqe_wseg. */
+	WAIT_CONDITION = 16,
+	WAIT_KEY = 20,
+	WAIT_ADDRESS = 24,
+	WAIT_TIME = 32,
+	WAIT_MASK = 40,
 };
+
+#define WAIT_SEGMENTS 3
+#define WAIT_ON_TIME 2	      /* The opcode's modifier. */
+#define WAIT_CYCLIC_SMALLER 5 /* The condition: the descriptor's time is behind the clock. */
 
 #define MODE_SHIFT 2
 #define MODE_MASK 3
@@ -107,6 +117,40 @@ read_packets(struct descriptor *descriptor)
 	return mistake;
 }
 
+static const char *
+check_wait(const struct descriptor *descriptor)
+{
+	const uint8_t *bytes = descriptor->bytes;
+	uint64_t mask = load64(bytes + WAIT_MASK);
+
+	if (!nic_profile()->waits)
+		return "this NIC cannot wait for a time";
+	if (bytes[CONTROL_MODIFIER] != WAIT_ON_TIME || descriptor->segments != WAIT_SEGMENTS ||
+	    load32(bytes + WAIT_CONDITION) != WAIT_CYCLIC_SMALLER)
+		return "a WAIT needs modifier 2, three segments and condition 5";
+	if (load32(bytes + WAIT_KEY) != 0 || load64(bytes + WAIT_ADDRESS) != 0)
+		return "a WAIT for a time has a key or an address";
+	return (mask & (mask + 1)) != 0 ? "a WAIT's mask is not a run of low bits" : NULL;
+}
+
+/*
+ * net_mlx5 takes a clock of 1 GHz, which every NIC that can wait has here, for a real-time one:
+ * it has seconds above bit 32 and nanoseconds below (mlx5_rt_timestamp_config). Under the mask,
+ * half of all times are past and half are to come.
+ */
+bool
+descriptor_waits(const struct descriptor *descriptor)
+{
+	if (descriptor->opcode != OPCODE_WAIT)
+		return false;
+
+	uint64_t ns = nic_clock() + (quirk(QUIRK_WAIT_OTHER_CLOCK) ? 2 * NS_PER_SECOND : 0);
+	uint64_t now = ns / NS_PER_SECOND << 32 | ns % NS_PER_SECOND;
+	uint64_t mask = load64(descriptor->bytes + WAIT_MASK);
+
+	return ((now - load64(descriptor->bytes + WAIT_TIME)) & mask) > mask / 2;
+}
+
 static void
 read_block(uint8_t *to, const struct ring *ring, uint16_t index)
 {
@@ -143,6 +187,8 @@ descriptor_read(struct descriptor *descriptor, const struct ring *ring, uint32_t
 		return "its index is not the one that the NIC expects";
 	if (load32(bytes + CONTROL_QUEUE) >> 8 != queue_number)
 		return "it names another QP";
+	if (descriptor->opcode == OPCODE_WAIT)
+		return check_wait(descriptor);
 	if (bytes[CONTROL_MODIFIER] != 0)
 		return "its opcode modifier is not 0";
 	if (descriptor->opcode == MLX5_OPCODE_NOP)
@@ -193,10 +239,10 @@ descriptor_witness(const struct descriptor *descriptor)
 	WITNESS_IF(descriptor->mode == COMPLETE_ALWAYS, "send.complete.always");
 	WITNESS_IF(descriptor->mode > COMPLETE_ALWAYS, "send.complete.with-event");
 	WITNESS_IF(descriptor->segments > WITNESSED_SEGMENTS, "send.over-60-segments");
-	if (descriptor->opcode == MLX5_OPCODE_NOP) {
-		WITNESS("send.nop");
+	WITNESS_IF(descriptor->opcode == MLX5_OPCODE_NOP, "send.nop");
+	WITNESS_IF(descriptor->opcode == OPCODE_WAIT, "send.wait");
+	if (descriptor->opcode == MLX5_OPCODE_NOP || descriptor->opcode == OPCODE_WAIT)
 		return;
-	}
 	witness_data(descriptor);
 	WITNESS_IF(offloads->checksums & CHECKSUM_L3, "send.checksum.l3");
 	WITNESS_IF(offloads->checksums & CHECKSUM_L4, "send.checksum.l4");

@@ -8,6 +8,7 @@
 
 #define MAX_SEGMENTS 63
 #define OPCODE_EMPW 0x29
+#define OPCODE_WAIT 0x0f
 
 enum completion_mode {
 	COMPLETE_ON_ERROR,
@@ -55,6 +56,9 @@ struct descriptor {
 /* Returns NULL, or what is wrong with the descriptor at that index of that queue's ring. */
 const char *descriptor_read(struct descriptor *descriptor, const struct ring *ring,
 			    uint32_t queue_number, uint16_t index, uint16_t posted);
+
+/* Whether it is a WAIT whose time is still to come. */
+bool descriptor_waits(const struct descriptor *descriptor);
 
 /* Records its format for the report. */
 void descriptor_witness(const struct descriptor *descriptor);

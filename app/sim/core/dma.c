@@ -2,6 +2,10 @@
 
 #include "dma.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
 #define CACHE_LINE ((uintptr_t)64)
 
 enum reach
@@ -43,14 +47,38 @@ dma_write(uint32_t pd, const struct segment *segment, uint32_t offset, const uin
 	return REACH_GRANTED;
 }
 
+static bool
+cpu_demotes(void)
+{
+#ifdef __x86_64__
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && (ecx & bit_CLDEMOTE);
+#else
+	return false;
+#endif
+}
+
+bool
+dma_set_cache(enum rdmapmd_sim_cache cache)
+{
+	if (cache == RDMAPMD_SIM_CACHE_LAST_LEVEL && !cpu_demotes())
+		return false;
+	nic.cache = cache;
+	return true;
+}
+
 void
-flush_lines(const void *memory, size_t length)
+evict_lines(const void *memory, size_t length)
 {
 	uintptr_t end = (uintptr_t)memory + length;
 
 	for (uintptr_t line = (uintptr_t)memory & -CACHE_LINE; line < end; line += CACHE_LINE) {
 #if defined(__x86_64__)
-		__asm__ volatile("clflushopt (%0)" : : "r"(line) : "memory");
+		if (nic.cache == RDMAPMD_SIM_CACHE_LAST_LEVEL)
+			__asm__ volatile("cldemote (%0)" : : "r"(line) : "memory");
+		else
+			__asm__ volatile("clflushopt (%0)" : : "r"(line) : "memory");
 #elif defined(__aarch64__)
 		__asm__ volatile("dc civac, %0" : : "r"(line) : "memory");
 #else
@@ -62,7 +90,7 @@ flush_lines(const void *memory, size_t length)
 void
 dma_fence(void)
 {
-	if (!nic.flush)
+	if (nic.cache == RDMAPMD_SIM_CACHE_HOT)
 		return;
 #if defined(__x86_64__)
 	__asm__ volatile("mfence" : : : "memory");

@@ -13,14 +13,17 @@ enum reach dma_read(uint32_t pd, const struct segment *segment, bool complain, u
 enum reach dma_write(uint32_t pd, const struct segment *segment, uint32_t offset,
 		     const uint8_t *from, uint32_t length);
 
-void flush_lines(const void *memory, size_t length);
+/* False if the CPU cannot put lines there. */
+bool dma_set_cache(enum rdmapmd_sim_cache cache);
 
-/* Call after touching a ring or writing a buffer: in flush mode, its lines leave every cache. */
+void evict_lines(const void *memory, size_t length);
+
+/* Call after touching a ring or writing a buffer: its lines go where nic.cache says. */
 static inline void
 dma_touched(const void *memory, size_t length)
 {
-	if (nic.flush)
-		flush_lines(memory, length);
+	if (nic.cache != RDMAPMD_SIM_CACHE_HOT)
+		evict_lines(memory, length);
 }
 
 /* Waits until the flushes so far are done. */

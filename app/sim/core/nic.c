@@ -19,15 +19,24 @@ nic_init(const struct front_end *front_end)
 		.max_run = config->max_run,
 		.delay_random = config->seed,
 		.run_random = config->seed,
+		.stepped = config->stepped,
 	};
+}
+
+uint64_t
+monotonic_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 uint64_t
 nic_clock(void)
 {
 	uint64_t khz = nic_profile()->clock_khz;
-	struct timespec now;
+	uint64_t ns = monotonic_ns();
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * khz * 1000 + now.tv_nsec * khz / 1000000;
+	return ns / 1000000 * khz + ns % 1000000 * khz / 1000000;
 }

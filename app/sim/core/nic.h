@@ -55,12 +55,24 @@ struct nic {
 	uint64_t delay_random;
 	uint64_t run_random;
 	bool wrap_runs; /* See rdmapmd_sim_set_wrapping_runs(). */
-	bool flush;	/* See rdmapmd_sim_set_flush(). */
+	bool stepped;
+	enum rdmapmd_sim_cache cache;
+	unsigned int send_budget; /* See rdmapmd_sim_set_send_budget(). */
 };
 
 extern struct nic nic;
 
 void nic_init(const struct front_end *front_end);
+
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+uint64_t monotonic_ns(void);
+
+static inline uint64_t
+monotonic_ms(void)
+{
+	return monotonic_ns() / 1000000;
+}
 
 /* The free-running clock, in the NIC's own ticks. */
 uint64_t nic_clock(void);

@@ -53,10 +53,8 @@ find_headers(struct packet *packet, const uint8_t *frame, uint32_t length,
 static void
 fill_checksums(uint8_t *frame, const struct layer *layer, bool l3, bool l4)
 {
-	if (l3 && layer->ip_version == 4) {
-		store16(frame + layer->l3 + IPV4_CHECKSUM, 0);
-		store16(frame + layer->l3 + IPV4_CHECKSUM, ~checksum_ipv4(frame, layer));
-	}
+	if (l3)
+		layer_store_ipv4_checksum(frame, layer);
 	if (!l4 || layer->transport == 0 || layer->fragment)
 		return;
 
@@ -97,19 +95,14 @@ resize_layer(uint8_t *segment, struct layer *layer, uint32_t length, uint32_t in
 	uint8_t *ip = segment + layer->l3;
 
 	layer->end = length;
-	if (layer->ip_version == 4) {
-		store16(ip + IPV4_LENGTH, length - layer->l3);
+	layer_store_lengths(segment, layer, length);
+	if (layer->ip_version == 4)
 		store16(ip + IPV4_ID, load16(ip + IPV4_ID) + index);
-	} else if (layer->ip_version == 6) {
-		store16(ip + IPV6_LENGTH, length - layer->l3 - IPV6_SIZE);
-	}
-	if (layer->transport == IPPROTO_UDP)
-		store16(segment + layer->l4 + UDP_LENGTH, length - layer->l4);
 }
 
 const char *
-offload_segment(const void *queue, uint8_t *frame, uint32_t length,
-		const struct descriptor *descriptor, frame_emitter *emit)
+offload_segment(void *queue, uint8_t *frame, uint32_t length, const struct descriptor *descriptor,
+		frame_emitter *emit)
 {
 	const struct offloads *offloads = &descriptor->offloads;
 	uint32_t header_size = descriptor->header_size;

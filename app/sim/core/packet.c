@@ -15,6 +15,7 @@
 #define GENEVE_PORT 6081
 #define GTP_PORT 2152
 #define MPLS_PORT 6635
+#define ESP_PORT 4500
 #define TUNNEL_SIZE 8 /* Of VXLAN's header, and of the fixed part of Geneve's and GTP's. */
 #define GTP_HAS_OPTIONS 0x07
 #define GTP_HAS_EXTENSION 0x04
@@ -61,6 +62,7 @@ parse_ethernet(struct parser *parser)
 		return 0;
 	memcpy(parser->fields->destination_mac, header, ETH_ALEN);
 	memcpy(parser->fields->source_mac, header + ETH_ALEN, ETH_ALEN);
+	parser->layer->l2 = parser->at;
 	parser->at += ETH_HLEN;
 
 	uint16_t type = load16(header + ETH_TYPE);
@@ -84,6 +86,7 @@ parse_ethernet(struct parser *parser)
 		type = load16(tag + 2);
 		parser->at += VLAN_TAG_SIZE;
 	}
+	parser->layer->l2_end = parser->at;
 	parser->fields->ether_type = htobe16(type);
 	return type;
 }
@@ -182,6 +185,24 @@ parse_transport(struct parser *parser)
 	}
 }
 
+/* ESP follows IP, or UDP (RFC 3948). There an SPI of 0 marks IKE, which is not ESP. */
+static void
+parse_esp(struct parser *parser)
+{
+	struct misc_fields *misc = &parser->packet->fields.misc;
+	bool in_udp = parser->fields->udp_ports[1] == htobe16(ESP_PORT);
+	uint32_t at = parser->layer->l4 + (in_udp ? UDP_SIZE : 0);
+
+	if ((!in_udp && parser->fields->protocol != IPPROTO_ESP) || parser->layer->fragment ||
+	    at + ESP_SIZE > parser->packet->length)
+		return;
+
+	uint32_t spi = load32(parser->packet->data + at);
+
+	parser->layer->esp = spi != 0 || !in_udp;
+	*(parser->inner ? &misc->inner_esp_spi : &misc->esp_spi) = htobe32(spi);
+}
+
 static void
 parse_ip(struct parser *parser, uint16_t type)
 {
@@ -194,6 +215,7 @@ parse_ip(struct parser *parser, uint16_t type)
 	parser->layer->l4 = parser->at;
 	if (parser->fields->protocol == IPPROTO_TCP || parser->fields->protocol == IPPROTO_UDP)
 		parse_transport(parser);
+	parse_esp(parser);
 }
 
 /* Steps over that many bytes, and returns them. NULL if the frame is too short. */
@@ -321,8 +343,8 @@ parse_payload(struct parser *parser, union match *fields)
 		return parse_udp_tunnel(parser, fields);
 	if (protocol == IPPROTO_GRE)
 		return parse_gre(parser, fields);
-	if (protocol == IPPROTO_ESP && peek(parser, ESP_SIZE) != NULL)
-		fields->misc.esp_spi = htobe32(load32(peek(parser, ESP_SIZE)));
+	if (protocol == IPPROTO_IPIP || protocol == IPPROTO_IPV6)
+		return protocol == IPPROTO_IPIP ? ETH_P_IP : ETH_P_IPV6;
 	if (protocol == (ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) && peek(parser, ICMP_SIZE) != NULL) {
 		fields->misc3.icmp_type_and_code[ipv6] = htobe16(load16(peek(parser, ICMP_SIZE)));
 		fields->misc3.icmp_data[ipv6] = htobe32(load32(peek(parser, ICMP_SIZE) + 4));
@@ -360,6 +382,15 @@ packet_parse(struct packet *packet, const uint8_t *data, uint32_t length, bool i
 }
 
 bool
+match_is_within(const union match *value, const union match *mask)
+{
+	for (unsigned int word = 0; word < MATCH_WORDS; word++)
+		if (value->words[word] & ~mask->words[word])
+			return false;
+	return true;
+}
+
+bool
 match_is_supported(const union match *mask, bool flex_parser)
 {
 	union match rest = *mask;
@@ -370,7 +401,7 @@ match_is_supported(const union match *mask, bool flex_parser)
 	memset(&rest.inner.ttl, 0, sizeof(rest.inner) - offsetof(struct layer_fields, ttl));
 	memset(&rest.misc, 0, offsetof(struct misc_fields, geneve_vni));
 	memset(rest.misc.flow_label, 0, sizeof(rest.misc.flow_label));
-	rest.misc.esp_spi = rest.misc2.register_c0 = 0;
+	rest.misc.esp_spi = rest.misc.inner_esp_spi = rest.misc2.register_c0 = 0;
 	if (flex_parser) {
 		rest.misc.geneve_vni = rest.misc.geneve_option_words = rest.misc.geneve_protocol =
 			0;
@@ -380,14 +411,11 @@ match_is_supported(const union match *mask, bool flex_parser)
 		memset(rest.misc3.icmp_data, 0, sizeof(rest.misc3.icmp_data));
 		memset(rest.misc3.icmp_type_and_code, 0, sizeof(rest.misc3.icmp_type_and_code));
 	}
-	for (unsigned int word = 0; word < MATCH_WORDS; word++)
-		if (rest.words[word] != 0)
-			return false;
-	return true;
+	return match_is_within(&rest, &(union match){.words = {0}});
 }
 
-static uint16_t
-fold(uint64_t sum)
+uint16_t
+checksum_fold(uint64_t sum)
 {
 	while (sum >> 16)
 		sum = (sum & 0xffff) + (sum >> 16);
@@ -408,7 +436,7 @@ checksum_bytes(const uint8_t *data, size_t length)
 	word = 0;
 	for (size_t i = 0; i < length; i++)
 		((uint8_t *)&word)[i] = data[i];
-	return be16toh(fold(sum + word));
+	return be16toh(checksum_fold(sum + word));
 }
 
 uint16_t
@@ -425,8 +453,28 @@ checksum_transport(const uint8_t *frame, const struct layer *layer)
 	uint64_t addresses = layer->ip_version == 4 ? checksum_bytes(ip + IPV4_SOURCE, 8)
 						    : checksum_bytes(ip + IPV6_SOURCE, 32);
 
-	return fold(addresses + layer->transport + length +
-		    checksum_bytes(frame + layer->l4, length));
+	return checksum_fold(addresses + layer->transport + length +
+			     checksum_bytes(frame + layer->l4, length));
+}
+
+void
+layer_store_lengths(uint8_t *frame, const struct layer *layer, uint32_t length)
+{
+	if (layer->ip_version == 4)
+		store16(frame + layer->l3 + IPV4_LENGTH, length - layer->l3);
+	else if (layer->ip_version == 6)
+		store16(frame + layer->l3 + IPV6_LENGTH, length - layer->l3 - IPV6_SIZE);
+	if (layer->transport == IPPROTO_UDP)
+		store16(frame + layer->l4 + UDP_LENGTH, length - layer->l4);
+}
+
+void
+layer_store_ipv4_checksum(uint8_t *frame, const struct layer *layer)
+{
+	if (layer->ip_version != 4)
+		return;
+	store16(frame + layer->l3 + IPV4_CHECKSUM, 0);
+	store16(frame + layer->l3 + IPV4_CHECKSUM, ~checksum_ipv4(frame, layer));
 }
 
 uint32_t

@@ -79,7 +79,8 @@ struct misc_fields {
 	uint32_t flow_label[2];
 	uint16_t geneve_option_words;
 	uint16_t geneve_protocol;
-	uint32_t destination_qp[2];
+	uint32_t destination_qp;
+	uint32_t inner_esp_spi;
 	uint32_t esp_spi;
 	uint32_t unused[3];
 };
@@ -129,11 +130,14 @@ union match {
 
 /* Where one layer's headers lie in the frame. */
 struct layer {
+	uint32_t l2; /* With l2_end, 0 if a tunnel carries no Ethernet header. */
+	uint32_t l2_end;
 	uint32_t l3;
 	uint32_t l4;
 	uint32_t end;	    /* Of the IP datagram: padding may follow. */
 	uint8_t ip_version; /* 0: not IP. */
 	uint8_t transport;  /* IPPROTO_TCP or IPPROTO_UDP if that whole header is there, else 0. */
+	bool esp;
 	bool fragment;
 	bool options;
 	bool truncated; /* The IP header claims more than the frame holds. */
@@ -145,23 +149,40 @@ struct packet {
 	bool tunneled; /* In VXLAN or GRE. */
 	struct layer outer;
 	struct layer inner;
-	/* In Geneve, VXLAN-GPE, GTP or MPLS, which only the receive side's flex parser knows. */
+	/* In Geneve, VXLAN-GPE, GTP, MPLS or IP, which only the receive side's flex parser knows.
+	 */
 	bool flex_tunneled;
 	struct layer flex_inner;
 	union match fields;
 };
 
+static inline const struct layer *
+packet_inner(const struct packet *packet)
+{
+	return packet->flex_tunneled ? &packet->flex_inner : &packet->inner;
+}
+
 /* With ignore_ip_lengths, as for TSO, every datagram runs to the frame's end. */
 void packet_parse(struct packet *packet, const uint8_t *data, uint32_t length,
 		  bool ignore_ip_lengths);
+
+/* False if the value has bits outside the mask. */
+bool match_is_within(const union match *value, const union match *mask);
 
 /* False if the firmware would refuse a flow group with this mask. */
 bool match_is_supported(const union match *mask, bool flex_parser);
 
 /* Ones' complement sums, folded. A header or segment whose checksum is right sums to 0xffff. */
+uint16_t checksum_fold(uint64_t sum);
 uint16_t checksum_bytes(const uint8_t *data, size_t length);
 uint16_t checksum_ipv4(const uint8_t *frame, const struct layer *layer);
 uint16_t checksum_transport(const uint8_t *frame, const struct layer *layer);
+
+/* Makes a layer's IP and UDP headers say that it runs to the end of a frame of that length. */
+void layer_store_lengths(uint8_t *frame, const struct layer *layer, uint32_t length);
+
+/* Does nothing unless the layer is IPv4. */
+void layer_store_ipv4_checksum(uint8_t *frame, const struct layer *layer);
 
 uint32_t ethernet_crc(const uint8_t *data, size_t length);
 
@@ -198,6 +219,13 @@ store32(uint8_t *at, uint32_t value)
 {
 	store16(at, value >> 16);
 	store16(at + 2, value);
+}
+
+static inline void
+match_set_source_sqn(union match *fields, uint32_t number)
+{
+	fields->misc.source_sqn[0] = number >> 16;
+	store16(fields->misc.source_sqn + 1, number);
 }
 
 static inline bool

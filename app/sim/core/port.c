@@ -97,8 +97,8 @@ loop_back(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t s
 	return own;
 }
 
-void
-port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender)
+static void
+transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender)
 {
 	struct port *port = &shared->ports[number];
 	uint8_t padded[ETH_ZLEN];
@@ -129,6 +129,18 @@ port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32
 		site.to_wire(number, frame, length);
 	else
 		write_tap(site.wire_taps[number], frame, length);
+}
+
+void
+port_send(const struct source *source, unsigned int number, const uint8_t *data, uint32_t length)
+{
+	static uint8_t edited[MAX_EDITED_FRAME];
+	struct rdmapmd_sim_frame frame = {data, length};
+
+	if (site.steer_out(source, &frame, edited))
+		transmit(number, frame.data, frame.length, source->sender);
+	else
+		shared->ports[number].counters.tx_dropped_rule++;
 }
 
 void

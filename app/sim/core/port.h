@@ -16,6 +16,13 @@ enum {
 	FIRST_CONTEXT
 };
 
+/* Where a frame comes from, on its way out. */
+struct source {
+	unsigned int function; /* By its port. */
+	uint32_t queue_number;
+	uint32_t sender;
+};
+
 /* This process's connections to the rest of the model. */
 struct site {
 	int client; /* -1 in the launcher. */
@@ -23,6 +30,9 @@ struct site {
 	int wire_taps[MAX_PORTS]; /* -1 for a port that is cabled to another. */
 	/* The front end's flow tables. */
 	void (*steer)(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t sender);
+	/* Those for sending. Returns false to drop the frame, and may edit it into the buffer. */
+	bool (*steer_out)(const struct source *source, struct rdmapmd_sim_frame *frame,
+			  uint8_t buffer[MAX_EDITED_FRAME]);
 	/* If set, takes the place of writing to wire_taps. */
 	void (*to_wire)(unsigned int port, const uint8_t *frame, uint32_t length);
 };
@@ -37,7 +47,10 @@ is_bonded(unsigned int number)
 }
 
 void port_receive(unsigned int number, const uint8_t *frame, uint32_t length);
-void port_transmit(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender);
+
+/* Through the transmit tables, then local loopback, then the wire. */
+void port_send(const struct source *source, unsigned int number, const uint8_t *frame,
+	       uint32_t length);
 
 /* Whether the interface's address lists, or if `trusted` its modes, let that destination in. */
 bool interface_accepts(const struct interface *interface, const uint8_t *mac, bool trusted);

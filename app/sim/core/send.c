@@ -13,6 +13,8 @@
 
 #define SUCCESS 0
 #define QUEUE_NUMBER_BITS 24
+/* A paced queue may catch up on this much time, since the model does not run all the time. */
+#define PACING_SLACK_NS 10000000
 
 static uint8_t frame[MAX_SEND_DESCRIPTOR + MAX_TSO_PAYLOAD];
 static struct descriptor descriptor;
@@ -32,20 +34,28 @@ reject(const struct send_queue *queue, const char *mistake)
 }
 
 static void
-emit(const void *source, uint8_t *data, uint32_t length)
+emit(void *source, uint8_t *data, uint32_t length)
 {
-	const struct send_queue *queue = source;
+	struct send_queue *queue = source;
 
 	if (countdown_strikes(&queue->port->corrupt))
 		data[length - 1] ^= UINT8_MAX;
-	if (queue->rate != 0)
-		queue->port->counters.tx_paced_ns += length * UINT64_C(8000000) / queue->rate;
-	port_transmit(queue->out_port, data, length, queue->sender);
+	if (queue->rate != 0 && !quirk(QUIRK_IGNORED_RATE)) {
+		uint64_t ns = length * UINT64_C(8000000) / queue->rate;
+
+		queue->port->counters.tx_paced_ns += ns;
+		if (!nic.stepped)
+			queue->paced_until =
+				MAX(queue->paced_until, monotonic_ns() - PACING_SLACK_NS) + ns;
+	}
+	queue->frames_in_step++;
+	port_send(&(struct source){queue->function, queue->number, queue->sender}, queue->out_port,
+		  data, length);
 }
 
 /* Sends the inline header and the pieces as one packet. Returns SUCCESS or a syndrome. */
 static uint8_t
-send_packet(const struct send_queue *queue, const struct piece *pieces, unsigned int count)
+send_packet(struct send_queue *queue, const struct piece *pieces, unsigned int count)
 {
 	struct port *port = queue->port;
 	uint32_t length = descriptor.header_size;
@@ -67,6 +77,7 @@ send_packet(const struct send_queue *queue, const struct piece *pieces, unsigned
 				return reach == REACH_DENIED ? MLX5_CQE_SYNDROME_LOCAL_PROT_ERR
 							     : SUCCESS;
 			port->counters.tx_buffer_reads++;
+			port->counters.tx_buffer_bytes += piece->segment.length;
 		}
 		length += piece->segment.length;
 	}
@@ -96,28 +107,14 @@ check_unchanged(const struct send_queue *queue, const struct sighting *sighting)
 			  queue->number, queue->done);
 }
 
-static uint8_t
-execute(const struct send_queue *queue)
-{
-	uint8_t syndrome = SUCCESS;
-
-	descriptor_witness(&descriptor);
-	if (descriptor.opcode == OPCODE_EMPW) {
-		for (unsigned int i = 0; i < descriptor.piece_count && syndrome == SUCCESS; i++)
-			syndrome = send_packet(queue, &descriptor.pieces[i], 1);
-	} else if (descriptor.opcode != MLX5_OPCODE_NOP) {
-		syndrome = send_packet(queue, descriptor.pieces, descriptor.piece_count);
-	}
-	return syndrome;
-}
-
 static void
 complete(struct send_queue *queue, uint8_t syndrome)
 {
 	struct cqe *cqe;
 
 	if (syndrome == SUCCESS) {
-		if (descriptor.mode < COMPLETE_ALWAYS)
+		if (descriptor.mode < COMPLETE_ALWAYS ||
+		    (descriptor.opcode == MLX5_OPCODE_NOP && quirk(QUIRK_SILENT_NOP)))
 			return;
 		cqe = &cq_add(queue->cq, MLX5_CQE_REQ, queue->user_index)->cqe;
 		cqe->timestamp = htobe64(nic_clock());
@@ -132,6 +129,35 @@ complete(struct send_queue *queue, uint8_t syndrome)
 	cqe->wqe_counter = htobe16(queue->done);
 }
 
+/* The kernel's own queues are never slow. */
+static bool
+may_send(const struct send_queue *queue)
+{
+	if (nic.send_budget != 0 && queue->frames_in_step >= nic.send_budget && !unwitnessed)
+		return false;
+	return queue->rate == 0 || nic.stepped || queue->paced_until <= monotonic_ns();
+}
+
+/* Sends the descriptor's packets and completes it. Returns false if some must still wait. */
+static bool
+execute(struct send_queue *queue)
+{
+	bool many = descriptor.opcode == OPCODE_EMPW;
+	bool none = descriptor.opcode == MLX5_OPCODE_NOP || descriptor.opcode == OPCODE_WAIT;
+	unsigned int packets = many ? descriptor.piece_count : !none;
+	uint8_t syndrome = SUCCESS;
+
+	for (; queue->packets_done < packets && syndrome == SUCCESS; queue->packets_done++) {
+		if (!may_send(queue))
+			return false;
+		syndrome = send_packet(queue, &descriptor.pieces[queue->packets_done],
+				       many ? 1 : descriptor.piece_count);
+	}
+	descriptor_witness(&descriptor);
+	complete(queue, syndrome);
+	return true;
+}
+
 static struct sighting *
 sighting_at(const struct send_queue *queue, uint16_t index)
 {
@@ -144,6 +170,9 @@ send_queue_run(struct send_queue *queue)
 	struct rdmapmd_sim_counters *counters = &queue->port->counters;
 	unsigned int handled = 0;
 
+	if (queue->flushes_nothing)
+		return 0;
+	queue->frames_in_step = 0;
 	for (; queue->done != queue->posted && ring_usable(&queue->ring); handled++) {
 		struct sighting *sighting = sighting_at(queue, queue->done);
 
@@ -156,13 +185,17 @@ send_queue_run(struct send_queue *queue)
 			complete(queue, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
 		} else if (mistake != NULL) {
 			complete(queue, reject(queue, mistake));
+		} else if (descriptor_waits(&descriptor)) {
+			break;
 		} else {
 			check_unchanged(queue, sighting);
-			complete(queue, execute(queue));
+			if (!execute(queue))
+				return handled + 1;
 		}
 		counters->tx_descriptors++;
 		counters->tx_descriptor_bytes += (uint64_t)descriptor.blocks * BLOCK_SIZE;
 		queue->done += descriptor.blocks;
+		queue->packets_done = 0;
 		if (sighting != NULL)
 			*sighting = (struct sighting){0};
 	}
@@ -229,6 +262,7 @@ send_queue_ring(struct send_queue *queue)
 void
 send_queue_set_state(struct send_queue *queue, enum queue_state state)
 {
+	queue->flushes_nothing = state == QUEUE_ERROR && quirk(QUIRK_NO_ERROR_FLUSH);
 	queue->state = state;
 	/* A flush covers whatever the record announces, with or without a doorbell. */
 	if (state == QUEUE_ERROR)
@@ -237,6 +271,8 @@ send_queue_set_state(struct send_queue *queue, enum queue_state state)
 		return;
 	cq_settle(queue->cq);
 	queue->posted = queue->done = 0;
+	queue->packets_done = 0;
+	queue->paced_until = 0;
 	queue->error_reported = false;
 	send_queue_release(queue);
 }

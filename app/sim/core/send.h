@@ -16,19 +16,24 @@ struct send_queue {
 	/* The front end sets these, and zeroes the rest. */
 	struct ring ring;
 	struct cq *cq;
-	struct port *port; /* Whose counters and faults apply. */
+	struct port *port;     /* Whose counters and faults apply. */
+	unsigned int function; /* The port whose transmit tables its frames meet. */
 	unsigned int out_port;
 	uint32_t number;
 	uint32_t pd;
-	uint32_t sender; /* For port_transmit(). */
+	uint32_t sender; /* For port_send(). */
 	uint32_t user_index;
-	uint32_t rate; /* kbit/s, or 0. Frames are not held back: their time is only counted. */
+	uint32_t rate; /* kbit/s, or 0. A stepped NIC only counts the frames' time. */
 
 	enum queue_state state;
 	/* Blocks in [done, posted) were announced by a doorbell. Both run free and wrap. */
 	uint16_t posted;
 	uint16_t done;
+	unsigned int packets_done; /* Of the descriptor at `done`, which a slow NIC has begun. */
+	unsigned int frames_in_step;
+	uint64_t paced_until; /* By monotonic_ns(). */
 	bool error_reported;
+	bool flushes_nothing; /* QUIRK_NO_ERROR_FLUSH has struck. */
 	struct sighting *sightings;
 };
 
@@ -45,7 +50,7 @@ void send_queue_check_doorbell(struct send_queue *queue, uint64_t doorbell);
 /* Takes what the doorbell record announces. */
 void send_queue_ring(struct send_queue *queue);
 
-/* Returns how many descriptors it handled or still holds. */
+/* Returns how many descriptors it handled or still holds. A queue that WAITs is idle. */
 unsigned int send_queue_run(struct send_queue *queue);
 
 void send_queue_set_state(struct send_queue *queue, enum queue_state state);

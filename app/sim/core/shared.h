@@ -13,8 +13,10 @@
 #include <sched.h>
 #include <sys/param.h>
 
+#include "edit.h"
 #include "inbox.h"
 #include "profile.h"
+#include "quirk.h"
 #include "rdmapmd_sim.h"
 #include "steering.h"
 
@@ -24,7 +26,8 @@
 #define MAX_CLIENTS 64
 #define MAX_ADDRESSES 1024
 #define MAX_FLOW_COUNTERS (1 << 16)
-#define MAX_TALLIES 256
+#define MAX_FLOW_ACTIONS (1 << 16)
+#define MAX_TALLIES 512
 #define UVERBS_MAJOR 231
 #define UVERBS_FIRST_MINOR 192
 #define PCI_ADDRESS_FORMAT "0000:af:00.%u"
@@ -47,16 +50,6 @@ enum host_kind {
 	HOST_BOND,
 	HOST_SF,
 	HOST_DUAL_PORT
-};
-/* Ways in which kernels and firmware differ. doc/model.md describes them. */
-enum quirk {
-	QUIRK_OLD_KERNEL,
-	QUIRK_NO_MULTI_PATH_TIRS,
-	QUIRK_NO_RAW_CLOCK,
-	QUIRK_STRICT_SQ_STATE,
-	QUIRK_OWN_ADDRESS_LOOPBACK,
-	QUIRK_NO_RDMA_NETLINK,
-	QUIRK_NO_FLEX_PARSER,
 };
 enum direction {
 	RX,
@@ -151,12 +144,6 @@ struct client {
 	uint32_t loopback_qps[MAX_PORTS];
 };
 
-struct flow_counter {
-	bool taken;
-	uint8_t client;
-	struct volume volume;
-};
-
 struct tallies {
 	unsigned int count;
 	struct tally {
@@ -168,6 +155,7 @@ struct tallies {
 struct shared {
 	pthread_mutex_t lock;
 	struct config config;
+	uint64_t instance; /* Tells this launcher's contexts from those of another. */
 	uint32_t contexts_opened;
 	uint32_t bond_turn; /* Counts the QPs that were tied to a member. */
 	uint64_t boot_time; /* The wall clock in nanoseconds when nic_clock() was 0. */
@@ -178,7 +166,11 @@ struct shared {
 	struct tallies violations;
 	struct port ports[MAX_PORTS];
 	struct client clients[MAX_CLIENTS];
-	struct flow_counter flow_counters[MAX_FLOW_COUNTERS];
+	/* What rules refer to. An owner is 1 + the number of a client, or 0 for a free place. */
+	struct volume flow_counters[MAX_FLOW_COUNTERS];
+	uint8_t counter_owners[MAX_FLOW_COUNTERS];
+	struct edit edits[MAX_FLOW_ACTIONS];
+	uint8_t edit_owners[MAX_FLOW_ACTIONS];
 	struct steering steering;
 	struct inbox inboxes[MAX_CLIENTS];
 };
@@ -194,10 +186,23 @@ nic_profile(void)
 	return &profiles[shared->config.profile];
 }
 
+static inline uint16_t
+nic_device_id(void)
+{
+	return shared->config.function == PHYSICAL_FUNCTION ? nic_profile()->device_id
+							    : nic_profile()->vf_device_id;
+}
+
 static inline bool
 quirk(enum quirk which)
 {
 	return shared->config.quirks >> which & 1;
+}
+
+static inline const struct edit *
+edit_at(uint32_t place)
+{
+	return place != 0 ? &shared->edits[place] : NULL;
 }
 
 static inline unsigned int

@@ -50,11 +50,11 @@ steering_match(const struct steering *steering, uint16_t group, const union matc
 }
 
 static bool
-comes_before(const struct group *a, const struct group *b)
+comes_before(const struct group *a, const struct group *b, bool reversed)
 {
 	if (a->table != b->table)
 		return a->table < b->table;
-	return a->place != b->place ? a->place < b->place : a->birth < b->birth;
+	return (a->place != b->place ? a->place < b->place : a->birth < b->birth) != reversed;
 }
 
 static void
@@ -64,7 +64,9 @@ insert_group(struct steering *steering, uint16_t number)
 	uint16_t *order = steering->order[group->port];
 	unsigned int at = steering->group_count[group->port]++;
 
-	for (; at > 0 && comes_before(group, &steering->groups[order[at - 1]]); at--)
+	for (; at > 0 &&
+	       comes_before(group, &steering->groups[order[at - 1]], steering->reversed_groups);
+	     at--)
 		order[at] = order[at - 1];
 	order[at] = number;
 }
@@ -163,9 +165,8 @@ link_rule(struct steering *steering, uint32_t number)
 int
 steering_add(struct steering *steering, const struct rule *rule, const union match *mask)
 {
-	for (unsigned int word = 0; word < MATCH_WORDS; word++)
-		if (rule->value.words[word] & ~mask->words[word])
-			return -EINVAL;
+	if (!match_is_within(&rule->value, mask))
+		return -EINVAL;
 
 	int group = find_or_make_group(steering, rule, mask);
 
@@ -176,7 +177,8 @@ steering_add(struct steering *steering, const struct rule *rule, const union mat
 
 	/* Linux compares tags only if the newcomer has one; otherwise it takes its equal's. */
 	if (equal != NULL &&
-	    (equal->drop != rule->drop || (rule->has_tag && equal->tag != rule->tag)))
+	    (equal->drop != rule->drop || equal->reformat != rule->reformat ||
+	     equal->rewrite != rule->rewrite || (rule->has_tag && equal->tag != rule->tag)))
 		return -EEXIST;
 
 	uint32_t number = steering->free;

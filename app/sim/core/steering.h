@@ -24,6 +24,7 @@
 enum {
 	TABLE_MULTICAST = 2 * RULE_PRIORITIES,
 	TABLE_LEFTOVERS, /* Comes after the kernel's rules. */
+	TABLE_EGRESS,	 /* Added to a table's number, it gives that table's twin for sending. */
 };
 
 enum {
@@ -44,7 +45,10 @@ struct rule {
 	union match value;
 	struct destination destination;
 	uint32_t tag;
-	uint32_t counter; /* 0: none. */
+	/* Places in the shared state, or 0. */
+	uint32_t counter;
+	uint32_t reformat;
+	uint32_t rewrite;
 	uint8_t port;
 	uint8_t table;
 	uint8_t idle_criteria; /* Parts of the mask that are enabled, though empty. */
@@ -76,6 +80,7 @@ struct steering {
 	uint32_t high_water; /* Rule 0 is never used, so that 0 ends a chain. */
 	uint32_t free;
 	uint64_t births;
+	bool reversed_groups; /* For QUIRK_REVERSED_GROUPS. */
 	uint16_t group_count[MAX_PORTS];
 	uint16_t order[MAX_PORTS][MAX_GROUPS];
 	uint32_t buckets[RULE_BUCKETS];

@@ -15,7 +15,7 @@ static struct wire {
 	size_t capacity;
 	size_t taken;
 	size_t put;
-} wires[MAX_PORTS];
+} wires[TO_KERNEL(MAX_PORTS)];
 
 void
 wire_set(unsigned int port, enum rdmapmd_sim_wire mode, rdmapmd_sim_sink *sink, void *argument)

@@ -6,6 +6,9 @@
 
 #include "shared.h"
 
+/* In place of a port: the way from that port to the kernel. */
+#define TO_KERNEL(port) (MAX_PORTS + (port))
+
 /* A sink, if there is one, takes the place of the mode. */
 void wire_set(unsigned int port, enum rdmapmd_sim_wire mode, rdmapmd_sim_sink *sink,
 	      void *argument);

@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "core/nic.h"
 #include "machine.h"
 #include "pci/config.h"
 #include "pci/device.h"
@@ -21,7 +21,7 @@
 #define MAX_FAKE_NODE 7
 #define REAL_KERNEL_QUIRKS                                              \
 	(1U << QUIRK_NO_MULTI_PATH_TIRS | 1U << QUIRK_STRICT_SQ_STATE | \
-	 1U << QUIRK_OWN_ADDRESS_LOOPBACK | 1U << QUIRK_NO_FLEX_PARSER)
+	 1U << QUIRK_OWN_ADDRESS_LOOPBACK | 1U << QUIRK_NO_FLEX_PARSER | 1U << QUIRK_NO_DEVX)
 
 enum {
 	POLL_SIGNALS,
@@ -56,21 +56,12 @@ check_options(const struct options *options)
 		  "the firmware has no sub-functions and no dual-port RoCE");
 	refuse_if(config->empty_vports > 0, "--empty-vports", "every VF there is enabled");
 	refuse_if(config->quirks & ~REAL_KERNEL_QUIRKS, "that --quirk",
-		  "it imitates another kernel, and only those of firmware apply");
+		  "it is one of the preloaded front end's");
 	refuse_if(options->numa_node > MAX_FAKE_NODE, "that --numa-node",
 		  "the guest has at most 8 nodes");
 	for (unsigned int i = 0; i < MAX_PORTS; i++)
 		refuse_if(options->ports[i].kind != PORT_ETHERNET, "--infiniband or --foreign",
 			  "the firmware is that of an mlx5 Ethernet port");
-}
-
-static uint64_t
-now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static _Noreturn void
@@ -86,11 +77,11 @@ strike_faults(struct options *options)
 	if (!machine.mailbox->started)
 		return;
 	if (started_ms == 0)
-		started_ms = now_ms();
+		started_ms = monotonic_ms();
 	for (unsigned int i = 0; i < options->fault_count; i++) {
 		struct request request;
 
-		if (fault_strike(&options->faults[i], now_ms() - started_ms, &request))
+		if (fault_strike(&options->faults[i], monotonic_ms() - started_ms, &request))
 			relay_request(request.kind, request.port);
 	}
 }
@@ -106,7 +97,7 @@ serve_proxy(const struct proxy *proxy)
 		give_up(machine.mailbox->running ? "the guest ended before the command did"
 						 : "the guest did not start");
 	if (powered_ms == 0)
-		powered_ms = now_ms();
+		powered_ms = monotonic_ms();
 	if (received == 0)
 		return;
 	if (proxy->is_nic)
@@ -165,7 +156,8 @@ take_turn(struct options *options)
 	for (unsigned int i = 0; i < machine.proxy_count && relay.status < 0; i++)
 		if (polled[POLL_PROXIES + i].revents)
 			serve_proxy(&machine.proxies[i]);
-	if (powered_ms != 0 && started_ms == 0 && now_ms() - powered_ms > BOOT_LIMIT_S * 1000UL)
+	if (powered_ms != 0 && started_ms == 0 &&
+	    monotonic_ms() - powered_ms > BOOT_LIMIT_S * 1000UL)
 		give_up("the guest's ports were not ready after ten minutes");
 }
 

@@ -13,6 +13,7 @@
 
 #include "common/steer.h"
 #include "common/topology.h"
+#include "core/nic.h"
 #include "inject.h"
 #include "kernel.h"
 #include "netdev.h"
@@ -25,20 +26,12 @@
 /* The name is abstract, so only the launcher's network namespace knows it. */
 #define SOCKET_NAME "rdmapmd-sim"
 
-static uint64_t
-nanoseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static int
 create_shared(const struct options *options)
 {
 	int memory = memfd_create("rdmapmd-sim", MFD_CLOEXEC);
 	pthread_mutexattr_t attributes;
+	struct timespec now;
 
 	if (memory < 0 || ftruncate(memory, sizeof(*shared)) < 0)
 		fail(EXIT_SETUP, "cannot create shared memory: %s", strerror(errno));
@@ -51,7 +44,10 @@ create_shared(const struct options *options)
 	pthread_mutex_init(&shared->lock, &attributes);
 
 	shared->config = options->config;
-	shared->boot_time = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC);
+	shared->steering.reversed_groups = quirk(QUIRK_REVERSED_GROUPS);
+	clock_gettime(CLOCK_REALTIME, &now);
+	shared->instance = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+	shared->boot_time = shared->instance - monotonic_ns();
 	sched_getaffinity(0, sizeof(shared->config.cpus), &shared->config.cpus);
 	snprintf(shared->config.sysfs, sizeof(shared->config.sysfs), "%s/sys", sandbox_directory());
 	for (unsigned int i = 0; i < MAX_PORTS; i++) {
@@ -115,6 +111,7 @@ run_command(struct options *options)
 	}
 	sandbox_enter();
 	site.steer = steer;
+	site.steer_out = steer_out;
 
 	mode_t file_mask = umask(022);
 

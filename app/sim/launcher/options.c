@@ -16,6 +16,9 @@
 #define MAX_RUN 65535
 #define MAX_NUMA_NODE 1023
 
+#define QUIRK_NAME(id, name, help) name,
+#define QUIRK_HELP(id, name, help) printf("  %-23s %s\n", name, help);
+
 static const char usage[] =
 	"Usage: rdmapmd-sim [OPTION]... -- COMMAND [ARGUMENT]...\n"
 	"       rdmapmd-sim --inject FAULT     (from within COMMAND)\n"
@@ -23,7 +26,7 @@ static const char usage[] =
 	"Port N is mlx5_N, 0000:af:00.N and simN; the far end of its cable is wireN.\n"
 	"\n"
 	"  --ports N               0 to 8 (default 2)\n"
-	"  --nic cx4|cx5|cx6       the NIC (default cx5)\n"
+	"  --nic cx4|cx5|cx6|cx7   the NIC (default cx5)\n"
 	"  --cable A:B             join two ports, instead of giving them wires\n"
 	"  --mtu N                 the ports' MTU at the start (default 1500)\n"
 	"  --report FILE           write the model's counters as JSON\n"
@@ -39,8 +42,7 @@ static const char usage[] =
 	"                          dual-port\n"
 	"  --representors N        for each port in switchdev mode (default 2)\n"
 	"  --empty-vports N        verbs ports of VFs that are not enabled, before the uplink\n"
-	"  --quirk LIST            old-kernel, no-multi-path-tirs, no-raw-clock, strict-sq-state,\n"
-	"                          own-address-loopback, no-rdma-netlink, no-flex-parser\n"
+	"  --quirk LIST            see below\n"
 	"  --vf trusted|untrusted  the ports are virtual functions, on their host\n"
 	"  --numa-node N           the ports' NUMA node, or -1 (default 0)\n"
 	"  --no-hw-counters        leave hw_counters out of sysfs\n"
@@ -122,6 +124,16 @@ static const struct option long_options[] = {
 	{"version", no_argument, NULL, 'V'},
 	{0},
 };
+
+static void
+print_help(void)
+{
+	fputs(usage, stdout);
+	puts("\nQuirks in which real hosts differ:");
+	HOST_QUIRKS(QUIRK_HELP)
+	puts("\nQuirks that each break an assumption that no other program witnesses:");
+	BREAKING_QUIRKS(QUIRK_HELP)
+}
 
 static void
 parse_pair(const char *what, char *text, unsigned int max, unsigned int *first,
@@ -217,16 +229,7 @@ parse_host(struct config *config, const char *text)
 static uint32_t
 parse_quirks(char *list)
 {
-	static const char *const names[] = {
-		[QUIRK_OLD_KERNEL] = "old-kernel",
-		[QUIRK_NO_MULTI_PATH_TIRS] = "no-multi-path-tirs",
-		[QUIRK_NO_RAW_CLOCK] = "no-raw-clock",
-		[QUIRK_STRICT_SQ_STATE] = "strict-sq-state",
-		[QUIRK_OWN_ADDRESS_LOOPBACK] = "own-address-loopback",
-		[QUIRK_NO_RDMA_NETLINK] = "no-rdma-netlink",
-		[QUIRK_NO_FLEX_PARSER] = "no-flex-parser",
-		NULL,
-	};
+	static const char *const names[] = {QUIRKS(QUIRK_NAME) NULL};
 	uint32_t set = 0;
 
 	for (char *name; (name = strsep(&list, ",")) != NULL;)
@@ -347,7 +350,7 @@ apply_run_option(struct options *options, int id, char *text)
 		fault_parse(&options->faults[options->fault_count++], text);
 		break;
 	case 'h':
-		fputs(usage, stdout);
+		print_help();
 		exit(EXIT_SUCCESS);
 	case 'V':
 		puts("rdmapmd-sim " SIM_VERSION);

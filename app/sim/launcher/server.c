@@ -6,10 +6,10 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/steer.h"
+#include "core/nic.h"
 #include "netdev.h"
 #include "sysfs.h"
 #include "util.h"
@@ -53,6 +53,10 @@ carry_frames(unsigned int port, bool from_wire)
 {
 	static uint8_t frame[MAX_TAP_FRAME];
 	int tap = from_wire ? site.wire_taps[port] : site.kernel_taps[port];
+	/* A representor sends through its uplink's function. No process's QP has the number 1. */
+	const struct source source = {
+		shared->ports[port].representor != 0 ? shared->ports[port].device : port, 1,
+		FROM_KERNEL};
 
 	for (unsigned int i = 0; i < FRAMES_PER_TURN; i++) {
 		ssize_t length = tap < 0 ? 0 : read(tap, frame, sizeof(frame));
@@ -63,7 +67,7 @@ carry_frames(unsigned int port, bool from_wire)
 		if (from_wire)
 			port_receive(port, frame, length);
 		else
-			port_transmit(port, frame, length, FROM_KERNEL);
+			port_send(&source, port, frame, length);
 		shared_unlock();
 	}
 	return true;
@@ -173,12 +177,13 @@ dismiss_client(unsigned int number)
 			shared->ports[port].counters.objects_left_at_close +=
 				ended.objects[port][kind];
 		port_update_loopback(port);
-		if (ended.objects[port][RDMAPMD_SIM_FLOW_COUNTERS] == 0)
-			continue;
-		for (unsigned int i = 0; i < MAX_FLOW_COUNTERS; i++)
-			if (shared->flow_counters[i].client == number)
-				shared->flow_counters[i].taken = false;
 	}
+	for (unsigned int i = 0; i < MAX_FLOW_COUNTERS; i++)
+		if (shared->counter_owners[i] == number + 1)
+			shared->counter_owners[i] = 0;
+	for (unsigned int i = 0; i < MAX_FLOW_ACTIONS; i++)
+		if (shared->edit_owners[i] == number + 1)
+			shared->edit_owners[i] = 0;
 	shared_unlock();
 	/* Its multicast memberships have ended, and the kernel does not announce that. */
 	netdev_refresh();
@@ -237,15 +242,6 @@ server_strike(struct server *server, uint64_t elapsed_ms)
 	return waiting;
 }
 
-static uint64_t
-now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 static void
 wait_for_work(bool tick)
 {
@@ -267,7 +263,7 @@ wait_for_work(bool tick)
 int
 server_run(struct server *server)
 {
-	uint64_t start = now_ms();
+	uint64_t start = monotonic_ms();
 	int status = -1;
 
 	for (unsigned int i = 0; i < POLL_COUNT; i++)
@@ -277,7 +273,7 @@ server_run(struct server *server)
 	polled[POLL_LISTENER].fd = server->listener;
 
 	while (status < 0) {
-		wait_for_work(server_strike(server, now_ms() - start));
+		wait_for_work(server_strike(server, monotonic_ms() - start));
 		/* Whatever happened before a frame was sent, or a request made, comes first. */
 		serve_clients(true);
 		if (polled[POLL_CHANGES].revents)

@@ -161,8 +161,7 @@ add_function(unsigned int number, const struct path *function)
 {
 	const struct port *port = &shared->ports[number];
 	bool virtual = shared->config.function != PHYSICAL_FUNCTION;
-	unsigned int id = port->kind == PORT_FOREIGN ? DEVICE_CONNECTX3_PRO
-						     : nic_profile()->device_id + virtual;
+	unsigned int id = port->kind == PORT_FOREIGN ? DEVICE_CONNECTX3_PRO : nic_device_id();
 	unsigned int class =
 		port->kind == PORT_INFINIBAND ? PCI_CLASS_INFINIBAND : PCI_CLASS_ETHERNET;
 	struct path driver = below("bus/pci/drivers/%s_core", device_family(number));

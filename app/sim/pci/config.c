@@ -59,14 +59,14 @@ define_sriov(const struct function *function)
 	words[PCI_SRIOV_FUNC_LINK / 2] = function->number;
 	words[PCI_SRIOV_VF_OFFSET / 2] = vport_port(function, 1) - function->number;
 	words[PCI_SRIOV_VF_STRIDE / 2] = 1;
-	words[PCI_SRIOV_VF_DID / 2] = nic_profile()->device_id + 1;
+	words[PCI_SRIOV_VF_DID / 2] = nic_profile()->vf_device_id;
 	words[PCI_SRIOV_SUP_PGSIZE / 2] = 1;
 }
 
 void
 config_init_nic(struct function *function)
 {
-	uint32_t device = nic_profile()->device_id + (shared->config.function != PHYSICAL_FUNCTION);
+	uint32_t device = nic_device_id();
 
 	define_header(function, device << 16 | VENDOR_MELLANOX, CLASS_ETHERNET, BAR_SIZE);
 	define(function, PCI_STATUS, 2, PCI_STATUS_CAP_LIST, 0);

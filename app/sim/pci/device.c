@@ -37,6 +37,7 @@ device_init(void)
 
 	nic_init(&(struct front_end){.reach = mkey_reach, .cq_event = event_cq});
 	site.steer = traffic_steer;
+	site.steer_out = traffic_steer_out;
 	while (function_count < shared->config.port_count &&
 	       shared->ports[function_count].representor == 0)
 		function_count++;

@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 
-#include "caps.h"
 #include "events.h"
 #include "memory.h"
 #include "qemu.h"
@@ -35,6 +34,8 @@ enum {
 	MODIFIER = FIELD(0x30, 16),
 	STATUS = FIELD(0x0, 8),
 	SUPPORTED_ISSI = FIELD(0x360, 32),
+	ADAPTER_OUI = FIELD(0x148, 24),
+	ADAPTER_BOARD = AT(0x800),
 	EVENT_QUEUE_EVENTS = FIELD(0x2c0, 64),
 };
 
@@ -49,6 +50,21 @@ static enum status
 succeed(const struct command *command)
 {
 	(void)command;
+	return STATUS_OK;
+}
+
+static enum status
+query_hca_cap(const struct command *command)
+{
+	caps_query(command->function->number, command->in, command->out);
+	return STATUS_OK;
+}
+
+static enum status
+query_adapter(const struct command *command)
+{
+	put(command->out, ADAPTER_OUI, MELLANOX_OUI);
+	memcpy(command->out + ADAPTER_BOARD, nic_profile()->board, strlen(nic_profile()->board));
 	return STATUS_OK;
 }
 
@@ -91,7 +107,7 @@ static const struct opcode {
 	enum kind kind;
 	bool makes;
 } opcodes[] = {
-	RUN(0x100, "query-hca-cap", query_hca_cap),
+	RUN(OPCODE_QUERY_HCA_CAP, "query-hca-cap", query_hca_cap),
 	RUN(0x101, "query-adapter", query_adapter),
 	RUN(0x102, "init-hca", succeed),
 	RUN(0x103, "teardown-hca", succeed),
@@ -186,6 +202,8 @@ static const struct opcode {
 	END(0x93a, "dealloc-flow-counter", KIND_FLOW_COUNTER),
 	RUN(0x93b, "query-flow-counter", query_flow_counter),
 	RUN(0x93c, "modify-flow-table", modify_flow_table),
+	RUN(0x93d, "alloc-packet-reformat-context", alloc_reformat),
+	END(0x93e, "dealloc-packet-reformat-context", KIND_REFORMAT),
 	RUN(0x940, "alloc-modify-header-context", alloc_modify_header),
 	END(0x941, "dealloc-modify-header-context", KIND_MODIFY_HEADER),
 	MAKE(0xa04, "create-uctx", KIND_UCTX),

@@ -5,12 +5,10 @@
 #define SIM_FUNCTION_H
 
 #include "core/caps.h"
+#include "core/layout.h"
 #include "core/shared.h"
-#include "layout.h"
 
 #define CONFIG_SIZE 256
-#define MSIX_VECTORS 16
-#define PAGE_SHIFT 12
 
 /* Users come before what they use, which is the order in which a reset destroys them. */
 enum kind {
@@ -18,6 +16,7 @@ enum kind {
 	KIND_FLOW_TABLE,
 	KIND_FLOW_COUNTER,
 	KIND_MODIFY_HEADER,
+	KIND_REFORMAT,
 	KIND_TIR,
 	KIND_RQT,
 	KIND_RQ,
@@ -68,6 +67,7 @@ struct function {
 	struct objects objects[KIND_COUNT];
 	/* Flow tables, by number. Ingress ACLs are by the port behind their vport. */
 	uint32_t receive_root;
+	uint32_t transmit_root;
 	uint32_t fdb_root;
 	uint32_t ingress_roots[MAX_PORTS];
 	uint32_t own_ingress_root;

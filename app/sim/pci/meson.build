@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
-        'caps.c',
         'config.c',
         'device.c',
         'events.c',

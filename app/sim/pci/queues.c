@@ -192,6 +192,7 @@ create_sq(const struct command *command)
 		.ring = ring,
 		.cq = &cq->cq,
 		.port = accounted_port(&sq->object),
+		.function = function->number,
 		.number = sq->object.number,
 		.pd = global_pd(function, get(wq, WQ_PD)),
 		.sender = tis != NULL ? tis->sender : FROM_KERNEL,

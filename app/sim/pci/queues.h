@@ -42,7 +42,7 @@ struct q_counter {
 /* A write to one of a UAR's send registers, in host order. */
 void sq_doorbell(struct function *function, uint32_t uar, uint64_t doorbell);
 
-/* What port_transmit() calls a transport domain. */
+/* What port_send() calls a transport domain. */
 uint32_t sender_of(const struct object *domain);
 
 command_handler create_tis, modify_tis, query_tis, create_sq, modify_sq, query_sq, set_rate_limit;

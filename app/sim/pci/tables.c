@@ -13,6 +13,8 @@ enum {
 	TABLE_VPORT = FIELD(0x50, 16),
 	TABLE_TYPE = FIELD(0x80, 8),
 	TABLE_NUMBER = FIELD(0xa8, 24),
+	TABLE_REFORMATS = FIELD(0xc0, 1),
+	TABLE_DECAPS = FIELD(0xc1, 1),
 	TABLE_MISS_ACTION = FIELD(0xc4, 4),
 	TABLE_LEVEL = FIELD(0xc8, 8),
 	TABLE_LOG_SIZE = FIELD(0xd8, 8),
@@ -32,6 +34,7 @@ enum {
 	ENTRY_ACTIONS = FIELD(0x270, 16),
 	ENTRY_DESTINATIONS = FIELD(0x288, 24),
 	ENTRY_COUNTERS = FIELD(0x2a8, 24),
+	ENTRY_REFORMAT = FIELD(0x2c0, 32),
 	ENTRY_MODIFY_HEADER = FIELD(0x2e0, 32),
 	ENTRY_VALUE = AT(0x400),
 	ENTRY_LIST = AT(0x1a00),
@@ -43,15 +46,22 @@ enum {
 	COUNTER_PACKETS = FIELD(0x0, 64),
 	COUNTER_BYTES = FIELD(0x40, 64),
 
+	MODIFY_TABLE_TYPE = FIELD(0x60, 8),
 	MODIFY_COUNT = FIELD(0x78, 8),
+	MODIFY_COMMANDS = AT(0x80),
 	MODIFY_TYPE = FIELD(0x80, 4),
 	MODIFY_FIELD = FIELD(0x84, 12),
 	MODIFY_OFFSET = FIELD(0x93, 5),
 	MODIFY_VALUE = FIELD(0xa0, 32),
+
+	REFORMAT_TYPE = FIELD(0xe0, 8),
+	REFORMAT_SIZE = FIELD(0xf6, 10),
+	REFORMAT_DATA = AT(0x110),
 };
 
 enum {
 	TYPE_NIC_RECEIVE = 0,
+	TYPE_NIC_TRANSMIT = 1,
 	TYPE_INGRESS_ACL = 3,
 	TYPE_FDB = 4,
 	MISS_FORWARD = 1,
@@ -59,9 +69,10 @@ enum {
 	MODIFIER_NO_ROOT = 1,
 	MODIFY_SET = 1,
 	REGISTER_C0 = 0x51,
+	FIRST_REFORMAT_TYPE = 2, /* Linux's MLX5_REFORMAT_TYPE_L2_TO_L2_TUNNEL. */
 	ACTION_ALLOW = 1,
-	KNOWN_ACTIONS =
-		ACTION_ALLOW | ACTION_DROP | ACTION_FORWARD | ACTION_COUNT | ACTION_MODIFY_HEADER,
+	KNOWN_ACTIONS = ACTION_ALLOW | ACTION_DROP | ACTION_FORWARD | ACTION_COUNT |
+			ACTION_REFORMAT | ACTION_DECAP | ACTION_MODIFY_HEADER,
 };
 
 struct flow_group {
@@ -74,8 +85,11 @@ struct flow_group {
 	struct flow_entry *entries[];
 };
 
-struct modify_header {
+/* A modify-header or packet-reformat context. */
+struct edit_context {
 	struct object object;
+	struct edit edit;
+	uint32_t table_type;
 	uint32_t metadata;
 };
 
@@ -133,6 +147,8 @@ release_table(struct object *object)
 	free(((struct flow_table *)object)->groups);
 	if (function->receive_root == object->number)
 		function->receive_root = 0;
+	if (function->transmit_root == object->number)
+		function->transmit_root = 0;
 	if (function->fdb_root == object->number)
 		function->fdb_root = 0;
 	if (function->own_ingress_root == object->number)
@@ -153,6 +169,8 @@ create_flow_table(const struct command *command)
 	table->type = get(command->in, TABLE_TYPE);
 	table->level = get(command->in, TABLE_LEVEL);
 	table->size = 1U << MIN(get(command->in, TABLE_LOG_SIZE), 31);
+	table->tunnel_actions = get(command->in, TABLE_REFORMATS) * ACTION_REFORMAT |
+				get(command->in, TABLE_DECAPS) * ACTION_DECAP;
 	table->parts_bond = command->modifier == MODIFIER_BOND_TABLE;
 	set_miss(table, command->in);
 	return STATUS_OK;
@@ -185,6 +203,8 @@ set_flow_table_root(const struct command *command)
 
 	if (type == TYPE_NIC_RECEIVE)
 		function->receive_root = root;
+	else if (type == TYPE_NIC_TRANSMIT)
+		function->transmit_root = root;
 	else if (type == TYPE_FDB)
 		function->fdb_root = root;
 	else if (type == TYPE_INGRESS_ACL && get(command->in, TABLE_VPORT) == 0)
@@ -214,6 +234,9 @@ group_place(const struct flow_table *table, uint32_t index)
 static void
 count_users(const struct flow_entry *entry, int change)
 {
+	for (unsigned int i = 0; i < ARRAY_SIZE(entry->contexts); i++)
+		if (entry->contexts[i] != NULL)
+			entry->contexts[i]->users += change;
 	for (unsigned int i = 0; i < entry->destination_count; i++)
 		if (entry->destinations[i].object != NULL)
 			entry->destinations[i].object->users += change;
@@ -337,23 +360,53 @@ read_destinations(struct flow_entry *entry, const struct command *command,
 }
 
 static const char *
+read_edits(struct flow_entry *entry, const struct command *command, const struct flow_table *table)
+{
+	static const struct edit decap = {.kind = EDIT_DECAP};
+	struct edit_context *context;
+
+	if (entry->actions & (ACTION_REFORMAT | ACTION_DECAP) & ~table->tunnel_actions)
+		return "a rule's table was not made for tunnels";
+	if (entry->actions & ACTION_REFORMAT) {
+		context = object_find(command->function, KIND_REFORMAT,
+				      get(command->in, ENTRY_REFORMAT));
+		if (context == NULL || (entry->actions & ACTION_DECAP))
+			return "a rule's reformat does not exist, or it has two";
+		entry->contexts[0] = &context->object;
+		entry->reformat = &context->edit;
+	} else if (entry->actions & ACTION_DECAP) {
+		entry->reformat = &decap;
+	}
+	if (entry->actions & ACTION_MODIFY_HEADER) {
+		context = object_find(command->function, KIND_MODIFY_HEADER,
+				      get(command->in, ENTRY_MODIFY_HEADER));
+		if (context == NULL || context->table_type != table->type)
+			return "a rule's action was made for the other direction";
+		entry->contexts[1] = &context->object;
+		entry->rewrite = context->edit.size > 0 ? &context->edit : NULL;
+		entry->metadata = context->metadata;
+	}
+	return edits_check(entry->reformat, entry->rewrite, table->type == TYPE_NIC_TRANSMIT,
+			   entry->actions & ACTION_DROP);
+}
+
+static const char *
 read_entry(struct flow_entry *entry, const struct command *command, const struct flow_group *group)
 {
-	const struct modify_header *modify = object_find(command->function, KIND_MODIFY_HEADER,
-							 get(command->in, ENTRY_MODIFY_HEADER));
-
 	memcpy(&entry->value, command->in + ENTRY_VALUE, sizeof(entry->value));
 	for (unsigned int word = 0; word < MATCH_WORDS; word++)
 		entry->value.words[word] &= group->mask.words[word];
 	entry->index = get(command->in, ENTRY_INDEX);
 	entry->tag = get(command->in, ENTRY_TAG);
 	entry->actions = get(command->in, ENTRY_ACTIONS);
-	entry->metadata = modify != NULL ? modify->metadata : 0;
 	if (entry->actions & ~KNOWN_ACTIONS)
 		return "the model has no such flow action";
 	if ((entry->actions & ACTION_DROP) && (entry->actions & ACTION_FORWARD))
 		return "a flow entry both drops and forwards";
-	return read_destinations(entry, command, group->table);
+	if (entry->tag != 0 && group->table->type == TYPE_NIC_TRANSMIT)
+		return "a transmit rule has a tag";
+	return read_edits(entry, command, group->table)
+		       ?: read_destinations(entry, command, group->table);
 }
 
 enum status
@@ -415,6 +468,7 @@ tables_count_rules(const struct function *function)
 	for (uint32_t at = 0; (group = object_next(function, KIND_FLOW_GROUP, &at)) != NULL;) {
 		uint32_t left = group->table->type == TYPE_NIC_RECEIVE ? group->object.users : 0;
 
+		count += group->table->type == TYPE_NIC_TRANSMIT ? group->object.users : 0;
 		for (struct flow_entry *const *entry = group->entries; left > 0; entry++) {
 			left -= *entry != NULL;
 			count += *entry != NULL && ((*entry)->actions & ACTION_DROP);
@@ -451,19 +505,50 @@ query_flow_counter(const struct command *command)
 	return STATUS_OK;
 }
 
-/* The e-switch notes a frame's vport in register C0. The model rewrites nothing else. */
+static enum status
+create_context(const struct command *command, enum kind kind, const struct edit_context *model)
+{
+	struct edit_context *context = object_create(command, kind, sizeof(*context), NULL);
+
+	if (context == NULL)
+		return STATUS_LIMIT;
+	context->edit = model->edit;
+	context->table_type = model->table_type;
+	context->metadata = model->metadata;
+	return STATUS_OK;
+}
+
+/* The e-switch notes a frame's vport in register C0. The model has no other register. */
 enum status
 alloc_modify_header(const struct command *command)
 {
-	if (get(command->in, MODIFY_COUNT) != 1 || get(command->in, MODIFY_TYPE) != MODIFY_SET ||
-	    get(command->in, MODIFY_FIELD) != REGISTER_C0)
+	const uint8_t *in = command->in;
+	struct edit_context context = {.table_type = get(in, MODIFY_TABLE_TYPE)};
+	const char *mistake = NULL;
+
+	if (context.table_type <= TYPE_NIC_TRANSMIT)
+		mistake = edit_init(&context.edit, EDIT_REWRITE, in + MODIFY_COMMANDS,
+				    get(in, MODIFY_COUNT) * REWRITE_COMMAND_SIZE);
+	else if (get(in, MODIFY_COUNT) == 1 && get(in, MODIFY_TYPE) == MODIFY_SET &&
+		 get(in, MODIFY_FIELD) == REGISTER_C0)
+		context.metadata = get(in, MODIFY_VALUE) << get(in, MODIFY_OFFSET);
+	else
 		return STATUS_BAD_PARAMETER;
+	return mistake != NULL ? refuse(STATUS_BAD_PARAMETER, mistake)
+			       : create_context(command, KIND_MODIFY_HEADER, &context);
+}
 
-	struct modify_header *modify =
-		object_create(command, KIND_MODIFY_HEADER, sizeof(*modify), NULL);
+enum status
+alloc_reformat(const struct command *command)
+{
+	static const enum edit_kind kinds[] = {EDIT_ENCAP, EDIT_DECAP_L3, EDIT_ENCAP_L3};
+	uint64_t type = get(command->in, REFORMAT_TYPE) - FIRST_REFORMAT_TYPE;
+	struct edit_context context = {0};
+	const char *mistake = "the model has no such reformat";
 
-	if (modify == NULL)
-		return STATUS_LIMIT;
-	modify->metadata = get(command->in, MODIFY_VALUE) << get(command->in, MODIFY_OFFSET);
-	return STATUS_OK;
+	if (type < ARRAY_SIZE(kinds))
+		mistake = edit_init(&context.edit, kinds[type], command->in + REFORMAT_DATA,
+				    get(command->in, REFORMAT_SIZE));
+	return mistake != NULL ? refuse(STATUS_BAD_PARAMETER, mistake)
+			       : create_context(command, KIND_REFORMAT, &context);
 }

@@ -10,6 +10,8 @@ enum {
 	ACTION_DROP = 1 << 1,
 	ACTION_FORWARD = 1 << 2,
 	ACTION_COUNT = 1 << 3,
+	ACTION_REFORMAT = 1 << 4,
+	ACTION_DECAP = 1 << 5,
 	ACTION_MODIFY_HEADER = 1 << 6,
 };
 
@@ -27,6 +29,9 @@ struct flow_entry {
 	uint32_t actions;
 	uint32_t tag;
 	uint32_t metadata; /* What ACTION_MODIFY_HEADER puts in register C0. */
+	const struct edit *reformat;
+	const struct edit *rewrite;
+	struct object *contexts[2]; /* Those that hold the two, or NULL. */
 	unsigned int destination_count;
 	struct flow_destination {
 		enum destination_type type;
@@ -40,7 +45,8 @@ struct flow_table {
 	uint32_t type;
 	uint32_t level;
 	uint32_t size;
-	uint32_t miss; /* The next table's number, or 0. */
+	uint32_t tunnel_actions; /* Which of ACTION_REFORMAT and ACTION_DECAP it was made for. */
+	uint32_t miss;		 /* The next table's number, or 0. */
 	/* It parts a bond's frames: the first port's go to `miss`, the other's to that port's root.
 	 */
 	bool parts_bond;
@@ -55,11 +61,12 @@ struct firmware_counter {
 
 const struct flow_entry *table_lookup(const struct flow_table *table, const union match *fields);
 
-/* How many rules processes have made: each of an entry's TIRs is one, and so is a drop. */
+/* How many rules processes have made: each of an entry's TIRs is one, and so is a drop, and an
+ * entry for sending. */
 unsigned int tables_count_rules(const struct function *function);
 
 command_handler create_flow_table, modify_flow_table, destroy_flow_table, set_flow_table_root;
 command_handler create_flow_group, destroy_flow_group, set_flow_entry, delete_flow_entry;
-command_handler alloc_flow_counter, query_flow_counter, alloc_modify_header;
+command_handler alloc_flow_counter, query_flow_counter, alloc_modify_header, alloc_reformat;
 
 #endif

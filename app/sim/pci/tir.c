@@ -134,7 +134,8 @@ set_hash(struct rss *rss, const uint8_t *context)
 
 	rss->inner = inner != 0;
 	rss->fields = (selector & 3) * (ipv6 ? RSS_SOURCE_IPV6 : RSS_SOURCE_IPV4) |
-		      (selector >> 2 & 3) * (udp ? RSS_SOURCE_UDP : RSS_SOURCE_TCP);
+		      (selector >> 2 & 3) * (udp ? RSS_SOURCE_UDP : RSS_SOURCE_TCP) |
+		      (selector >> 4 & 1) * RSS_SPI;
 	if (get(context, TIRC_HASH) != HASH_TOEPLITZ)
 		rss->fields = 0;
 	memcpy(rss->key, context + TIRC_KEY, sizeof(rss->key));
@@ -205,9 +206,7 @@ tir_deliver(const struct object *object, const struct packet *packet, uint32_t t
 		core.queues = tir->table->queues;
 		core.size = tir->table->size;
 	}
-	if (object->uid == 0) {
-		function_port(object->function)->counters.rx_to_kernel++;
-	} else if (!cq_running(core.queues[0]->cq)) {
+	if (object->uid != 0 && !cq_running(core.queues[0]->cq)) {
 		core.queues[0]->port->counters.rx_dropped_not_ready++;
 		return true;
 	}

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "core/port.h"
+#include "core/wire.h"
 #include "events.h"
 #include "queues.h"
 #include "tables.h"
@@ -15,7 +15,6 @@
 #define MAX_HOPS 255
 
 enum {
-	MATCH_SOURCE_SQ = FIELD(0x208, 24),
 	MATCH_SOURCE_VPORT = FIELD(0x230, 16),
 	MATCH_REGISTER_C0 = FIELD(0x760, 32),
 };
@@ -23,7 +22,9 @@ enum {
 struct journey {
 	struct packet packet;
 	struct function *arrival;
+	uint8_t *buffer; /* For the frame, once it is edited. */
 	uint32_t sender;
+	uint32_t tag;
 	unsigned int hops;
 };
 
@@ -46,12 +47,25 @@ traffic_backlog(void)
 	return backlog_bytes;
 }
 
+/* Returns false if a test has captured the frame. */
+static bool
+reach_kernel(const struct journey *journey, const struct function *function)
+{
+	if (journey->sender == FROM_KERNEL)
+		return true;
+	function_port(function)->counters.rx_to_kernel++;
+	return !wire_divert(TO_KERNEL(function->number), journey->packet.data,
+			    journey->packet.length);
+}
+
 static void
 deliver(const struct journey *journey, const struct object *tir, uint32_t tag)
 {
 	const struct packet *packet = &journey->packet;
 	bool may_wait = shared->config.lossless && tir->uid != 0 && !sending;
 
+	if (tir->uid == 0 && !reach_kernel(journey, tir->function))
+		return;
 	if (!(may_wait && backlog_bytes > 0) &&
 	    tir_deliver(tir, packet, tag, journey->sender, may_wait))
 		return;
@@ -106,37 +120,66 @@ follow_misses(struct journey *journey, struct function **function, uint32_t numb
 	return NULL;
 }
 
-/* A tag stays with the frame until a later entry gives it another. */
+/* Does all that an entry says but drop, and returns the next table's number or 0. */
+static uint32_t
+apply_entry(struct journey *journey, const struct flow_entry *entry)
+{
+	uint32_t length = journey->packet.length;
+	uint32_t next = 0;
+
+	/* A tag stays with the frame until a later entry gives it another. */
+	journey->tag = entry->tag != 0 ? entry->tag : journey->tag;
+	edits_apply(entry->reformat, entry->rewrite, &journey->packet, journey->buffer);
+	for (unsigned int i = 0; i < entry->destination_count; i++) {
+		const struct flow_destination *to = &entry->destinations[i];
+
+		if (to->type == TO_COUNTER)
+			add_frame(&((struct firmware_counter *)to->object)->volume, length);
+		else if (to->type == TO_TIR)
+			deliver(journey, to->object, journey->tag);
+		else if (to->type == TO_TABLE)
+			next = to->number;
+	}
+	return next;
+}
+
 static void
 receive(struct journey *journey, struct function *function)
 {
-	uint32_t tag = 0;
-
 	for (uint32_t next = function->receive_root; next != 0; journey->hops++) {
 		const struct flow_entry *entry = follow_misses(journey, &function, next);
 
 		if (entry == NULL) {
 			/* No process took it, and the kernel's own rules did not want it. */
-			function_port(function)->counters.rx_to_kernel +=
-				journey->sender != FROM_KERNEL;
+			reach_kernel(journey, function);
 			return;
 		}
-		next = 0;
-		tag = entry->tag != 0 ? entry->tag : tag;
 		function_port(function)->counters.rx_dropped_rule +=
 			!!(entry->actions & ACTION_DROP);
-		for (unsigned int i = 0; i < entry->destination_count; i++) {
-			const struct flow_destination *to = &entry->destinations[i];
-
-			if (to->type == TO_COUNTER)
-				add_frame(&((struct firmware_counter *)to->object)->volume,
-					  journey->packet.length);
-			else if (to->type == TO_TIR)
-				deliver(journey, to->object, tag);
-			else if (to->type == TO_TABLE)
-				next = to->number;
-		}
+		next = apply_entry(journey, entry);
 	}
+}
+
+bool
+traffic_steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
+		  uint8_t buffer[MAX_EDITED_FRAME])
+{
+	struct function *function = &functions[source->function];
+	const struct flow_entry *entry = NULL;
+
+	if (function->transmit_root == 0)
+		return true;
+
+	struct journey journey = {.arrival = function, .buffer = buffer};
+
+	packet_parse(&journey.packet, frame->data, frame->length, false);
+	match_set_source_sqn(&journey.packet.fields, source->queue_number);
+	for (uint32_t next = function->transmit_root; next != 0; journey.hops++) {
+		entry = follow_misses(&journey, &function, next);
+		next = entry != NULL ? apply_entry(&journey, entry) : 0;
+	}
+	*frame = (struct rdmapmd_sim_frame){journey.packet.data, journey.packet.length};
+	return entry == NULL || !(entry->actions & ACTION_DROP);
 }
 
 /* A vport's ingress ACL notes in register C0 where a frame enters the e-switch. */
@@ -157,7 +200,8 @@ enter_switch(struct journey *journey, uint32_t vport, uint32_t acl)
 void
 traffic_steer(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t sender)
 {
-	struct journey journey = {.sender = sender};
+	static uint8_t buffer[MAX_EDITED_FRAME];
+	struct journey journey = {.buffer = buffer, .sender = sender};
 
 	journey.arrival = &functions[port < function_count ? port : shared->ports[port].device];
 	packet_parse(&journey.packet, frame, length, false);
@@ -175,7 +219,7 @@ switched_port(const struct sq *sq)
 	struct function *function = sq->object.function;
 	struct journey journey = {.arrival = function};
 
-	put((uint8_t *)&journey.packet.fields, MATCH_SOURCE_SQ, sq->object.number);
+	match_set_source_sqn(&journey.packet.fields, sq->object.number);
 	enter_switch(&journey, 0, function->own_ingress_root);
 	for (uint32_t next = function->fdb_root; next != 0; journey.hops++) {
 		const struct flow_entry *entry = follow_misses(&journey, &function, next);

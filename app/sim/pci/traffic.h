@@ -4,10 +4,13 @@
 #ifndef SIM_TRAFFIC_H
 #define SIM_TRAFFIC_H
 
+#include "core/port.h"
 #include "function.h"
 
-/* For site.steer. */
+/* For site.steer and site.steer_out. */
 void traffic_steer(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t sender);
+bool traffic_steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
+		       uint8_t buffer[MAX_EDITED_FRAME]);
 
 /*
  * Runs the queues of processes once. Both return how many descriptors, frames and completions

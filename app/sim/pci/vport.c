@@ -2,7 +2,6 @@
 
 #include "vport.h"
 
-#include "caps.h"
 #include "common/topology.h"
 #include "events.h"
 

@@ -29,14 +29,13 @@
 
 /* At an offset that no page has, it tells another process what the descriptor is. */
 struct signature {
-	uint32_t magic;
+	uint64_t instance;
 	uint32_t port;
 	uint32_t id;
 	uint32_t generation;
 	uint32_t dynamic_pages;
 };
 
-#define SIGNATURE_MAGIC 0x75766273
 #define SIGNATURE_OFFSET ((off_t)(((MMAP_DYNAMIC_PAGE - 1) << OFFSET_INDEX_BITS) * PAGE_BYTES))
 
 static uint32_t *
@@ -121,7 +120,7 @@ context_open(unsigned int port, int flags)
 void
 context_sign(const struct context *context)
 {
-	struct signature signature = {SIGNATURE_MAGIC, object_port_number(&context->object),
+	struct signature signature = {shared->instance, object_port_number(&context->object),
 				      context->id, context->generation, context->dynamic_pages};
 
 	if (pwrite(context->fd, &signature, sizeof(signature), SIGNATURE_OFFSET) < 0)
@@ -134,14 +133,31 @@ context_file_size(off_t size)
 	return size == (off_t)FILE_BYTES;
 }
 
+static bool
+read_signature(int fd, struct signature *signature)
+{
+	return pread(fd, signature, sizeof(*signature), SIGNATURE_OFFSET) == sizeof(*signature) &&
+	       signature->instance == shared->instance && is_device(signature->port);
+}
+
+int
+context_port_at(const char *path)
+{
+	struct signature signature;
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	bool is_context = fd >= 0 && read_signature(fd, &signature);
+
+	if (fd >= 0)
+		close(fd);
+	return is_context ? (int)signature.port : -1;
+}
+
 struct context *
 context_import(int fd)
 {
 	struct signature signature;
 
-	if (fd >= MAX_FD ||
-	    pread(fd, &signature, sizeof(signature), SIGNATURE_OFFSET) != sizeof(signature) ||
-	    signature.magic != SIGNATURE_MAGIC || !is_device(signature.port))
+	if (fd >= MAX_FD || !read_signature(fd, &signature))
 		return NULL;
 
 	struct context *context = create_context(signature.port, fd);

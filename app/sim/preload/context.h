@@ -58,6 +58,9 @@ void context_sign(const struct context *context);
 /* Whether a file of that size may be a context's. Needs no lock. */
 bool context_file_size(off_t size);
 
+/* The port of the context that a path such as /proc/PID/fd/N leads to, or -1. */
+int context_port_at(const char *path);
+
 /* Takes on a descriptor that was opened elsewhere. NULL unless it is a context's. */
 struct context *context_import(int fd);
 

@@ -11,6 +11,7 @@
 #include <linux/capability.h>
 
 #include "attach.h"
+#include "core/dma.h"
 #include "core/wire.h"
 #include "guest/remote.h"
 #include "process.h"
@@ -207,9 +208,23 @@ rdmapmd_sim_set_wrapping_runs(bool wrap)
 }
 
 void
-rdmapmd_sim_set_flush(bool flush)
+rdmapmd_sim_set_send_budget(unsigned int frames)
 {
-	run(CALL(SET_FLUSH, 0, flush));
+	run(CALL(SET_SEND_BUDGET, 0, frames));
+}
+
+bool
+rdmapmd_sim_set_cache(enum rdmapmd_sim_cache cache)
+{
+	return run(CALL(SET_CACHE, 0, cache));
+}
+
+void
+rdmapmd_sim_touch(const struct iovec *ranges, unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		dma_touched(ranges[i].iov_base, ranges[i].iov_len);
+	dma_fence();
 }
 
 void
@@ -239,6 +254,20 @@ rdmapmd_sim_capture(unsigned int port, void *buffer, size_t size)
 {
 	size = MIN(size, MAX_CALL_DATA);
 	return run_with(CALL(CAPTURE, checked(port), size), buffer, 0, size);
+}
+
+void
+rdmapmd_sim_set_kernel_capture(unsigned int port, bool on)
+{
+	run(CALL(SET_KERNEL_CAPTURE, checked(port),
+		 on ? RDMAPMD_SIM_WIRE_CAPTURE : RDMAPMD_SIM_WIRE_CABLE));
+}
+
+size_t
+rdmapmd_sim_capture_kernel(unsigned int port, void *buffer, size_t size)
+{
+	size = MIN(size, MAX_CALL_DATA);
+	return run_with(CALL(CAPTURE_KERNEL, checked(port), size), buffer, 0, size);
 }
 
 void

@@ -25,7 +25,7 @@ static void
 check_doorbell(const struct doorbell_page *page, uint64_t doorbell)
 {
 	uint32_t number = doorbell_queue_number(doorbell);
-	struct qp *qp = object_find(page->object.context, RDMAPMD_SIM_QP, number - FIRST_NUMBER);
+	struct qp *qp = qp_find(page->object.context, number);
 
 	if (qp == NULL || qp->page != page || qp->send.ring.size == 0) {
 		violation("bad-doorbell",

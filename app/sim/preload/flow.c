@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The commands for flow rules and flow counters. */
-
 #include "flow.h"
 
 #include <linux/capability.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
+#include "flow_action.h"
 #include "flow_spec.h"
 #include "process.h"
 #include "queue_pair.h"
-
-#define MAX_COUNTER_POINTS 2
-
-struct flow_counters {
-	struct object object;
-	uint32_t slot; /* In the shared state; 0 until a rule first uses these counters. */
-	uint32_t point_count;
-	struct mlx5_ib_flow_counters_desc points[MAX_COUNTER_POINTS];
-};
 
 struct flow {
 	struct object object;
@@ -31,83 +21,8 @@ struct matcher {
 	union match mask;
 	uint16_t priority;
 	uint8_t idle_criteria;
+	bool egress;
 };
-
-static void
-release_counters(struct object *object)
-{
-	shared->flow_counters[((struct flow_counters *)object)->slot].taken = false;
-}
-
-struct object *
-flow_counters_create(struct context *context)
-{
-	return object_create(context, object_port_number(&context->object),
-			     RDMAPMD_SIM_FLOW_COUNTERS, sizeof(struct flow_counters),
-			     release_counters);
-}
-
-int
-flow_counters_read(struct context *context, uint32_t handle, uint64_t *values, size_t count)
-{
-	const struct flow_counters *counters =
-		object_find(context, RDMAPMD_SIM_FLOW_COUNTERS, handle);
-
-	/* Linux reads only counters that a rule is using. */
-	if (counters == NULL || counters->object.users == 0)
-		return -EINVAL;
-
-	const struct volume *volume = &shared->flow_counters[counters->slot].volume;
-
-	for (uint32_t i = 0; i < counters->point_count; i++)
-		if (counters->points[i].index >= count)
-			return -EINVAL;
-	memset(values, 0, count * sizeof(*values));
-	for (uint32_t i = 0; i < counters->point_count; i++)
-		values[counters->points[i].index] +=
-			counters->points[i].description == IBV_COUNTER_PACKETS ? volume->packets
-									       : volume->bytes;
-	return 0;
-}
-
-static uint32_t
-take_counter_slot(void)
-{
-	static uint32_t cursor;
-
-	for (unsigned int tries = 1; tries < MAX_FLOW_COUNTERS; tries++) {
-		cursor = cursor % (MAX_FLOW_COUNTERS - 1) + 1;
-		if (!shared->flow_counters[cursor].taken) {
-			shared->flow_counters[cursor] =
-				(struct flow_counter){.taken = true, .client = site.client};
-			return cursor;
-		}
-	}
-	return 0;
-}
-
-/* The first rule to use a set of counters says what they count. */
-static int
-bind_counters(struct flow_counters *counters, const struct command *command)
-{
-	struct mlx5_ib_create_flow header;
-	struct mlx5_ib_flow_counters_data data = {0};
-
-	READ_PART(header, command->driver_in);
-	if (header.ncounters_data > 0 && command->driver_in.size >= sizeof(header) + sizeof(data))
-		memcpy(&data, (uint8_t *)command->driver_in.data + sizeof(header), sizeof(data));
-	if (data.ncounters > MAX_COUNTER_POINTS ||
-	    (data.ncounters == 0) != (counters->object.users > 0))
-		return -EINVAL;
-	if (data.ncounters > 0) {
-		counters->point_count = data.ncounters;
-		memcpy(counters->points, data.counters_data,
-		       data.ncounters * sizeof(counters->points[0]));
-	}
-	if (counters->slot == 0)
-		counters->slot = take_counter_slot();
-	return counters->slot != 0 ? 0 : -ENOMEM;
-}
 
 /* Reads the specifications. Returns the rule's table, or -errno. */
 static int
@@ -179,7 +94,6 @@ build_flow(struct flow *flow, const struct command *command,
 		return -EINVAL;
 
 	int table = place_rule(attributes, &description);
-	int error;
 
 	if (table < 0)
 		return table;
@@ -194,16 +108,14 @@ build_flow(struct flow *flow, const struct command *command,
 		.drop = description.drop,
 	};
 
-	if (description.has_counters) {
-		struct flow_counters *counters = object_find(
-			command->context, RDMAPMD_SIM_FLOW_COUNTERS, description.counters_handle);
+	int error =
+		flow_use_edits(&flow->object, &rule, description.actions, description.action_count);
 
-		error = counters != NULL ? bind_counters(counters, command) : -EINVAL;
-		if (error != 0)
-			return error;
-		rule.counter = counters->slot;
-		object_depend(&flow->object, counters);
-	}
+	if (error == 0 && description.has_counters)
+		error = flow_use_counters(&flow->object, &rule, description.counters_handle,
+					  command);
+	if (error != 0)
+		return error;
 	object_depend(&flow->object, qp);
 	error = add_rule(flow, &rule, &description.mask);
 	if (error != 0 || attributes->type != IBV_FLOW_ATTR_ALL_DEFAULT)
@@ -263,7 +175,8 @@ destroy_flow(struct command *command)
 }
 
 int
-flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria, uint16_t priority)
+flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria, uint16_t priority,
+		    bool egress)
 {
 	static const uint8_t nothing[sizeof(struct layer_fields)];
 	struct matcher *matcher = object_create(context, object_port_number(&context->object),
@@ -273,6 +186,7 @@ flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria
 		return -ENOMEM;
 	READ_PART(matcher->mask, mask);
 	matcher->priority = priority;
+	matcher->egress = egress;
 	for (size_t part = 0; part < sizeof(union match) / sizeof(nothing); part++) {
 		bool empty = memcmp((uint8_t *)&matcher->mask + part * sizeof(nothing), nothing,
 				    sizeof(nothing)) == 0;
@@ -308,6 +222,8 @@ witness_matcher_fields(const union match *mask)
 	WITNESS_IF(mask->outer.tcp_flags, "matcher.tcp-flags");
 	WITNESS_IF(misc3->icmp_type_and_code[0] || misc3->icmp_type_and_code[1], "matcher.icmp");
 	WITNESS_IF(misc->esp_spi, "matcher.esp");
+	WITNESS_IF(misc->esp_spi && mask->outer.udp_ports[1], "matcher.esp-in-udp");
+	WITNESS_IF(misc->source_sqn[2], "matcher.source-sqn");
 	WITNESS_IF(misc->gre_has_key, "matcher.gre-key");
 	WITNESS_IF(misc->geneve_vni, "matcher.geneve");
 	WITNESS_IF(misc3->gpe_vni, "matcher.vxlan-gpe");
@@ -316,10 +232,40 @@ witness_matcher_fields(const union match *mask)
 	WITNESS_IF(misc2->register_c0, "matcher.vport");
 }
 
+/* What a quirk has the NIC overlook. */
+static void
+blind(union match *mask, union match *value)
+{
+	if (quirk(QUIRK_BLIND_VXLAN_GPE))
+		mask->misc3.gpe_vni = mask->misc3.gpe_protocol = mask->misc3.gpe_flags = 0;
+	if (quirk(QUIRK_BLIND_MPLS))
+		mask->misc2.mpls[0] = mask->misc2.mpls_over_gre = mask->misc2.mpls_over_udp = 0;
+	if (quirk(QUIRK_BLIND_SECOND_VLAN))
+		mask->misc.second_vlan[0] = mask->misc.second_tags = 0;
+	if (quirk(QUIRK_BLIND_NO_VLAN)) {
+		mask->outer.has_vlan &= value->outer.has_vlan;
+		mask->outer.has_service_vlan &= value->outer.has_service_vlan;
+	}
+	if (quirk(QUIRK_BLIND_VPORT_TAG))
+		mask->misc2.register_c0 = 0;
+	if (quirk(QUIRK_BLIND_SOURCE_SQN))
+		match_set_source_sqn(mask, 0);
+	for (unsigned int word = 0; word < MATCH_WORDS; word++)
+		value->words[word] &= mask->words[word];
+}
+
 /* The ports of a device share their tables in the NIC. Here a rule goes to each that it admits. */
 static int
 add_to_ports(struct flow *flow, struct rule *rule, union match mask)
 {
+	if (!match_is_within(&rule->value, &mask))
+		return -EINVAL;
+	blind(&mask, &rule->value);
+	if (rule->table >= TABLE_EGRESS) {
+		rule->port = object_port_number(&flow->object);
+		return add_rule(flow, rule, &mask);
+	}
+
 	uint32_t tag = be32toh(rule->value.misc2.register_c0);
 	uint32_t tag_mask = be32toh(mask.misc2.register_c0);
 	bool switchdev = shared->config.host == HOST_SWITCHDEV;
@@ -337,6 +283,16 @@ add_to_ports(struct flow *flow, struct rule *rule, union match mask)
 	return error;
 }
 
+/* Linux's get_dests(). A frame that is sent can only go on or be dropped, and has no tag. */
+static bool
+has_one_fate(const struct matcher *matcher, const struct matcher_rule *request)
+{
+	unsigned int fates = __builtin_popcount(request->flags) + (request->qp != NULL);
+
+	return matcher->egress ? fates <= 1 && request->qp == NULL && request->tag == NULL
+			       : fates == 1;
+}
+
 static int
 build_matcher_flow(struct flow *flow, const struct matcher_rule *request)
 {
@@ -350,29 +306,32 @@ build_matcher_flow(struct flow *flow, const struct matcher_rule *request)
 		.default_miss = request->flags == MLX5_IB_ATTR_CREATE_FLOW_FLAGS_DEFAULT_MISS,
 	};
 
-	if (matcher == NULL || rule.tag >= TAG_LIMIT ||
-	    (request->flags != 0 ? request->qp != NULL || rule.drop == rule.default_miss
-				 : qp == NULL))
+	if (matcher == NULL || rule.tag >= TAG_LIMIT || !has_one_fate(matcher, request) ||
+	    (request->qp != NULL && qp == NULL))
 		return -EINVAL;
 	if (matcher->priority >= RULE_PRIORITIES)
 		return -ENOMEM;
-	if (rule.default_miss && quirk(QUIRK_NO_MULTI_PATH_TIRS))
+	if (rule.default_miss && (matcher->egress || quirk(QUIRK_NO_MULTI_PATH_TIRS)))
 		return -EOPNOTSUPP;
 	if (!match_is_supported(&matcher->mask, !quirk(QUIRK_NO_FLEX_PARSER)))
 		return -EINVAL;
 	witness_matcher_fields(&matcher->mask);
 	WITNESS_IF(rule.default_miss, "matcher.default-miss");
+	WITNESS_IF(matcher->egress, "matcher.egress");
 	READ_PART(rule.value, request->value);
 	rule.idle_criteria = matcher->idle_criteria;
 	rule.table = matches_multicast(&rule.value.outer, &matcher->mask.outer)
 			     ? TABLE_MULTICAST
 			     : 2 * matcher->priority + 1;
+	rule.table += matcher->egress ? TABLE_EGRESS : 0;
 	if (qp != NULL)
 		rule.destination = destination_of(qp);
 	rule.destination.client = site.client;
 	object_depend(&flow->object, matcher);
 	object_depend(&flow->object, qp);
-	return add_to_ports(flow, &rule, matcher->mask);
+	return flow_use_edits(&flow->object, &rule, request->actions.data,
+			      request->actions.size / sizeof(uint32_t))
+		       ?: add_to_ports(flow, &rule, matcher->mask);
 }
 
 int

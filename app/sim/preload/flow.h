@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Flow rules and their counters. */
+/* Flow rules. */
 #ifndef SIM_FLOW_H
 #define SIM_FLOW_H
 
@@ -8,21 +8,19 @@
 
 command_handler create_flow, destroy_flow;
 
-struct object *flow_counters_create(struct context *context);
-int flow_counters_read(struct context *context, uint32_t handle, uint64_t *values, size_t count);
-
 /* What mlx5dv_create_flow() asks for. */
 struct matcher_rule {
 	uint32_t matcher;
 	struct bytes value;
 	const uint32_t *qp; /* These two are NULL if absent. */
 	const uint32_t *tag;
-	uint32_t flags; /* enum mlx5_ib_create_flow_flags */
+	struct bytes actions; /* Their handles. */
+	uint32_t flags;	      /* enum mlx5_ib_create_flow_flags */
 };
 
 /* These return a handle, or -errno. */
 int flow_matcher_create(struct context *context, struct bytes mask, uint8_t criteria,
-			uint16_t priority);
+			uint16_t priority, bool egress);
 int flow_matcher_add_rule(struct context *context, const struct matcher_rule *request);
 
 /* What register C0 holds for a frame from that port, in switchdev mode. */

@@ -23,6 +23,7 @@ union spec {
 	struct ib_uverbs_flow_spec_gre gre;
 	struct ib_uverbs_flow_spec_action_tag tag;
 	struct ib_uverbs_flow_spec_action_count count;
+	struct ib_uverbs_flow_spec_action_handle action;
 };
 
 /* One layer's part of a description. */
@@ -149,6 +150,10 @@ add_action(struct flow_description *description, const union spec *spec)
 		description->has_counters = true;
 		description->counters_handle = spec->count.handle;
 		WITNESS("flow.count");
+	} else if (spec->type == IBV_FLOW_SPEC_ACTION_HANDLE &&
+		   description->action_count < MAX_RULE_ACTIONS) {
+		description->actions[description->action_count++] = spec->action.handle;
+		WITNESS("flow.action");
 	} else {
 		return -EINVAL;
 	}
@@ -240,8 +245,8 @@ flow_describe(struct flow_description *description, const uint8_t *specs, size_t
 
 		/* Linux checks the EtherTypes before it looks at any one specification. */
 		error = error != 0 ? error : refusal;
-		if (i == 0)
-			description->multicast_only = is_multicast_only(&spec);
+		if (i == 0 || quirk(QUIRK_MULTICAST_LAST))
+			description->multicast_only |= is_multicast_only(&spec);
 		specs += spec.size;
 		size -= spec.size;
 	}

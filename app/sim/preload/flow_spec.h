@@ -7,6 +7,7 @@
 #include "core/packet.h"
 
 #define TAG_LIMIT (1 << 24)
+#define MAX_RULE_ACTIONS 2
 
 /* What a command's list of specifications says. */
 struct flow_description {
@@ -14,6 +15,8 @@ struct flow_description {
 	union match mask;
 	uint32_t tag;
 	uint32_t counters_handle;
+	uint32_t actions[MAX_RULE_ACTIONS]; /* Their handles. */
+	unsigned int action_count;
 	bool has_tag;
 	bool has_counters;
 	bool drop;

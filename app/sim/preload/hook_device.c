@@ -24,6 +24,32 @@
 
 #define NOT_A_NODE INT_MIN
 
+static void (*after_command)(void *);
+static void *after_command_argument;
+
+void
+rdmapmd_sim_after_command(void (*hook)(void *), void *argument)
+{
+	after_command_argument = argument;
+	after_command = hook;
+}
+
+/* Passes on the system call's result, and its errno. */
+static int
+end_command(int result)
+{
+	static __thread bool in_hook;
+	int saved_errno = errno;
+
+	if (after_command != NULL && !in_hook) {
+		in_hook = true;
+		after_command(after_command_argument);
+		in_hook = false;
+	}
+	errno = saved_errno;
+	return result;
+}
+
 static bool
 parse_node(const char *path, const char *prefix, long *number)
 {
@@ -131,11 +157,23 @@ HOOK(int, __open_2, (const char *path, int flags))
 	return port == NOT_A_NODE ? NEXT(__open_2)(path, flags) : open_node(port, flags);
 }
 
+static bool
+may_be_context(const struct stat *status)
+{
+	return !inside_model && S_ISREG(status->st_mode) && status->st_nlink == 0 &&
+	       context_file_size(status->st_size) && process_attach() == 0;
+}
+
 HOOK(int, stat, (const char *path, struct stat *status))
 {
 	int port = node_port(path);
 
-	return port == NOT_A_NODE ? NEXT(stat)(path, status) : stat_node(port, status);
+	if (port != NOT_A_NODE)
+		return stat_node(port, status);
+	if (NEXT(stat)(path, status) != 0)
+		return -1;
+	port = may_be_context(status) ? context_port_at(path) : -1;
+	return port < 0 ? 0 : stat_node(port, status);
 }
 
 HOOK(int, access, (const char *path, int mode))
@@ -173,8 +211,7 @@ enter_context(int fd)
 static int
 import_node(int fd, const struct stat *status)
 {
-	if (inside_model || !S_ISREG(status->st_mode) || status->st_nlink != 0 ||
-	    !context_file_size(status->st_size) || process_attach() != 0)
+	if (!may_be_context(status))
 		return NOT_A_NODE;
 	model_enter();
 
@@ -218,7 +255,7 @@ HOOK(ssize_t, write, (int fd, const void *data, size_t size))
 	int error = uverbs_write(context, data, size);
 
 	model_leave();
-	return error != 0 ? libc_result(error) : (ssize_t)size;
+	return end_command(libc_result(error)) != 0 ? -1 : (ssize_t)size;
 }
 
 HOOK(int, ioctl, (int fd, unsigned long request, ...))
@@ -231,16 +268,16 @@ HOOK(int, ioctl, (int fd, unsigned long request, ...))
 	struct context *context = enter_context(fd);
 
 	va_end(rest);
-	if (request == RDMA_VERBS_IOCTL && real_kernel() &&
-	    libc_result(real_kernel_admit(fd, argument)) < 0)
-		return -1;
+	if (request == RDMA_VERBS_IOCTL && real_kernel())
+		return end_command(libc_result(real_kernel_admit(fd, argument))
+					   ?: NEXT(ioctl)(fd, request, argument));
 	if (context == NULL)
 		return interface_ioctl(fd, request, argument, NEXT(ioctl));
 
 	int error = request == RDMA_VERBS_IOCTL ? uverbs_ioctl(context, argument) : -ENOTTY;
 
 	model_leave();
-	return libc_result(error);
+	return end_command(libc_result(error));
 }
 
 HOOK(int, dup, (int fd))

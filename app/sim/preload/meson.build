@@ -11,6 +11,7 @@ sim_preload = files(
         'ethtool_link.c',
         'event.c',
         'flow.c',
+        'flow_action.c',
         'flow_spec.c',
         'hook_device.c',
         'hook_memory.c',

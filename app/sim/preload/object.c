@@ -37,7 +37,7 @@ void *
 object_create(struct context *context, unsigned int port, enum rdmapmd_sim_object kind, size_t size,
 	      void (*release)(struct object *object))
 {
-	if (first_free == 0 && high_water + 1 == MAX_OBJECTS)
+	if (first_free == 0 && high_water + 1 == MAX_OBJECTS - FIRST_NUMBER)
 		return NULL;
 
 	struct object *object = calloc(1, size);
@@ -118,10 +118,10 @@ void
 objects_destroy_all(struct context *context)
 {
 	static const enum rdmapmd_sim_object order[] = {
-		RDMAPMD_SIM_FLOW, RDMAPMD_SIM_FLOW_MATCHER,  RDMAPMD_SIM_FLOW_COUNTERS,
-		RDMAPMD_SIM_QP,	  RDMAPMD_SIM_TABLE,	     RDMAPMD_SIM_WQ,
-		RDMAPMD_SIM_CQ,	  RDMAPMD_SIM_CHANNEL,	     RDMAPMD_SIM_MR,
-		RDMAPMD_SIM_PD,	  RDMAPMD_SIM_DOORBELL_PAGE,
+		RDMAPMD_SIM_FLOW,	 RDMAPMD_SIM_FLOW_MATCHER, RDMAPMD_SIM_FLOW_COUNTERS,
+		RDMAPMD_SIM_FLOW_ACTION, RDMAPMD_SIM_QP,	   RDMAPMD_SIM_TABLE,
+		RDMAPMD_SIM_WQ,		 RDMAPMD_SIM_CQ,	   RDMAPMD_SIM_CHANNEL,
+		RDMAPMD_SIM_MR,		 RDMAPMD_SIM_PD,	   RDMAPMD_SIM_DOORBELL_PAGE,
 	};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(order); i++) {

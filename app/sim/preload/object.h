@@ -60,7 +60,7 @@ void objects_destroy_all(struct context *context);
 /* For a forked child. */
 void objects_forget(void);
 
-/* Its QP, WQ or CQ number. */
+/* Its WQ or CQ number. */
 static inline uint32_t
 object_number(const struct object *object)
 {

@@ -83,16 +83,15 @@ build_hash_qp(struct qp *qp, const struct command *command,
 	if (request->create_flags != 0 || request->max_send_wr != 0 ||
 	    (driver.flags & ~RECEIVE_FLAGS) ||
 	    driver.rx_hash_function != MLX5_RX_HASH_FUNC_TOEPLITZ ||
-	    (fields & MLX5_RX_HASH_IPSEC_SPI) ||
 	    ((fields & MLX5_RX_HASH_INNER) && !(driver.flags & MLX5_QP_FLAG_TUNNEL_OFFLOADS)))
 		return -EOPNOTSUPP;
 	if (driver.rx_key_len != TOEPLITZ_KEY_SIZE || (fields == 0 && qp->table->size != 1) ||
 	    ((fields & HASH_IPV4) && (fields & HASH_IPV6)) ||
-	    ((fields & HASH_TCP) && (fields & HASH_UDP)))
+	    !!(fields & HASH_TCP) + !!(fields & HASH_UDP) + !!(fields & MLX5_RX_HASH_IPSEC_SPI) > 1)
 		return -EINVAL;
 	qp->tir = (struct tir){
 		/* Verbs numbers the fields as the core does. */
-		.rss = {.fields = (uint8_t)fields, .inner = fields & MLX5_RX_HASH_INNER},
+		.rss = {.fields = (uint16_t)fields, .inner = fields & MLX5_RX_HASH_INNER},
 		.queues = qp->table->queues,
 		.size = qp->table->size,
 	};
@@ -102,6 +101,7 @@ build_hash_qp(struct qp *qp, const struct command *command,
 	WITNESS_IF(fields & HASH_IPV6, "qp.hash.ipv6");
 	WITNESS_IF(fields & HASH_TCP, "qp.hash.tcp");
 	WITNESS_IF(fields & HASH_UDP, "qp.hash.udp");
+	WITNESS_IF(fields & MLX5_RX_HASH_IPSEC_SPI, "qp.hash.spi");
 	WITNESS_IF(fields & MLX5_RX_HASH_INNER, "qp.hash.inner");
 	return set_receive_flags(qp, driver.flags);
 }
@@ -153,15 +153,16 @@ build_raw_qp(struct qp *qp, const struct command *command,
 		.ring = {.size = driver.sq_wqe_count, .stride = BLOCK_SIZE},
 		.cq = &send_cq->cq,
 		.sender = command->context->id,
+		.function = object_port_number(pd),
 		.port = pd->port,
-		.number = object_number(&qp->object),
+		.number = qp_number(qp),
 		.pd = object_number(pd),
 		.user_index = driver.uidx,
 	};
 	qp->receive = (struct receive_queue){
 		.cq = &receive_cq->cq,
 		.port = pd->port,
-		.number = object_number(&qp->object),
+		.number = qp_number(qp),
 		.pd = object_number(pd),
 		.user_index = driver.uidx,
 		.strip_vlan = request->create_flags & IBV_QP_CREATE_CVLAN_STRIPPING,
@@ -190,7 +191,7 @@ answer_creation(const struct command *command, const struct qp *qp,
 {
 	struct mlx5_ib_create_qp_resp driver_response = {0};
 	struct ib_uverbs_ex_create_qp_resp response = {
-		.base = {qp->object.handle, object_number(&qp->object), request->max_send_wr,
+		.base = {qp->object.handle, qp_number(qp), request->max_send_wr,
 			 request->max_recv_wr, request->max_send_sge, request->max_recv_sge,
 			 request->max_inline_data},
 		.response_length = sizeof(response),
@@ -359,6 +360,9 @@ modify_qp(struct command *command)
 		return -EINVAL;
 	/* MODIFY_SQ names the state that the kernel remembers. Firmware may or may not mind. */
 	if (quirk(QUIRK_STRICT_SQ_STATE) && qp->known_send_state != qp->send.state)
+		return -EINVAL;
+	if (quirk(QUIRK_STUCK_SQ_ERROR) && qp->send.state == QUEUE_ERROR &&
+	    qp->state != IBV_QPS_ERR)
 		return -EINVAL;
 	if (request.attr_mask & IBV_QP_RATE_LIMIT) {
 		int error = check_rate(qp, extended.rate_limit);

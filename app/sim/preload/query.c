@@ -55,6 +55,7 @@ set_up_mlx5_context(const struct command *command)
 	struct mlx5_ib_alloc_ucontext_req_v2 request;
 
 	READ_PART(request, command->driver_in);
+	/* There are no DevX objects here. libmlx5 and net_mlx5 then ask for a plain context. */
 	if (request.flags & MLX5_IB_ALLOC_UCTX_DEVX)
 		return -EOPNOTSUPP;
 	context->dynamic_pages =
@@ -106,7 +107,6 @@ static struct ib_uverbs_query_device_resp
 describe_device(const struct object *context)
 {
 	const struct profile *profile = nic_profile();
-	bool virtual = shared->config.function != PHYSICAL_FUNCTION;
 
 	return (struct ib_uverbs_query_device_resp){
 		.fw_ver = (uint64_t)profile->firmware[0] << 32 |
@@ -116,10 +116,9 @@ describe_device(const struct object *context)
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = -PAGE_BYTES,
 		/* Verbs gives the maker's IEEE OUI here, not its PCI id. */
-		.vendor_id = 0x02c9,
-		.vendor_part_id = context->port->kind == PORT_FOREIGN
-					  ? DEVICE_CONNECTX3_PRO
-					  : profile->device_id + virtual,
+		.vendor_id = MELLANOX_OUI,
+		.vendor_part_id = context->port->kind == PORT_FOREIGN ? DEVICE_CONNECTX3_PRO
+								      : nic_device_id(),
 		.max_qp = MAX_OBJECTS / 2,
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
 		.device_cap_flags = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |

@@ -4,6 +4,7 @@
 #ifndef SIM_QUEUE_PAIR_H
 #define SIM_QUEUE_PAIR_H
 
+#include "core/port.h"
 #include "core/send.h"
 #include "wq.h"
 
@@ -23,5 +24,19 @@ struct qp {
 	struct tir tir;
 	uint8_t hears_own;
 };
+
+/* Rules can match a send queue's number, so those of all processes differ. */
+static inline uint32_t
+qp_number(const struct qp *qp)
+{
+	return site.client * MAX_OBJECTS + object_number(&qp->object);
+}
+
+static inline struct qp *
+qp_find(const struct context *context, uint32_t number)
+{
+	return object_find(context, RDMAPMD_SIM_QP,
+			   number - site.client * MAX_OBJECTS - FIRST_NUMBER);
+}
 
 #endif

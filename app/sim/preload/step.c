@@ -219,6 +219,7 @@ step_init(void)
 	nic_init(&(struct front_end){region_reach, ring_intact, cq_post_event});
 	is_stepped = shared->config.stepped;
 	site.steer = steer;
+	site.steer_out = steer_out;
 	steer_deliver = deliver;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/caps.h"
 #include "flow.h"
+#include "flow_action.h"
 #include "pin.h"
 #include "query.h"
 #include "uverbs_write.h"
@@ -124,15 +125,21 @@ destroy_uar(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	return error == -EBUSY ? 0 : error;
 }
 
+/* Hands back a new object's handle, or passes on an error. */
+static int
+put_handle(struct ib_uverbs_ioctl_hdr *header, uint16_t id, int handle)
+{
+	if (handle < 0)
+		return handle;
+	find_attribute(header, id)->data = handle;
+	return 0;
+}
+
 static int
 create_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 {
-	struct object *counters = flow_counters_create(context);
-
-	if (counters == NULL)
-		return -ENOMEM;
-	find_attribute(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE)->data = counters->handle;
-	return 0;
+	return put_handle(header, UVERBS_ATTR_CREATE_COUNTERS_HANDLE,
+			  flow_counters_create(context));
 }
 
 static int
@@ -153,16 +160,6 @@ read_counters(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 				  values.data, values.size / sizeof(uint64_t));
 }
 
-/* Hands back a new object's handle, or passes on an error. */
-static int
-put_handle(struct ib_uverbs_ioctl_hdr *header, uint16_t id, int handle)
-{
-	if (handle < 0)
-		return handle;
-	find_attribute(header, id)->data = handle;
-	return 0;
-}
-
 /* The low half of an attribute's data: a number, or a handle. NULL if it is absent. */
 static const uint32_t *
 optional(struct ib_uverbs_ioctl_hdr *header, uint16_t id)
@@ -178,19 +175,22 @@ create_matcher(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	struct bytes mask = input(header, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_MASK);
 	uint8_t criteria = find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_MATCH_CRITERIA)->data;
 	uint16_t priority = find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_TYPE)->data;
+	const uint32_t *flags = optional(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS);
+	const uint32_t *type = optional(header, MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE);
 
 	if (quirk(QUIRK_OLD_KERNEL))
 		return -EPROTONOSUPPORT;
 	if (mask.size == 0 || mask.size > sizeof(struct mlx5_ib_match_params) ||
-	    (find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS)->data &
-	     ~(uint64_t)IBV_FLOW_ATTR_FLAGS_EGRESS))
+	    (flags != NULL && (type != NULL || (*flags & ~IBV_FLOW_ATTR_FLAGS_EGRESS))))
 		return -EINVAL;
-	/* Only the receive tables are modelled. */
-	if (find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS)->data != 0 ||
-	    find_attribute(header, MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE)->data != 0)
+	/* Only the NIC's own tables are modelled. */
+	if (type != NULL && *type > MLX5_IB_UAPI_FLOW_TABLE_TYPE_NIC_TX)
 		return -EOPNOTSUPP;
+
+	bool egress = (flags != NULL && *flags != 0) || (type != NULL && *type != 0);
+
 	return put_handle(header, MLX5_IB_ATTR_FLOW_MATCHER_CREATE_HANDLE,
-			  flow_matcher_create(context, mask, criteria, priority));
+			  flow_matcher_create(context, mask, criteria, priority, egress));
 }
 
 static int
@@ -208,12 +208,63 @@ create_matcher_flow(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 		.value = input(header, MLX5_IB_ATTR_CREATE_FLOW_MATCH_VALUE),
 		.qp = optional(header, MLX5_IB_ATTR_CREATE_FLOW_DEST_QP),
 		.tag = optional(header, MLX5_IB_ATTR_CREATE_FLOW_TAG),
+		.actions = input(header, MLX5_IB_ATTR_CREATE_FLOW_ARR_FLOW_ACTIONS),
 		.matcher = find_attribute(header, MLX5_IB_ATTR_CREATE_FLOW_MATCHER)->data,
 		.flags = find_attribute(header, MLX5_IB_ATTR_CREATE_FLOW_FLAGS)->data,
 	};
 
 	return put_handle(header, MLX5_IB_ATTR_CREATE_FLOW_HANDLE,
 			  flow_matcher_add_rule(context, &request));
+}
+
+static int
+create_rewrite(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint32_t table = find_attribute(header, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_FT_TYPE)->data;
+	struct bytes commands = input(header, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_ACTIONS_PRM);
+
+	return put_handle(header, MLX5_IB_ATTR_CREATE_MODIFY_HEADER_HANDLE,
+			  flow_rewrite_create(context, table, commands));
+}
+
+static int
+create_reformat(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	uint32_t table = find_attribute(header, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_FT_TYPE)->data;
+	uint32_t type = find_attribute(header, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_TYPE)->data;
+	struct bytes data = input(header, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_DATA_BUF);
+
+	return put_handle(header, MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_HANDLE,
+			  flow_reformat_create(context, table, type, data));
+}
+
+static int
+destroy_action(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	return object_destroy_handle(
+		context, RDMAPMD_SIM_FLOW_ACTION,
+		find_attribute(header, UVERBS_ATTR_DESTROY_FLOW_ACTION_HANDLE)->data);
+}
+
+/* Linux lets even a context without DevX ask this one question (devx_is_whitelist_cmd). */
+static int
+query_hca_cap(struct context *context, struct ib_uverbs_ioctl_hdr *header)
+{
+	struct bytes question = input(header, MLX5_IB_ATTR_DEVX_OTHER_CMD_IN);
+	uint8_t answer[QUERY_HCA_CAP_OUT] = {0};
+
+	if (quirk(QUIRK_NO_DEVX))
+		return -EPROTONOSUPPORT;
+	if (question.size < QUERY_HCA_CAP_IN || load16(question.data) != OPCODE_QUERY_HCA_CAP)
+		return -EINVAL;
+
+	int error = command_admit(context, "query_hca_cap", false);
+
+	if (error != 0)
+		return error;
+	caps_query(object_port_number(&context->object), question.data, answer);
+	put_output(header, MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, answer, sizeof(answer));
+	return 0;
 }
 
 static int
@@ -260,6 +311,13 @@ static const struct {
 	 destroy_matcher},
 	{UVERBS_OBJECT_FLOW, MLX5_IB_METHOD_CREATE_FLOW, false, "create_matcher_flow",
 	 create_matcher_flow},
+	{UVERBS_OBJECT_FLOW_ACTION, MLX5_IB_METHOD_FLOW_ACTION_CREATE_MODIFY_HEADER, false,
+	 "create_modify_header", create_rewrite},
+	{UVERBS_OBJECT_FLOW_ACTION, MLX5_IB_METHOD_FLOW_ACTION_CREATE_PACKET_REFORMAT, false,
+	 "create_packet_reformat", create_reformat},
+	{UVERBS_OBJECT_FLOW_ACTION, UVERBS_METHOD_FLOW_ACTION_DESTROY, true, "destroy_flow_action",
+	 destroy_action},
+	{MLX5_IB_OBJECT_DEVX, MLX5_IB_METHOD_DEVX_OTHER, false, NULL, query_hca_cap},
 	{UVERBS_OBJECT_DEVICE, MLX5_IB_METHOD_QUERY_PORT, false, "query_vport", query_vport},
 };
 

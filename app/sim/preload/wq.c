@@ -130,7 +130,8 @@ transition_allowed(const struct wq *wq, uint32_t to)
 {
 	switch (to) {
 	case IBV_WQS_RESET:
-		return wq->state != IBV_WQS_RESET;
+		return wq->state != IBV_WQS_RESET &&
+		       !(quirk(QUIRK_STUCK_WQ_ERROR) && wq->queue.state == QUEUE_ERROR);
 	case IBV_WQS_RDY:
 		return wq->queue.state != QUEUE_ERROR;
 	case IBV_WQS_ERR:
@@ -160,7 +161,7 @@ modify_wq(struct command *command)
 	if (!transition_allowed(wq, state))
 		return -EINVAL;
 	/* On the way to RDY, Linux overwrites the firmware's mask with that of the counter set. */
-	if (wq->state == IBV_WQS_RESET && state == IBV_WQS_RDY)
+	if ((wq->state == IBV_WQS_RESET && state == IBV_WQS_RDY) || quirk(QUIRK_FIXED_VLAN_STRIP))
 		flags_mask = 0;
 	if (flags_mask & IBV_WQ_FLAGS_CVLAN_STRIPPING) {
 		WITNESS("wq.vlan-strip.modify");
@@ -168,9 +169,11 @@ modify_wq(struct command *command)
 	}
 	WITNESS_IF(state == IBV_WQS_RESET, "wq.to-reset");
 	WITNESS_IF(state == IBV_WQS_ERR, "wq.to-error");
+	wq->dead |= quirk(QUIRK_DEAD_STOPPED_WQ) && state == IBV_WQS_RESET &&
+		    wq->queue.state == QUEUE_READY;
 	wq->state = state;
 	if (state == IBV_WQS_RDY)
-		receive_queue_set_state(&wq->queue, QUEUE_READY);
+		receive_queue_set_state(&wq->queue, wq->dead ? QUEUE_RESET : QUEUE_READY);
 	else
 		receive_queue_set_state(&wq->queue,
 					state == IBV_WQS_RESET ? QUEUE_RESET : QUEUE_ERROR);

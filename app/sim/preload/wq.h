@@ -9,6 +9,7 @@
 
 struct wq {
 	struct object object;
+	bool dead; /* QUIRK_DEAD_STOPPED_WQ has struck. */
 	struct receive_queue queue;
 	uint32_t state; /* As the kernel knows it: it does not hear of the NIC's errors. */
 };

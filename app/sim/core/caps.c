@@ -2,9 +2,11 @@
 
 #include "caps.h"
 
+#include "layout.h"
+#include "shared.h"
+
 #define CAP(name, offset, width, value) put(page, FIELD(offset, width), value)
 #define LOG2(number) __builtin_ctz(number)
-#define MELLANOX_OUI 0x02c9
 /* Geneve, MPLS over GRE and over UDP, VXLAN-GPE, both ICMPs, and GTP-U with its TEID. */
 #define FLEX_PROTOCOLS (1 << 3 | 3 << 4 | 1 << 7 | 3 << 8 | 1 << 11 | 1 << 19)
 
@@ -19,9 +21,9 @@ enum {
 };
 
 enum {
-	CAP_FUNCTION = FIELD(0x50, 16),
-	ADAPTER_OUI = FIELD(0x148, 24),
-	ADAPTER_BOARD = AT(0x800),
+	QUERY_PAGE = FIELD(0x30, 15),
+	QUERY_FUNCTION = FIELD(0x50, 16),
+	ANSWER_PAGE = AT(0x80),
 };
 
 static bool
@@ -65,13 +67,13 @@ describe_limits(uint8_t *page)
 	CAP(log_max_vlan_list, 0x3eb, 5, 12);
 	CAP(log_max_current_mc_list, 0x3f3, 5, LOG_MAX_MULTICAST);
 	CAP(log_max_current_uc_list, 0x3fb, 5, LOG_MAX_UNICAST);
-	CAP(log_max_uctx, 0x463, 5, 16);
+	CAP(log_max_uctx, 0x463, 5, quirk(QUIRK_NO_DEVX) ? 0 : 16);
 	CAP(log_max_umem, 0x46b, 5, 23);
 	CAP(log_max_l2_table, 0x483, 5, 10);
 }
 
 static void
-describe_general(uint8_t *page, const struct function *function)
+describe_general(uint8_t *page, unsigned int port)
 {
 	const struct profile *profile = nic_profile();
 
@@ -100,7 +102,7 @@ describe_general(uint8_t *page, const struct function *function)
 	CAP(roce, 0x21d, 1, 1);
 	CAP(cq_oi, 0x220, 1, 1);
 	CAP(xrc, 0x23c, 1, 1);
-	CAP(lag_master, 0x27b, 1, shared->config.host == HOST_BOND && function->number < 2);
+	CAP(lag_master, 0x27b, 1, shared->config.host == HOST_BOND && port < 2);
 	CAP(num_lag_ports, 0x27c, 4, shared->config.host == HOST_BOND ? 2 : 0);
 	CAP(disable_local_lb_uc, 0x3e1, 1, 1);
 	CAP(disable_local_lb_mc, 0x3e2, 1, 1);
@@ -111,6 +113,7 @@ describe_general(uint8_t *page, const struct function *function)
 	CAP(cqe_compression_128, 0x5be, 1, 1);
 	CAP(cqe_compression, 0x5bf, 1, 1);
 	CAP(cqe_compression_max_num, 0x5d0, 16, MAX_COMPRESSED_RUN);
+	CAP(wait_on_time, 0x68c, 1, profile->waits);
 	CAP(uctx_cap, 0x6a0, 32, 1);
 }
 
@@ -142,15 +145,22 @@ describe_ethernet(uint8_t *page)
 static void
 describe_table(uint8_t *page)
 {
+	bool edits = nic_profile()->edits;
+
 	CAP(ft_support, 0x0, 1, 1);
 	CAP(flow_counter, 0x2, 1, 1);
 	CAP(flow_modify_en, 0x3, 1, 1);
 	CAP(modify_root, 0x4, 1, 1);
 	CAP(identified_miss_table_mode, 0x5, 1, 1);
 	CAP(flow_table_modify, 0x6, 1, 1);
+	CAP(reformat, 0x7, 1, edits);
+	CAP(decap, 0x8, 1, edits);
+	CAP(reformat_l3_tunnel_to_l2, 0x12, 1, edits);
+	CAP(reformat_l2_to_l3_tunnel, 0x13, 1, edits);
+	CAP(reformat_and_modify_action, 0x14, 1, edits);
 	CAP(table_miss_action_domain, 0x17, 1, 1);
 	CAP(log_max_ft_size, 0x22, 6, 16);
-	CAP(max_modify_header_actions, 0x30, 8, 1);
+	CAP(max_modify_header_actions, 0x30, 8, edits ? MAX_REWRITE_COMMANDS : 0);
 	CAP(max_ft_level, 0x38, 8, UINT8_MAX);
 	CAP(log_max_ft_num, 0x78, 8, 16);
 	CAP(log_max_flow_counter, 0x90, 8, 3);
@@ -162,13 +172,29 @@ describe_table(uint8_t *page)
 }
 
 static void
-describe_page(uint8_t *page, const struct command *command)
+describe_nic_tables(uint8_t *page)
 {
-	switch (command->modifier >> 1) {
+	bool edits = nic_profile()->edits;
+
+	CAP(nic_rx_multi_path_tirs, 0x0, 1, !quirk(QUIRK_NO_MULTI_PATH_TIRS));
+	CAP(encap_general_header, 0x20, 1, edits);
+	CAP(log_max_packet_reformat_context, 0x2b, 5, edits ? 16 : 0);
+	CAP(max_encap_header_size, 0x36, 10, edits ? MAX_ENCAP_HEADER : 0);
+	describe_table(page + AT(0x200));
+	if (shared->config.host == HOST_SWITCHDEV)
+		describe_table(page + AT(0x400));
+	describe_table(page + AT(0x800));
+}
+
+void
+caps_query(unsigned int port, const uint8_t *in, uint8_t *out)
+{
+	uint8_t *page = out + ANSWER_PAGE;
+
+	switch (get(in, QUERY_PAGE)) {
 	case PAGE_GENERAL:
-		describe_general(page, command->function);
-		CAP(vhca_id, 0x30, 16,
-		    get(command->in, CAP_FUNCTION) * MAX_PORTS + command->function->number);
+		describe_general(page, port);
+		CAP(vhca_id, 0x30, 16, get(in, QUERY_FUNCTION) * MAX_PORTS + port);
 		break;
 	case PAGE_ETHERNET:
 		describe_ethernet(page);
@@ -179,10 +205,7 @@ describe_page(uint8_t *page, const struct command *command)
 		CAP(roce_address_table_size, 0xf0, 16, 32);
 		break;
 	case PAGE_FLOW_TABLES:
-		CAP(nic_rx_multi_path_tirs, 0x0, 1, !quirk(QUIRK_NO_MULTI_PATH_TIRS));
-		describe_table(page + AT(0x200));
-		if (shared->config.host == HOST_SWITCHDEV)
-			describe_table(page + AT(0x400));
+		describe_nic_tables(page);
 		break;
 	case PAGE_ESWITCH_FLOW_TABLES:
 		CAP(fdb_to_vport_reg_c_id, 0x0, 8, shared->config.profile != PROFILE_CX4);
@@ -205,19 +228,4 @@ describe_page(uint8_t *page, const struct command *command)
 	default:
 		break;
 	}
-}
-
-enum status
-query_hca_cap(const struct command *command)
-{
-	describe_page(command->out + AT(0x80), command);
-	return STATUS_OK;
-}
-
-enum status
-query_adapter(const struct command *command)
-{
-	put(command->out, ADAPTER_OUI, MELLANOX_OUI);
-	memcpy(command->out + ADAPTER_BOARD, nic_profile()->board, strlen(nic_profile()->board));
-	return STATUS_OK;
 }
