@@ -42,6 +42,7 @@ cx4_and_cx5 = {'cx4': cx4_write, 'cx5': {'model': ['--uverbs', 'ioctl']}}
 each_nic = cx4_and_cx5 + {'cx6': cx6}
 four_ports = {'model': ['--ports', '4', '--numa-node', '0']}
 
+env_program = find_program('env')
 driver_tests = {}
 foreach folder: ['mem', 'rx', 'tx', 'bursts', 'port', 'flow', 'steering', 'secondary', 'ethdev',
         'pci', 'parity']
@@ -63,7 +64,7 @@ foreach folder: ['mem', 'rx', 'tx', 'bursts', 'port', 'flow', 'steering', 'secon
             if 'hugepages' in run
                 command = [with_hugepages.full_path(), run['hugepages'], command]
             endif
-            test(label == '' ? name : name + '-' + label, find_program('env'),
+            test(label == '' ? name : name + '-' + label, env_program,
                     args: command,
                     env: test_env,
                     depends: unit ? [] : test_depends,

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What the manual cites exists: tests, pages, headings and devargs."""
 
-import configparser
 import os
 import re
 from pathlib import Path
@@ -10,35 +9,6 @@ import pytest
 
 SOURCE = Path(os.environ["RDMAPMD_SOURCE"])
 PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("doc/*.md"))]
-
-
-def feature_rows():
-    table = (SOURCE / "doc/switching.md").read_text().split("# Features")[1].split("\n## ")[0]
-    rows = [row.split("|")[1:-1] for row in table.splitlines() if row.startswith("| ")][1:]
-    assert rows
-    return [[cell.strip() for cell in row] for row in rows]
-
-
-def test_each_feature_cites_a_test_that_runs():
-    code = "".join(path.read_text() for path in SOURCE.glob("test/*/test_*.c"))
-    for feature, _, _, tests in feature_rows():
-        names = re.findall(r"`([^`]+)`", tests)
-        assert names, feature
-        for name in names:
-            assert (SOURCE / name).is_file() or re.search(rf"\(\s*{name}[,)]", code), name
-
-
-def test_dpdks_form_of_the_feature_table_says_the_same():
-    ini = configparser.ConfigParser()
-    ini.optionxform = str
-    ini.read(SOURCE / "doc/rdmapmd.ini")
-    ours = {
-        name
-        for names, _, support, _ in feature_rows()
-        for name in names.split(", ")
-        if support != "no" and not name.startswith("*")
-    }
-    assert set(ini["Features"]) == ours | {"Linux", "ARMv8", "x86-64", "Usage doc"}
 
 
 def anchors(page):

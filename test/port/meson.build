@@ -22,6 +22,7 @@ programs = {
         'no-netlink': {'model': ['--quirk', 'no-rdma-netlink']},
         'switchdev-no-netlink': {'model': ['--host', 'switchdev', '--quirk', 'no-rdma-netlink']},
     }},
+    'live_host': {},
     'open': {'runs': {'pf': {}}},
     'pod': {'runs': {
         'trusted': {'model': pod + 'trusted'},

@@ -4,7 +4,6 @@
 
 #include "flow/flow.h"
 #include "memory_api.h"
-#include "port/bind.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "port/txq.h"
@@ -119,6 +118,9 @@ rdmapmd_op_dev_start(struct rte_eth_dev *dev)
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	int ret = check_queues(port);
 
+	if (ret == 0)
+		ret = port->filters.isolated ? rdmapmd_host_survey(&port->host)
+					     : rdmapmd_port_may_take_traffic(port);
 	if (ret != 0)
 		return ret;
 	ret = open_queues(port);

@@ -6,7 +6,6 @@
 
 #include "flow/flow.h"
 #include "memory_api.h"
-#include "port/bind.h"
 #include "port/events.h"
 #include "port/rxq.h"
 #include "secondary/request.h"

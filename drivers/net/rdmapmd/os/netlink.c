@@ -5,24 +5,18 @@
 #include <linux/rtnetlink.h>
 #include <stdalign.h>
 
-#include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
 
 #define REPLY_SIZE 32768 /* the most that the kernel puts in one part of a dump */
-
-struct request {
-	struct nlmsghdr header;
-	struct ifinfomsg body; /* or one attribute */
-};
 
 struct walk {
 	rdmapmd_port_found_t *found;
 	void *arg;
 };
 
-/* The request is a dump or asks for an acknowledgment, so that the replies end. */
-static int
-ask(int bus, const struct nlmsghdr *request, mnl_cb_t on_reply, void *arg)
+int
+rdmapmd_netlink_ask(int bus, const struct rdmapmd_netlink_request *request, mnl_cb_t on_reply,
+		    void *arg)
 {
 	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
 	alignas(struct nlmsghdr) char reply[REPLY_SIZE];
@@ -31,7 +25,7 @@ ask(int bus, const struct nlmsghdr *request, mnl_cb_t on_reply, void *arg)
 	if (socket == NULL)
 		return -errno;
 	if (mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) == 0 &&
-	    mnl_socket_sendto(socket, request, request->nlmsg_len) >= 0)
+	    mnl_socket_sendto(socket, request, request->header.nlmsg_len) >= 0)
 		ret = MNL_CB_OK;
 	while (ret == MNL_CB_OK) {
 		ssize_t len = mnl_socket_recvfrom(socket, reply, sizeof(reply));
@@ -44,8 +38,8 @@ ask(int bus, const struct nlmsghdr *request, mnl_cb_t on_reply, void *arg)
 	return ret;
 }
 
-static const struct nlattr *
-attribute(const struct nlmsghdr *message, size_t offset, uint16_t type)
+const struct nlattr *
+rdmapmd_netlink_find(const struct nlmsghdr *message, size_t offset, uint16_t type)
 {
 	const struct nlattr *found;
 
@@ -55,66 +49,70 @@ attribute(const struct nlmsghdr *message, size_t offset, uint16_t type)
 	return NULL;
 }
 
-static uint32_t
-number(const struct nlmsghdr *message, size_t offset, uint16_t type)
+uint32_t
+rdmapmd_netlink_u32(const struct nlmsghdr *message, size_t offset, uint16_t type)
 {
-	const struct nlattr *found = attribute(message, offset, type);
+	const struct nlattr *found = rdmapmd_netlink_find(message, offset, type);
 
 	return found != NULL ? mnl_attr_get_u32(found) : 0;
 }
 
-static struct request
+static struct rdmapmd_netlink_request
 rdma_dump(uint16_t command)
 {
-	return (struct request){{NLMSG_HDRLEN, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
-				 NLM_F_REQUEST | NLM_F_DUMP}};
+	return (struct rdmapmd_netlink_request){{NLMSG_HDRLEN,
+						 RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
+						 NLM_F_REQUEST | NLM_F_DUMP}};
 }
 
 static int
 on_port(const struct nlmsghdr *message, void *arg)
 {
-	const struct nlattr *name = attribute(message, 0, RDMA_NLDEV_ATTR_DEV_NAME);
-	uint32_t ifindex = number(message, 0, RDMA_NLDEV_ATTR_NDEV_INDEX);
+	const struct nlattr *name = rdmapmd_netlink_find(message, 0, RDMA_NLDEV_ATTR_DEV_NAME);
+	uint32_t ifindex = rdmapmd_netlink_u32(message, 0, RDMA_NLDEV_ATTR_NDEV_INDEX);
 	const struct walk *walk = arg;
 
 	if (name != NULL && ifindex != 0)
-		walk->found(mnl_attr_get_str(name), number(message, 0, RDMA_NLDEV_ATTR_PORT_INDEX),
-			    ifindex, walk->arg);
+		walk->found(mnl_attr_get_str(name),
+			    rdmapmd_netlink_u32(message, 0, RDMA_NLDEV_ATTR_PORT_INDEX), ifindex,
+			    walk->arg);
 	return MNL_CB_OK;
 }
 
 static int
 on_device(const struct nlmsghdr *message, void *walk)
 {
-	struct request request = rdma_dump(RDMA_NLDEV_CMD_PORT_GET);
+	struct rdmapmd_netlink_request request = rdma_dump(RDMA_NLDEV_CMD_PORT_GET);
 
 	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_DEV_INDEX,
-			 number(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX));
-	errno = -ask(NETLINK_RDMA, &request.header, on_port, walk);
+			 rdmapmd_netlink_u32(message, 0, RDMA_NLDEV_ATTR_DEV_INDEX));
+	errno = -rdmapmd_netlink_ask(NETLINK_RDMA, &request, on_port, walk);
 	return errno == 0 || errno == EINVAL ? MNL_CB_OK : MNL_CB_ERROR; /* EINVAL: it has gone */
 }
 
 int
 rdmapmd_netlink_rdma_ports(rdmapmd_port_found_t *found, void *arg)
 {
-	struct request request = rdma_dump(RDMA_NLDEV_CMD_GET);
+	struct rdmapmd_netlink_request request = rdma_dump(RDMA_NLDEV_CMD_GET);
 
-	return ask(NETLINK_RDMA, &request.header, on_device, &(struct walk){found, arg});
+	return rdmapmd_netlink_ask(NETLINK_RDMA, &request, on_device, &(struct walk){found, arg});
 }
 
 static int
 on_link(const struct nlmsghdr *message, void *master)
 {
-	*(uint32_t *)master = number(message, sizeof(struct ifinfomsg), IFLA_MASTER);
+	*(uint32_t *)master = rdmapmd_netlink_u32(message, sizeof(struct ifinfomsg), IFLA_MASTER);
 	return MNL_CB_OK;
 }
 
 int
 rdmapmd_netlink_master(uint32_t ifindex, uint32_t *master)
 {
-	struct request request = {{sizeof(request), RTM_GETLINK, NLM_F_REQUEST | NLM_F_ACK},
-				  {.ifi_index = (int)ifindex}};
+	struct rdmapmd_netlink_request request =
+		RDMAPMD_NETLINK_REQUEST(RTM_GETLINK, NLM_F_ACK, struct ifinfomsg);
+	struct ifinfomsg *link = mnl_nlmsg_get_payload(&request.header);
 
+	link->ifi_index = (int)ifindex;
 	*master = 0;
-	return ask(NETLINK_ROUTE, &request.header, on_link, master);
+	return rdmapmd_netlink_ask(NETLINK_ROUTE, &request, on_link, master);
 }

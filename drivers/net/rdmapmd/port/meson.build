@@ -3,7 +3,6 @@
 sources += files(
         'adapter.c',
         'args.c',
-        'bind.c',
         'events.c',
         'host.c',
         'port.c',

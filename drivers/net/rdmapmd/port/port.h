@@ -76,6 +76,17 @@ void rdmapmd_port_init(struct rdmapmd_port *port);
 void rdmapmd_port_enter(struct rdmapmd_port *port);
 void rdmapmd_port_leave(struct rdmapmd_port *port);
 
+/*
+ * May the port's filters take their frames from the kernel? They may not if they would lock the
+ * host's users out: then this logs why, and returns -EPERM. It surveys the host anew.
+ */
+int rdmapmd_port_may_take_traffic(struct rdmapmd_port *port);
+
+/* Find the device at @location, and hold its interface. Unbinding also undoes a bind that failed.
+ */
+int rdmapmd_port_bind(struct rte_eth_dev *dev, const struct rdmapmd_location *location);
+void rdmapmd_port_unbind(struct rdmapmd_port *port);
+
 /* List a port of this primary process, or with NULL take it off the list. */
 void rdmapmd_port_publish(uint16_t port_id, struct rdmapmd_port *port);
 
