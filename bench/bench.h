@@ -26,20 +26,33 @@
 #define VXLAN_VNI 42
 #define MARK_ID 5
 
-enum mode {
-	MODE_RX,
-	MODE_TX,
-	MODE_FORWARD,
-	MODE_EMPTY
+/* Where a batch's calls go. */
+struct lane {
+	uint16_t port;
+	uint16_t queue;
+	uint16_t burst;
+};
+
+struct program {
+	const char *name;
+	/* Moves up to count packets, and returns how many. The array has room for a burst more. */
+	unsigned int (*run)(const struct lane *lane, struct rte_mbuf **packets, unsigned int count);
+	bool receives;
+	bool sends;
+	bool uses_data; /* of the packets that it receives */
 };
 
 /* bench/rows.py says what each field means. */
 #define WORKLOAD_FIELDS(X) \
 	X(burst)           \
-	X(batch)           \
+	X(waiting)         \
+	X(varied)          \
+	X(cache)           \
+	X(nic_pace)        \
 	X(rx_queues)       \
 	X(tx_queues)       \
 	X(segments)        \
+	X(first_segment)   \
 	X(mtu)             \
 	X(pools)           \
 	X(pool_cache)      \
@@ -51,9 +64,6 @@ enum mode {
 	X(vlan)            \
 	X(tso)             \
 	X(hash)            \
-	X(swap)            \
-	X(flushed)         \
-	X(prepare)         \
 	X(vxlan)           \
 	X(mark)            \
 	X(timestamp)       \
@@ -63,7 +73,7 @@ enum mode {
 	X(unregistered)
 
 struct workload {
-	enum mode mode;
+	const struct program *program;
 	int sizes[MAX_SIZES];
 	int size_count;
 #define DECLARE_FIELD(name) int name;
@@ -81,23 +91,25 @@ struct traffic {
 };
 
 struct subject {
-	/* "net_mlx5", "rdmapmd" or "floor". */
+	/* "net_mlx5", "rdmapmd", "floor", or the path of another build of rdmapmd. */
 	const char *driver;
 	const char *settings;
 	int simd;
 	unsigned int sim_port;
 
-	bool is_floor;
+	struct floor *floor; /* NULL for a driver */
 	struct rte_device *device;
 	uint16_t port;
 	struct traffic *traffic;
 	/* For each Rx queue, a frame of each size that RSS sends there. */
 	uint8_t frames[MAX_QUEUES][MAX_SIZES][MAX_FRAME];
 	unsigned int next_size;
+	unsigned int batches;
 
 	/* Totals of the last loop_run(). */
 	uint64_t packets;
 	uint64_t cycles;
+	/* What the model's counters should say once the NIC is idle. */
 	uint64_t wire_frames;
 	uint64_t wire_bytes;
 	/* Why the subject left the job; empty while it is sound. */
@@ -117,6 +129,12 @@ struct rte_mbuf *traffic_tx_packet(struct traffic *traffic, int size);
 /* Trades each packet for the one that has been held longest, which no cache still holds. */
 void traffic_age(struct traffic *traffic, struct rte_mbuf **packets, unsigned int count);
 
+/* programs.c. NULL if there is none. */
+const struct program *program_named(const char *name);
+
+/* builds.c. Returns the name that the build's vdevs start with. */
+const char *build_load(const char *path);
+
 /* subject.c */
 bool subject_open(struct subject *subject);
 void subject_close(struct subject *subject);
@@ -130,9 +148,13 @@ void loop_calibrate(void);
  * arrived. The model runs between the burst calls, and only those calls are timed.
  */
 bool loop_run(struct subject *subject, unsigned int packets);
+/* Lets the NIC finish, and checks what reached the wire. */
+void loop_drain(struct subject *subject);
 
-/* floor.c: what any driver must do, and no more. */
-uint16_t floor_rx(struct rte_mempool *pool, struct rte_mbuf **packets, uint16_t count, int size);
-uint16_t floor_tx(struct rte_mbuf **packets, uint16_t count);
+/* floor.c. The last two do the NIC's part. */
+bool floor_open(struct subject *subject);
+void floor_close(struct floor *floor);
+void floor_inject(struct floor *floor, const struct rdmapmd_sim_frame *frames, unsigned int count);
+void floor_complete(struct floor *floor);
 
 #endif

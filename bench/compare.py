@@ -16,11 +16,13 @@ import measure
 import page
 import report
 from engine import EngineError, Result
-from rows import ROWS, Row
+from rows import LAST_LEVEL, ROWS, Row
 
 TOP = Path(__file__).resolve().parent.parent
 # The suite of Debian that has its newest DPDK.
 NEWEST = "sid"
+# The model has eight ports, and a row may need four of them.
+MOST_BUILDS = 4
 NAMES = [row.name for row in ROWS] + ["startup"]
 
 
@@ -37,16 +39,18 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", metavar="ROW", help="names or patterns such as 'tx*' (default: all)")
     add("--list", action="store_true", help="list the rows")
-    add("--only", choices=("instructions", "cycles"), help="take one measure only")
+    add("--only", choices=("instructions", "cycles", "bus"), help="take one measure only")
     add("--turns", type=int, default=41, help="timed turns in each pass (default: 41)")
     add("--defaults", action="store_true", help="try only each row's first settings")
     add("--devargs", default="", metavar="LIST", help="add these to rdmapmd's settings")
+    add("--against", type=Path, action="append", default=[], metavar="LIBRARY",
+        help="also run this build of the driver, such as an older one; implies --defaults")
     add("--simd", type=int, choices=(64, 128, 256, 512), help="EAL's vector limit for every row")
     add("--newest", action="store_true", help="also race Debian's newest DPDK, in a root")
     add("-v", "--verbose", action="store_true", help="show the cost at every setting tried")
     add("--json", type=Path, metavar="FILE", help="default: BUILD/bench/results.json")
     add("--load", type=Path, metavar="FILE", help="report on saved results; measure nothing")
-    add("--update-doc", action="store_true", help="--newest, and rewrite doc/performance.*")
+    add("--update-doc", action="store_true", help="rewrite doc/performance.*; implies --defaults")
     add("--strict", action="store_true", help="exit with 1 if a target is missed")
     add("--build", type=Path, required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
@@ -55,8 +59,11 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no row matches '{pattern}': see --list")
     if args.turns < 1:
         parser.error("--turns must be at least 1")
-    if args.update_doc and (args.rows or args.only or changes(args)):
-        parser.error("--update-doc needs every row as it is, and both measures")
+    if args.update_doc and (args.rows or args.only or args.devargs or args.simd):
+        parser.error("--update-doc needs every row as it is, and every measure")
+    if len(args.against) > MOST_BUILDS or not all(path.is_file() for path in args.against):
+        parser.error(f"--against takes the path of a librte_net_rdmapmd.so, {MOST_BUILDS} at most")
+    args.defaults |= args.update_doc or bool(args.against)
     return args
 
 
@@ -77,8 +84,13 @@ def describe_machine(build: Path) -> Result:
 
 
 def as_asked(row: Row, args: argparse.Namespace) -> Row:
-    settings = row.settings[:1] if args.defaults else row.settings
-    return replace(row, settings=settings, extra=args.devargs, simd=args.simd or row.simd)
+    return replace(
+        row,
+        settings=row.settings[:1] if args.defaults else row.settings,
+        extra=args.devargs,
+        simd=args.simd or row.simd,
+        builds=tuple(str(path.resolve()) for path in args.against),
+    )
 
 
 def race_newest(args: argparse.Namespace) -> Result:
@@ -100,12 +112,17 @@ def take_measures(args: argparse.Namespace) -> Result:
     names = [name for name in NAMES if any(fnmatch(name, p) for p in args.rows or ["*"])]
     rows = [as_asked(row, args) for row in ROWS if row.name in names]
     results = {"machine": describe_machine(args.build)}
-    if rows and args.only != "cycles":
+    if not measure.cpu_has("cldemote") and any(row.load.cache == LAST_LEVEL for row in rows):
+        print("This CPU has no CLDEMOTE, so the last-level-cache rows are left out", file=sys.stderr)
+        rows = [row for row in rows if row.load.cache != LAST_LEVEL]
+    if rows and args.only in (None, "bus"):
+        results["bus"] = measure.bus(args.build, rows)
+    if rows and args.only in (None, "instructions"):
         profiles = args.build / "bench/profiles"
         profiles.mkdir(exist_ok=True)
         print(f"Counting instructions; callgrind's profiles go to {profiles}", file=sys.stderr)
         results["instructions"] = measure.instructions(args.build, rows, profiles)
-    if rows and args.only != "instructions":
+    if rows and args.only in (None, "cycles"):
         print("Timing", file=sys.stderr)
         results["cycles"] = measure.cycles(args.build, rows, args.turns)
     if "startup" in names:
@@ -117,13 +134,13 @@ def main() -> int:
     args = parse_arguments()
     if args.list:
         for row in ROWS:
-            print(f"{row.name:22}{row.title}")
-        print(f"{'startup':22}Memory per queue, and time to first packet")
+            print(f"{row.name:24}{row.title}")
+        print(f"{'startup':24}Memory per queue, and time to first packet")
         return 0
     try:
         results = json.loads(args.load.read_text()) if args.load else take_measures(args)
         output = args.json or args.build / "bench/results.json"
-        if args.newest or (args.update_doc and not args.load):
+        if args.newest:
             # What is measured so far survives a failure there, and --load can resume from it.
             if not args.load:
                 output.write_text(json.dumps(results, indent=1) + "\n")

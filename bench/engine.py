@@ -34,7 +34,7 @@ class EngineError(Exception):
 
 @dataclass(frozen=True)
 class Subject:
-    driver: str  # net_mlx5, rdmapmd or floor
+    driver: str  # net_mlx5, rdmapmd, floor, or the path of another build of rdmapmd
     settings: str = ""
     simd: int = 256
 
@@ -51,6 +51,7 @@ class Job:
     turn: int = 0
     turns: int = 0
     seed: int = 1
+    exact: bool = False  # count every doorbell
 
 
 def eal_options(jobs: list[Job]) -> list[str]:
@@ -102,6 +103,6 @@ def count_instructions(build: Path, jobs: list[Job], profiles: Path) -> list[lis
             job, job_results = by_name[label[1]]
             subject, result = job.subjects[int(label[2])], job_results[int(label[2])]
             result["instructions"] = int(total[1]) / result["counts"]["packets"]
-            name = ".".join(filter(None, (job.name, subject.driver, subject.settings)))
+            name = ".".join(filter(None, (job.name, Path(subject.driver).name, subject.settings)))
             dump.replace(profiles / name)
     return results

@@ -1,49 +1,169 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The floor: the mempool's get and put, and the mbuf fields that any driver writes or reads. */
+/*
+ * The floor: a stand-in for a driver and its NIC. Its bursts touch each cache line that no driver
+ * can avoid, once, and ask for it as early as a driver could. They decode and encode nothing.
+ */
+
+#include <sys/uio.h>
+
+#include <rte_malloc.h>
 
 #include "bench.h"
 
-/* The 16 bytes at rearm_data, and those at rx_descriptor_fields1: a store each. */
-typedef uint64_t mbuf_fields __attribute__((vector_size(16), may_alias));
+#define WQES_IN_LINE 4
+#define MINIS_IN_LINE 8
+#define AHEAD 32
+/* Packets for each refill, and for each Tx completion. */
+#define REFILL 32
+#define COMPLETE 64
 
-uint16_t
-floor_rx(struct rte_mempool *pool, struct rte_mbuf **packets, uint16_t count, int size)
+struct line {
+	volatile uint32_t words[RTE_CACHE_LINE_MIN_SIZE / sizeof(uint32_t)];
+};
+
+/* The counters run free, and count packets. */
+struct floor {
+	struct line rx_cqes[RING_SIZE];
+	struct line rx_wqes[RING_SIZE / WQES_IN_LINE];
+	struct line tx_wqes[RING_SIZE / WQES_IN_LINE];
+	struct line tx_cqe;
+	struct rte_mbuf *mbufs[RING_SIZE];
+	struct rte_mempool *pool;
+	uint32_t data_offset;
+	bool data_is_used;
+	bool sends;
+	uint32_t arrived, announced, prefetched, received, refilled;
+	uint32_t sent, completed;
+};
+
+#define RX_CQE(floor, i) (&(floor)->rx_cqes[(i) % RING_SIZE])
+#define WQE(wqes, i) (&(wqes)[(i) % RING_SIZE / WQES_IN_LINE])
+
+static uint16_t
+receive(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-	struct rte_mbuf model = {
-		.data_off = RTE_PKTMBUF_HEADROOM,
-		.refcnt = 1,
-		.nb_segs = 1,
-		.pkt_len = size,
-		.data_len = size,
-	};
-	const size_t rearm = offsetof(struct rte_mbuf, data_off);
-	const size_t lengths = offsetof(struct rte_mbuf, packet_type);
-	const mbuf_fields rearm_fields = *(mbuf_fields *)((char *)&model + rearm);
-	const mbuf_fields length_fields = *(mbuf_fields *)((char *)&model + lengths);
+	struct floor *floor = queue;
+	uint32_t first = floor->received % RING_SIZE;
+	uint32_t i = floor->prefetched, end;
 
-	if (rte_mempool_get_bulk(pool, (void **)packets, count) != 0)
+	/* Until the first CQE is there, the NIC may still write any of the lines. */
+	if (floor->received == floor->announced && RX_CQE(floor, first)->words[0] == 0)
 		return 0;
+	floor->announced = floor->arrived;
+	count = RTE_MIN(RTE_MIN((uint32_t)count, RING_SIZE - first),
+			floor->announced - floor->received);
+	end = floor->received +
+	      RTE_MIN(count + (uint32_t)AHEAD, floor->announced - floor->received);
+	for (uint32_t j = i; j < end; j += WQES_IN_LINE) {
+		rte_prefetch0(RX_CQE(floor, RTE_ALIGN_FLOOR(j, MINIS_IN_LINE)));
+		rte_prefetch0(WQE(floor->rx_wqes, j));
+	}
 #pragma GCC unroll 8
-	for (unsigned int i = 0; i < count; i++) {
-		char *mbuf = (char *)packets[i];
+	for (i = floor->data_is_used ? i : end; i < end; i++)
+		rte_prefetch0(RTE_PTR_ADD(floor->mbufs[i % RING_SIZE], floor->data_offset));
+	floor->prefetched = end;
+	for (i = 0; floor->sends && i < count; i += WQES_IN_LINE)
+		rte_prefetch0(WQE(floor->tx_wqes, floor->sent + i));
+	if (floor->sends)
+		rte_prefetch0(&floor->tx_cqe);
 
-		*(mbuf_fields *)(mbuf + rearm) = rearm_fields;
-		*(mbuf_fields *)(mbuf + lengths) = length_fields;
+	memcpy(packets, &floor->mbufs[first], count * sizeof(void *));
+#pragma GCC unroll 8
+	for (i = 0; i < count; i++) {
+		packets[i]->packet_type = RTE_PTYPE_L3_IPV4;
+		floor->rx_cqes[first + i].words[0] = 0;
+	}
+	floor->received += count;
+	for (; floor->received - floor->refilled >= REFILL; floor->refilled += REFILL) {
+		first = floor->refilled % RING_SIZE;
+		if (rte_mempool_get_bulk(floor->pool, (void **)&floor->mbufs[first], REFILL) != 0)
+			rte_exit(EXIT_FAILURE, "the floor's pool ran out\n");
+		for (i = 0; i < REFILL; i += WQES_IN_LINE)
+			WQE(floor->rx_wqes, first + i)->words[0] = 0;
 	}
 	return count;
 }
 
-uint16_t
-floor_tx(struct rte_mbuf **packets, uint16_t count)
+static uint16_t
+transmit(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
-#pragma GCC unroll 8
-	for (unsigned int i = 0; i < count; i++) {
-		const struct rte_mbuf *mbuf = packets[i];
+	struct floor *floor = queue;
 
-		/* Keeps the loads that a descriptor would be made from. */
-		__asm__ volatile("" : : "r"(rte_pktmbuf_mtod(mbuf, char *)), "r"(mbuf->data_len));
-	}
-	rte_mempool_put_bulk(packets[0]->pool, (void **)packets, count);
+	if (floor->sent % COMPLETE + count >= COMPLETE)
+		(void)floor->tx_cqe.words[0];
+	for (uint32_t i = 0; i < count; i += WQES_IN_LINE)
+		WQE(floor->tx_wqes, floor->sent + i)->words[0] = 0;
+#pragma GCC unroll 8
+	for (uint32_t i = 0; i < count; i++)
+		(void)*(volatile uint16_t *)&packets[i]->data_len;
+	floor->sent += count;
+	/* A doorbell follows the WQEs. */
+	rte_wmb();
+	rte_mempool_put_bulk(floor->pool, (void **)packets, count);
 	return count;
+}
+
+bool
+floor_open(struct subject *subject)
+{
+	static void *no_callbacks[1];
+	struct floor *floor = rte_zmalloc(NULL, sizeof(*floor), RTE_CACHE_LINE_SIZE);
+	struct rte_mempool *pool = subject->traffic->pools[0];
+
+	if (floor == NULL || rte_pktmbuf_alloc_bulk(pool, floor->mbufs, RING_SIZE) != 0) {
+		rte_free(floor);
+		return subject_fail(subject, "no memory for the floor");
+	}
+	floor->pool = pool;
+	floor->sends = subject->traffic->load->program->sends;
+	floor->data_is_used = subject->traffic->load->program->uses_data;
+	floor->data_offset = rte_pktmbuf_mtod(floor->mbufs[0], char *) - (char *)floor->mbufs[0];
+	subject->floor = floor;
+	/* An unused port id lets the floor run the very loop that the drivers run. */
+	subject->port = RTE_MAX_ETHPORTS - 1;
+	rte_eth_fp_ops[subject->port] = (struct rte_eth_fp_ops){
+		.rx_pkt_burst = receive,
+		.tx_pkt_burst = transmit,
+		.rxq = {(void **)&subject->floor, (void *)no_callbacks},
+		.txq = {(void **)&subject->floor, (void *)no_callbacks},
+	};
+	return true;
+}
+
+void
+floor_close(struct floor *floor)
+{
+	for (uint32_t i = floor->received; i != floor->refilled + RING_SIZE; i++)
+		rte_pktmbuf_free(floor->mbufs[i % RING_SIZE]);
+	rte_free(floor);
+}
+
+void
+floor_inject(struct floor *floor, const struct rdmapmd_sim_frame *frames, unsigned int count)
+{
+	struct iovec touched[3 * MAX_BURST], *next = touched;
+
+	RX_CQE(floor, floor->arrived)->words[0] = count;
+	for (unsigned int i = 0; i < count; i++, floor->arrived++) {
+		struct rte_mbuf *mbuf = floor->mbufs[floor->arrived % RING_SIZE];
+		void *data = RTE_PTR_ADD(mbuf, floor->data_offset);
+
+		*next++ = (struct iovec){memcpy(data, frames[i].data, frames[i].length),
+					 frames[i].length};
+		*next++ = (struct iovec){WQE(floor->rx_wqes, floor->arrived), 1};
+		if (i == 0 || floor->arrived % MINIS_IN_LINE == 0)
+			*next++ = (struct iovec){RX_CQE(floor, floor->arrived), 1};
+	}
+	rdmapmd_sim_touch(touched, next - touched);
+}
+
+void
+floor_complete(struct floor *floor)
+{
+	struct iovec touched[MAX_BURST + 1] = {{&floor->tx_cqe, 1}}, *next = touched + 1;
+
+	for (; floor->completed != floor->sent; floor->completed++)
+		*next++ = (struct iovec){WQE(floor->tx_wqes, floor->completed), 1};
+	rdmapmd_sim_touch(touched, next - touched);
 }

@@ -1,36 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/*
- * The loop that every subject runs. Only the functions named measured_* count: the clock is read
- * around them, and callgrind collects inside them.
- */
+/* The loop that every subject runs: it feeds a program, times it, and checks what it moved. */
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include <rte_cycles.h>
+#include <rte_jhash.h>
 #include <rte_mbuf_dyn.h>
 
 #include "bench.h"
 
 /* How often the model may run, with a batch unfinished, before the subject counts as stuck. */
-#define MAX_RETRIES 64
+#define MAX_RETRIES 1024
 #define TSO_HEADERS 54
-
-#define measured __attribute__((noinline)) static unsigned int
-
-/* Where a batch's calls go. */
-struct lane {
-	uint16_t port;
-	uint16_t queue;
-	uint16_t burst;
-	int size;
-	struct rte_mempool *pool;
-};
-
-/* Moves up to count packets, and returns how many. The array has room for a burst more. */
-typedef unsigned int batch_function(const struct lane *lane, struct rte_mbuf **packets,
-				    unsigned int count);
 
 static uint64_t clock_cost;
 
@@ -39,6 +22,8 @@ read_clock(void)
 {
 	uint64_t now;
 
+	/* Stores and prefetches that are in flight must not finish on the model's time. */
+	rte_mb();
 	/* On x86 this is lfence: the clock is read neither early nor late. */
 	rte_rmb();
 	now = rte_rdtsc();
@@ -67,128 +52,6 @@ loop_calibrate(void)
 	clock_cost = samples[RTE_DIM(samples) / 2];
 }
 
-measured
-measured_rx(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int done = 0, got;
-
-	do {
-		got = rte_eth_rx_burst(lane->port, lane->queue, packets + done, lane->burst);
-		done += got;
-	} while (done < count && got != 0);
-	return done;
-}
-
-measured
-measured_tx(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int done = 0, sent;
-
-	do {
-		sent = rte_eth_tx_burst(lane->port, lane->queue, packets + done,
-					RTE_MIN(count - done, lane->burst));
-		done += sent;
-	} while (done < count && sent != 0);
-	return done;
-}
-
-/* As Open vSwitch sends. */
-measured
-measured_prepared_tx(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int done = 0, sent;
-
-	do {
-		sent = rte_eth_tx_prepare(lane->port, lane->queue, packets + done,
-					  RTE_MIN(count - done, lane->burst));
-		sent = rte_eth_tx_burst(lane->port, lane->queue, packets + done, sent);
-		done += sent;
-	} while (done < count && sent != 0);
-	return done;
-}
-
-/* A packet that Tx refuses is missing from the result, which fails the subject. */
-measured
-measured_forward(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int done = 0, got;
-
-	do {
-		got = rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst);
-		done += rte_eth_tx_burst(lane->port, lane->queue, packets, got);
-	} while (done < count && got != 0);
-	return done;
-}
-
-measured
-measured_swap(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int done = 0, got;
-
-	do {
-		got = rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst);
-		for (unsigned int i = 0; i < got; i++) {
-			struct rte_ether_hdr *header =
-				rte_pktmbuf_mtod(packets[i], struct rte_ether_hdr *);
-			struct rte_ether_addr source = header->src_addr;
-
-			header->src_addr = header->dst_addr;
-			header->dst_addr = source;
-		}
-		done += rte_eth_tx_burst(lane->port, lane->queue, packets, got);
-	} while (done < count && got != 0);
-	return done;
-}
-
-measured
-measured_empty(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	unsigned int polls = 0;
-
-	while (polls < count &&
-	       rte_eth_rx_burst(lane->port, lane->queue, packets, lane->burst) == 0)
-		polls++;
-	return polls;
-}
-
-measured
-measured_floor_rx(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	return floor_rx(lane->pool, packets, count, lane->size);
-}
-
-measured
-measured_floor_tx(const struct lane *lane __rte_unused, struct rte_mbuf **packets,
-		  unsigned int count)
-{
-	return floor_tx(packets, count);
-}
-
-measured
-measured_floor_forward(const struct lane *lane, struct rte_mbuf **packets, unsigned int count)
-{
-	return floor_rx(lane->pool, packets, count, lane->size) != 0 ? floor_tx(packets, count) : 0;
-}
-
-static batch_function *const batch_functions[][2] = {
-	[MODE_RX] = {measured_rx, measured_floor_rx},
-	[MODE_TX] = {measured_tx, measured_floor_tx},
-	[MODE_FORWARD] = {measured_forward, measured_floor_forward},
-	[MODE_EMPTY] = {measured_empty, measured_empty},
-};
-
-static batch_function *
-choose_batch_function(const struct subject *subject)
-{
-	const struct workload *load = subject->traffic->load;
-
-	if (load->swap)
-		return measured_swap;
-	if (load->prepare)
-		return measured_prepared_tx;
-	return batch_functions[load->mode][subject->is_floor];
-}
-
 static void
 expect_on_wire(struct subject *subject, int size)
 {
@@ -197,7 +60,7 @@ expect_on_wire(struct subject *subject, int size)
 
 	subject->wire_frames += frames;
 	subject->wire_bytes += size + (frames - 1) * TSO_HEADERS;
-	if (load->vlan && load->mode == MODE_TX)
+	if (load->vlan && !load->program->receives)
 		subject->wire_bytes += RTE_VLAN_HLEN;
 }
 
@@ -215,10 +78,12 @@ inject(struct subject *subject, uint16_t queue, unsigned int count)
 		frames[i].data = subject->frames[queue][which];
 		frames[i].length = load->sizes[which] + (load->vlan ? RTE_VLAN_HLEN : 0);
 		bytes += load->sizes[which];
-		if (load->mode == MODE_FORWARD)
+		if (load->program->sends)
 			expect_on_wire(subject, load->sizes[which]);
 	}
-	if (!subject->is_floor && rdmapmd_sim_inject(subject->sim_port, frames, count) != count)
+	if (subject->floor != NULL)
+		floor_inject(subject->floor, frames, count);
+	else if (rdmapmd_sim_inject(subject->sim_port, frames, count) != count)
 		subject_fail(subject, "the Rx ring had no room");
 	return bytes;
 }
@@ -278,37 +143,56 @@ consume(struct subject *subject, struct rte_mbuf **packets, unsigned int count, 
 	} else {
 		rte_pktmbuf_free_bulk(packets, count);
 	}
-	if (bytes != 0)
+	if (bytes != 0 && subject->floor == NULL)
 		return subject_fail(subject, "received packets have the wrong length");
 	return (seen & flags) == flags || subject_fail(subject, "an Rx offload flag is missing");
+}
+
+/* Spread evenly, in an order too long for a branch predictor to learn. */
+static unsigned int
+batch_size(struct subject *subject)
+{
+	const struct workload *load = subject->traffic->load;
+
+	return load->varied ? 1 + rte_jhash_1word(subject->batches++, 0) % load->waiting
+			    : (unsigned int)load->waiting;
+}
+
+static void
+run_nic(struct subject *subject)
+{
+	if (subject->floor != NULL)
+		floor_complete(subject->floor);
+	else if (subject->traffic->load->nic_pace != 0)
+		rdmapmd_sim_step();
+	else
+		rdmapmd_sim_settle();
 }
 
 static bool
 run_batch(struct subject *subject, uint16_t queue)
 {
-	const struct workload *load = subject->traffic->load;
-	const struct lane lane = {subject->port, queue, load->burst, load->sizes[0],
-				  subject->traffic->pools[0]};
-	batch_function *move = choose_batch_function(subject);
-	unsigned int count = RTE_MAX(load->burst, load->batch), done = 0;
+	const struct program *program = subject->traffic->load->program;
+	const struct lane lane = {subject->port, queue, subject->traffic->load->burst};
+	unsigned int count = batch_size(subject), done = 0;
 	struct rte_mbuf *packets[2 * MAX_BURST];
 	uint64_t bytes = 0;
 
-	if (load->mode == MODE_RX || load->mode == MODE_FORWARD)
+	if (program->receives)
 		bytes = inject(subject, queue, count);
-	else if (load->mode == MODE_TX && !make_packets(subject, packets, count))
+	else if (program->sends && !make_packets(subject, packets, count))
 		return false;
 	for (int retries = 0; done < count && retries < MAX_RETRIES; retries++) {
 		uint64_t start = read_clock();
 
-		done += move(&lane, packets + done, count - done);
+		done += program->run(&lane, packets + done, count - done);
 		subject->cycles += RTE_MAX(read_clock() - start, clock_cost) - clock_cost;
-		rdmapmd_sim_settle();
+		run_nic(subject);
 	}
 	if (done != count)
 		return subject_fail(subject, "moved %u packets of %u", done, count);
 	subject->packets += count;
-	if (load->mode == MODE_RX)
+	if (program->receives && !program->sends)
 		consume(subject, packets, count, bytes);
 	return subject->error[0] == '\0';
 }
@@ -317,23 +201,30 @@ bool
 loop_run(struct subject *subject, unsigned int packets)
 {
 	const struct workload *load = subject->traffic->load;
-	int queues = load->mode == MODE_TX ? load->tx_queues : load->rx_queues;
-	struct rdmapmd_sim_counters before = rdmapmd_sim_counters(subject->sim_port), after;
+	int queues = load->program->receives ? load->rx_queues : load->tx_queues;
 
 	if (subject->error[0] != '\0')
 		return false;
-	subject->packets = subject->cycles = subject->wire_frames = subject->wire_bytes = 0;
+	subject->packets = subject->cycles = 0;
 	while (subject->packets < packets)
-		for (int queue = 0; queue < queues; queue++)
+		for (int queue = 0; queue < (load->nic_pace != 0 ? 1 : queues); queue++)
 			if (!run_batch(subject, queue))
 				return false;
-	after = rdmapmd_sim_counters(subject->sim_port);
-	if (subject->is_floor || (after.tx_frames - before.tx_frames == subject->wire_frames &&
-				  after.tx_bytes - before.tx_bytes == subject->wire_bytes))
-		return true;
-	return subject_fail(subject,
-			    "the wire saw %" PRIu64 " frames of %" PRIu64 " and %" PRIu64
-			    " bytes of %" PRIu64,
-			    after.tx_frames - before.tx_frames, subject->wire_frames,
-			    after.tx_bytes - before.tx_bytes, subject->wire_bytes);
+	return true;
+}
+
+void
+loop_drain(struct subject *subject)
+{
+	struct rdmapmd_sim_counters seen;
+
+	rdmapmd_sim_settle();
+	seen = rdmapmd_sim_counters(subject->sim_port);
+	if (subject->floor == NULL &&
+	    (seen.tx_frames != subject->wire_frames || seen.tx_bytes != subject->wire_bytes))
+		subject_fail(subject,
+			     "the wire saw %" PRIu64 " frames of %" PRIu64 " and %" PRIu64
+			     " bytes of %" PRIu64,
+			     seen.tx_frames, subject->wire_frames, seen.tx_bytes,
+			     subject->wire_bytes);
 }

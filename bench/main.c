@@ -36,6 +36,8 @@ struct job {
 	int turns;
 	/* For the runs of completions in the first turn. */
 	int seed;
+	/* Count every doorbell, which is too slow for a job that is timed. */
+	int exact;
 	struct subject subjects[MAX_SUBJECTS];
 	json_t *results[MAX_SUBJECTS];
 	unsigned int subject_count;
@@ -84,22 +86,21 @@ workload_field(json_t *json, const char *name)
 static void
 parse_workload(json_t *json, struct workload *load)
 {
-	static const char *const modes[] = {"rx", "tx", "forward", "empty"};
 	json_error_t error;
-	const char *mode;
+	const char *program;
 	json_t *sizes;
 
-	if (json_unpack_ex(json, &error, 0, "{ss so}", "mode", &mode, "sizes", &sizes) != 0)
+	if (json_unpack_ex(json, &error, 0, "{ss so}", "program", &program, "sizes", &sizes) != 0)
 		rte_exit(EXIT_FAILURE, "bad workload: %s\n", error.text);
 #define READ_FIELD(name) load->name = workload_field(json, #name);
 	WORKLOAD_FIELDS(READ_FIELD)
 #undef READ_FIELD
-	for (load->mode = 0; strcmp(mode, modes[load->mode]) != 0; load->mode++)
-		if (load->mode == MODE_EMPTY)
-			rte_exit(EXIT_FAILURE, "bad workload: no mode '%s'\n", mode);
+	load->program = program_named(program);
+	if (load->program == NULL)
+		rte_exit(EXIT_FAILURE, "bad workload: no program '%s'\n", program);
 	load->size_count = json_array_size(sizes);
 	if (load->size_count < 1 || load->size_count > MAX_SIZES || load->burst > MAX_BURST ||
-	    load->batch > MAX_BURST || load->rx_queues > MAX_QUEUES || load->pools < 1)
+	    load->waiting > MAX_BURST || load->rx_queues > MAX_QUEUES || load->pools < 1)
 		rte_exit(EXIT_FAILURE,
 			 "bad workload: sizes, burst, queues or pools out of range\n");
 	for (int i = 0; i < load->size_count; i++) {
@@ -115,10 +116,10 @@ parse_job(json_t *json, struct job *job)
 	json_t *workload, *subjects;
 	json_error_t error;
 
-	if (json_unpack_ex(json, &error, JSON_STRICT, "{ss so so si si si si si}", "name",
+	if (json_unpack_ex(json, &error, JSON_STRICT, "{ss so so si si si si si sb}", "name",
 			   &job->name, "workload", &workload, "subjects", &subjects, "warm_up",
 			   &job->warm_up, "lead_in", &job->lead_in, "turn", &job->turn, "turns",
-			   &job->turns, "seed", &job->seed) != 0)
+			   &job->turns, "seed", &job->seed, "exact", &job->exact) != 0)
 		rte_exit(EXIT_FAILURE, "bad job: %s\n", error.text);
 	parse_workload(workload, &job->load);
 	job->subject_count = json_array_size(subjects);
@@ -192,6 +193,7 @@ take_turn(struct job *job, unsigned int index, unsigned int turn)
 	char label[128];
 
 	rdmapmd_sim_set_compression(1, MAX_RUN, job->seed + turn);
+	subject->batches = (job->seed + turn) * job->turn;
 	if (!loop_run(subject, job->lead_in))
 		return;
 	before = rdmapmd_sim_counters(subject->sim_port);
@@ -200,6 +202,7 @@ take_turn(struct job *job, unsigned int index, unsigned int turn)
 		return;
 	snprintf(label, sizeof(label), "%s %u", job->name, index);
 	CALLGRIND_DUMP_STATS_AT(label);
+	loop_drain(subject);
 	after = rdmapmd_sim_counters(subject->sim_port);
 
 	json_array_append_new(json_object_get(result, "cycles"),
@@ -217,16 +220,20 @@ take_turns(void *argument)
 
 	for (unsigned int i = 0; i < job->subject_count; i++) {
 		rdmapmd_sim_set_compression(1, MAX_RUN, 1);
-		loop_run(&job->subjects[i], job->warm_up);
+		if (loop_run(&job->subjects[i], job->warm_up))
+			loop_drain(&job->subjects[i]);
 	}
 	loop_calibrate();
-	rdmapmd_sim_set_flush(job->load.flushed);
+	if (!rdmapmd_sim_set_cache(job->load.cache))
+		rte_exit(EXIT_FAILURE, "%s: this CPU lacks the cache mode\n", job->name);
+	rdmapmd_sim_set_send_budget(job->load.nic_pace);
 	CALLGRIND_START_INSTRUMENTATION;
 	for (int turn = 0; turn < job->turns; turn++)
 		for (unsigned int i = 0; i < job->subject_count; i++)
 			take_turn(job, i, turn);
 	CALLGRIND_STOP_INSTRUMENTATION;
-	rdmapmd_sim_set_flush(false);
+	rdmapmd_sim_set_cache(RDMAPMD_SIM_CACHE_HOT);
+	rdmapmd_sim_set_send_budget(0);
 	return NULL;
 }
 

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 import engine
+import pcie
 from engine import EngineError, Job, Result, Subject
-from rows import DECIDING, FORWARD, ONLY_FOR, WIDE, Row
+from rows import FORWARD, HOT, ONLY_FOR, WIDE, Row
 
 MLX5, OURS, FLOOR = "net_mlx5", "rdmapmd", "floor"
 DRIVERS = (MLX5, OURS)
@@ -20,15 +21,14 @@ RING = 1024
 PASSES, HEAT_PASSES = 6, 4
 # The figures come from this share of the rounds, but from no more than so many.
 QUIET, MOST_QUIET = 0.1, 25
-# In a pass, the deciding rows come again after this many jobs, for more chances of a quiet moment.
-STRETCH = 24
 
 Item = TypeVar("Item")
 
 
 def candidates(row: Row) -> tuple[Subject, ...]:
+    own = {MLX5: row.mlx5_needs, OURS: row.extra}
     return tuple(
-        Subject(driver, ",".join(filter(None, (settings, row.extra * (driver == OURS)))), row.simd)
+        Subject(driver, ",".join(filter(None, (settings, own[driver]))), row.simd)
         for driver in DRIVERS
         for settings in row.settings
         if ONLY_FOR.get(settings, driver) == driver
@@ -39,11 +39,22 @@ def floor(row: Row) -> tuple[Subject, ...]:
     return (Subject(FLOOR),) if row.floor else ()
 
 
+def other_builds(row: Row) -> tuple[Subject, ...]:
+    ours = next(subject for subject in candidates(row) if subject.driver == OURS)
+    return tuple(replace(ours, driver=path) for path in row.builds)
+
+
 def lap(row: Row) -> int:
     """The packets that take every ring round once."""
     load = row.load
     mbufs = max(load.segments, -(-max(load.sizes) // load.buffer_size))
-    return RING * max(load.rx_queues, load.tx_queues) // mbufs
+    queues = 1 if load.nic_pace else max(load.rx_queues, load.tx_queues)
+    return RING * queues // mbufs
+
+
+def turn_packets(row: Row) -> int:
+    """Each batch costs a run of the model, so small batches get shorter turns."""
+    return min(lap(row) * (2 if lap(row) <= RING else 1), 256 * row.load.waiting)
 
 
 def best(row: Row, driver: str, costs: dict[Subject, float], errors: list[str]) -> Subject:
@@ -68,9 +79,10 @@ def working(row: Row, job: Job, results: list[Result]) -> tuple[dict[Subject, Re
 
 def counted_job(row: Row) -> Job:
     # Instructions do not depend on the cache, so a small pool does as well as a huge one.
-    load = replace(row.load, held=min(row.load.held, RING), flushed=False)
-    turn = lap(row) * (2 if lap(row) <= RING else 1)
-    return Job(row.name, load, candidates(row) + floor(row), 2 * lap(row), turn=turn, turns=1)
+    load = replace(row.load, held=min(row.load.held, RING), cache=HOT)
+    subjects = candidates(row) + floor(row) + other_builds(row)
+    turn = turn_packets(row)
+    return Job(row.name, load, subjects, 2 * lap(row), turn=turn, turns=1)
 
 
 def instructions(build: Path, rows: list[Row], profiles: Path) -> dict[str, Result]:
@@ -89,9 +101,10 @@ def instructions(build: Path, rows: list[Row], profiles: Path) -> dict[str, Resu
         figures[row.name] = {
             **{driver: costs[subject] for driver, subject in chosen.items()},
             FLOOR: costs.get(Subject(FLOOR)),
+            "builds": {s.driver: costs[chosen[OURS]] / costs[s] for s in other_builds(row)},
             "ratio": costs[chosen[OURS]] / costs[chosen[MLX5]],
             "settings": {driver: subject.settings for driver, subject in chosen.items()},
-            "tried": [describe(s, r, costs[s]) for s, r in good.items() if s.driver != FLOOR],
+            "tried": [describe(s, r, costs[s]) for s, r in good.items() if s.driver in DRIVERS],
             "unable": errors,
         }
     return figures
@@ -110,7 +123,7 @@ def describe(subject: Subject, result: Result, cost: float) -> Result:
 
 def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
     """Turns are short, so that some fall wholly between disturbances. A lead-in warms caches."""
-    packets = lap(row) * (2 if lap(row) <= RING else 1)
+    packets = turn_packets(row)
     # Some CPUs slow down for about 2 ms on changing to or from AVX-512.
     lead_in = packets * (8 if any(subject.simd == 512 for subject in subjects) else 1)
     return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, turns)
@@ -150,8 +163,8 @@ def summarize(series: list[list[float]]) -> list[Result]:
     return summaries
 
 
-def has_avx512() -> bool:
-    return " avx512vbmi" in Path("/proc/cpuinfo").read_text()
+def cpu_has(flag: str) -> bool:
+    return flag in Path("/proc/cpuinfo").read_text().split()
 
 
 def rotated(items: Sequence[Item], steps: int) -> list[Item]:
@@ -162,18 +175,7 @@ def run_passes(build: Path, jobs: list[Job], count: int) -> list[list[Result]]:
     """Summarizes each job's subjects over all passes. Jobs that differ only in name run once."""
     keys = [(job.workload, job.subjects) for job in jobs]
     distinct = dict(zip(keys, jobs, strict=True))
-    deciding = [
-        distinct[key]
-        for key, job in zip(keys, jobs, strict=True)
-        if job.name in DECIDING and job.subjects[2:]
-    ]
-    one_pass = []
-    for i, job in enumerate(distinct.values(), 1):
-        one_pass += [
-            job,
-            *(deciding if i % STRETCH == 0 and i < len(distinct) - STRETCH // 2 else ()),
-        ]
-    passes = [(i, job) for i in range(count) for job in one_pass]
+    passes = [(i, job) for i in range(count) for job in distinct.values()]
     # A port's place in the order decides its addresses, which alone can be worth a tenth.
     moved = [
         replace(job, subjects=tuple(rotated(job.subjects, i)), seed=1 + i * job.turns)
@@ -219,29 +221,47 @@ def cycles(build: Path, rows: list[Row], turns: int) -> dict[str, Result]:
     chosen = choose_settings(build, rows, turns)
     finals, wide = [], []
     for row, (mlx5, ours, _) in zip(rows, chosen, strict=True):
-        finals.append(timed_job(row, (mlx5, ours, mlx5), turns))
-        if row.name in WIDE and row.simd == 256 and has_avx512():
+        finals.append(timed_job(row, (mlx5, ours, mlx5, *other_builds(row), *floor(row)), turns))
+        if row.name in WIDE and row.simd == 256 and cpu_has("avx512vbmi"):
             subjects = (mlx5, replace(ours, simd=512))
             wide.append(timed_job(row, subjects, turns // 2 + 1))
-    floors = [timed_job(row, floor(row), turns) for row in rows if row.floor]
-    summaries = iter(run_passes(build, finals + wide + floors, PASSES))
+    summaries = iter(run_passes(build, finals + wide, PASSES))
 
     figures = {}
     for row, (mlx5, ours, tried) in zip(rows, chosen, strict=True):
-        reference, own, control = next(summaries)
+        reference, own, control, *others = next(summaries)
+        rivals = dict(zip((*row.builds, FLOOR), others, strict=False))
         figures[row.name] = {
             MLX5: reference["cost"],
             OURS: own.pop("cost"),
             **own,
             "control": control["ratio"],
+            FLOOR: rivals[FLOOR]["cost"] if row.floor else None,
+            "builds": {path: own["ratio"] / rivals[path]["ratio"] for path in row.builds},
             "settings": {MLX5: mlx5.settings, OURS: ours.settings},
             "tried": tried,
         }
     for job in wide:
         _, own = next(summaries)
         figures[job.name] |= {"avx512": own["cost"], "avx512_ratio": own["ratio"]}
-    for job in floors:
-        figures[job.name][FLOOR] = next(summaries)[0]["cost"]
+    return figures
+
+
+def bus(build: Path, rows: list[Row]) -> dict[str, Result]:
+    """The model's counts for each driver, at each row's first settings."""
+    jobs = []
+    for row in rows:
+        first = {subject.driver: subject for subject in reversed(candidates(row))}
+        job = replace(counted_job(row), subjects=(first[MLX5], first[OURS]), exact=True)
+        jobs.append(replace(job, turn=job.turn * (8 if row.load.nic_pace else 2)))
+    figures = {}
+    for job, results in zip(jobs, engine.run(build, jobs), strict=True):
+        if errors := [result["error"] for result in results if result["error"]]:
+            raise EngineError(f"{job.name}: {errors[0]}")
+        figures[job.name] = {
+            driver: pcie.per_packet(result["counts"])
+            for driver, result in zip(DRIVERS, results, strict=True)
+        }
     return figures
 
 
@@ -252,7 +272,7 @@ def startup(build: Path, repeats: int) -> Result:
         # Forwarding pairs the queues up, so the uneven shapes only receive.
         Job(
             "startup",
-            replace(FORWARD, mode="forward" if rx == 1 else "rx", rx_queues=rx, tx_queues=tx),
+            replace(FORWARD, program="forward" if rx == 1 else "rx", rx_queues=rx, tx_queues=tx),
             (Subject(driver),),
         )
         for rx, tx in shapes

@@ -1,20 +1,17 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Judges the figures against their targets, and lays them out as Markdown tables."""
 
-import math
 from dataclasses import dataclass, field
+from pathlib import Path
 
+import pcie
 import rows as targets
 from engine import Result
 from measure import DRIVERS, FLOOR, MLX5, OURS
 from rows import Goal, Row
 
-BUS_COUNTS = {
-    "doorbells": ("doorbells",),
-    "completions": ("rx_completions", "tx_completions"),
-    "completion bytes": ("rx_completion_bytes", "tx_completion_bytes"),
-    "descriptor bytes": ("rx_descriptor_bytes", "tx_descriptor_bytes"),
-}
+# The two drivers ask for completions at different points of a run, which is of finite length.
+BUS_SLACK = 1.02
 STARTUP = {
     "rx_queue_bytes": ("Memory per Rx queue, KiB", 1024),
     "tx_queue_bytes": ("Memory per Tx queue, KiB", 1024),
@@ -31,8 +28,13 @@ def spread(figures: Result) -> str:
     return "-".join(number(end, 2) for end in figures.get("spread", ()))
 
 
-def per_packet(trial: Result, names: tuple[str, ...]) -> float:
-    return float(sum(trial["counts"].get(name, 0) for name in names) / trial["counts"]["packets"])
+def ceilings(results: Result, row: Row) -> str:
+    found = results.get("bus", {}).get(row.name, {})
+    return ", ".join(number(found[driver]["ceiling"], 0) for driver in found if found[driver]["ceiling"])
+
+
+def bus_excess(figures: Result) -> list[str]:
+    return [what for what in pcie.JUDGED if figures[OURS][what] > BUS_SLACK * figures[MLX5][what]]
 
 
 def at_defaults(figures: Result, driver: str) -> Result | None:
@@ -95,23 +97,28 @@ class Report:
 
     def costs(self, measure: str) -> None:
         newest = runs(self.results)[-1]
-        body = []
+        body: list[list[str]] = []
+        builds: Result = {}
         for row, figures in self.measured(measure):
+            builds = figures["builds"]
             goal: Goal = getattr(row, measure)
             judged = worst(self.results, measure, row.name)[1]["ratio"]
             other = self.results.get("newest", {}).get(measure, {}).get(row.name, {})
             body.append(
-                [row.title, *(number(figures.get(key)) for key in (MLX5, OURS, FLOOR))]
+                [row.name, *(number(figures.get(key)) for key in (MLX5, OURS, FLOOR))]
                 + [beside(figures["ratio"], goal.target), spread(figures)]
+                + [number(ratio, 3) for ratio in builds.values()]
+                + [ceilings(self.results, row) if measure == "cycles" else ""]
                 + [number(other.get(MLX5)), number(other.get(OURS))]
                 + [beside(other["ratio"], goal.target) if other else ""]
                 + [self.judge(f"{row.name} {measure}", judged, goal.target)[1]]
                 + [f"{goal.aim:g}{' met' if judged <= goal.aim else ''}"]
                 + [number(figures.get(key), 2) for key in ("control", "ratio_of_all_turns")]
                 + [number(figures.get("avx512")), number(figures.get("avx512_ratio"), 2)]
-                + [figures["settings"][driver] for driver in DRIVERS]
+                + [figures["settings"][driver] * bool(figures["tried"][2:]) for driver in DRIVERS]
             )
         head = ["Row", *DRIVERS, "Floor", "Ratio", "Spread"]
+        head += [*(f"Over {Path(path).name}" for path in builds), "PCIe Mpps"]
         head += [f"{name} on {release(newest)}" for name in (*DRIVERS, "Ratio")]
         head += ["Target", "Aim", "Control", "All turns", "AVX-512", "Its ratio"]
         head += [f"{driver}'s best" for driver in DRIVERS]
@@ -129,15 +136,23 @@ class Report:
 
     def bus(self) -> None:
         body = []
-        for row, figures in self.measured("instructions") or self.measured("cycles"):
-            for what, names in BUS_COUNTS.items() if row.bus else ():
-                theirs, ours = (per_packet(trial, names) for trial in figures["tried"])
-                if theirs or ours:
-                    ratio = ours / theirs if theirs else math.inf
-                    cells = self.judge(f"{row.name} {what}", ratio, 1)
-                    body.append([row.title, what, number(theirs, 3), number(ours, 3), *cells])
-        head = ["Row", "Count", *DRIVERS, "Ratio", "Target"]
-        self.table("The model's counts per packet, at equal settings", head, body)
+        for row, figures in self.measured("bus"):
+            cells = [", ".join(f"{figures[d][what]:.4g}" for d in DRIVERS) for what in pcie.JUDGED]
+            over = bus_excess(figures)
+            self.judge(f"{row.name} bus counts above net_mlx5's", len(over), 0)
+            outcome = f"MISSED: {', '.join(over)}" if over else "met"
+            body.append([row.name, *cells, ceilings(self.results, row), outcome])
+        head = ["Row", *map(str.capitalize, pcie.JUDGED), "PCIe Mpps", "No more than net_mlx5"]
+        self.table("The bus, per packet: net_mlx5, rdmapmd", head, body)
+
+    def floors(self) -> None:
+        body = [
+            [row.name, number(figures[FLOOR]), number(figures[OURS])]
+            + self.judge(f"{row.name} over the floor", figures[OURS] / figures[FLOOR], target)
+            for row, figures in self.measured("cycles")
+            if (target := targets.OVER_FLOOR.get(row.name))
+        ]
+        self.table("Cycles over the floor", ["Row", "Floor", OURS, "Ratio", "Target"], body)
 
     def solicited(self) -> None:
         found = self.results.get("instructions", {})
@@ -198,6 +213,7 @@ def render(results: Result, verbose: bool) -> tuple[str, list[Result]]:
     report = Report(results)
     report.costs("instructions")
     report.costs("cycles")
+    report.floors()
     report.solicited()
     report.pools()
     report.bus()

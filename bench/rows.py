@@ -3,16 +3,23 @@
 
 from dataclasses import dataclass, replace
 
+# Where the lines that the NIC writes or reads are left: enum rdmapmd_sim_cache.
+HOT, LAST_LEVEL, FLUSHED = range(3)
+
 
 @dataclass(frozen=True)
 class Workload:
-    mode: str  # rx, tx, forward or empty
+    program: str  # from programs.c
     sizes: tuple[int, ...] = (60,)  # frame sizes without CRC, in rotation
     burst: int = 32
-    batch: int = 32  # packets between two runs of the model, which are timed together
+    waiting: int = 32  # packets between two runs of the model, which are timed together
+    varied: bool = False  # any number from 1 to `waiting`
+    cache: int = HOT
+    nic_pace: int = 0  # one queue is used, and the NIC sends only so many packets after each burst
     rx_queues: int = 1
     tx_queues: int = 1
     segments: int = 1  # mbufs in each packet sent
+    first_segment: int = 0  # its length; with 0 all are equal
     mtu: int = 1500
     pools: int = 1  # each packet sent comes from the next pool
     pool_cache: int = 256
@@ -24,9 +31,6 @@ class Workload:
     vlan: bool = False
     tso: bool = False
     hash: bool = True  # with several Rx queues, ask for the RSS hash
-    swap: bool = False  # forwarding swaps the MAC addresses
-    flushed: bool = False  # what the NIC writes, and the WQEs that it reads, leave the caches
-    prepare: bool = False  # call tx_prepare before each burst
     vxlan: bool = False  # the frames are VXLAN, and a rule for that takes them
     mark: bool = False  # a rule marks each frame
     timestamp: bool = False
@@ -47,7 +51,8 @@ class Goal:
 
 USUAL = Goal(0.8, 0.6)
 HALF = Goal(0.5, 0.5)
-FLUSHED = Goal(0.65, 0.5)
+COLD = Goal(0.6, 0.5)
+OVER_FLOOR = {"loop-flushed": 1.5, "loop-backlog": 1.5}
 MISS_INSTRUCTIONS = 60
 # The greatest ratio between two counts of instructions that should be the same.
 SAME = 1.02
@@ -65,8 +70,9 @@ class Row:
     simd: int = 256  # EAL's limit, for both drivers
     instructions: Goal = USUAL
     cycles: Goal = USUAL
-    bus: bool = False  # compare the model's counts of doorbells and bytes too
+    mlx5_needs: str = ""  # devargs without which net_mlx5 cannot run the row
     extra: str = ""  # devargs for rdmapmd alone, from --devargs
+    builds: tuple[str, ...] = ()  # other builds of rdmapmd, from --against
 
 
 DEFAULT = ""
@@ -87,7 +93,7 @@ FORWARD_SETTINGS = (DEFAULT, PLAIN, f"{PLAIN},{INLINE}")
 POOL_SETTINGS = (DEFAULT, INLINE, PIN_ALL, BIG_TABLE)
 
 RX, TX, FORWARD = Workload("rx"), Workload("tx"), Workload("forward")
-LOOP = replace(FORWARD, swap=True)
+LOOP = Workload("swap")
 DIRECTIONS = (
     ("Rx", RX, RX_SETTINGS),
     ("Tx", TX, TX_SETTINGS),
@@ -99,27 +105,34 @@ IMIX = (60, 590, 60, 60, 590, 60, 1514, 60, 590, 60, 60, 590)
 # The rows that decide a choice between the drivers. All are at both drivers' defaults.
 DECIDING = (
     "loop-flushed",
-    "rx-flushed",
+    "loop-llc",
     "loop",
+    "l3fwd-1-flushed",
+    "l3fwd-8-flushed",
+    "l3fwd-imix-flushed",
+    "testpmd-256-flushed",
+    "loop-burst-256-flushed",
+    "rx-flushed",
     "tx-pointers",
-    "loop-128",
-    "loop-slow-free",
-    "tx-prepare",
-    "rx-vxlan",
-    "rx-mixed",
-    "pools-64-default",
+    "tx-saturated",
 )
 # These are timed with AVX-512 too, where the CPU has it.
 WIDE = ("loop-flushed", "rx-flushed", "loop", "rx", "tx", "forward")
 
 
 def whole_loop() -> list[Row]:
-    flushed = replace(LOOP, flushed=True)
+    flushed, demoted = replace(LOOP, cache=FLUSHED), replace(LOOP, cache=LAST_LEVEL)
+    backlog = replace(flushed, waiting=256)
+    long_bursts = replace(backlog, burst=256)
     return [
-        Row("loop-flushed", "Rx, MAC swap and Tx, flushed", flushed, cycles=FLUSHED),
-        Row("rx-flushed", "Rx, flushed", replace(RX, flushed=True), cycles=FLUSHED),
-        Row("loop", "Rx, MAC swap and Tx, hot", LOOP, cycles=Goal(0.7, 0.55)),
-        Row("loop-backlog", "The flushed loop, 256 frames waiting", replace(flushed, batch=256)),
+        Row("loop-flushed", "MAC swap, flushed", flushed, floor=True, cycles=Goal(0.45, 0.4)),
+        Row("loop-llc", "MAC swap, last-level cache", demoted, floor=True, cycles=HALF),
+        Row("loop", "MAC swap, hot", LOOP, floor=True, cycles=Goal(0.55, 0.5)),
+        Row("loop-backlog", "MAC swap, 256 waiting, flushed", backlog, floor=True),
+        Row("loop-burst-256", "Bursts of 256, hot", replace(long_bursts, cache=HOT), cycles=COLD),
+        Row("loop-burst-256-flushed", "Bursts of 256, flushed", long_bursts, floor=True, cycles=COLD),
+        Row("rx-flushed", "Rx, flushed", replace(RX, cache=FLUSHED), floor=True, cycles=COLD),
+        Row("rx-llc", "Rx, last-level cache", replace(RX, cache=LAST_LEVEL), cycles=COLD),
         Row("loop-flushed-128", "The flushed loop, 128-bit vectors", flushed, simd=128),
         Row("loop-128", "The hot loop, 128-bit vectors", LOOP, simd=128),
         Row("rx-128", "Rx, 128-bit vectors", RX, simd=128),
@@ -127,10 +140,40 @@ def whole_loop() -> list[Row]:
     ]
 
 
+def applications() -> list[Row]:
+    """Programs that prefetch for themselves, at light and heavy loads."""
+    l3fwd, testpmd = Workload("l3fwd"), Workload("testpmd", waiting=256)
+    loads = (
+        ("l3fwd-1", "l3fwd, 1 waiting", replace(l3fwd, waiting=1), COLD),
+        ("l3fwd-8", "l3fwd, 8 waiting", replace(l3fwd, waiting=8), COLD),
+        ("l3fwd-imix", "l3fwd, 1-32 waiting, IMIX", replace(l3fwd, varied=True, sizes=IMIX), COLD),
+        ("testpmd-256", "testpmd, 256 waiting", testpmd, Goal(0.55, 0.5)),
+    )
+    caches = (("flushed", "flushed", FLUSHED), ("llc", "last-level cache", LAST_LEVEL))
+    return [
+        Row(f"{name}-{suffix}", f"{title}, {label}", replace(load, cache=cache), floor=True, cycles=goal)
+        for name, title, load, goal in loads
+        for suffix, label, cache in caches
+    ]
+
+
+def bus_bound() -> list[Row]:
+    """Where a driver's choices cost the NIC most. With 8 Tx queues both drivers inline."""
+    inline = replace(TX, tx_queues=8)
+    chain = replace(inline, fast_free=False, sizes=(1042,), segments=2, first_segment=42)
+    return [
+        Row("tx-saturated", "Tx inline, slow NIC", replace(inline, nic_pace=12)),
+        Row("tx-saturated-pointers", "Tx by pointer, slow NIC", replace(TX, nic_pace=12)),
+        Row("tx-inline-vlan", "Tx inline, VLAN insert", replace(inline, vlan=True)),
+        Row("tx-inline-imix", "Tx inline, IMIX", replace(inline, sizes=IMIX)),
+        Row("tx-inline-chain", "Tx inline, 42 bytes chained to 1,000", chain),
+    ]
+
+
 def side_paths() -> list[Row]:
     """Ways in which an application may leave the fast path, at default settings."""
     slow_free = replace(TX, fast_free=False)
-    prepared = replace(slow_free, prepare=True)
+    prepared = replace(slow_free, program="prepared-tx")
     solicited = replace(RX, solicited=True)
     vxlan = replace(RX, sizes=(110,), vxlan=True)
     return [
@@ -147,10 +190,11 @@ def side_paths() -> list[Row]:
         Row("rx-timestamp", "Rx, timestamps", replace(RX, timestamp=True)),
         Row("rx-mixed", "Rx, mixed packet types", replace(RX, sizes=(78,) * 12, mixed=True)),
         Row("tx-mixed", "Tx, mixed offloads", replace(TX, checksum=True, mixed=True)),
-        Row("tx-clones", "Tx, clones", replace(slow_free, clones=True)),
+        Row("tx-clones", "Tx, clones", replace(slow_free, clones=True), cycles=Goal(0.7, 0.6)),
         Row("tx-cx4", "Tx on ConnectX-4", replace(TX, nic="cx4")),
         Row("loop-private", "The hot loop, private data", replace(LOOP, private_size=192)),
         Row("loop-slow-free", "The hot loop, no fast free", replace(LOOP, fast_free=False)),
+        Row("loop-uncached", "The hot loop, pool without a cache", replace(LOOP, pool_cache=0)),
         Row("loop-unregistered", "The hot loop, no lcore id", replace(LOOP, unregistered=True)),
         Row("pools-64-default", "Tx, 64 pools, at defaults", replace(slow_free, pools=64)),
     ]
@@ -158,19 +202,21 @@ def side_paths() -> list[Row]:
 
 def shapes() -> list[Row]:
     rows = [
-        Row(load.mode, title, load, tried, floor=True, instructions=HALF, cycles=Goal(0.7, 0.6))
+        Row(load.program, title, load, tried, floor=True, instructions=HALF, cycles=Goal(0.7, 0.6))
         for title, load, tried in DIRECTIONS
     ]
     for title, load, tried in DIRECTIONS:
         for name, sizes in (("512", (512,)), ("1514", (1514,)), ("imix", IMIX)):
             label = "IMIX" if name == "imix" else f"{name} bytes"
             sized = replace(load, sizes=sizes)
-            rows.append(Row(f"{load.mode}-{name}", f"{title}, {label}", sized, tried))
+            rows.append(Row(f"{load.program}-{name}", f"{title}, {label}", sized, tried))
         for burst in (1, 4, 256):
+            more = (SCALAR,) if burst == 4 and load is not TX else ()
             # net_mlx5's vector code returns nothing to a burst of fewer than 4.
-            more = (SCALAR,) if burst < 32 and load is not TX else ()
-            name, label = f"{load.mode}-burst-{burst}", f"{title}, burst {burst}"
-            rows.append(Row(name, label, replace(load, burst=burst), tried + more))
+            needs = "rx_vec_en=0" if burst < 4 and load is not TX else ""
+            name, label = f"{load.program}-burst-{burst}", f"{title}, burst {burst}"
+            sized = replace(load, burst=burst, waiting=max(burst, load.waiting))
+            rows.append(Row(name, label, sized, tried + more, mlx5_needs=needs))
     return rows
 
 
@@ -206,6 +252,7 @@ def features() -> list[Row]:
             "Tx, 1514 bytes in 3 segments",
             replace(slow_free, sizes=(1514,), segments=3),
             TX_SETTINGS,
+            cycles=Goal(0.7, 0.6),
         ),
         Row(
             "tx-tso",
@@ -245,7 +292,7 @@ def pools() -> list[Row]:
 
 def equal_settings() -> list[Row]:
     unhashed = replace(RX, rx_queues=2, hash=False)
-    rows = [
+    return [
         Row("rx-compressed", "Rx, both compressed (the default)", RX),
         Row("rx-plain", "Rx, both uncompressed", RX, (PLAIN,)),
         Row("rx-striding", "Rx, both striding", RX, (STRIDING,)),
@@ -254,7 +301,7 @@ def equal_settings() -> list[Row]:
         Row("tx-inline", "Tx, both inline", TX, (INLINE,)),
         Row("forward-default", "Forwarding, both at their defaults", FORWARD),
     ]
-    return [replace(row, bus=True) for row in rows]
 
 
-ROWS = whole_loop() + side_paths() + shapes() + features() + pools() + equal_settings()
+GROUPS = (whole_loop, applications, bus_bound, side_paths, shapes, features, pools, equal_settings)
+ROWS = [row for group in GROUPS for row in group()]

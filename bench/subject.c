@@ -50,7 +50,9 @@ probe(struct subject *subject)
 		snprintf(devargs, sizeof(devargs), "%s," WITHOUT_DEVX "%s%s", name, comma,
 			 subject->settings);
 	} else {
-		snprintf(name, sizeof(name), "net_rdmapmd%u", subject->sim_port);
+		snprintf(name, sizeof(name), "%s%u",
+			 subject->driver[0] == '/' ? build_load(subject->driver) : "net_rdmapmd",
+			 subject->sim_port);
 		snprintf(devargs, sizeof(devargs), "%s,iface=sim%u%s%s", name, subject->sim_port,
 			 comma, subject->settings);
 	}
@@ -90,7 +92,7 @@ port_configuration(const struct workload *load)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_TCP_TSO;
 	if (load->segments > 1)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-	if (load->fast_free && (load->mode == MODE_TX || load->mode == MODE_FORWARD))
+	if (load->fast_free && load->program->sends)
 		conf.txmode.offloads |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 	return conf;
 }
@@ -189,9 +191,10 @@ write_frames(struct subject *subject)
 bool
 subject_open(struct subject *subject)
 {
-	subject->is_floor = strcmp(subject->driver, "floor") == 0;
-	if (subject->is_floor)
-		return true;
+	if (strcmp(subject->driver, "floor") == 0)
+		return floor_open(subject) && write_frames(subject);
+	subject->wire_frames = rdmapmd_sim_counters(subject->sim_port).tx_frames;
+	subject->wire_bytes = rdmapmd_sim_counters(subject->sim_port).tx_bytes;
 	rdmapmd_sim_set_wire(subject->sim_port, RDMAPMD_SIM_WIRE_DISCARD);
 	rdmapmd_sim_set_solicited(subject->sim_port, subject->traffic->load->solicited);
 	return succeeds(subject, "set the SIMD width",
@@ -202,6 +205,8 @@ subject_open(struct subject *subject)
 void
 subject_close(struct subject *subject)
 {
+	if (subject->floor != NULL)
+		floor_close(subject->floor);
 	if (subject->device == NULL)
 		return;
 	/* Stopping may wait for the NIC. */

@@ -132,7 +132,9 @@ traffic_tx_packet(struct traffic *traffic, int size)
 			rte_pktmbuf_free(packet);
 			return NULL;
 		}
-		segment->data_len = left / i;
+		segment->data_len = i > 1 && load->first_segment != 0
+					    ? (left - load->first_segment) / (i - 1)
+					    : left / i;
 		segment->next = packet;
 		left -= segment->data_len;
 		packet = segment;

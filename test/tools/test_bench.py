@@ -16,7 +16,7 @@ import engine
 import measure
 import page
 from engine import Job
-from rows import DECIDING, ROWS
+from rows import DECIDING, LAST_LEVEL, ROWS
 
 BENCH = SOURCE / "devtools/bench"
 
@@ -49,7 +49,7 @@ def test_the_model_saw_every_packet(saved):
 
 def test_the_chart_has_each_row(saved):
     texts = {node.text for node in ElementTree.parse(saved.with_suffix(".svg")).iter()}
-    assert {"Forwarding", "Rx, MAC swap and Tx, flushed", "instructions", "cycles"} <= texts
+    assert {"Forwarding", "MAC swap, flushed", "instructions", "cycles"} <= texts
     assert {"Workload", chart.AXIS} <= texts
 
 
@@ -85,18 +85,19 @@ def test_a_neighbour_that_is_mostly_busy_does_not_move_the_figures():
 
 def test_the_page_gets_the_deciding_rows_and_keeps_its_text(saved, tmp_path):
     results = json.loads(saved.read_text())
-    for key in ("instructions", "cycles"):
+    for key in ("instructions", "cycles", "bus"):
         results[key] = {row.name: results[key]["loop-flushed"] for row in ROWS}
     shutil.copy(SOURCE / "doc/performance.md", tmp_path)
     page.update(results, tmp_path)
     text = (tmp_path / "performance.md").read_text()
-    assert text.count(f"**{results['cycles']['loop']['ratio']:.2f}**") == len(DECIDING) == 10
+    assert text.count(f"**{results['cycles']['loop']['ratio']:.2f}**") == len(DECIDING)
     assert text.endswith((SOURCE / "doc/performance.md").read_text().partition(page.END)[2])
 
 
 def test_every_row_runs_on_both_drivers():
     """The engine checks each packet's length and flags, and what reached the wire."""
     rows = [row for row in ROWS if row.load.pools < 100 and not row.load.held]
+    rows = [row for row in rows if row.load.cache != LAST_LEVEL or measure.cpu_has("cldemote")]
     jobs = [
         Job(
             row.name,
@@ -112,8 +113,7 @@ def test_every_row_runs_on_both_drivers():
         for subject, result in zip(job.subjects, results, strict=True)
         if result["error"]
     ]
-    # net_mlx5's vector code returns nothing to a burst of fewer than 4.
-    assert [f for f in failures if not (f[0].endswith("burst-1") and f[1] == "net_mlx5")] == []
+    assert failures == []
 
 
 def test_an_unknown_row_is_refused():
