@@ -180,7 +180,7 @@ size_t rdmapmd_sim_capture_kernel(unsigned int port, void *buffer, size_t size);
 	X(commands)		 /* Verbs commands, failed ones included. */                     \
 	X(registrations)	 /* Memory regions registered. */                                \
 	X(deregistrations)	 /* Memory regions deregistered. */                              \
-	X(doorbells)		 /* At most one is seen per register and step. */                \
+	X(doorbells)		 /* See rdmapmd_sim_count_doorbells(). */                        \
 	X(tx_descriptors)	 /* Send descriptors read. */                                    \
 	X(tx_descriptor_bytes)	 /* Their size, in whole 64-byte blocks. */                      \
 	X(tx_buffer_reads)	 /* Pointer segments followed. */                                \
@@ -224,6 +224,13 @@ struct rdmapmd_sim_counters {
 
 /* A port's totals over all processes since the launcher started. */
 struct rdmapmd_sim_counters rdmapmd_sim_counters(unsigned int port);
+
+/*
+ * A doorbell register is plain memory, so `doorbells` counts at most one store to it in a step.
+ * While this is on, it counts each store to the pages that exist now, slowly, and on x86-64 only.
+ * Use it from one thread, and turn it off before closing a port.
+ */
+void rdmapmd_sim_count_doorbells(bool exactly);
 
 enum rdmapmd_sim_object {
 	RDMAPMD_SIM_CONTEXT,

@@ -14,6 +14,8 @@ model_programs = {
         'faults': both_interfaces,
         'removal': both_interfaces,
         'processes': both_interfaces,
+        'edits': {'ioctl': ['--uverbs', 'ioctl']},
+        'timing': {'cx7': ['--uverbs', 'ioctl', '--nic', 'cx7']},
         'import': {'ioctl': ['--uverbs', 'ioctl']},
         'threads': {'ioctl': ['--uverbs', 'ioctl']},
         'cx4': {'ioctl': ['--uverbs', 'ioctl', '--nic', 'cx4']},

@@ -63,6 +63,8 @@ destroy_kind(enum rdmapmd_sim_object kind, void *object)
 		return ibv_destroy_rwq_ind_table(object);
 	case RDMAPMD_SIM_FLOW_MATCHER:
 		return mlx5dv_destroy_flow_matcher(object);
+	case RDMAPMD_SIM_FLOW_ACTION:
+		return ibv_destroy_flow_action(object);
 	case RDMAPMD_SIM_FLOW:
 		return ibv_destroy_flow(object);
 	default:
@@ -130,6 +132,8 @@ rig_setup(void **state)
 	rig_port = 1;
 	rdmapmd_sim_set_stepped(true);
 	rdmapmd_sim_set_wire(0, RDMAPMD_SIM_WIRE_CAPTURE);
+	rdmapmd_sim_set_kernel_capture(0, false);
+	rdmapmd_sim_set_send_budget(0);
 	rdmapmd_sim_set_delay(0, 0, 0);
 	rdmapmd_sim_set_compression(1, 64, 0);
 	counters_at_start = rdmapmd_sim_counters(0);
@@ -292,7 +296,8 @@ add_inline(struct descriptor *descriptor, const void *data, uint32_t length)
 void
 post(struct sender *sender, struct descriptor *descriptor)
 {
-	descriptor->control.opmod_idx_opcode = htobe32(sender->index << 8 | descriptor->opcode);
+	descriptor->control.opmod_idx_opcode =
+		htobe32(descriptor->modifier << 24 | sender->index << 8 | descriptor->opcode);
 	descriptor->control.qpn_ds = htobe32(sender->qp->qp_num << 8 | descriptor->segments);
 	memcpy(&sender->doorbell, descriptor->bytes, sizeof(sender->doorbell));
 	for (size_t at = 0; at < (size_t)descriptor->segments * 16; at += MLX5_SEND_WQE_BB)
@@ -442,6 +447,8 @@ create_rule(struct ibv_qp *qp, struct rule rule)
 	struct ibv_flow_spec_action_drop drop = {IBV_FLOW_SPEC_ACTION_DROP, sizeof(drop)};
 	struct ibv_flow_spec_counter_action count = {IBV_FLOW_SPEC_ACTION_COUNT, sizeof(count),
 						     rule.counters};
+	struct ibv_flow_spec_action_handle action = {IBV_FLOW_SPEC_ACTION_HANDLE, sizeof(action),
+						     rule.action};
 	union {
 		struct ibv_flow_attr attributes;
 		uint8_t room[256];
@@ -460,6 +467,8 @@ create_rule(struct ibv_qp *qp, struct rule rule)
 		add_spec(&request.attributes, &tag, sizeof(tag));
 	if (rule.drop)
 		add_spec(&request.attributes, &drop, sizeof(drop));
+	if (rule.action != NULL)
+		add_spec(&request.attributes, &action, sizeof(action));
 	if (rule.counters != NULL)
 		add_spec(&request.attributes, &count, sizeof(count));
 	return ibv_create_flow(qp, &request.attributes);

@@ -109,6 +109,7 @@ struct descriptor {
 	};
 	unsigned int segments;
 	uint8_t opcode;
+	uint8_t modifier;
 };
 
 /* A descriptor that asks for a completion, with that inline header. */
@@ -174,10 +175,17 @@ struct rule {
 	uint32_t tag;
 	bool drop;
 	struct ibv_counters *counters;
+	struct ibv_flow_action *action;
 };
 
 struct ibv_flow *create_rule(struct ibv_qp *qp, struct rule rule);
 struct ibv_flow *add_rule(const struct receiver *receiver, struct rule rule);
+
+/* A mask or a value in the firmware's layout, in which the source address comes first. */
+struct parameters {
+	size_t size;
+	uint8_t bytes[320];
+};
 
 /* A receiver with every buffer posted, and a rule. */
 struct receiver listen_with(const struct device *device, struct receiver_options options,

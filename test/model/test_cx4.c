@@ -48,6 +48,16 @@ there_are_no_tunnel_offloads(STATE)
 		       EOPNOTSUPP);
 }
 
+static void
+rules_cannot_edit_frames(STATE)
+{
+	assert_refused(mlx5dv_create_flow_action_packet_reformat(
+			       nic.context, 0, NULL,
+			       MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TUNNEL_TO_L2,
+			       MLX5DV_FLOW_TABLE_TYPE_NIC_RX),
+		       EOPNOTSUPP);
+}
+
 int
 main(void)
 {
@@ -55,6 +65,7 @@ main(void)
 		RIG_TEST(the_first_18_bytes_must_be_inline),
 		RIG_TEST(there_is_no_empw),
 		RIG_TEST(there_are_no_tunnel_offloads),
+		RIG_TEST(rules_cannot_edit_frames),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -341,7 +341,7 @@ usual_flush_mode_and_solicited_bit_change_nothing_else(STATE)
 		listen_with(&nic, (struct receiver_options){0}, (struct rule){0});
 	uint8_t frame[FRAME_SIZE];
 
-	rdmapmd_sim_set_flush(true);
+	assert_true(rdmapmd_sim_set_cache(RDMAPMD_SIM_CACHE_FLUSHED));
 	for (unsigned int solicited = 0; solicited < 2; solicited++) {
 		rdmapmd_sim_set_solicited(0, solicited);
 		assert_int_equal(
@@ -352,7 +352,7 @@ usual_flush_mode_and_solicited_bit_change_nothing_else(STATE)
 				    FRAME_SIZE);
 	}
 	rdmapmd_sim_set_solicited(0, false);
-	rdmapmd_sim_set_flush(false);
+	rdmapmd_sim_set_cache(RDMAPMD_SIM_CACHE_HOT);
 }
 
 static void

@@ -25,7 +25,8 @@ def shell(script, *options):
 
 
 @pytest.mark.parametrize(
-    "nic, uverbs, part", [("cx4", "write", 4115), ("cx5", "ioctl", 4119), ("cx6", "ioctl", 4125)]
+    "nic, uverbs, part",
+    [("cx4", "write", 4115), ("cx5", "ioctl", 4119), ("cx6", "ioctl", 4125), ("cx7", "ioctl", 4129)],
 )
 def test_ibv_devinfo_describes_each_profile(nic, uverbs, part):
     words = shell("ibv_devinfo -v", "--nic", nic, "--uverbs", uverbs).split()

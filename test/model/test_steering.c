@@ -278,12 +278,6 @@ a_second_context_turns_on_local_loopback(STATE)
 	assert_int_equal(drain(&receiver), 0);
 }
 
-/* A mask or a value in the firmware's layout, in which the source address comes first. */
-struct parameters {
-	size_t size;
-	uint8_t bytes[320];
-};
-
 #define AT_DESTINATION 8
 #define AT_TAG_BITS 18
 
@@ -390,6 +384,41 @@ a_priority_holds_65536_rules_and_a_seventh_mask_9364(STATE)
 		ibv_destroy_flow(flows[--count]);
 }
 
+/* A rule under a mask of its own, which matches other_mac only if it has a tag. */
+static struct ibv_flow *
+add_masked(const struct receiver *receiver, uint8_t mask, uint32_t tag)
+{
+	struct {
+		struct ibv_flow_attr attributes;
+		struct ibv_flow_spec_eth eth;
+		struct ibv_flow_spec_action_tag tag;
+	} request = {{.num_of_specs = 2, .port = 1},
+		     {IBV_FLOW_SPEC_ETH, sizeof(request.eth), .mask.dst_mac[5] = mask,
+		      .val.dst_mac[5] = mask & (tag != 0 ? other_mac[5] : ~other_mac[5])},
+		     {IBV_FLOW_SPEC_ACTION_TAG, sizeof(request.tag), tag}};
+
+	return own(RDMAPMD_SIM_FLOW, ibv_create_flow(receiver->qp, &request.attributes));
+}
+
+static void
+beyond_six_masks_a_new_rule_takes_the_first_hole(STATE)
+{
+	struct receiver receiver = make_receiver(&nic, (struct receiver_options){0});
+
+	post_buffers(&receiver, 4);
+	for (uint8_t mask = 1; mask <= 6; mask++)
+		add_masked(&receiver, mask, 0);
+
+	struct ibv_flow *first = add_masked(&receiver, 7, 7);
+
+	add_masked(&receiver, 8, 8);
+	assert_int_equal(destroy(first), 0);
+	add_masked(&receiver, 9, 9);
+	add_masked(&receiver, 10, 10);
+	assert_int_equal(inject_to(other_mac, 1), 1);
+	assert_int_equal(be32toh(cq_next(&receiver.cq)->sop_drop_qpn), 9);
+}
+
 int
 main(void)
 {
@@ -407,6 +436,7 @@ main(void)
 		RIG_TEST(a_context_hears_its_own_frames_only_where_it_asks_to),
 		RIG_TEST(a_second_context_turns_on_local_loopback),
 		RIG_TEST(matcher_rules_exist_by_ioctl_only_and_share_the_tables_of_verbs_rules),
+		RIG_TEST(beyond_six_masks_a_new_rule_takes_the_first_hole),
 		RIG_TEST(a_priority_holds_65536_rules_and_a_seventh_mask_9364),
 	};
 

@@ -73,32 +73,30 @@ traps(const struct rule *rule)
 	       quirk(QUIRK_DONT_TRAP_TRAPS);
 }
 
+static const struct rule *
+search(unsigned int port, unsigned int *at, const struct packet *packet)
+{
+	return steering_search(&shared->steering, port, at, &packet->fields,
+			       quirk(QUIRK_REVERSED_GROUPS));
+}
+
 void
 steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sender)
 {
-	const struct steering *steering = &shared->steering;
-	struct port *port = &shared->ports[number];
-	unsigned int tables = port->tables;
 	static uint8_t buffer[MAX_EDITED_FRAME];
+	struct port *port = &shared->ports[number];
 	struct packet packets[2];
 	struct packet *packet = packets;
-	int table_hit = -1;
+	const struct rule *rule;
+	bool missed = false;
 	uint32_t tag = 0;
 
-	packet_parse(packet, frame, length, false);
-	for (unsigned int i = 0; i < steering->group_count[tables]; i++) {
-		uint16_t group = steering->order[tables][i];
-		int table = steering->groups[group].table;
-
-		if (table >= TABLE_EGRESS ||
-		    (table == TABLE_LEFTOVERS && kernel_takes(&port->interface, packet)))
+	packet_parse(packet, frame, length, 0);
+	for (unsigned int at = 0; (rule = search(port->tables, &at, packet)) != NULL;) {
+		if (rule->table >= TABLE_EGRESS ||
+		    (rule->table == TABLE_LEFTOVERS && kernel_takes(&port->interface, packet)))
 			break;
-		if (table <= table_hit)
-			continue;
-
-		const struct rule *rule = steering_match(steering, group, &packet->fields, NULL);
-
-		if (rule == NULL)
+		if (missed && rule->table != TABLE_LEFTOVERS)
 			continue;
 		/* A frame that goes on keeps its tag, unless a later rule has one. */
 		if (rule->tag != 0)
@@ -112,12 +110,9 @@ steer(unsigned int number, const uint8_t *frame, uint32_t length, uint32_t sende
 			edits_apply(edit_at(rule->reformat), edit_at(rule->rewrite), packet,
 				    buffer);
 		}
-
-		bool missed = apply_rules(rule, tag, matched, packet, sender);
-
+		missed = apply_rules(rule, tag, matched, packet, sender);
 		if (missed ? quirk(QUIRK_MISS_DROPS) : traps(rule))
 			return;
-		table_hit = missed ? TABLE_MULTICAST : table;
 	}
 	if (sender == FROM_KERNEL)
 		return;
@@ -134,17 +129,17 @@ steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
 	const uint16_t *order = steering->order[source->function];
 	unsigned int count = steering->group_count[source->function];
 	unsigned int at = count;
-	const struct rule *rule = NULL;
 	struct packet packet;
 
 	while (at > 0 && steering->groups[order[at - 1]].table >= TABLE_EGRESS)
 		at--;
 	if (at == count)
 		return true;
-	packet_parse(&packet, frame->data, frame->length, false);
+	packet_parse(&packet, frame->data, frame->length, 0);
 	match_set_source_sqn(&packet.fields, source->queue_number);
-	for (; at < count && rule == NULL; at++)
-		rule = steering_match(steering, order[at], &packet.fields, NULL);
+
+	const struct rule *rule = search(source->function, &at, &packet);
+
 	if (rule == NULL)
 		return true;
 	edits_apply(edit_at(rule->reformat), edit_at(rule->rewrite), &packet, buffer);

@@ -4,8 +4,6 @@
 #ifndef SIM_CAPS_H
 #define SIM_CAPS_H
 
-#include <stdint.h>
-
 #define MAX_QUEUE_ENTRIES 32768
 #define MAX_CQ_ENTRIES (1 << 22)
 #define MAX_SEND_DESCRIPTOR 1024
@@ -32,13 +30,5 @@
 #define MIN_RATE_KBPS 1
 #define MAX_RATE_KBPS 100000000
 #define MAX_RATES 127
-
-#define OPCODE_QUERY_HCA_CAP 0x100
-/* The sizes of that command and of its answer. */
-#define QUERY_HCA_CAP_IN 16
-#define QUERY_HCA_CAP_OUT (16 + 4096)
-
-/* Answers it for the function of that port, into zeroed memory. */
-void caps_query(unsigned int port, const uint8_t *in, uint8_t *out);
 
 #endif

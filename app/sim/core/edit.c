@@ -6,7 +6,6 @@
 #include <netinet/in.h>
 
 #include "layout.h"
-#include "shared.h"
 
 /* A rewrite command: set_action_in, add_action_in and copy_action_in of Linux's mlx5_ifc.h. */
 enum {
@@ -253,7 +252,7 @@ rewrite_headers(const struct edit *edit, struct packet *packet, uint8_t *frame)
 	if (has_checksum)
 		mend_checksum(checksum, transport, checksum_transport(frame, layer),
 			      udp ? UINT16_MAX : 0);
-	packet_parse(packet, frame, packet->length, false);
+	packet_parse(packet, frame, packet->length, 0);
 }
 
 /* Puts the edit's data in place of the frame's first bytes. Returns the new length. */
@@ -273,8 +272,7 @@ decapsulate(const struct edit *edit, struct packet *packet, uint8_t *frame)
 	uint32_t removed = edit->kind == EDIT_DECAP ? inner->l2 : inner->l3;
 
 	if (removed != 0)
-		packet_parse(packet, frame, replace_front(edit, frame, packet->length, removed),
-			     false);
+		packet_parse(packet, frame, replace_front(edit, frame, packet->length, removed), 0);
 }
 
 /* The NIC fills in the lengths, IPv4's checksum, and a UDP source port that was left at 0. */
@@ -287,7 +285,7 @@ encapsulate(const struct edit *edit, struct packet *packet, uint8_t *frame)
 	uint32_t length = replace_front(edit, frame, packet->length,
 					edit->kind == EDIT_ENCAP_L3 ? outer->l2_end : 0);
 
-	packet_parse(packet, frame, length, true);
+	packet_parse(packet, frame, length, PARSE_TO_END);
 	layer_store_lengths(frame, outer, length);
 	if (outer->transport == IPPROTO_UDP && load16(frame + outer->l4) == 0)
 		store16(frame + outer->l4, entropy);

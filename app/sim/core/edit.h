@@ -4,27 +4,11 @@
 #ifndef SIM_EDIT_H
 #define SIM_EDIT_H
 
-#include "caps.h"
-#include "packet.h"
-#include "profile.h"
+#include "shared.h"
 
 #define REWRITE_COMMAND_SIZE 8
 /* No port carries a longer frame, even after a tunnel was put on it. */
 #define MAX_EDITED_FRAME (PORT_MAX_MTU + ETH_HLEN + VLAN_TAG_SIZE + MAX_ENCAP_HEADER)
-
-enum edit_kind {
-	EDIT_REWRITE,
-	EDIT_DECAP,    /* Leaves the inner Ethernet frame. It has no data. */
-	EDIT_DECAP_L3, /* Leaves the inner IP packet, behind the data: an Ethernet header. */
-	EDIT_ENCAP,    /* Puts the data in front of the frame. */
-	EDIT_ENCAP_L3, /* Puts the data in place of the frame's Ethernet header. */
-};
-
-struct edit {
-	enum edit_kind kind;
-	uint32_t size;
-	uint8_t data[MAX_ENCAP_HEADER];
-};
 
 /* Returns NULL, or why firmware refuses to make it. */
 const char *edit_init(struct edit *edit, enum edit_kind kind, const void *data, size_t size);

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sim_core = files(
-        'caps.c',
         'classify.c',
         'control.c',
         'cq.c',
         'descriptor.c',
         'dma.c',
         'edit.c',
+        'hca_cap.c',
         'inbox.c',
         'nic.c',
         'offload.c',

@@ -39,7 +39,8 @@ find_headers(struct packet *packet, const uint8_t *frame, uint32_t length,
 	uint8_t flags = offloads->parser_flags;
 
 	if (offloads->outer_l3 == 0) {
-		packet_parse(packet, frame, length, offloads->mss != 0);
+		packet_parse(packet, frame, length,
+			     PARSE_BEHIND_MPLS | (offloads->mss != 0 ? PARSE_TO_END : 0));
 		return;
 	}
 	packet->outer = stated_layer(frame, length, offloads->outer_l3 * 2, offloads->outer_l4 * 2,

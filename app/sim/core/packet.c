@@ -353,18 +353,21 @@ parse_payload(struct parser *parser, union match *fields)
 }
 
 void
-packet_parse(struct packet *packet, const uint8_t *data, uint32_t length, bool ignore_ip_lengths)
+packet_parse(struct packet *packet, const uint8_t *data, uint32_t length, unsigned int flags)
 {
 	union match *fields = &packet->fields;
-	struct parser parser = {packet, &packet->outer,	   &fields->outer,
-				0,	ignore_ip_lengths, false};
+	struct parser parser = {packet, &packet->outer,	      &fields->outer,
+				0,	flags & PARSE_TO_END, false};
 
 	*packet = (struct packet){.data = data, .length = length, .fields.words = {0}};
 
 	uint16_t type = parse_ethernet(&parser);
 
-	if (type == ETH_P_MPLS_UC)
-		parse_mpls(&parser, &fields->misc2.mpls[0]);
+	if (type == ETH_P_MPLS_UC) {
+		type = parse_mpls(&parser, &fields->misc2.mpls[0]);
+		if (!(flags & PARSE_BEHIND_MPLS))
+			return;
+	}
 	parse_ip(&parser, type);
 	if (packet->outer.l4 == 0 || packet->outer.fragment)
 		return;

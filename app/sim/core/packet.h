@@ -162,9 +162,12 @@ packet_inner(const struct packet *packet)
 	return packet->flex_tunneled ? &packet->flex_inner : &packet->inner;
 }
 
-/* With ignore_ip_lengths, as for TSO, every datagram runs to the frame's end. */
-void packet_parse(struct packet *packet, const uint8_t *data, uint32_t length,
-		  bool ignore_ip_lengths);
+enum {
+	PARSE_TO_END = 1,     /* As for TSO: each datagram runs to the frame's end. */
+	PARSE_BEHIND_MPLS = 2 /* As for offloads on sending: Linux's mlx5e sets mpls_features. */
+};
+
+void packet_parse(struct packet *packet, const uint8_t *data, uint32_t length, unsigned int flags);
 
 /* False if the value has bits outside the mask. */
 bool match_is_within(const union match *value, const union match *mask);

@@ -7,7 +7,7 @@
 #ifndef SIM_PORT_H
 #define SIM_PORT_H
 
-#include "shared.h"
+#include "edit.h"
 
 /* A sender is a transport domain's number, or one of these. */
 enum {

@@ -13,7 +13,6 @@
 #include <sched.h>
 #include <sys/param.h>
 
-#include "edit.h"
 #include "inbox.h"
 #include "profile.h"
 #include "quirk.h"

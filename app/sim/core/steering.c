@@ -49,12 +49,31 @@ steering_match(const struct steering *steering, uint16_t group, const union matc
 	return NULL;
 }
 
-static bool
-comes_before(const struct group *a, const struct group *b, bool reversed)
+static unsigned int
+entry_index(const struct steering *steering, const struct rule *rule)
 {
-	if (a->table != b->table)
-		return a->table < b->table;
-	return (a->place != b->place ? a->place < b->place : a->birth < b->birth) != reversed;
+	return steering->groups[rule->group].place * LARGE_GROUP_ENTRIES + rule->lone_index;
+}
+
+const struct rule *
+steering_search(const struct steering *steering, unsigned int port, unsigned int *at,
+		const union match *fields, bool reversed)
+{
+	const struct rule *best = NULL;
+
+	for (; *at < steering->group_count[port]; ++*at) {
+		uint16_t group = steering->order[port][*at];
+
+		if (best != NULL && steering->groups[group].table != best->table)
+			break;
+
+		const struct rule *rule = steering_match(steering, group, fields, NULL);
+
+		if (rule != NULL && (best == NULL || (entry_index(steering, rule) <
+						      entry_index(steering, best)) != reversed))
+			best = rule;
+	}
+	return best;
 }
 
 static void
@@ -64,9 +83,7 @@ insert_group(struct steering *steering, uint16_t number)
 	uint16_t *order = steering->order[group->port];
 	unsigned int at = steering->group_count[group->port]++;
 
-	for (; at > 0 &&
-	       comes_before(group, &steering->groups[order[at - 1]], steering->reversed_groups);
-	     at--)
+	for (; at > 0 && group->table < steering->groups[order[at - 1]].table; at--)
 		order[at] = order[at - 1];
 	order[at] = number;
 }
@@ -97,8 +114,7 @@ make_group(struct steering *steering, const struct rule *rule, const union match
 					.port = rule->port,
 					.table = rule->table,
 					.idle_criteria = rule->idle_criteria,
-					.place = place,
-					.birth = steering->births++};
+					.place = place};
 		for (unsigned int word = 0; word < MATCH_WORDS; word++)
 			if (mask->words[word] != 0)
 				group->words[group->word_count++] = word;
@@ -111,7 +127,7 @@ make_group(struct steering *steering, const struct rule *rule, const union match
 static int
 find_or_make_group(struct steering *steering, const struct rule *rule, const union match *mask)
 {
-	uint32_t lone_room = TABLE_ENTRIES - LARGE_GROUPS * LARGE_GROUP_ENTRIES;
+	uint32_t lone_room = LONE_ENTRIES;
 	unsigned int places = 0;
 	int roomy = -1;
 	int lone = -1;
@@ -125,15 +141,14 @@ find_or_make_group(struct steering *steering, const struct rule *rule, const uni
 		places |= 1 << group->place;
 		lone_room -= group->place == LARGE_GROUPS ? group->entries : 0;
 		if (group->idle_criteria != rule->idle_criteria ||
-		    memcmp(group->mask.words, mask->words, sizeof(mask->words)) != 0) {
-			lone = -1; /* A new lone entry comes after this one. */
+		    memcmp(group->mask.words, mask->words, sizeof(mask->words)) != 0)
 			continue;
-		}
 		if (steering_match(steering, number, &rule->value, NULL) != NULL)
 			return number;
 		if (group->place == LARGE_GROUPS)
 			lone = number;
-		else if (roomy < 0 && group->entries < LARGE_GROUP_ENTRIES)
+		else if (group->entries < LARGE_GROUP_ENTRIES &&
+			 (roomy < 0 || group->place < steering->groups[roomy].place))
 			roomy = number;
 	}
 
@@ -148,6 +163,25 @@ find_or_make_group(struct steering *steering, const struct rule *rule, const uni
 	return lone >= 0 ? lone : make_group(steering, rule, mask, LARGE_GROUPS);
 }
 
+static bool *
+lone_indices(struct steering *steering, const struct rule *rule)
+{
+	return steering->lone_taken[rule->port][rule->table];
+}
+
+/* Counts a rule's entry in or out, unless an equal rule holds it too. */
+static void
+count_entry(struct steering *steering, const struct rule *rule, int change)
+{
+	struct group *group = &steering->groups[rule->group];
+
+	if (steering_match(steering, rule->group, &rule->value, NULL) != NULL)
+		return;
+	group->entries += change;
+	if (group->place == LARGE_GROUPS)
+		lone_indices(steering, rule)[rule->lone_index] = change > 0;
+}
+
 static void
 link_rule(struct steering *steering, uint32_t number)
 {
@@ -155,7 +189,7 @@ link_rule(struct steering *steering, uint32_t number)
 	uint32_t *bucket = &steering->buckets[bucket_of(steering, rule->group, &rule->value)];
 	struct group *group = &steering->groups[rule->group];
 
-	group->entries += steering_match(steering, rule->group, &rule->value, NULL) == NULL;
+	count_entry(steering, rule, 1);
 	rule->next = *bucket;
 	*bucket = number;
 	if (group->rules++ == 0)
@@ -194,8 +228,14 @@ steering_add(struct steering *steering, const struct rule *rule, const union mat
 
 	*added = *rule;
 	added->group = group;
-	if (equal != NULL)
+	if (equal != NULL) {
 		added->tag = equal->tag;
+		added->lone_index = equal->lone_index;
+	} else if (steering->groups[group].place == LARGE_GROUPS) {
+		const bool *taken = lone_indices(steering, rule);
+
+		added->lone_index = (const bool *)memchr(taken, false, LONE_ENTRIES) - taken;
+	}
 	__atomic_store_n(&added->live, true, __ATOMIC_RELEASE);
 	link_rule(steering, number);
 	return (int)number;
@@ -213,8 +253,7 @@ steering_remove(struct steering *steering, uint32_t number)
 	*link = rule->next;
 	rule->next = steering->free;
 	steering->free = number;
-	steering->groups[rule->group].entries -=
-		steering_match(steering, rule->group, &rule->value, NULL) == NULL;
+	count_entry(steering, rule, -1);
 	if (--steering->groups[rule->group].rules == 0)
 		remove_group(steering, rule->group);
 }
@@ -241,6 +280,7 @@ steering_rebuild(struct steering *steering)
 {
 	memset(steering->buckets, 0, sizeof(steering->buckets));
 	memset(steering->group_count, 0, sizeof(steering->group_count));
+	memset(steering->lone_taken, 0, sizeof(steering->lone_taken));
 	steering->free = 0;
 	for (unsigned int number = 0; number < MAX_GROUPS; number++)
 		steering->groups[number].rules = steering->groups[number].entries = 0;

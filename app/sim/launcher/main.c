@@ -44,7 +44,6 @@ create_shared(const struct options *options)
 	pthread_mutex_init(&shared->lock, &attributes);
 
 	shared->config = options->config;
-	shared->steering.reversed_groups = quirk(QUIRK_REVERSED_GROUPS);
 	clock_gettime(CLOCK_REALTIME, &now);
 	shared->instance = now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 	shared->boot_time = shared->instance - monotonic_ns();

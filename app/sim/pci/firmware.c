@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "core/hca_cap.h"
 #include "events.h"
 #include "memory.h"
 #include "qemu.h"
@@ -56,7 +57,7 @@ succeed(const struct command *command)
 static enum status
 query_hca_cap(const struct command *command)
 {
-	caps_query(command->function->number, command->in, command->out);
+	hca_cap_query(command->function->number, command->in, command->out);
 	return STATUS_OK;
 }
 

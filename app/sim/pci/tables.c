@@ -5,6 +5,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "core/edit.h"
+
 #define ANY_INDEX UINT32_MAX
 #define MATCH_SECTION 64
 #define MATCH_SECTIONS 8

@@ -87,7 +87,7 @@ deliver_backlog(void)
 		const struct object *tir = object_find(frame->function, KIND_TIR, frame->tir);
 		struct packet packet;
 
-		packet_parse(&packet, frame->bytes, frame->length, false);
+		packet_parse(&packet, frame->bytes, frame->length, 0);
 		if (tir != NULL && !tir_deliver(tir, &packet, frame->tag, FROM_WIRE, true))
 			break;
 		STAILQ_REMOVE_HEAD(&backlog, link);
@@ -172,7 +172,7 @@ traffic_steer_out(const struct source *source, struct rdmapmd_sim_frame *frame,
 
 	struct journey journey = {.arrival = function, .buffer = buffer};
 
-	packet_parse(&journey.packet, frame->data, frame->length, false);
+	packet_parse(&journey.packet, frame->data, frame->length, 0);
 	match_set_source_sqn(&journey.packet.fields, source->queue_number);
 	for (uint32_t next = function->transmit_root; next != 0; journey.hops++) {
 		entry = follow_misses(&journey, &function, next);
@@ -204,7 +204,7 @@ traffic_steer(unsigned int port, const uint8_t *frame, uint32_t length, uint32_t
 	struct journey journey = {.buffer = buffer, .sender = sender};
 
 	journey.arrival = &functions[port < function_count ? port : shared->ports[port].device];
-	packet_parse(&journey.packet, frame, length, false);
+	packet_parse(&journey.packet, frame, length, 0);
 	/* With no offloaded rule, the e-switch hands its manager every frame. */
 	if (shared->config.host == HOST_SWITCHDEV)
 		enter_switch(&journey, shared->ports[port].representor ?: VPORT_UPLINK,

@@ -263,7 +263,7 @@ map_clock(struct context *context, bool raw, int protection, off_t offset)
 }
 
 int
-context_map(struct context *context, size_t length, int protection, off_t offset)
+context_map(struct context *context, void *view, size_t length, int protection, off_t offset)
 {
 	uint64_t kind = offset / PAGE_BYTES >> OFFSET_INDEX_BITS;
 	struct doorbell_page *page = context->pages[offset / PAGE_BYTES % MAX_PAGES];
@@ -282,8 +282,10 @@ context_map(struct context *context, size_t length, int protection, off_t offset
 		return (context->dynamic_pages ? kind == MMAP_DYNAMIC_PAGE : fixed) ? 0 : -EINVAL;
 	if (page == NULL || !(context->dynamic_pages ? kind == MMAP_DYNAMIC_PAGE : fixed))
 		return -EINVAL;
-	if (page->memory == NULL)
+	if (page->memory == NULL) {
 		page->memory = map_page(context, offset);
+		page->program_view = view;
+	}
 	return page->memory != NULL ? 0 : -ENOMEM;
 }
 

@@ -12,6 +12,7 @@
 #include "event.h"
 #include "object.h"
 
+#define SEND_REGISTERS_OFFSET 0x800
 #define REGISTER_SIZE 512
 #define REGISTERS_PER_PAGE 2
 #define STATIC_REGISTERS 16
@@ -23,7 +24,9 @@ struct doorbell_page {
 	struct object object;
 	unsigned int index;
 	uint8_t *memory; /* The model's view; NULL until the program maps the page. */
-	bool rung;	 /* A send register was written since the last step. */
+	void *program_view;
+	bool trapped; /* See rdmapmd_sim_count_doorbells(). */
+	bool rung;    /* A send register was written since the last step. */
 	bool cq_rung;
 };
 
@@ -70,8 +73,8 @@ void context_close(struct context *context, int fd);
 /* Returns a new descriptor for asynchronous events, or -errno. */
 int context_open_events(struct context *context);
 
-/* Checks that the program may map that page. Returns 0 or -errno. */
-int context_map(struct context *context, size_t length, int protection, off_t offset);
+/* Checks that the program may have that page, which it has mapped. Returns 0 or -errno. */
+int context_map(struct context *context, void *view, size_t length, int protection, off_t offset);
 
 struct doorbell_page *doorbell_page_create(struct context *context);
 uint64_t doorbell_page_offset(const struct doorbell_page *page);

@@ -7,7 +7,6 @@
 #include "cq.h"
 #include "queue_pair.h"
 
-#define SEND_REGISTERS_OFFSET 0x800
 /* Either half of a register takes a doorbell. */
 #define SEND_DOORBELLS (2 * REGISTERS_PER_PAGE)
 
@@ -55,7 +54,7 @@ doorbells_take(void)
 			if (doorbell == 0)
 				continue;
 			page->rung = true;
-			page->object.port->counters.doorbells++;
+			page->object.port->counters.doorbells += !page->trapped;
 			check_doorbell(page, doorbell);
 		}
 	}

@@ -34,14 +34,15 @@ rdmapmd_sim_after_command(void (*hook)(void *), void *argument)
 	after_command = hook;
 }
 
-/* Passes on the system call's result, and its errno. */
+/* Passes on the system call's result and errno. A method that the kernel lacks is no command. */
 static int
 end_command(int result)
 {
 	static __thread bool in_hook;
 	int saved_errno = errno;
 
-	if (after_command != NULL && !in_hook) {
+	if (after_command != NULL && !in_hook &&
+	    (result == 0 || (errno != EPROTONOSUPPORT && errno != ENOTTY))) {
 		in_hook = true;
 		after_command(after_command_argument);
 		in_hook = false;

@@ -22,7 +22,7 @@ note_unmap(void *address, size_t length)
 }
 
 static int
-check_device_page(int fd, size_t length, int protection, off_t offset)
+check_device_page(int fd, void *view, size_t length, int protection, off_t offset)
 {
 	int error = 0;
 
@@ -33,19 +33,26 @@ check_device_page(int fd, size_t length, int protection, off_t offset)
 	struct object *object = fd_object(fd);
 
 	if (object != NULL && object->kind == RDMAPMD_SIM_CONTEXT)
-		error = context_map((struct context *)object, length, protection, offset);
+		error = context_map((struct context *)object, view, length, protection, offset);
 	model_leave();
 	return error;
 }
 
 HOOK(void *, mmap, (void *address, size_t length, int protection, int flags, int fd, off_t offset))
 {
-	if (!(flags & MAP_ANONYMOUS) &&
-	    libc_result(check_device_page(fd, length, protection, offset)) < 0)
-		return MAP_FAILED;
 	if (flags & MAP_FIXED)
 		note_unmap(address, length);
-	return NEXT(mmap)(address, length, protection, flags, fd, offset);
+
+	void *view = NEXT(mmap)(address, length, protection, flags, fd, offset);
+	int error = view == MAP_FAILED || (flags & MAP_ANONYMOUS)
+			    ? 0
+			    : check_device_page(fd, view, length, protection, offset);
+
+	if (error == 0)
+		return view;
+	munmap(view, length);
+	errno = -error;
+	return MAP_FAILED;
 }
 
 HOOK(int, munmap, (void *address, size_t length))

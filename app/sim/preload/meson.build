@@ -7,6 +7,7 @@ sim_preload = files(
         'control.c',
         'cq.c',
         'doorbell.c',
+        'doorbell_trap.c',
         'ethtool.c',
         'ethtool_link.c',
         'event.c',

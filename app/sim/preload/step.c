@@ -71,7 +71,7 @@ read_inbox(void)
 	for (const struct letter *letter; (letter = inbox_peek(inbox)) != NULL; count++) {
 		struct packet packet;
 
-		packet_parse(&packet, letter->frame, letter->length, false);
+		packet_parse(&packet, letter->frame, letter->length, 0);
 		if (!receive(letter->port, &letter->destination, letter->tag, &packet,
 			     shared->config.lossless))
 			break;

@@ -7,6 +7,7 @@
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "core/caps.h"
+#include "core/hca_cap.h"
 #include "flow.h"
 #include "flow_action.h"
 #include "pin.h"
@@ -262,7 +263,7 @@ query_hca_cap(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 
 	if (error != 0)
 		return error;
-	caps_query(object_port_number(&context->object), question.data, answer);
+	hca_cap_query(object_port_number(&context->object), question.data, answer);
 	put_output(header, MLX5_IB_ATTR_DEVX_OTHER_CMD_OUT, answer, sizeof(answer));
 	return 0;
 }

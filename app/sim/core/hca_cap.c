@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "caps.h"
+#include "hca_cap.h"
 
+#include "caps.h"
 #include "layout.h"
 #include "shared.h"
 
@@ -187,7 +188,7 @@ describe_nic_tables(uint8_t *page)
 }
 
 void
-caps_query(unsigned int port, const uint8_t *in, uint8_t *out)
+hca_cap_query(unsigned int port, const uint8_t *in, uint8_t *out)
 {
 	uint8_t *page = out + ANSWER_PAGE;
 
