@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Recording checks, and printing them for people. */
+#include "findings.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "doctor.h"
 
 static const char *const status_names[] = {"ok", "warn", "fail"};
 
@@ -30,7 +28,7 @@ found(json_t *subject, const char *name, enum status status, const struct remedy
       const char *format, ...)
 {
 	va_list arguments;
-	char detail[512];
+	char detail[1024];
 	json_t *check;
 
 	va_start(arguments, format);
@@ -47,12 +45,18 @@ found(json_t *subject, const char *name, enum status status, const struct remedy
 	return status != STATUS_FAIL;
 }
 
-static const char *
-text(const json_t *object, const char *key)
+const char *
+text_of(const json_t *object, const char *key)
 {
 	const char *value = json_string_value(json_object_get(object, key));
 
 	return value != NULL ? value : "";
+}
+
+bool
+has_status(const json_t *check, enum status status)
+{
+	return strcmp(text_of(check, "status"), status_names[status]) == 0;
 }
 
 bool
@@ -61,7 +65,7 @@ has_failure(const json_t *subject)
 	const json_t *checks = json_object_get(subject, "checks");
 
 	for (size_t i = 0; i < json_array_size(checks); i++)
-		if (strcmp(text(json_array_get(checks, i), "status"), "fail") == 0)
+		if (has_status(json_array_get(checks, i), STATUS_FAIL))
 			return true;
 	return false;
 }
@@ -78,68 +82,4 @@ size_text(uint64_t bytes)
 		value /= 1024;
 	snprintf(size.text, sizeof(size.text), "%.4g %s", value, units[unit]);
 	return size;
-}
-
-static void
-print_field(const char *indent, const char *label, const char *value)
-{
-	if (value[0] != '\0')
-		printf("%s%s%s\n", indent, label, value);
-}
-
-static void
-print_checks(const json_t *subject)
-{
-	const json_t *checks = json_object_get(subject, "checks");
-
-	for (size_t i = 0; i < json_array_size(checks); i++) {
-		const json_t *check = json_array_get(checks, i);
-		const json_t *remedy = json_object_get(check, "remedy");
-		const char *status = text(check, "status");
-
-		printf("  %-4s  %s: %s\n", strcmp(status, "fail") == 0 ? "FAIL" : status,
-		       text(check, "name"), text(check, "detail"));
-		print_field("        ", "Remedy: ", text(remedy, "host"));
-		print_field("        ", "Docker: ", text(remedy, "docker"));
-		print_field("        ", "Kubernetes: ", text(remedy, "kubernetes"));
-	}
-}
-
-static void
-print_port(const json_t *port)
-{
-	const json_t *capabilities = json_object_get(port, "capabilities");
-
-	printf("\n%s port %d\n", text(port, "ibdev"),
-	       (int)json_integer_value(json_object_get(port, "port")));
-	print_field("  ", "Kind:         ", text(port, "description"));
-	print_field("  ", "Interface:    ", text(port, "iface"));
-	print_field("  ", "PCI function: ", text(port, "pci"));
-	print_field("  ", "Device:       ", text(port, "device_id"));
-	print_field("  ", "Firmware:     ", text(port, "firmware"));
-	for (size_t i = 0; i < json_array_size(capabilities); i++)
-		printf("%s%s%s", i == 0 ? "  Capabilities: " : " ",
-		       json_string_value(json_array_get(capabilities, i)),
-		       i + 1 == json_array_size(capabilities) ? "\n" : "");
-	print_field("  ", "Use:          --no-pci --vdev ", text(port, "vdev"));
-	print_checks(port);
-}
-
-void
-print_report(const json_t *report)
-{
-	const json_t *ports = json_object_get(report, "ports");
-	const json_t *host = json_object_get(report, "host");
-	const json_t *self_test = json_object_get(report, "self_test");
-
-	printf("rdmapmd %s, %s, %s\n", text(host, "rdmapmd"), text(host, "dpdk"),
-	       text(host, "kernel"));
-	print_checks(host);
-	for (size_t i = 0; i < json_array_size(ports); i++)
-		print_port(json_array_get(ports, i));
-	if (self_test != NULL) {
-		printf("\nSelf-test\n");
-		print_checks(self_test);
-	}
-	printf("\n%s\n", json_is_true(json_object_get(report, "ready")) ? "Ready." : "Not ready.");
 }

@@ -2,10 +2,14 @@
 
 /* Checks that hold for the whole process, whichever port it uses. */
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include <rte_version.h>
 
 #include "doctor.h"
 #include "os/privilege.h"
@@ -24,6 +28,87 @@ const struct remedy memlock_remedy = {
 	"--ulimit memlock=-1 or --cap-add IPC_LOCK",
 	"Add IPC_LOCK to securityContext.capabilities.add",
 };
+
+void
+library_of(const char *symbol, char path[PATH_MAX])
+{
+	Dl_info library;
+
+	if (dladdr(dlsym(RTLD_NEXT, symbol), &library) == 0 ||
+	    realpath(library.dli_fname, path) == NULL)
+		path[0] = '\0';
+}
+
+/* libmlx5's version is two numbers of its own and then rdma-core's, as in 1.24.44.0. */
+static const char *
+rdma_core_in(const char *version)
+{
+	for (int i = 0; i < 2 && strchr(version, '.') != NULL; i++)
+		version = strchr(version, '.') + 1;
+	return version;
+}
+
+/* These grew struct mlx5dv_flow_action_attr from 16 to 24 bytes (rdma-core commit fdd5dbfb7). */
+static bool
+has_wide_actions(const char *version)
+{
+	static const char *const versions[] = {"60.0", "60.1", "61.0", "62.0"};
+
+	for (size_t i = 0; i < RTE_DIM(versions); i++)
+		if (strcmp(version, versions[i]) == 0)
+			return true;
+	return false;
+}
+
+static void
+check_rdma_core(json_t *host)
+{
+	static const struct remedy remedy = {"Rebuild rdmapmd, or install a later point release of "
+					     "rdma-core and build with that"};
+	const char *built = rdma_core_in(LIBMLX5_VERSION), *running = "unknown";
+	char path[PATH_MAX], *suffix;
+
+	library_of("mlx5dv_create_flow", path);
+	suffix = strstr(basename(path), ".so.1.");
+	if (suffix != NULL)
+		running = rdma_core_in(suffix + strlen(".so."));
+	json_object_set_new(host, "rdma_core", json_text(running));
+	if (has_wide_actions(built) == has_wide_actions(running))
+		found(host, "rdma-core", STATUS_OK, NULL, "%s; the driver was built with %s",
+		      running, built);
+	else
+		found(host, "rdma-core", STATUS_FAIL, &remedy,
+		      "%s, but the driver was built with %s. The flow action structure has another "
+		      "size in rdma-core 60.0, 60.1, 61.0 and 62.0 than in all other versions",
+		      running, built);
+}
+
+/* Point releases keep the ABI. The releases of one year share a library name, but not that. */
+static void
+check_dpdk(json_t *host)
+{
+	static const struct remedy remedy = {"Rebuild rdmapmd for this DPDK"};
+
+	if (rte_version_year() != RTE_VER_YEAR || rte_version_month() != RTE_VER_MONTH)
+		found(host, "DPDK", STATUS_FAIL, &remedy,
+		      "%s, but the driver was built for another DPDK, %d.%02d", rte_version(),
+		      RTE_VER_YEAR, RTE_VER_MONTH);
+}
+
+json_t *
+describe_host(void)
+{
+	struct utsname system = {0};
+	json_t *host;
+
+	uname(&system);
+	host = json_pack("{ss ss so s[]}", "rdmapmd", RDMAPMD_VERSION, "dpdk", rte_version(),
+			 "kernel", json_sprintf("Linux %s %s", system.release, system.machine),
+			 "checks");
+	check_dpdk(host);
+	check_rdma_core(host);
+	return host;
+}
 
 static void
 check_memlock(json_t *host, bool will_register)

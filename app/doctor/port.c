@@ -15,8 +15,13 @@
 
 #include "doctor.h"
 #include "nic/caps.h"
+#include "os/dependence.h"
 #include "os/netdev.h"
 #include "os/privilege.h"
+
+struct name {
+	char text[IF_NAMESIZE];
+};
 
 static const struct remedy kernel_log = {"Look for mlx5 messages in dmesg"};
 
@@ -58,7 +63,8 @@ is_plain(const char *name)
 	return true;
 }
 
-struct name
+/* The port's interface for a command to paste, or IFACE if a shell would misread its name. */
+static struct name
 shell_name(const struct rdmapmd_location *port)
 {
 	struct name name = interface_of(port);
@@ -66,12 +72,41 @@ shell_name(const struct rdmapmd_location *port)
 	return is_plain(name.text) ? name : (struct name){"IFACE"};
 }
 
+/* Where the host depends on the interface, the port takes only UDP for the discard service. */
 static json_t *
-vdev_of(const struct rdmapmd_location *port)
+vdev_of(const struct rdmapmd_location *port, bool depends)
 {
+	const char *share = depends ? ",udp=9" : "";
+
 	if (is_plain(interface_of(port).text))
-		return json_sprintf("net_rdmapmd0,iface=%s", interface_of(port).text);
-	return json_sprintf("net_rdmapmd0,ibdev=%s,port=%u", port->ibdev, port->port);
+		return json_sprintf("net_rdmapmd0,iface=%s%s", interface_of(port).text, share);
+	return json_sprintf("net_rdmapmd0,ibdev=%s,port=%u%s", port->ibdev, port->port, share);
+}
+
+static void
+check_dependence(json_t *subject, const struct rdmapmd_location *port)
+{
+	static const struct remedy share = {
+		"Share the port, as the --vdev string above does: put your own UDP ports in udp=, "
+		"or "
+		"use mac= or copy=1. Only exclusive=1 takes the whole interface"};
+	const char *name = "host's traffic";
+	char reason[RDMAPMD_REASON_SIZE];
+	int depends = rdmapmd_host_depends(port->ifindex, reason, sizeof(reason));
+
+	json_object_set_new(subject, "vdev", vdev_of(port, depends != 0));
+	if (depends >= 0)
+		json_object_set_new(subject, "host_depends", json_boolean(depends));
+	if (depends == 0)
+		found(subject, name, STATUS_OK, NULL,
+		      "the host does not depend on this interface: no default route, no SSH login");
+	else if (depends > 0)
+		found(subject, name, STATUS_WARN, &share,
+		      "the host depends on this interface, which carries %s", reason);
+	else
+		found(subject, name, STATUS_WARN, &share,
+		      "cannot tell whether the host depends on this interface: %s",
+		      strerror(-depends));
 }
 
 static bool
@@ -177,11 +212,27 @@ is_ethernet(struct ibv_context *context)
 	       attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
 }
 
+/* By PCI id. Virtual functions of the ConnectX-6 Dx and of all later NICs share one. */
+static void
+check_generation(json_t *subject, uint32_t id)
+{
+	static const struct remedy remedy = {"Try it: rdmapmd-doctor --report FILE IFACE"};
+	const uint32_t connectx4 = 0x1013, connectx8 = 0x1023;
+	const uint32_t bluefield = 0xa2d2, bluefield3 = 0xa2dc;
+
+	if ((id >= connectx4 && id <= connectx8) || (id >= bluefield && id <= bluefield3))
+		found(subject, "NIC", STATUS_OK, NULL, "mlx5");
+	else
+		found(subject, "NIC", STATUS_WARN, &remedy,
+		      "it is newer than any that this driver knows (ConnectX-4 to ConnectX-8, and "
+		      "BlueField to BlueField-3), and may lack the verbs steering that it needs");
+}
+
 static bool
 check_nic(json_t *subject, struct ibv_context *context)
 {
 	static const struct remedy not_mlx5 = {
-		"Use a ConnectX-4 or later, or the NIC model: rdmapmd-sim -- COMMAND"};
+		"Use a ConnectX-4 to ConnectX-8, or the NIC model: rdmapmd-sim -- COMMAND"};
 	struct rdmapmd_caps caps = {0};
 	int error;
 
@@ -205,7 +256,8 @@ check_nic(json_t *subject, struct ibv_context *context)
 		return found(subject, "NIC", STATUS_FAIL,
 			     &(struct remedy){"Update the kernel and the firmware"},
 			     "it offers no receive work queues");
-	return found(subject, "NIC", STATUS_OK, NULL, "mlx5");
+	check_generation(subject, caps.part_id);
+	return true;
 }
 
 static void
@@ -310,13 +362,13 @@ check_open_port(json_t *subject, const struct rdmapmd_location *port, struct ibv
 		return;
 	}
 	if (suitable && port->ifindex != 0)
-		json_object_set_new(subject, "vdev", vdev_of(port));
+		check_dependence(subject, port);
 	if (suitable)
 		check_raw_queue(subject, pd);
 	if (wishes->register_bytes != 0)
 		check_registration(subject, pd, wishes->register_bytes);
 	if (suitable)
-		check_speed(subject, port, &wishes->lcores);
+		check_speed(subject, port, shell_name(port).text, &wishes->lcores);
 	ibv_dealloc_pd(pd);
 }
 
@@ -328,6 +380,9 @@ check_port(const struct rdmapmd_location *port, const struct wishes *wishes)
 				    json_text(port->pci), "checks");
 	struct ibv_context *context = check_node(subject, port) ? open_device(subject, port) : NULL;
 
+	if (port->ifindex != 0)
+		json_object_set_new(subject, "ifindex", json_integer(port->ifindex));
+	json_object_set_new(subject, "holders", list_holders(port));
 	if (port->pci[0] != '\0' || port->kind == RDMAPMD_HOST_SF)
 		set_kind(subject, kinds[port->kind].key, kinds[port->kind].description);
 	if (context != NULL) {

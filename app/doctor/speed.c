@@ -148,14 +148,14 @@ check_iommu(json_t *subject, const char *function)
 }
 
 static void
-check_pause(json_t *subject, const struct rdmapmd_location *port)
+check_pause(json_t *subject, const struct rdmapmd_location *port, const char *iface)
 {
 	char command[64];
 	uint32_t pause;
 
 	if (rdmapmd_netdev_get(port->ifindex, RDMAPMD_SETTING_PAUSE, &pause) != 0)
 		return;
-	snprintf(command, sizeof(command), "ethtool -A %s rx off tx off", shell_name(port).text);
+	snprintf(command, sizeof(command), "ethtool -A %s rx off tx off", iface);
 	if ((pause & RTE_ETH_FC_FULL) == 0)
 		found(subject, "pause frames", STATUS_OK, NULL, "off");
 	else
@@ -166,7 +166,8 @@ check_pause(json_t *subject, const struct rdmapmd_location *port)
 }
 
 void
-check_speed(json_t *subject, const struct rdmapmd_location *port, const cpu_set_t *lcores)
+check_speed(json_t *subject, const struct rdmapmd_location *port, const char *iface,
+	    const cpu_set_t *lcores)
 {
 	char path[PATH_MAX + sizeof("/physfn")], function[PATH_MAX], physical[PATH_MAX];
 
@@ -182,5 +183,5 @@ check_speed(json_t *subject, const struct rdmapmd_location *port, const cpu_set_
 	}
 	check_numa(subject, function, port->numa_node, lcores);
 	check_iommu(subject, function);
-	check_pause(subject, port);
+	check_pause(subject, port, iface);
 }

@@ -8,6 +8,8 @@
 
 /* Without --rate, a round trip waits this long for the last burst before it sends the next. */
 #define REPLY_TIMEOUT_MS 200
+/* Switches forget a silent station after some minutes, and then flood its packets. */
+#define LEARNING_SECONDS 30
 
 static uint64_t
 bytes_in(struct rte_mbuf *const *packets, unsigned int count)
@@ -127,6 +129,20 @@ reflect(const struct lane *lane)
 	}
 }
 
+static void
+announce(struct lane *lane)
+{
+	uint64_t now = rte_rdtsc();
+	struct rte_mbuf *packet;
+
+	if (now < lane->announce_at || (packet = rte_pktmbuf_alloc(lane->run->pools[0])) == NULL)
+		return;
+	lane->announce_at = now + LEARNING_SECONDS * rte_get_tsc_hz();
+	packet_write_learning(lane->port, packet);
+	if (rte_eth_tx_burst(lane->port->id, lane->queue, &packet, 1) == 0)
+		rte_pktmbuf_free(packet);
+}
+
 void
 lane_poll(struct lane *lane, bool may_send)
 {
@@ -140,6 +156,8 @@ lane_poll(struct lane *lane, bool may_send)
 	} else if (lane->unsent_count == 0 && may_send && mode_sends(port->mode)) {
 		make_burst(lane);
 	}
+	if (port->mode == MODE_RECEIVE && lane->queue == 0)
+		announce(lane);
 	if (lane->unsent_count != 0)
 		flush(lane);
 	if (mode_keeps(port->mode))

@@ -14,8 +14,10 @@
 static int
 run_on_ports(struct run *run, FILE *json)
 {
-	if (!ports_open(run))
-		return EXIT_FAILURE;
+	int status = ports_open(run);
+
+	if (status != EXIT_SUCCESS)
+		return status;
 	for (int ticks = 0; !ports_link_up(run) && !run_interrupted(); ticks++) {
 		if (ticks == LINK_WAIT_TICKS) {
 			complain("a link is still down. Check the cable");
@@ -23,6 +25,9 @@ run_on_ports(struct run *run, FILE *json)
 		}
 		rte_delay_us_sleep(TICK_US);
 	}
+	for (const struct port *port = run->ports; port < run->ports + run->port_count; port++)
+		printf("Port %u has the address " RTE_ETHER_ADDR_PRT_FMT ".\n", port->id,
+		       RTE_ETHER_ADDR_BYTES(&port->address));
 	printf("Running on %u port(s). Ctrl-C stops.\n", run->port_count);
 	fflush(stdout);
 	run->first_tag = rte_rand();

@@ -35,7 +35,9 @@ static const char usage[] =
 	"  --duration TIME     stop after this time, such as 10, 500ms or 1m30s (default: at "
 	"Ctrl-C)\n"
 	"  --count N           stop after this many packets on each port\n"
-	"  --destination MAC   where packets are addressed (default: 02:00:00:00:00:00)\n"
+	"  --destination MAC   the peer's address. Needed for more than 1,000 packets a second,\n"
+	"                      unless a port of this run receives or forwards them\n"
+	"  --all-traffic       take every frame from the kernel, not just rdmapmd-perf's packets\n"
 	"  --check             check sequence numbers and payloads; give it to both ends\n"
 	"  --search            find the highest rate without loss, as in RFC 2544. Each trial\n"
 	"                      takes --duration (default: 60s), up to --rate (default: line rate)\n"
@@ -44,9 +46,11 @@ static const char usage[] =
 	"  --json FILE         write the summary as JSON\n"
 	"  --version           print the version\n"
 	"\n"
-	"Exit status: 0; 1 on an error, or if --check finds a fault; 2 for bad usage.\n";
+	"Exit status: 0; 1 on an error, if a port had nothing to measure, or if --check finds a\n"
+	"fault; 2 for bad usage.\n";
 
 static const struct option known[] = {
+	{"all-traffic", no_argument, NULL, 't'},
 	{"burst", required_argument, NULL, 'b'},
 	{"check", no_argument, NULL, 'k'},
 	{"count", required_argument, NULL, 'c'},
@@ -68,6 +72,18 @@ static const struct option known[] = {
 	{"version", no_argument, NULL, 'V'},
 	{0},
 };
+
+void
+complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	fputs("rdmapmd-perf: ", stderr);
+	vfprintf(stderr, format, arguments);
+	fputs(".\n", stderr);
+	va_end(arguments);
+}
 
 static _Noreturn __rte_format_printf(1, 2) void misuse(const char *format, ...)
 {
@@ -187,6 +203,7 @@ apply(struct options *options, int option, const char *name)
 	case 'a':
 		if (rte_ether_unformat_addr(optarg, &options->destination) != 0)
 			misuse("--%s takes a MAC address, not '%s'", name, optarg);
+		options->has_destination = true;
 		break;
 	case 'b':
 		options->burst = parse_whole(name, 1, MAX_BURST);
@@ -235,6 +252,9 @@ apply(struct options *options, int option, const char *name)
 					? IMIX
 					: parse_whole(name, MIN_FRAME, MAX_FRAME);
 		break;
+	case 't':
+		options->all_traffic = true;
+		break;
 	case 'V':
 		puts("rdmapmd-perf " PERF_VERSION);
 		exit(EXIT_SUCCESS);
@@ -269,7 +289,6 @@ options_parse(struct options *options, int argc, char **argv)
 		.queues = 1,
 		.pools = 1,
 		.descriptors = 1024,
-		.destination = {{2, 0, 0, 0, 0, 0}},
 	};
 	while ((option = getopt_long(argc, argv, "h", known, &index)) != -1)
 		apply(options, option, known[index].name);

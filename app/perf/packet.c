@@ -11,8 +11,7 @@
 #include "perf.h"
 
 #define SOURCES RTE_IPV4(198u, 18, 0, 0)
-#define DESTINATION RTE_IPV4(198u, 19, 0, 1)
-#define PORT 9
+#define EXPERIMENTAL_TYPE 0x88b5 /* IEEE 802 sets this EtherType aside for local use */
 #define ANNOUNCEMENT RTE_BIT64(63)
 
 /* Little-endian. Sequence numbers run in each flow, since RSS keeps only a flow in order. */
@@ -82,15 +81,15 @@ packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now)
 		.time_to_live = 64,
 		.next_proto_id = IPPROTO_UDP,
 		.src_addr = rte_cpu_to_be_32(SOURCES + flow),
-		.dst_addr = RTE_BE32(DESTINATION),
+		.dst_addr = RTE_BE32(TEST_ADDRESS),
 	};
 
 	ip.hdr_checksum = rte_ipv4_cksum(&ip);
 	*frame = (struct test_packet){
-		.ethernet = {options->destination, lane->port->address,
+		.ethernet = {lane->port->destination, lane->port->address,
 			     RTE_BE16(RTE_ETHER_TYPE_IPV4)},
 		.ip = ip,
-		.udp = {RTE_BE16(PORT), RTE_BE16(PORT),
+		.udp = {RTE_BE16(TEST_PORT), RTE_BE16(TEST_PORT),
 			rte_cpu_to_be_16(size - offsetof(struct test_packet, udp))},
 		.stamp = rte_cpu_to_le_64(stamp_for(lane, own_flows, now)),
 		.flow = rte_cpu_to_le_16(flow),
@@ -103,6 +102,14 @@ packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now)
 	}
 	packet->pkt_len = packet->data_len = size;
 	lane->made++;
+}
+
+void
+packet_write_learning(const struct port *port, struct rte_mbuf *packet)
+{
+	*rte_pktmbuf_mtod(packet, struct test_packet *) =
+		(struct test_packet){{NOBODY, port->address, RTE_BE16(EXPERIMENTAL_TYPE)}};
+	packet->pkt_len = packet->data_len = MIN_FRAME;
 }
 
 /* A flow's first packet sets its start, so the receiver may start after the sender. */
@@ -141,7 +148,8 @@ packet_examine(struct lane *lane, const struct rte_mbuf *packet, uint64_t now)
 
 	if (packet->data_len < sizeof(*frame) ||
 	    frame->ethernet.ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
-	    frame->ip.dst_addr != RTE_BE32(DESTINATION) || frame->udp.dst_port != RTE_BE16(PORT))
+	    frame->ip.dst_addr != RTE_BE32(TEST_ADDRESS) ||
+	    frame->udp.dst_port != RTE_BE16(TEST_PORT))
 		return;
 	sender = rte_be_to_cpu_16(frame->ip.packet_id) - lane->run->first_tag;
 	flow = rte_le_to_cpu_16(frame->flow);

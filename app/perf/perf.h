@@ -65,6 +65,8 @@ struct options {
 	uint64_t count;
 	bool check;
 	bool search;
+	bool all_traffic;
+	bool has_destination;
 	/* For the search, in percent. */
 	double resolution;
 	double loss;
@@ -72,6 +74,7 @@ struct options {
 	const char *json;
 };
 
+void complain(const char *format, ...) __rte_format_printf(1, 2);
 /* Exits after --help and --version, and on bad usage. */
 void options_parse(struct options *options, int argc, char **argv);
 
@@ -109,6 +112,7 @@ struct port {
 	uint16_t peer;
 	bool started;
 	struct rte_ether_addr address;
+	struct rte_ether_addr destination; /* of the packets that it makes */
 	struct lane *lanes;
 };
 
@@ -125,6 +129,8 @@ struct __rte_cache_aligned lane {
 	uint64_t made;
 	double cycles_per_packet;
 	uint64_t last_sent_at;
+	/* A receiving port's next learning frame. */
+	uint64_t announce_at;
 	/* Round trips that were given up on. */
 	uint64_t written_off;
 	struct rte_mbuf *unsent[MAX_BURST];
@@ -171,8 +177,8 @@ lane_count(struct lane *lane, enum counter counter, uint64_t amount)
 			 __ATOMIC_RELAXED);
 }
 
-/* ports.c. Opening says why it fails; closing accepts what a failure left. */
-bool ports_open(struct run *run);
+/* ports.c. Opening says why it fails, and returns an exit status. Closing accepts what it left. */
+int ports_open(struct run *run);
 void ports_close(struct run *run);
 bool ports_link_up(const struct run *run);
 /* Clears what the lanes have counted, and gives them the options' rate and count. */
@@ -204,6 +210,14 @@ int search_run(struct run *run, FILE *file);
 void lane_poll(struct lane *lane, bool may_send);
 
 /* packet.c */
+/* The test packets go to this address and UDP port, the one for discarding. */
+#define TEST_ADDRESS RTE_IPV4(198u, 19, 0, 1)
+#define TEST_PORT 9
+/* No station has this address. */
+#define NOBODY ((struct rte_ether_addr){{2, 0, 0, 0, 0, 0}})
+
+/* Writes a frame that is no test packet, from which switches learn where the port is. */
+void packet_write_learning(const struct port *port, struct rte_mbuf *packet);
 double packet_mean_size(const struct options *options);
 /* Writes the lane's next packet. */
 void packet_write(struct lane *lane, struct rte_mbuf *packet, uint64_t now);
@@ -213,7 +227,6 @@ void packet_examine(struct lane *lane, const struct rte_mbuf *packet, uint64_t n
 uint64_t packets_missing_at_end(const struct lane *lane);
 
 /* report.c */
-void complain(const char *format, ...) __rte_format_printf(1, 2);
 /* Writes the summary to the file, if there is one, and releases it. */
 bool report_json(const struct run *run, json_t *summary, FILE *file);
 /* Prints each port's rates since the previous call. */

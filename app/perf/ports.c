@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include <rte_cycles.h>
+#include <rte_flow.h>
 #include <rte_malloc.h>
 
 #include "perf.h"
@@ -13,6 +14,8 @@
 /* A pool's caches take a megabyte, so beyond this many pools they go without. */
 #define MAX_CACHED_POOLS 16
 #define DEFAULT_BURST 32
+/* So many packets, in a second or in all, do a network no harm if its switches flood them. */
+#define HARMLESS_PACKETS 1000
 
 static bool
 succeeds(const struct port *port, const char *step, int result)
@@ -49,6 +52,46 @@ assign_modes(struct run *run)
 			 "--vdev net_rdmapmdN,iface=IFACE or -a PCI, before '--'",
 			 options->mode_count, run->port_count);
 	return run->port_count >= options->mode_count;
+}
+
+/* The next port of the run in that mode, or NULL. */
+static const struct port *
+next_in_mode(const struct run *run, const struct port *port, enum mode mode)
+{
+	for (unsigned int i = 1; i < run->port_count; i++) {
+		const struct port *other = &run->ports[(port - run->ports + i) % run->port_count];
+
+		if (other->mode == mode)
+			return other;
+	}
+	return NULL;
+}
+
+/* A switch sends a frame for an address that it does not know out of all its ports. */
+static bool
+choose_destination(struct run *run, struct port *port)
+{
+	struct options *options = &run->options;
+	const struct port *peer = next_in_mode(run, port, MODE_RECEIVE)
+					  ?: next_in_mode(run, port, MODE_FORWARD)
+					  ?: next_in_mode(run, port, MODE_ROUND_TRIP);
+
+	port->destination = options->has_destination ? options->destination
+			    : peer != NULL	     ? peer->address
+						     : NOBODY;
+	if (options->has_destination || peer != NULL || !mode_sends(port->mode) ||
+	    (options->rate != 0 && options->rate <= HARMLESS_PACKETS) ||
+	    (options->count != 0 && options->count <= HARMLESS_PACKETS))
+		return true;
+	if (port->mode == MODE_ROUND_TRIP && options->rate == 0 && !options->search) {
+		complain("without --destination, it sends %d packets a second", HARMLESS_PACKETS);
+		options->rate = HARMLESS_PACKETS;
+		return true;
+	}
+	complain("port %u: a switch would flood these packets over its whole network. Give "
+		 "--destination MAC, with the peer's address; on a direct cable any will do",
+		 port->id);
+	return false;
 }
 
 /* The port's MTU stays as it is, unless the frames need more. */
@@ -135,6 +178,40 @@ configure(const struct run *run, struct port *port)
 }
 
 static bool
+take_test_packets(const struct run *run, const struct port *port)
+{
+	const struct rte_flow_item_ipv4 ip = {.hdr.dst_addr = RTE_BE32(TEST_ADDRESS)};
+	const struct rte_flow_item_ipv4 ip_mask = {.hdr.dst_addr = UINT32_MAX};
+	const struct rte_flow_item_udp udp = {.hdr.dst_port = RTE_BE16(TEST_PORT)};
+	const struct rte_flow_item_udp udp_mask = {.hdr.dst_port = UINT16_MAX};
+	const struct rte_flow_item pattern[] = {
+		{RTE_FLOW_ITEM_TYPE_ETH},
+		{RTE_FLOW_ITEM_TYPE_IPV4, &ip, NULL, &ip_mask},
+		{RTE_FLOW_ITEM_TYPE_UDP, &udp, NULL, &udp_mask},
+		{RTE_FLOW_ITEM_TYPE_END},
+	};
+	uint16_t queues[MAX_QUEUES];
+	const struct rte_flow_action_rss rss = {
+		.types = RTE_ETH_RSS_IP, .queue_num = run->options.queues, .queue = queues};
+	struct rte_flow_action actions[] = {
+		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){0}},
+		{RTE_FLOW_ACTION_TYPE_END},
+	};
+	struct rte_flow_error error = {0};
+
+	for (unsigned int i = 0; i < rss.queue_num; i++)
+		queues[i] = i;
+	if (rss.queue_num > 1)
+		actions[0] = (struct rte_flow_action){RTE_FLOW_ACTION_TYPE_RSS, &rss};
+	if (rte_flow_create(port->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+			    &error) != NULL)
+		return true;
+	complain("port %u: cannot take just the test packets: %s. --all-traffic needs no rule",
+		 port->id, error.message ?: rte_strerror(rte_errno));
+	return false;
+}
+
+static bool
 start(const struct run *run, struct port *port)
 {
 	const struct options *options = &run->options;
@@ -151,8 +228,7 @@ start(const struct run *run, struct port *port)
 		if (result == 0)
 			result = rte_eth_tx_queue_setup(port->id, queue, tx_size, socket, NULL);
 	}
-	if (!succeeds(port, "set up a queue", result) ||
-	    !succeeds(port, "read the address", rte_eth_macaddr_get(port->id, &port->address)))
+	if (!succeeds(port, "set up a queue", result))
 		return false;
 	/* Without it the port still hears its own address, so a refusal is only reported. */
 	if (port->mode == MODE_RECEIVE || port->mode == MODE_FORWARD)
@@ -199,15 +275,37 @@ ports_reset_lanes(struct run *run)
 			reset_lane(run, &run->ports[i], queue);
 }
 
-bool
+/* A driver that cannot isolate a port shares it with no kernel. */
+static bool
+open_port(const struct run *run, struct port *port)
+{
+	bool isolated = !run->options.all_traffic && rte_flow_isolate(port->id, 1, NULL) == 0;
+
+	return create_lanes(run, port) && configure(run, port) && start(run, port) &&
+	       (!isolated || port->mode == MODE_SEND || take_test_packets(run, port));
+}
+
+int
 ports_open(struct run *run)
 {
-	if (!assign_modes(run) || !create_pools(run))
-		return false;
-	for (struct port *port = run->ports; port < run->ports + run->port_count; port++)
-		if (!create_lanes(run, port) || !configure(run, port) || !start(run, port))
-			return false;
-	return true;
+	struct port *port, *end;
+
+	if (!assign_modes(run))
+		return EXIT_FAILURE;
+	end = run->ports + run->port_count;
+	for (port = run->ports; port < end; port++)
+		if (!succeeds(port, "read the address",
+			      rte_eth_macaddr_get(port->id, &port->address)))
+			return EXIT_FAILURE;
+	for (port = run->ports; port < end; port++)
+		if (!choose_destination(run, port))
+			return EXIT_USAGE;
+	if (!create_pools(run))
+		return EXIT_FAILURE;
+	for (port = run->ports; port < end; port++)
+		if (!open_port(run, port))
+			return EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }
 
 bool

@@ -3,7 +3,6 @@
 /* The live lines, the summary and its JSON. */
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdlib.h>
 
 #include <rte_cycles.h>
@@ -20,18 +19,6 @@ static const struct {
 struct rates {
 	double rx_mpps, rx_gbps, tx_mpps, tx_gbps, cycles_per_packet;
 };
-
-void
-complain(const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	fputs("rdmapmd-perf: ", stderr);
-	vfprintf(stderr, format, arguments);
-	fputs(".\n", stderr);
-	va_end(arguments);
-}
 
 static struct totals
 totals_with_drops(const struct run *run, const struct port *port)
@@ -206,6 +193,34 @@ report_json(const struct run *run, json_t *summary, FILE *file)
 	return written;
 }
 
+/* Of the ports that forward, one with packets is enough. */
+static bool
+measured_something(const struct run *run, const struct port *port)
+{
+	struct totals totals = port_totals(run, port);
+	uint64_t forwarded = 0;
+
+	for (const struct port *other = run->ports; other < run->ports + run->port_count; other++)
+		if (other->mode == MODE_FORWARD)
+			forwarded += port_totals(run, other).counters[TX_PACKETS];
+	if (mode_sends(port->mode) && totals.counters[TX_PACKETS] == 0)
+		complain("port %u measured nothing: it sent no packet", port->id);
+	else if (port->mode == MODE_ROUND_TRIP && totals.counters[RECOGNIZED] == 0)
+		complain("port %u measured nothing: no packet came back. Check the cable, the peer "
+			 "and --destination",
+			 port->id);
+	else if (port->mode == MODE_RECEIVE ? totals.counters[RX_PACKETS] == 0
+					    : port->mode == MODE_FORWARD && forwarded == 0)
+		complain("port %u measured nothing: no packet arrived%s", port->id,
+			 run->options.all_traffic
+				 ? ""
+				 : ". For those of another program than rdmapmd-perf, give "
+				   "--all-traffic");
+	else
+		return true;
+	return false;
+}
+
 int
 report_final(const struct run *run, double seconds, FILE *json)
 {
@@ -216,5 +231,8 @@ report_final(const struct run *run, double seconds, FILE *json)
 	putchar('\n');
 	for (unsigned int i = 0; i < run->port_count; i++)
 		json_array_append_new(ports, report_port(run, &run->ports[i], seconds, &sound));
+	fflush(stdout);
+	for (unsigned int i = 0; i < run->port_count; i++)
+		sound &= measured_something(run, &run->ports[i]);
 	return report_json(run, summary, json) && sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,12 +2,15 @@
 --
 -- For Pktgen-DPDK: send on port 0 at each frame size, and append a line for each to a CSV file.
 -- What comes back is counted on Pktgen's last port. It works with any driver.
+-- Give the port a mac= of its own, so that the kernel keeps its traffic.
 --
---   SWEEP_LABEL    the first column, such as the driver's name (default "port")
---   SWEEP_FILE     default "sweep.csv"
---   SWEEP_SIZES    bytes, with the CRC (default "64 128 256 512 1024 1280 1518")
---   SWEEP_SECONDS  how long to measure each size (default 10)
---   SWEEP_RATE     percent of the link's speed, from 0.01 (default 100)
+--   SWEEP_DESTINATION  the far end's MAC address. It has no default, since a switch sends frames
+--                      for an address that it does not know to its whole network.
+--   SWEEP_LABEL        the first column, such as the driver's name (default "port")
+--   SWEEP_FILE         default "sweep.csv"
+--   SWEEP_SIZES        bytes, with the CRC (default "64 128 256 512 1024 1280 1518")
+--   SWEEP_SECONDS      how long to measure each size (default 10)
+--   SWEEP_RATE         percent of the link's speed, from 0.01 (default 100)
 
 -- Pktgen samples the ports' counters once a second.
 local SAMPLE_MS = 1000
@@ -24,8 +27,16 @@ local function number(name, text, least, most)
 	return value
 end
 
+local function address(text)
+	if not text:match("^%x%x" .. (":%x%x"):rep(5) .. "$") then
+		error(("SWEEP_DESTINATION: '%s' is not the far end's MAC address"):format(text), 0)
+	end
+	return text
+end
+
 local function read_settings()
 	local settings = {
+		destination = address(os.getenv("SWEEP_DESTINATION") or ""),
 		label = os.getenv("SWEEP_LABEL") or "port",
 		file = os.getenv("SWEEP_FILE") or "sweep.csv",
 		seconds = number("SWEEP_SECONDS", os.getenv("SWEEP_SECONDS") or "10", 1, 86400) // 1,
@@ -34,6 +45,9 @@ local function read_settings()
 	}
 	for word in (os.getenv("SWEEP_SIZES") or "64 128 256 512 1024 1280 1518"):gmatch("[^%s,]+") do
 		table.insert(settings.sizes, number("SWEEP_SIZES", word, 64, 1518) // 1)
+	end
+	if #settings.sizes == 0 then
+		error("SWEEP_SIZES names no size", 0)
 	end
 	return settings
 end
@@ -93,6 +107,7 @@ local function sweep()
 		file:write(HEADER)
 	end
 	pktgen.set(tostring(SENDER), "count", 0)
+	pktgen.set_mac(tostring(SENDER), "dst", settings.destination)
 	for _, size in ipairs(settings.sizes) do
 		file:write(measure(size, settings))
 		file:flush()
@@ -104,5 +119,8 @@ pktgen.screen("off")
 local ok, problem = pcall(sweep)
 if not ok then
 	io.stderr:write("sweep.lua: ", tostring(problem), "\n")
+	-- Pktgen's own way out always reports success.
+	pktgen.stop(tostring(SENDER))
+	os.exit(1)
 end
 pktgen.quit()

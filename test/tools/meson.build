@@ -3,8 +3,11 @@
 # Programs of this build are sanitized with it; the scripts run outside programs too.
 foreach name, suite: {
     'doctor': [],
+    'doctor_programs': [],
+    'report': [],
     'perf': [],
     'perf_endings': 'plain',
+    'perf_pktgen': 'plain',
     'bench': 'plain',
     'install': 'plain',
     'scripts': 'plain',
@@ -12,7 +15,7 @@ foreach name, suite: {
     test('tools-' + name, python,
             args: pytest_args + files('test_' + name + '.py'),
             env: test_env,
-            depends: test_depends + (name == 'bench' ? [bench] : []),
+            depends: test_depends + {'bench': [bench], 'doctor_programs': [driver_archive]}.get(name, []),
             suite: suite,
             timeout: 300)
 endforeach

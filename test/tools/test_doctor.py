@@ -1,28 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 import json
-import re
-import sys
-from pathlib import Path
+import shlex
 
 import pytest
-from programs import DOCTOR, after, on_model, run
+from perf_setup import CPUS, EAL
+from programs import DOCTOR, PERF, after, doctor, failures, on_model, run
 
 MIB = 1 << 20
 LIMITED = "--drop-caps ipc_lock --memlock 8M"
-
-
-def doctor(model, *arguments, status, setup=()):
-    output = run(*on_model(model), *setup, DOCTOR, "--json", *arguments, status=status).stdout
-    report = json.loads(output)
-    assert report["ready"] == (status == 0)
-    return report
-
-
-def failures(report):
-    subjects = [report["host"], *report["ports"], report.get("self_test", {"checks": []})]
-    checks = [check for subject in subjects for check in subject["checks"]]
-    return {check["name"]: check for check in checks if check["status"] == "fail"}
 
 
 def test_lists_each_port_with_its_vdev_string():
@@ -188,6 +174,10 @@ def test_registration_beyond_the_limit_finds_the_limit():
             for bad in ("", "0", "-1", "2X", "4 M", "9999999T")
         ),
         (["--self-test"], "needs an interface"),
+        (["--report", "sim0"], "after the file"),
+        (["--trial", "nope", "sim0"], "none is nope"),
+        (["--duration", "0"], "takes seconds"),
+        (["--program", "a", "--program", "b"], "one program"),
         (["sim0", "sim1"], "one interface"),
         *((["--lcores", bad], "list of CPUs") for bad in ("", "3-1", "1,", "a", "1-", "99999")),
         (["--jsno"], "--help"),
@@ -204,72 +194,35 @@ def test_text_report_shows_the_verdict_and_the_remedies():
         assert words in text
 
 
-@pytest.mark.parametrize("nic", ["cx4", "cx5"])
-def test_self_test_passes_on_every_variant(nic):
-    model = f"--nic {nic} --only-caps net_raw,ipc_lock --quirk own-address-loopback"
-    checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
-    passed = {check["name"]: check["detail"] for check in checks if check["status"] == "ok"}
-    flags = Path("/proc/cpuinfo").read_text().split()
-    variants = (
-        ["scalar", "SIMD 128"]
-        + ["SIMD 256"] * ("avx2" in flags)
-        + ["SIMD 512"] * ("avx512vbmi" in flags)
-    )
-    for variant in variants:
-        assert {f"{variant}, {trial}" for trial in ("defaults", "TSO", "VLAN")} <= set(passed)
-    if "SIMD 256" in variants:
-        assert "AVX2" in passed["SIMD 256, defaults"]
-    assert "AVX" not in passed["scalar, defaults"]
-    if nic == "cx5":
-        assert len(passed) == len(checks)
+ROUTE = "ip addr add 192.0.2.2/24 dev sim0; ip route add default via 192.0.2.1"
 
 
-def test_self_test_fails_when_a_frame_is_corrupted():
-    report = doctor("--fault corrupt,port=0,after=100", "--self-test", "sim0", status=1)
-    (failure,) = failures(report).values()
-    assert re.search(r"frame \d+ came back with different bytes", failure["detail"])
+def test_the_vdev_string_shares_only_an_interface_that_the_host_depends_on():
+    needed, spare = doctor("", status=0, setup=after(ROUTE))["ports"]
+    assert (spare["host_depends"], spare["vdev"]) == (False, "net_rdmapmd0,iface=sim1")
+    assert (needed["host_depends"], needed["vdev"]) == (True, "net_rdmapmd0,iface=sim0,udp=9")
+    (check,) = (check for check in needed["checks"] if check["name"] == "host's traffic")
+    assert "default route via 192.0.2.1" in check["detail"]
+    assert "exclusive=1" in check["remedy"]["host"]
 
 
-@pytest.mark.parametrize("host", ["untrusted-vf", "bond"])
-def test_self_test_needs_only_frames_for_the_ports_own_address_to_return(host):
-    model = f"--host {host} --quirk own-address-loopback"
-    checks = doctor(model, "--self-test", "sim0", status=0)["self_test"]["checks"]
-    assert {check["status"] for check in checks} == {"ok"}
-
-
-def test_self_test_retries_a_first_frame_that_is_lost():
-    checks = doctor("--fault rx-error,port=0,after=0", "--self-test", "sim0", status=0)
-    assert checks["self_test"]["checks"][0]["status"] == "ok"
-
-
-def test_self_test_is_skipped_in_switchdev_mode():
-    (check,) = doctor("--host switchdev", "--self-test", "sim0", status=0)["self_test"]["checks"]
-    assert (check["status"], check["name"]) == ("warn", "loopback")
-
-
-KERNEL_TRAFFIC = """
-import itertools, socket, subprocess, sys, time
-wire, kernel = (socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2))
-wire.bind(("wire0", 0))
-kernel.bind(("sim0", 0x88B5))
-kernel.settimeout(30)
-doctor = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
-for number in itertools.count():
-    time.sleep(0.001)
-    to = bytes([255] * 6) if number % 20 == 0 else kernel.getsockname()[4]
-    frame = to + wire.getsockname()[4] + bytes.fromhex("88b5") + number.to_bytes(46, "big")
-    wire.send(frame)
-    assert kernel.recv(100) == frame
-    if doctor.poll() is not None:
-        print(number)
-        sys.exit(doctor.returncode)
-"""
-
-
-def test_self_test_leaves_the_kernel_its_traffic():
-    python = ["env", "ASAN_OPTIONS=detect_leaks=0", sys.executable, "-c", KERNEL_TRAFFIC]
-    assert int(run(*on_model(), *python, DOCTOR, "--self-test", "sim0").stdout) > 2
-
-
-def test_self_test_is_not_run_on_a_port_that_is_not_ready():
-    assert "self_test" not in doctor("--drop-caps net_raw", "--self-test", "sim0", status=1)
+def test_the_pasted_vdev_string_starts_and_its_process_is_listed_on_that_port_alone(tmp_path):
+    perf = shlex.join(map(str, [PERF, *EAL, f"--lcores=0@({CPUS})"]))
+    script = f"""
+        mkfifo lines
+        {perf} $("$0" sim0 | sed -n 's/^  Use: *//p') -- --mode receive --all-traffic >lines &
+        exec <lines
+        while read -r line && [ "${{line#Running}}" = "$line" ]; do :; done
+        "$0" --json >out
+        "$0" sim0
+        echo $! >pid
+        kill $!
+        cat
+    """
+    command = [*on_model(), *after(ROUTE), "env", "ASAN_OPTIONS=detect_leaks=0", "sh", "-ec"]
+    text = run(*command, script, DOCTOR, cwd=tmp_path).stdout
+    pid = int((tmp_path / "pid").read_text())
+    held, free = json.loads((tmp_path / "out").read_text())["ports"]
+    assert held["holders"] == [{"pid": pid, "command": "rdmapmd-perf", "rdmapmd": True}]
+    assert free["holders"] == []
+    assert f"rdmapmd-perf (process {pid}), through rdmapmd" in text

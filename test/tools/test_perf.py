@@ -7,8 +7,8 @@ import signal
 import subprocess
 
 import pytest
-from perf_setup import sound, vdevs
-from programs import PERF, SOURCE, run
+from perf_setup import CPUS, EAL, sound, vdevs
+from programs import PERF, SOURCE, beside_the_kernel, run
 
 IMIX_BYTES = 7 * 60 + 4 * 590 + 1514
 
@@ -112,6 +112,30 @@ def test_check_fails_when_nothing_arrives(perf):
     assert receiver["check"] == sound(0)
 
 
+@pytest.mark.parametrize(
+    ("options", "status", "frames", "message"),
+    [
+        ("--mode send --count 10", 0, 10, "sent 10 "),
+        ("--mode receive --duration 0.2", 1, 1, "no packet arrived"),
+        ("--mode forward --duration 0.2", 1, 0, "no packet arrived"),
+        ("--mode round-trip --count 5", 1, 5, "no packet came back"),
+    ],
+)
+def test_without_a_peer_it_spares_the_kernel_and_the_network_and_does_not_pass(
+    options, status, frames, message
+):
+    perf = [PERF, *EAL, f"--lcores=0@({CPUS})", *vdevs(1), "--", *options.split()]
+    on_wire, output = beside_the_kernel("", *perf, status=status)
+    assert on_wire == frames
+    assert message in output
+
+
+def test_with_all_traffic_it_counts_the_frames_of_other_programs():
+    ports = ["--no-pci", "--vdev=net_rdmapmd0,iface=sim0,copy=1"]
+    options = ["--mode", "receive", "--all-traffic", "--count", "5"]
+    beside_the_kernel("", PERF, *EAL, f"--lcores=0@({CPUS})", *ports, "--", *options)
+
+
 def test_the_rate_is_never_exceeded(command, tmp_path):
     run(*command("--mode send,receive --rate 1k --duration 0.3"))
     summary = json.loads((tmp_path / "out").read_text())
@@ -143,13 +167,16 @@ def test_live_lines_appear_and_an_interrupt_ends_with_a_summary(command, tmp_pat
         ("--mode send --duration 5x", 2, "--duration takes a time"),
         ("--mode send --loss 1", 2, "are for --search"),
         ("--mode send --search --count 5", 2, "not by --count"),
-        ("--mode send --search", 2, "must see its packets again"),
+        ("--mode send --search --rate 1k", 2, "must see its packets again"),
         ("--mode send --queues 1.5", 2, "whole number"),
         ("--mode send --queues 4 --flows 2", 2, "at least 4 flows"),
         ("--mode send --destination 02:00", 2, "MAC address"),
         ("--mode send --no-pci", 2, "before '--'"),
         ("--mode send,send,send", 1, "3 mode(s) but 2 port(s)"),
-        ("--mode send --descriptors 32768 --queues 4", 1, "more memory"),
+        ("--mode send", 2, "Give --destination"),
+        ("--mode send --rate 1001", 2, "Give --destination"),
+        ("--mode send --count 1001 --duration 1", 2, "Give --destination"),
+        ("--mode send --count 1 --descriptors 32768 --queues 4", 1, "more memory"),
         ("--mode send --json /nonexistent/out", 1, "cannot write /nonexistent/out"),
     ],
 )

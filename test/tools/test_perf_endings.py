@@ -38,7 +38,9 @@ def test_a_receiver_of_its_own_finds_the_loss_of_the_last_packet(tmp_path):
     [("remove", "port 0: its device was removed"), ("stall", "no port has taken a packet")],
 )
 def test_a_count_that_cannot_be_reached_ends_the_run(command, fault, message):
-    arguments = command("--mode send --count 1M --rate 20k", ports=vdevs(1), lcores="0")
+    arguments = command(
+        "--mode send --count 1M --rate 20k --destination 02:00:00:00:ee:00", ports=vdevs(1)
+    )
     perf = arguments.index(PERF)
     script = f"""
         set -o pipefail

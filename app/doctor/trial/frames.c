@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+#include "frames.h"
+
 #include <rte_gre.h>
-#include <rte_ip.h>
 #include <rte_tcp.h>
 #include <rte_thash.h>
 #include <rte_udp.h>
 #include <rte_vxlan.h>
-
-#include "self_test.h"
-
-/* The discard port. */
-#define PORT 9
 
 struct frame_layout
 frame_layout(const struct frame_spec *spec)
@@ -56,7 +52,7 @@ write_ip(uint8_t *at, const uint8_t *end, const struct frame_spec *spec, uint8_t
 static uint8_t *
 write_tunnel(uint8_t *at, const uint8_t *end, const struct frame_spec *spec)
 {
-	struct rte_udp_hdr udp = {RTE_BE16(PORT), RTE_BE16(RTE_VXLAN_DEFAULT_PORT)};
+	struct rte_udp_hdr udp = {RTE_BE16(DISCARD_PORT), RTE_BE16(RTE_VXLAN_DEFAULT_PORT)};
 	struct rte_vxlan_hdr vxlan = {.vx_flags = RTE_BE32(0x08000000), .vx_vni = RTE_BE32(1 << 8)};
 	struct rte_gre_hdr gre = {.proto = RTE_BE16(RTE_ETHER_TYPE_TEB)};
 
@@ -70,10 +66,12 @@ write_tunnel(uint8_t *at, const uint8_t *end, const struct frame_spec *spec)
 static void
 write_transport(uint8_t *at, const uint8_t *end, const struct frame_spec *spec)
 {
-	struct rte_udp_hdr udp = {RTE_BE16(PORT), RTE_BE16(PORT), rte_cpu_to_be_16(end - at)};
+	struct rte_udp_hdr udp = {RTE_BE16(DISCARD_PORT),
+				  rte_cpu_to_be_16(spec->udp_port ?: DISCARD_PORT),
+				  rte_cpu_to_be_16(end - at)};
 	struct rte_tcp_hdr tcp = {
-		.src_port = RTE_BE16(PORT),
-		.dst_port = RTE_BE16(PORT),
+		.src_port = RTE_BE16(DISCARD_PORT),
+		.dst_port = RTE_BE16(DISCARD_PORT),
 		.sent_seq = rte_cpu_to_be_32(spec->offset),
 		.data_off = sizeof(tcp) << 2,
 		.tcp_flags = RTE_TCP_ACK_FLAG,
@@ -112,7 +110,33 @@ frame_write(uint8_t *frame, const struct frame_spec *spec)
 uint32_t
 frame_hash(const uint8_t *key, uint32_t destination)
 {
-	uint32_t tuple[] = {TEST_SOURCE, destination, PORT << 16 | PORT};
+	uint32_t tuple[] = {TEST_SOURCE, destination, DISCARD_PORT << 16 | DISCARD_PORT};
 
 	return rte_softrss(tuple, RTE_DIM(tuple), key);
+}
+
+void
+sample_push_tag(struct sample *sample, uint16_t type, uint16_t id)
+{
+	const rte_be16_t tag[] = {rte_cpu_to_be_16(type), rte_cpu_to_be_16(id)};
+	const size_t addresses = offsetof(struct rte_ether_hdr, ether_type);
+	uint8_t *at = sample->bytes + addresses;
+
+	memmove(at + sizeof(tag), at, sample->length - addresses);
+	memcpy(at, tag, sizeof(tag));
+	sample->length += sizeof(tag);
+}
+
+void
+sample_encapsulate(struct sample *sample, const void *header, size_t size,
+		   const struct sample *inner)
+{
+	struct rte_ipv4_hdr *ip = (void *)(sample->bytes + RTE_ETHER_HDR_LEN);
+	struct rte_udp_hdr *udp = (void *)(ip + 1);
+	uint8_t *end = mempcpy(mempcpy(udp + 1, header, size), inner->bytes + RTE_ETHER_HDR_LEN,
+			       inner->length - RTE_ETHER_HDR_LEN);
+
+	ip->total_length = rte_cpu_to_be_16(end - (uint8_t *)ip);
+	udp->dgram_len = rte_cpu_to_be_16(end - (uint8_t *)udp);
+	sample->length = end - sample->bytes;
 }
