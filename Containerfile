@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 #
-# An image with the rdmapmd package and DPDK's testpmd. See doc/containers.md.
+# An image with the rdmapmd package and DPDK's testpmd. See doc/applications.md.
 # This file has not been tried with a container engine.
 
 ARG BASE=docker.io/library/debian:12

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 project('rdmapmd', 'c',
-        version: '1.0.0',
+        version: '2.0.0',
         license: 'BSD-3-Clause',
         meson_version: '>= 0.61',
         default_options: [
@@ -57,9 +57,26 @@ threads_dep = dependency('threads')
 verbs_dep = dependency('libibverbs', include_type: 'system')
 mlx5_dep = dependency('libmlx5', include_type: 'system')
 libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
-dpdk_libdir = libdpdk.get_variable(pkgconfig: 'libdir')
+dpdk_prefix = libdpdk.get_variable(pkgconfig: 'prefix')
+dpdk_extras = []
+if libdpdk.get_variable(pkgconfig: 'srcdir', default_value: '') == ''
+    dpdk_bindir = dpdk_prefix / 'bin'
+    dpdk_libdirs = [libdpdk.get_variable(pkgconfig: 'libdir')]
+else
+    # This DPDK is built but not installed, so EAL has no directory from which to load drivers.
+    dpdk_bindir = dpdk_prefix / 'app'
+    dpdk_libdirs = [dpdk_prefix / 'lib', dpdk_prefix / 'drivers']
+    dpdk_extras += '-Wl,--push-state,--no-as-needed,@0@,--pop-state'.format(
+            dpdk_prefix / 'drivers/librte_mempool_ring.so')
+endif
+dpdk_libdir = dpdk_libdirs[0]
+if dpdk_prefix != '/usr' and not meson.is_cross_build()
+    # DPDK's libraries must find each other too, which an RPATH allows and a RUNPATH does not.
+    dpdk_extras += ['-Wl,--disable-new-dtags', '-Wl,-rpath,' + ':'.join(dpdk_libdirs)]
+endif
 dpdk_dep = declare_dependency(
         compile_args: '-DALLOW_EXPERIMENTAL_API',
+        link_args: dpdk_extras,
         dependencies: [libdpdk, threads_dep])
 
 subdir('drivers')

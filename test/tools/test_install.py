@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
-from programs import BUILD, run
+from programs import BUILD, on_model, run
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +74,35 @@ def test_a_program_builds_with_pkg_config(root, tmp_path):
     staged = [f"{f[:2]}{root}{f[2:]}" for f in flags if f.startswith(("-I", "-L"))]
     run("cc", "-DALLOW_EXPERIMENTAL_API", source, "-o", tmp_path / "main", *staged, *flags)
     assert "librte_net_rdmapmd.so" in run("readelf", "-d", tmp_path / "main").stdout
+
+
+def test_a_checkout_keeps_an_installed_driver_out(root, tmp_path):
+    plugins = "/" / one(root, "librte_net_rdmapmd.so").parent.relative_to(root)
+    copy = shutil.copytree(plugins, tmp_path / "plugins", symlinks=True)
+    fatal = "void _exit(int); __attribute__((constructor)) void loaded(void) { _exit(42); }"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", copy / "librte_net_rdmapmd.so", input=fatal)
+    mount = 'mount --bind "$0" "$1"; shift; exec "$@"'
+    user = ["--map-root-user"] if os.geteuid() else []
+    installed = ["unshare", *user, "--mount", "sh", "-ec", mount, copy, plugins]
+    eal = ["--no-huge", "--no-pci", "--no-shconf"]
+    run(*installed, "dpdk-testpmd", *eal, status=42)
+    run(*installed, "env", "RDMAPMD_SECONDS=1", BUILD / "app/rdmapmd-demo")
+
+
+def test_a_static_program_loads_the_plug_in_for_such_programs(root, tmp_path):
+    source = """
+        #include <rte_ethdev.h>
+        int main(int argc, char **argv)
+        {
+            return rte_eal_init(argc, argv) < 0 || rte_eth_dev_count_avail() != 1;
+        }
+    """
+    flags = run("pkg-config", "--static", "--cflags", "--libs", "libdpdk").stdout.split()
+    # DPDK's other drivers would only make the link slow.
+    flags = [f for f in flags if not re.match(r"-l:librte_(?!bus_pci|bus_vdev|ip_frag)\w+_", f)]
+    run("cc", "-xc", "-", "-o", tmp_path / "main", *flags, input=source)
+    assert "librte_eal" not in run("readelf", "-d", tmp_path / "main").stdout
+    plugin = one(root, "librte_net_rdmapmd_for_static.so")
+    eal = ["--no-huge", "--no-pci", "--no-shconf", "--vdev", "net_rdmapmd0,iface=sim0"]
+    env = os.environ | {"LD_LIBRARY_PATH": str(plugin.parent)}
+    run(*on_model(), tmp_path / "main", "-d", plugin.name, *eal, env=env)
