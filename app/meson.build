@@ -26,7 +26,8 @@ demo = configure_file(input: 'demo/rdmapmd-demo.in',
         output: 'rdmapmd-demo',
         configuration: {
             'version': meson.project_version(),
-            'dpdk_bindir': libdpdk.get_variable(pkgconfig: 'prefix') / 'bin',
+            'dpdk_bindir': dpdk_bindir,
+            'static_plugin': static_plugin_installed,
             'dpdk_libdir': dpdk_libdir,
         },
         install_dir: get_option('bindir'))
@@ -51,5 +52,5 @@ install_data('../README.md', install_dir: get_option('datadir') / 'doc/rdmapmd')
 install_subdir('../doc', install_dir: get_option('datadir') / 'doc/rdmapmd')
 install_subdir('../examples', install_dir: get_option('datadir') / 'doc/rdmapmd')
 
-app_targets += sim_libs
+app_targets += [sim_libs, static_plugin, abi_probe]
 alias_target('apps', app_targets)

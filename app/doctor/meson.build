@@ -35,5 +35,6 @@ deps = [driver_dep, driver_compile_dep, jansson_dep, cc.find_library('dl'),
 cflags = [
         '-DRDMAPMD_VERSION="@0@"'.format(meson.project_version()),
         '-DLIBMLX5_VERSION="@0@"'.format(mlx5_dep.version()),
-        '-DDPDK_BINDIR="@0@"'.format(libdpdk.get_variable(pkgconfig: 'prefix') / 'bin'),
+        '-DDPDK_BINDIR="@0@"'.format(dpdk_bindir),
+        '-DSTATIC_PLUGIN="@0@"'.format(static_plugin_installed),
 ]

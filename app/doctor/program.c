@@ -24,6 +24,7 @@
 #define CHECK "driver"
 #define EAL_LIBRARY "librte_eal.so"
 #define DRIVER_LIBRARY "librte_net_rdmapmd.so"
+#define DRIVER_SYMBOL "rte_pmd_rdmapmd_register_mempool"
 
 /* Strings that tell what is linked into a file, even a stripped one. */
 #define EAL_MARK "Cannot init plugins"
@@ -189,7 +190,7 @@ check_shared(json_t *subject, const struct linkage *linkage, enum status if_not_
 	char plugin[PATH_MAX + sizeof(DRIVER_LIBRARY)];
 
 	library_of("rte_eal_init", eal);
-	library_of("rte_pmd_rdmapmd_register_mempool", driver);
+	library_of(DRIVER_SYMBOL, driver);
 	contains(linkage->shared_eal, PLUGIN_PATH_MARK, folder);
 	snprintf(plugin, sizeof(plugin), "%s/" DRIVER_LIBRARY, folder);
 	snprintf(advice, sizeof(advice), "Give EAL -d %s, or copy that file to %s", driver, folder);
@@ -205,12 +206,32 @@ check_shared(json_t *subject, const struct linkage *linkage, enum status if_not_
 		      "its plug-in directory is %s, and the driver is not there", folder);
 }
 
+/* In a checkout, the plug-in for static programs lies beside the driver. */
+static void
+check_static(json_t *subject, const char *path)
+{
+	char driver[PATH_MAX], plugin[2 * PATH_MAX], advice[sizeof(plugin) + 256];
+
+	library_of(DRIVER_SYMBOL, driver);
+	snprintf(plugin, sizeof(plugin), "%.*s%s", (int)(basename(driver) - driver), driver,
+		 basename(STATIC_PLUGIN));
+	snprintf(
+		advice, sizeof(advice),
+		"Relink it with pkg-config --static --libs rdmapmd. If it has this driver's %s and "
+		"exports DPDK's symbols, as DPDK's own programs do, you can instead give EAL -d %s",
+		rte_version(), access(plugin, F_OK) == 0 ? plugin : STATIC_PLUGIN);
+	if (contains(path, DRIVER_MARK, NULL))
+		found(subject, CHECK, STATUS_OK, NULL, "it is linked into %s", path);
+	else
+		found(subject, CHECK, STATUS_FAIL, &(struct remedy){advice},
+		      "a static DPDK is linked into %s, so it loads no plug-in by itself, ignores "
+		      "RDMAPMD_PORTS, and crashes if given " DRIVER_LIBRARY,
+		      path);
+}
+
 static void
 check_linkage(json_t *subject, const char *path, enum status if_not_installed)
 {
-	static const struct remedy relink = {
-		"Relink it with pkg-config --static --libs rdmapmd. For DPDK's own programs, build "
-		"DPDK with -Ddefault_library=shared"};
 	static const struct remedy no_dpdk = {
 		"If it loads DPDK later, as VPP does with dpdk_plugin.so, name that library"};
 	static const struct remedy no_library = {"Install it, or set LD_LIBRARY_PATH"};
@@ -223,13 +244,8 @@ check_linkage(json_t *subject, const char *path, enum status if_not_installed)
 		      linkage.missing, rte_version());
 	else if (linkage.shared_eal[0] != '\0')
 		check_shared(subject, &linkage, if_not_installed);
-	else if (linkage.static_eal[0] != '\0' && contains(linkage.static_eal, DRIVER_MARK, NULL))
-		found(subject, CHECK, STATUS_OK, NULL, "it is linked into %s", linkage.static_eal);
 	else if (linkage.static_eal[0] != '\0')
-		found(subject, CHECK, STATUS_FAIL, &relink,
-		      "a static DPDK is linked into %s, so it loads no plug-in and ignores "
-		      "RDMAPMD_PORTS",
-		      linkage.static_eal);
+		check_static(subject, linkage.static_eal);
 	else if (linkage.error[0] != '\0')
 		found(subject, CHECK, STATUS_FAIL, &(struct remedy){"Check that ldd works on it"},
 		      "cannot list its libraries: %s", linkage.error);

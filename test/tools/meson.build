@@ -11,6 +11,7 @@ foreach name, suite: {
     'bench': 'plain',
     'install': 'plain',
     'scripts': 'plain',
+    'sdk': 'plain',
 }
     test('tools-' + name, python,
             args: pytest_args + files('test_' + name + '.py'),

@@ -59,6 +59,7 @@ def test_a_static_program_does_not_and_such_a_testpmd_is_not_ready(tmp_path):
     said = verdict(program, 1)
     assert "static DPDK" in said
     assert "pkg-config --static --libs rdmapmd" in said
+    assert Path(said.split("-d ")[1]).samefile(BUILD / "drivers/librte_net_rdmapmd_for_static.so")
     assert not_ready_with(program) == [str(program)]
 
 

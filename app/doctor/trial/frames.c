@@ -140,3 +140,14 @@ sample_encapsulate(struct sample *sample, const void *header, size_t size,
 	udp->dgram_len = rte_cpu_to_be_16(end - (uint8_t *)udp);
 	sample->length = end - sample->bytes;
 }
+
+void
+sample_nest(struct sample *sample)
+{
+	struct rte_ipv4_hdr *ip = (void *)(sample->bytes + RTE_ETHER_HDR_LEN);
+
+	memmove(ip + 1, ip, sample->length - RTE_ETHER_HDR_LEN);
+	sample->length += sizeof(*ip);
+	ip->total_length = rte_cpu_to_be_16(sample->length - RTE_ETHER_HDR_LEN);
+	ip->next_proto_id = IPPROTO_IPIP;
+}

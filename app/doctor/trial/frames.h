@@ -60,6 +60,8 @@ struct sample {
 
 /* Puts a VLAN tag in front of any that the frame has. */
 void sample_push_tag(struct sample *sample, uint16_t type, uint16_t id);
+/* Wraps the IP packet of an untagged frame in a second IP header, like its own. */
+void sample_nest(struct sample *sample);
 /* Makes the payload of an untagged UDP frame a tunnel's header, and then inner's IP packet. */
 void sample_encapsulate(struct sample *sample, const void *header, size_t size,
 			const struct sample *inner);

@@ -15,6 +15,7 @@
 
 #define MPLS_PORT 6635
 #define GPE_PORT 4790
+#define ESP_PORT 4500
 
 /* Where fields lie in an untagged frame. */
 #define IP_FIELD(name) (RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, name))
@@ -135,7 +136,7 @@ tunnelled(const struct rig *rig, uint16_t udp_port, const uint8_t *header, size_
 	return sample;
 }
 
-/* The headers carry IPv4, in the networks 5 and 6. An item's first member is its header. */
+/* The headers carry IPv4, in the networks 5 and 6. */
 static bool
 try_vxlan_gpe(struct rig *rig)
 {
@@ -169,6 +170,38 @@ try_mpls(struct rig *rig)
 
 	return tells_apart(rig, &rule, &matching, &other) &&
 	       rig_pass(rig, "a rule can match an MPLS label");
+}
+
+static bool
+try_ip_in_ip(struct rig *rig)
+{
+	const struct rule rule = {
+		.after_ip = {ITEM(IPV4, ipv4, hdr.src_addr, RTE_BE32(TEST_SOURCE), UINT32_MAX)},
+		.actions = {TO_QUEUE(1)},
+	};
+	struct sample matching = rig_sample(rig, DISCARD_PORT, MIN_FRAME), other;
+
+	sample_nest(&matching);
+	other = matching;
+	other.bytes[sizeof(struct rte_ipv4_hdr) + IP_FIELD(src_addr) + 3]++;
+	return tells_apart(rig, &rule, &matching, &other) &&
+	       rig_pass(rig, "a rule can match the inner header of IP in IP");
+}
+
+static bool
+try_esp_in_udp(struct rig *rig)
+{
+	static const uint8_t first[8] = {0, 0, 5, 0}, second[8] = {0, 0, 6, 0};
+	const struct rule rule = {
+		.after_ip = {UDP_TO(ESP_PORT),
+			     ITEM(ESP, esp, hdr.spi, RTE_BE32(0x500), UINT32_MAX)},
+		.actions = {TO_QUEUE(1)},
+	};
+	const struct sample matching = tunnelled(rig, ESP_PORT, first, sizeof(first));
+	const struct sample other = tunnelled(rig, ESP_PORT, second, sizeof(second));
+
+	return tells_apart(rig, &rule, &matching, &other) &&
+	       rig_pass(rig, "a rule can match the SPI of ESP in UDP");
 }
 
 static bool
@@ -342,6 +375,8 @@ const struct trial rule_trials[] = {
 		  "bond"},
 	{"vxlan-gpe", try_vxlan_gpe, {.two_queues = true}, .avoid = "the vxlan_gpe item"},
 	{"mpls", try_mpls, {.two_queues = true}, .avoid = "the mpls item"},
+	{"ip-in-ip", try_ip_in_ip, {.two_queues = true}, .avoid = "an IP item right after another"},
+	{"esp-in-udp", try_esp_in_udp, {.two_queues = true}, .avoid = "an esp item after udp"},
 	{"second-vlan", try_second_vlan, {.two_queues = true}, .avoid = "a second vlan item"},
 	{"no-vlan",
 	 try_no_vlan,
