@@ -14,6 +14,7 @@
 #include <rte_flow.h>
 #include <rte_hash_crc.h>
 
+#include "craft.h"
 #include "variants.h"
 
 #define SCENARIOS 12
@@ -87,26 +88,31 @@ observe_mbuf(struct play *play, const struct rte_mbuf *packet)
 	seen->vlan = seen->flags & RTE_MBUF_F_RX_VLAN ? packet->vlan_tci : 0;
 }
 
-static struct frame_spec
+static struct shape
 draw_kind(struct play *play)
 {
 	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_TCP, IPPROTO_UDP, IPPROTO_SCTP};
-	struct frame_spec spec = {0};
+	struct shape spec = {0};
 
-	spec.ipv6 = one_in(play, 3);
-	spec.protocol = protocols[draw(play, 0, 3)];
-	spec.vlan_tci = one_in(play, 4) ? draw(play, 1, 0xeffe) : 0;
-	spec.destination_port = draw(play, 1, 4);
+	spec.outer.ipv6 = one_in(play, 3);
+	spec.outer.protocol = protocols[draw(play, 0, 3)];
+	spec.tags = one_in(play, 4);
+	spec.tci[0] = spec.tags ? draw(play, 1, 0xeffe) : 0;
+	spec.outer.destination_port = draw(play, 1, 4);
 	return spec;
 }
 
 static uint32_t
-draw_frame(struct play *play, struct frame_spec *spec, uint8_t *frame)
+draw_frame(struct play *play, struct shape *spec, uint8_t *frame)
 {
-	spec->number = play->number++;
-	spec->source_port = draw(play, 0, UINT16_MAX);
+	const struct frame *built;
+
+	spec->sequence = play->number++;
+	spec->outer.source_port = draw(play, 0, UINT16_MAX);
 	spec->length = draw(play, 60, one_in(play, 3) ? 1510 : 280);
-	return frame_build(frame, spec);
+	built = craft(spec);
+	memcpy(frame, built->bytes, built->length);
+	return built->length;
 }
 
 static void
@@ -142,7 +148,7 @@ receive_round(struct play *play)
 		RTE_MIN(play->port->config.rx_ring / (play->scatter ? 16 : 4), MAX_BATCH);
 	unsigned int count = draw(play, 1, room), odds = draw(play, 2, 60);
 	struct rdmapmd_sim_frame frames[MAX_BATCH];
-	struct frame_spec spec = draw_kind(play);
+	struct shape spec = draw_kind(play);
 	bool error = one_in(play, 6);
 	uint32_t run = draw(play, 1, 40);
 
@@ -168,7 +174,7 @@ static struct rte_mbuf *
 draw_packet(struct play *play, bool plain)
 {
 	uint64_t offloads = plain ? 0 : play->port->config.conf.txmode.offloads;
-	struct frame_spec spec = draw_kind(play);
+	struct shape spec = draw_kind(play);
 	uint8_t frame[1514];
 	uint32_t length = draw_frame(play, &spec, frame);
 	bool split = offloads & RTE_ETH_TX_OFFLOAD_MULTI_SEGS && one_in(play, 8);
@@ -180,22 +186,22 @@ draw_packet(struct play *play, bool plain)
 	packet = mbuf_from(play->pool, frame, first);
 	if (split)
 		rte_pktmbuf_chain(packet, mbuf_from(play->pool, frame + first, length - first));
-	packet->l2_len = spec.vlan_tci ? 18 : 14;
-	packet->l3_len = spec.ipv6 ? 40 : 20;
+	packet->l2_len = spec.tags ? 18 : 14;
+	packet->l3_len = spec.outer.ipv6 ? 40 : 20;
 	packet->l4_len = 20;
-	if (offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM && spec.protocol != IPPROTO_SCTP &&
+	if (offloads & RTE_ETH_TX_OFFLOAD_UDP_CKSUM && spec.outer.protocol != IPPROTO_SCTP &&
 	    !one_in(play, 4)) {
-		packet->ol_flags = spec.ipv6 ? RTE_MBUF_F_TX_IPV6
-					     : RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM;
-		packet->ol_flags |= spec.protocol == IPPROTO_TCP ? RTE_MBUF_F_TX_TCP_CKSUM
-								 : RTE_MBUF_F_TX_UDP_CKSUM;
-		if (offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO && spec.protocol == IPPROTO_TCP &&
+		packet->ol_flags = spec.outer.ipv6 ? RTE_MBUF_F_TX_IPV6
+						   : RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM;
+		packet->ol_flags |= spec.outer.protocol == IPPROTO_TCP ? RTE_MBUF_F_TX_TCP_CKSUM
+								       : RTE_MBUF_F_TX_UDP_CKSUM;
+		if (offloads & RTE_ETH_TX_OFFLOAD_TCP_TSO && spec.outer.protocol == IPPROTO_TCP &&
 		    length > 600 && one_in(play, 2)) {
 			packet->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
 			packet->tso_segsz = draw(play, 400, 1000);
 		}
 	}
-	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT && spec.vlan_tci == 0 && one_in(play, 8)) {
+	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT && spec.tags == 0 && one_in(play, 8)) {
 		packet->ol_flags |= RTE_MBUF_F_TX_VLAN;
 		packet->vlan_tci = draw(play, 1, 4094);
 	}

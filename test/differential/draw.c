@@ -2,11 +2,10 @@
 
 #include "draw.h"
 
-#include <netinet/in.h>
+#include "craft.h"
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define PICK(array) ((array)[draw_below(COUNT(array))])
-#define VXLAN_PORT 4789
 #define ETHERNET_IN_GRE 0x6558
 
 /* Offsets into the match on a layer of headers. */
@@ -38,7 +37,7 @@ static const uint16_t ports[] = {53, 80, VXLAN_PORT};
 static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_UDP, IPPROTO_TCP, IPPROTO_GRE,
 				    IPPROTO_ICMP};
 static const uint8_t classes[] = {0, 0x10, 0x11};
-static const uint8_t tcp_flags[] = {0x02, 0x10, 0x12};
+static const uint8_t tcp_flags[] = {0x11, 0x10, 0x12};
 
 static uint64_t state;
 
@@ -72,96 +71,64 @@ put16(uint8_t *at, uint16_t value)
 	at[1] = value;
 }
 
-static uint8_t *draw_ethernet(uint8_t *at, bool inner);
-
-/* Each writes into zeroed memory, and returns the end of the frame. */
-static uint8_t *
-draw_transport(uint8_t *at, uint8_t protocol, bool inner) /* NOLINT(misc-no-recursion) */
+static uint32_t
+draw_host(void)
 {
-	if (protocol == IPPROTO_GRE && !inner) {
-		put16(at, 0x2000);
-		put16(at + 2, ETHERNET_IN_GRE);
-		at[7] = 1 + draw_below(2);
-		return draw_ethernet(at + 8, true);
-	}
+	uint32_t host;
 
-	uint16_t port = PICK(ports);
-	uint8_t *end = at + 32;
-
-	put16(at, PICK(ports));
-	put16(at + 2, port);
-	if (protocol == IPPROTO_TCP) {
-		at[12] = 5 << 4;
-		at[13] = PICK(tcp_flags);
-	} else if (protocol == IPPROTO_UDP) {
-		if (port == VXLAN_PORT && !inner) {
-			at[8] = 0x08;
-			at[14] = 1 + draw_below(2);
-			end = draw_ethernet(at + 16, true);
-		}
-		put16(at + 4, end - at);
-	}
-	return end;
+	memcpy(&host, PICK(hosts), sizeof(host));
+	return be32toh(host);
 }
 
+/* As craft() writes them. */
 static void
 draw_ipv6_address(uint8_t *at)
 {
-	const uint8_t *host = PICK(hosts);
-
-	at[0] = host[0] == 239 ? 0xff : 0x20;
-	memcpy(at + 12, host, 4);
-}
-
-static uint8_t *
-draw_network(uint8_t *at, bool ipv6, bool inner) /* NOLINT(misc-no-recursion) */
-{
-	uint8_t protocol = PICK(protocols);
-	uint8_t *end = draw_transport(at + (ipv6 ? 40 : 20), protocol, inner);
-
-	if (ipv6) {
-		put16(at, 6 << 12 | PICK(classes) << 4);
-		at[3] = draw_below(2);
-		put16(at + 4, end - at - 40);
-		at[6] = protocol;
-		at[7] = 64;
-		draw_ipv6_address(at + 8);
-		draw_ipv6_address(at + 24);
-		return end;
-	}
-	at[0] = 0x45;
-	at[1] = PICK(classes);
-	put16(at + 2, end - at);
-	put16(at + 6, one_in(8) ? 0x2000 : 0);
-	at[8] = 64;
-	at[9] = protocol;
+	memcpy(at, (uint8_t[]){0x20, 1, 0x0d, 0xb8}, 4);
 	memcpy(at + 12, PICK(hosts), 4);
-	memcpy(at + 16, PICK(hosts), 4);
-	return end;
 }
 
-static uint8_t *
-draw_ethernet(uint8_t *at, bool inner) /* NOLINT(misc-no-recursion) */
+static struct datagram
+draw_datagram(void)
 {
-	uint16_t type = PICK(ether_types);
+	struct datagram datagram = {.ipv6 = one_in(3)};
 
-	memcpy(at, PICK(macs), 6);
-	at[6] = 2;
-	at[11] = 1 + draw_below(2);
-	at += 12;
-	if (one_in(3)) {
-		put16(at, 0x8100);
-		put16(at + 2, PICK(vlans));
-		at += 4;
-	}
-	put16(at, type);
-	return type == 0x88b5 ? at + 48 : draw_network(at + 2, type == 0x86dd, inner);
+	datagram.protocol = PICK(protocols);
+	datagram.source = draw_host();
+	datagram.destination = draw_host();
+	datagram.source_port = PICK(ports);
+	datagram.destination_port = PICK(ports);
+	datagram.traffic_class = PICK(classes);
+	datagram.flow_label = draw_below(2);
+	datagram.fragment = !datagram.ipv6 && one_in(8) ? FIRST_FRAGMENT : WHOLE;
+	return datagram;
 }
 
 uint32_t
 draw_frame(uint8_t frame[MAX_FRAME])
 {
-	return draw_ethernet(memset(frame, 0, MAX_FRAME), false) - frame;
+	struct rte_ether_addr to[2], from = {{2, [5] = 1 + draw_below(2)}};
+	struct shape shape = {&to[OUTER], &from, .inner_destination = &to[INNER]};
+	const struct frame *built;
+
+	memcpy(&to[OUTER], PICK(macs), sizeof(*to));
+	memcpy(&to[INNER], PICK(macs), sizeof(*to));
+	shape.tags = one_in(3);
+	shape.tci[0] = PICK(vlans);
+	shape.inner_tci = one_in(3) ? PICK(vlans) : 0;
+	shape.outer = draw_datagram();
+	shape.inner = draw_datagram();
+	shape.tcp_flags = PICK(tcp_flags);
+	shape.vni = 1 + draw_below(2);
+	if (one_in(4))
+		shape.ether_type = ETHER_TYPE_EXPERIMENTAL;
+	else if (shape.outer.protocol == IPPROTO_GRE)
+		shape.tunnel = IN_NVGRE;
+	else if (shape.outer.protocol == IPPROTO_UDP && shape.outer.destination_port == VXLAN_PORT)
+		shape.tunnel = VXLAN;
+	built = craft(&shape);
+	memcpy(frame, built->bytes, built->length);
+	return built->length;
 }
 
 static void *
@@ -266,7 +233,7 @@ add_tunnel(union verbs_rule *rule)
 	} else {
 		ADD_SPEC(gre, IBV_FLOW_SPEC_GRE);
 
-		MAYBE(2, key, htobe32(1 + draw_below(2)));
+		MAYBE(2, key, htobe32((1 + draw_below(2)) << 8));
 		MAYBE(4, protocol, htobe16(ETHERNET_IN_GRE));
 	}
 }

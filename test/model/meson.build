@@ -2,7 +2,7 @@
 
 # The C programs break one rule of the device at a time, through bare verbs.
 rig_deps = [dependency('libmnl', include_type: 'system'), cmocka_dep,
-        verbs_dep, mlx5_dep, threads_dep, sim_control_dep]
+        verbs_dep, mlx5_dep, threads_dep, sim_control_dep, craft_dep]
 rig = static_library('rig', 'rig.c', dependencies: rig_deps)
 
 both_interfaces = {'ioctl': ['--uverbs', 'ioctl'], 'write': ['--uverbs', 'write']}

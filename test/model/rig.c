@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "rig.h"
+#include "craft.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -505,13 +506,12 @@ drain(struct receiver *receiver)
 uint8_t *
 fill_frame(uint8_t *frame, size_t length, const uint8_t *destination, unsigned int seed)
 {
-	static const uint8_t source_and_type[] = {2, 0, 0, 0, 0, 1, 0x88, 0xb5};
+	struct rte_ether_addr to, from = {{2, 0, 0, 0, 0, 1}};
+	struct shape shape = {&to, &from, .ether_type = ETHER_TYPE_EXPERIMENTAL, .sequence = seed,
+			      .length = length};
 
-	for (size_t i = 0; i < length; i++)
-		frame[i] = seed * 31 + i;
-	memcpy(frame, destination, 6);
-	memcpy(frame + 6, source_and_type, sizeof(source_and_type));
-	return frame;
+	memcpy(&to, destination, sizeof(to));
+	return memcpy(frame, craft(&shape)->bytes, length);
 }
 
 unsigned int

@@ -2,21 +2,22 @@
 
 #include "craft.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include <rte_thash.h>
 
 #define IPV6_PREFIX 0x20010db8
-#define IPV4_CHECKSUM_AT 10
 
-/* Each tunnel's UDP port, or 0 for those in GRE. */
-static const uint16_t tunnel_ports[IN_MPLS_GRE + 1] = {
+/* Each tunnel's UDP port, or 0 for those in GRE or IP. */
+static const uint16_t tunnel_ports[IN_IP + 1] = {
 	[VXLAN] = VXLAN_PORT, [IN_GENEVE] = 6081,   [IN_VXLAN_GPE] = 4790,
 	[IN_GTP] = 2152,      [IN_MPLS_UDP] = 6635,
 };
 
 const struct rte_ether_addr sim0_address = {{2, 0, 0, 0, 0xaf, 0}};
 const struct rte_ether_addr broadcast_address = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+const struct rte_ether_addr inner_address = {{2, 1, 1, 1, 1, 1}};
 static const struct rte_ether_addr wire0_address = {{2, 0, 0, 0, 0xee, 0}};
 
 static void
@@ -76,6 +77,8 @@ innermost(const struct shape *shape)
 static uint8_t
 protocol_of(const struct shape *shape, int layer)
 {
+	if (layer != last_layer(shape) && shape->tunnel == IN_IP)
+		return shape->inner.ipv6 ? IPPROTO_IPV6 : IPPROTO_IPIP;
 	if (layer != last_layer(shape))
 		return tunnel_ports[shape->tunnel] != 0 ? IPPROTO_UDP : IPPROTO_GRE;
 	return datagram_of(shape, layer)->protocol ?: IPPROTO_UDP;
@@ -126,6 +129,23 @@ put_ipv6(struct frame *frame, const struct datagram *datagram, uint8_t protocol)
 	}
 }
 
+static void
+put_transport(struct frame *frame, const struct shape *shape, int layer)
+{
+	const struct datagram *datagram = datagram_of(shape, layer);
+
+	put(frame, datagram->source_port, 2);
+	put(frame,
+	    layer != last_layer(shape) ? tunnel_ports[shape->tunnel] : datagram->destination_port,
+	    2);
+	if (protocol_of(shape, layer) == IPPROTO_TCP) {
+		put(frame, shape->sequence, 4);
+		put(frame, 1, 4);
+		put(frame, (5 << 12 | 0x10 | shape->tcp_flags) << 16 | 8192, 4);
+	}
+	put(frame, 0, 4);
+}
+
 /* Lengths and checksums are left at 0. */
 static void
 put_datagram(struct frame *frame, const struct shape *shape, int layer)
@@ -136,22 +156,13 @@ put_datagram(struct frame *frame, const struct shape *shape, int layer)
 	frame->l3[layer] = frame->length;
 	(datagram->ipv6 ? put_ipv6 : put_ipv4)(frame, datagram, protocol);
 	frame->l4[layer] = frame->length;
+	frame->l4_checksum[layer] = frame->length + (protocol == IPPROTO_TCP ? 16 : 6);
+	if (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP)
+		put_transport(frame, shape, layer);
 	if (datagram->words[0] != 0 || datagram->words[1] != 0) {
 		put(frame, datagram->words[0], 4);
 		put(frame, datagram->words[1], 4);
 	}
-	if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP)
-		return;
-	put(frame, datagram->source_port, 2);
-	put(frame,
-	    layer != last_layer(shape) ? tunnel_ports[shape->tunnel] : datagram->destination_port,
-	    2);
-	if (protocol == IPPROTO_TCP) {
-		put(frame, shape->sequence, 4);
-		put(frame, 1, 4);
-		put(frame, (5 << 12 | 0x10 | shape->tcp_flags) << 16 | 8192, 4);
-	}
-	put(frame, 0, 4);
 }
 
 static void
@@ -175,6 +186,8 @@ put_tunnel(struct frame *frame, const struct shape *shape)
 	};
 	enum tunnel tunnel = shape->tunnel;
 
+	if (tunnel == IN_IP)
+		return;
 	if (tunnel != IN_MPLS_UDP)
 		put(frame, first_words[tunnel], 4);
 	if (tunnel >= IN_MPLS_UDP)
@@ -188,7 +201,9 @@ put_tunnel(struct frame *frame, const struct shape *shape)
 		put(frame, 0x01000900, 4);
 	}
 	if (tunnel != GRE && tunnel < IN_VXLAN_GPE) {
-		put_addresses(frame, &(struct rte_ether_addr){{2, 1, 1, 1, 1, 1}}, &wire0_address);
+		put_addresses(frame, shape->inner_destination ?: &inner_address, &wire0_address);
+		if (shape->inner_tci != 0)
+			put(frame, (uint32_t)RTE_ETHER_TYPE_VLAN << 16 | shape->inner_tci, 4);
 		put(frame, ether_type_of(&shape->inner), 2);
 	}
 }
@@ -208,12 +223,6 @@ static uint16_t
 checksum(uint32_t sum, bool bad)
 {
 	return ~sum ^ (bad ? 0x0101 : 0);
-}
-
-static unsigned int
-l4_checksum_at(uint8_t protocol)
-{
-	return protocol == IPPROTO_TCP ? 16 : 6;
 }
 
 static void
@@ -236,16 +245,19 @@ finish_datagram(struct frame *frame, const struct shape *shape, int layer)
 	if (protocol == IPPROTO_UDP)
 		store(l4 + 4, l4_length, 2);
 	/* VXLAN's own UDP header goes without a checksum. */
-	if (layer != last_layer(shape) || (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
+	if (layer != last_layer(shape) || datagram->no_udp_checksum ||
+	    (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP))
 		return;
 	sum = checksum(sum_words(l4, l4_length, sum), datagram->bad_l4_checksum);
-	store(l4 + l4_checksum_at(protocol), sum == 0 && protocol == IPPROTO_UDP ? 0xffff : sum, 2);
+	store(&frame->bytes[frame->l4_checksum[layer]],
+	      sum == 0 && protocol == IPPROTO_UDP ? 0xffff : sum, 2);
 }
 
 struct frame *
 craft(const struct shape *shape)
 {
-	static struct frame storage;
+	static __thread struct frame storage;
+	const uint8_t *payload = shape->payload;
 	struct frame *frame = &storage;
 
 	memset(frame, 0, offsetof(struct frame, bytes));
@@ -265,9 +277,10 @@ craft(const struct shape *shape)
 		put_datagram(frame, shape, INNER);
 	}
 	frame->payload = frame->length;
-	assert_true(shape->length <= CRAFT_MAX);
-	for (uint32_t place = shape->sequence; frame->length < (shape->length ?: 60); place++)
-		frame->bytes[frame->length++] = place * 2654435761U >> 24;
+	assert(shape->length <= CRAFT_MAX);
+	for (uint32_t i = 0; frame->length < (shape->length ?: 60); i++)
+		frame->bytes[frame->length++] =
+			payload != NULL ? payload[i] : (shape->sequence + i) * 2654435761U >> 24;
 	for (int layer = last_layer(shape); shape->ether_type == 0 && layer >= OUTER; layer--)
 		finish_datagram(frame, shape, layer);
 	return frame;
@@ -281,120 +294,6 @@ craft_padded(const struct shape *shape)
 	if (frame->length < 60)
 		fill(frame, 0, 60 - frame->length);
 	return frame;
-}
-
-struct datagram
-random_flow(bool ipv6, uint8_t protocol)
-{
-	struct datagram flow = {.ipv6 = ipv6, .protocol = protocol};
-
-	flow.source = RTE_IPV4(198U, 18, 0, 0) + random_below(1 << 16);
-	flow.destination = RTE_IPV4(198U, 19, 0, 0) + random_below(1 << 16);
-	flow.source_port = random_between(5000, UINT16_MAX);
-	flow.destination_port = random_between(5000, UINT16_MAX);
-	return flow;
-}
-
-static bool
-one_in(uint32_t count)
-{
-	return random_below(count) == 0;
-}
-
-static struct datagram
-random_datagram(void)
-{
-	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_UDP,  IPPROTO_TCP,
-					    IPPROTO_TCP, IPPROTO_ICMP, IPPROTO_SCTP};
-	bool ipv6 = one_in(3);
-	struct datagram datagram = random_flow(ipv6, protocols[random_below(RTE_DIM(protocols))]);
-
-	datagram.id = random_below(1 << 16);
-	datagram.options = one_in(6) ? random_between(1, 3) : 0;
-	datagram.fragment = one_in(8) ? random_between(FIRST_FRAGMENT, LATER_FRAGMENT) : WHOLE;
-	datagram.bad_ip_checksum = one_in(8);
-	datagram.bad_l4_checksum = one_in(8);
-	return datagram;
-}
-
-struct shape
-random_shape(uint32_t max_length)
-{
-	struct shape shape = {.outer = random_datagram()};
-
-	shape.inner = random_datagram();
-	shape.sequence = random_below(UINT32_MAX);
-	shape.tags = one_in(3) ? random_between(1, 2) : 0;
-	shape.service_tag = shape.tags == 2 && one_in(2);
-	for (unsigned int i = 0; i < shape.tags; i++)
-		shape.tci[i] = random_below(1 << 16);
-	if (one_in(10))
-		shape.ether_type = one_in(2) ? RTE_ETHER_TYPE_ARP : ETHER_TYPE_EXPERIMENTAL;
-	else if (one_in(4))
-		shape.tunnel = random_between(VXLAN, GRE_ETHERNET);
-	shape.vni = random_below(1 << 24);
-	shape.length = random_between(18, one_in(2) ? 128 : max_length);
-	return shape;
-}
-
-static void
-spoil_checksums(struct frame *frame, const struct shape *shape, uint64_t flags)
-{
-	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
-
-	if (flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM)
-		store(&frame->bytes[frame->l3[OUTER] + IPV4_CHECKSUM_AT], 0, 2);
-	if (flags & RTE_MBUF_F_TX_IP_CKSUM)
-		store(&frame->bytes[frame->l3[layer] + IPV4_CHECKSUM_AT], 0, 2);
-	if (flags & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG))
-		store(&frame->bytes[frame->l4[layer] + l4_checksum_at(protocol_of(shape, layer))],
-		      0, 2);
-}
-
-static struct rte_mbuf *
-chain_of(struct rte_mempool *pool, const struct frame *frame, uint32_t cut)
-{
-	struct rte_mbuf *packet = mbuf_from(pool, frame->bytes, RTE_MIN(cut, frame->length));
-
-	for (uint32_t at = cut; at < frame->length; at += cut)
-		assert_ok(rte_pktmbuf_chain(packet, mbuf_from(pool, &frame->bytes[at],
-							      RTE_MIN(cut, frame->length - at))));
-	return packet;
-}
-
-struct rte_mbuf *
-mbuf_to_send(struct rte_mempool *pool, const struct shape *shape, uint64_t flags, uint16_t cut)
-{
-	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
-	struct shape handed = *shape;
-	struct rte_mbuf *packet;
-	struct frame *frame;
-
-	if (flags & RTE_MBUF_F_TX_VLAN) {
-		handed.length = craft(shape)->length - sizeof(struct rte_vlan_hdr);
-		handed.tags--;
-		handed.tci[0] = shape->tci[1];
-	}
-	frame = craft(&handed);
-	spoil_checksums(frame, shape, flags);
-	packet = chain_of(pool, frame, cut ?: CRAFT_MAX);
-	packet->ol_flags = flags;
-	packet->vlan_tci = shape->tci[0];
-	if (shape->ether_type != 0)
-		return packet;
-	packet->ol_flags |=
-		datagram_of(shape, layer)->ipv6 ? RTE_MBUF_F_TX_IPV6 : RTE_MBUF_F_TX_IPV4;
-	packet->l2_len = frame->l3[layer];
-	packet->l3_len = frame->l4[layer] - frame->l3[layer];
-	packet->l4_len = frame->payload - frame->l4[layer];
-	if (layer == INNER) {
-		packet->ol_flags |=
-			shape->outer.ipv6 ? RTE_MBUF_F_TX_OUTER_IPV6 : RTE_MBUF_F_TX_OUTER_IPV4;
-		packet->outer_l2_len = frame->l3[OUTER];
-		packet->outer_l3_len = frame->l4[OUTER] - frame->l3[OUTER];
-		packet->l2_len = frame->l3[INNER] - frame->l4[OUTER];
-	}
-	return packet;
 }
 
 uint32_t

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Frames of any shape, built byte by byte with no help from DPDK or the model. */
+/* Frames of any shape, built byte by byte. It needs DPDK's headers, and no library. */
 #ifndef CRAFT_H
 #define CRAFT_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 
-#include "harness.h"
+#include <rte_ether.h>
 
 #define CRAFT_MAX 66000
 #define ETHER_TYPE_EXPERIMENTAL 0x88b5
+#define IPV4_CHECKSUM_AT 10
 #define VXLAN_PORT 4789
 
 enum {
@@ -27,7 +29,8 @@ enum tunnel {
 	IN_VXLAN_GPE,
 	IN_GTP,
 	IN_MPLS_UDP,
-	IN_MPLS_GRE
+	IN_MPLS_GRE,
+	IN_IP
 };
 enum fragment {
 	WHOLE,
@@ -51,9 +54,10 @@ struct datagram {
 	enum fragment fragment;
 	bool bad_ip_checksum;
 	bool bad_l4_checksum;
+	bool no_udp_checksum;
 	uint8_t ttl; /* 64 */
-	uint32_t
-		words[2]; /* If either is not 0, the header of a protocol other than TCP and UDP. */
+	/* If either is not 0, the header of another protocol. It may be carried in UDP. */
+	uint32_t words[2];
 };
 
 /* Zero selects each default: 60 bytes of UDP over IPv4, from wire0 to sim0. */
@@ -67,43 +71,34 @@ struct shape {
 	struct datagram outer;
 	enum tunnel tunnel;
 	uint32_t vni;
+	const struct rte_ether_addr *inner_destination;
+	uint16_t inner_tci; /* No tag. */
 	struct datagram inner;
-	uint32_t sequence; /* TCP's. Each payload byte follows from its place in that stream. */
-	uint8_t tcp_flags; /* Besides ACK. */
-	uint32_t length;   /* Raised to hold the headers. */
-	uint32_t label;	   /* Of MPLS, right after Ethernet. */
+	uint32_t sequence;   /* TCP's. Each payload byte follows from its place in that stream. */
+	uint8_t tcp_flags;   /* Besides ACK. */
+	uint32_t length;     /* Raised to hold the headers. */
+	uint32_t label;	     /* Of MPLS, right after Ethernet. */
+	const void *payload; /* In place of the stream's bytes. */
 };
 
 struct frame {
 	uint32_t length;
 	uint16_t l3[2]; /* Offsets, by OUTER and INNER. */
 	uint16_t l4[2];
+	uint16_t l4_checksum[2]; /* Of TCP or UDP. */
 	uint16_t payload;
 	uint8_t bytes[CRAFT_MAX];
 };
 
-extern const struct rte_ether_addr sim0_address, broadcast_address;
+extern const struct rte_ether_addr sim0_address, broadcast_address, inner_address;
 
-/* These return one static frame. */
+/* These return a frame that lasts until the thread's next call. */
 struct frame *craft(const struct shape *shape);
 /* Pads to 60 bytes, as a sender does. */
 struct frame *craft_padded(const struct shape *shape);
 
 /* The headers that the payload belongs to. */
 const struct datagram *innermost(const struct shape *shape);
-
-/* Any of the shapes above, addressed to sim0. */
-struct shape random_shape(uint32_t max_length);
-/* A flow with random addresses and ports. */
-struct datagram random_flow(bool ipv6, uint8_t protocol);
-
-/*
- * The frame as an application hands it over with these Tx offload flags: header lengths filled
- * in, offloaded checksums wrong, and with RTE_MBUF_F_TX_VLAN the first tag moved to the mbuf.
- * Segments hold at most `cut` bytes (0: as many as fit).
- */
-struct rte_mbuf *mbuf_to_send(struct rte_mempool *pool, const struct shape *shape, uint64_t flags,
-			      uint16_t cut);
 
 /* The Toeplitz hash of the addresses, and of the ports if asked. */
 uint32_t flow_hash(const uint8_t *key, const struct datagram *flow, bool ports);

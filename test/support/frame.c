@@ -1,29 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Builds frames, puts them on the wire and checks those that come off it. */
+/* Numbered and random frames: as mbufs, onto the wire, and off it. */
 
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <rte_ip.h>
-#include <rte_tcp.h>
 #include <rte_udp.h>
 
-#include "harness.h"
+#include "observe.h"
 
 #define NUMBER_OFFSET 42 /* After the Ethernet, IPv4 and UDP headers. */
-
-static const struct rte_ether_addr sim0 = {{2, 0, 0, 0, 0xaf, 0}};
-static const struct rte_ether_addr wire0 = {{2, 0, 0, 0, 0xee, 0}};
-
-static uint8_t *
-put16(uint8_t *at, uint16_t value)
-{
-	at[0] = value >> 8;
-	at[1] = value;
-	return at + 2;
-}
 
 static void
 put_payload(uint8_t *at, const uint8_t *end, uint32_t number)
@@ -40,108 +27,27 @@ put_payload(uint8_t *at, const uint8_t *end, uint32_t number)
 		*at++ = word;
 }
 
-static uint8_t *
-put_ethernet(uint8_t *at, const struct frame_spec *spec)
-{
-	memcpy(at, spec->destination ?: &sim0, RTE_ETHER_ADDR_LEN);
-	memcpy(at + RTE_ETHER_ADDR_LEN, &wire0, RTE_ETHER_ADDR_LEN);
-	at += 2 * RTE_ETHER_ADDR_LEN;
-	if (spec->vlan_tci != 0)
-		at = put16(put16(at, RTE_ETHER_TYPE_VLAN), spec->vlan_tci);
-	return put16(at, spec->ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4);
-}
-
-/* The addresses are from the ranges for benchmarks and documentation. */
-static void
-put_ip(uint8_t *at, const struct frame_spec *spec, uint8_t protocol, uint16_t payload)
-{
-	if (spec->ipv6) {
-		const uint8_t header[40] = {0x60,
-					    0,
-					    0,
-					    0,
-					    payload >> 8,
-					    payload,
-					    protocol,
-					    64,
-					    [8] = 0x20,
-					    1,
-					    0x0d,
-					    0xb8,
-					    0,
-					    1,
-					    [23] = spec->source_host,
-					    [24] = 0x20,
-					    1,
-					    0x0d,
-					    0xb8,
-					    0,
-					    2,
-					    [39] = spec->destination_host};
-
-		memcpy(at, header, sizeof(header));
-	} else {
-		struct rte_ipv4_hdr header = {
-			.version_ihl = RTE_IPV4_VHL_DEF,
-			.total_length = rte_cpu_to_be_16(sizeof(header) + payload),
-			.time_to_live = 64,
-			.next_proto_id = protocol,
-			.src_addr = rte_cpu_to_be_32(RTE_IPV4(198U, 18, 0, spec->source_host)),
-			.dst_addr = rte_cpu_to_be_32(RTE_IPV4(198U, 19, 0, spec->destination_host)),
-		};
-
-		header.hdr_checksum = rte_ipv4_cksum(&header);
-		memcpy(at, &header, sizeof(header));
-	}
-}
-
-uint32_t
-frame_build(void *buffer, const struct frame_spec *spec)
-{
-	uint8_t *frame = buffer;
-	uint8_t protocol = spec->protocol ?: IPPROTO_UDP;
-	bool tcp = protocol == IPPROTO_TCP, udp = protocol == IPPROTO_UDP;
-	uint8_t *l3 = put_ethernet(frame, spec);
-	uint8_t *l4 = l3 + (spec->ipv6 ? sizeof(struct rte_ipv6_hdr) : sizeof(struct rte_ipv4_hdr));
-	uint8_t *payload = l4 + (tcp ? sizeof(struct rte_tcp_hdr) : sizeof(struct rte_udp_hdr));
-	uint8_t *end = RTE_MAX(payload, frame + (spec->length ?: 60));
-
-	put_ip(l3, spec, protocol, end - l4);
-	memset(l4, 0, payload - l4);
-	put16(put16(l4, spec->source_port), spec->destination_port);
-	if (tcp)
-		put16(l4 + offsetof(struct rte_tcp_hdr, data_off), 5 << 12 | RTE_TCP_ACK_FLAG);
-	if (udp)
-		put16(l4 + offsetof(struct rte_udp_hdr, dgram_len), end - l4);
-	put_payload(payload, end, spec->number);
-	if (tcp || udp) {
-		size_t offset = tcp ? offsetof(struct rte_tcp_hdr, cksum)
-				    : offsetof(struct rte_udp_hdr, dgram_cksum);
-		uint16_t sum;
-
-		/* DPDK reads these bytes through other types. */
-		rte_compiler_barrier();
-		sum = spec->ipv6 ? rte_ipv6_udptcp_cksum((void *)l3, l4)
-				 : rte_ipv4_udptcp_cksum((void *)l3, l4);
-		memcpy(l4 + offset, &sum, sizeof(sum));
-	}
-	return end - frame;
-}
-
 /* The headers for each length, with no UDP checksum. The soak builds two billion frames. */
 static uint8_t numbered_headers[FRAME_MAX + 1][NUMBER_OFFSET];
 
 RTE_INIT(build_numbered_headers)
 {
-	const struct frame_spec spec = {0};
+	const struct frame *frame = craft(SHAPE(.outer = {.source = RTE_IPV4(198U, 18, 0, 0),
+							  .destination = RTE_IPV4(198U, 19, 0, 0),
+							  .no_udp_checksum = true}));
+	struct {
+		struct rte_ipv4_hdr ip;
+		struct rte_udp_hdr udp;
+	} headers;
 
+	memcpy(&headers, &frame->bytes[RTE_ETHER_HDR_LEN], sizeof(headers));
 	for (uint32_t length = NUMBER_OFFSET; length <= FRAME_MAX; length++) {
-		uint8_t *l3 = put_ethernet(numbered_headers[length], &spec);
-		uint16_t l4_length = length - RTE_ETHER_HDR_LEN - sizeof(struct rte_ipv4_hdr);
-
-		put_ip(l3, &spec, IPPROTO_UDP, l4_length);
-		put16(l3 + sizeof(struct rte_ipv4_hdr) + offsetof(struct rte_udp_hdr, dgram_len),
-		      l4_length);
+		headers.ip.total_length = rte_cpu_to_be_16(length - RTE_ETHER_HDR_LEN);
+		headers.udp.dgram_len = rte_cpu_to_be_16(length - frame->l4[OUTER]);
+		headers.ip.hdr_checksum = 0;
+		headers.ip.hdr_checksum = rte_ipv4_cksum(&headers.ip);
+		memcpy(numbered_headers[length], frame->bytes, RTE_ETHER_HDR_LEN);
+		memcpy(numbered_headers[length] + RTE_ETHER_HDR_LEN, &headers, sizeof(headers));
 	}
 }
 
@@ -272,4 +178,118 @@ assert_wire_empty(const struct port *port)
 	uint8_t sent[FRAME_MAX];
 
 	assert_int_equal(rdmapmd_sim_capture(port->nic, sent, sizeof(sent)), 0);
+}
+
+struct datagram
+random_flow(bool ipv6, uint8_t protocol)
+{
+	struct datagram flow = {.ipv6 = ipv6, .protocol = protocol};
+
+	flow.source = RTE_IPV4(198U, 18, 0, 0) + random_below(1 << 16);
+	flow.destination = RTE_IPV4(198U, 19, 0, 0) + random_below(1 << 16);
+	flow.source_port = random_between(5000, UINT16_MAX);
+	flow.destination_port = random_between(5000, UINT16_MAX);
+	return flow;
+}
+
+static bool
+one_in(uint32_t count)
+{
+	return random_below(count) == 0;
+}
+
+static struct datagram
+random_datagram(void)
+{
+	static const uint8_t protocols[] = {IPPROTO_UDP, IPPROTO_UDP,  IPPROTO_TCP,
+					    IPPROTO_TCP, IPPROTO_ICMP, IPPROTO_SCTP};
+	bool ipv6 = one_in(3);
+	struct datagram datagram = random_flow(ipv6, protocols[random_below(RTE_DIM(protocols))]);
+
+	datagram.id = random_below(1 << 16);
+	datagram.options = one_in(6) ? random_between(1, 3) : 0;
+	datagram.fragment = one_in(8) ? random_between(FIRST_FRAGMENT, LATER_FRAGMENT) : WHOLE;
+	datagram.bad_ip_checksum = one_in(8);
+	datagram.bad_l4_checksum = one_in(8);
+	return datagram;
+}
+
+struct shape
+random_shape(uint32_t max_length)
+{
+	struct shape shape = {.outer = random_datagram()};
+
+	shape.inner = random_datagram();
+	shape.sequence = random_below(UINT32_MAX);
+	shape.tags = one_in(3) ? random_between(1, 2) : 0;
+	shape.service_tag = shape.tags == 2 && one_in(2);
+	for (unsigned int i = 0; i < shape.tags; i++)
+		shape.tci[i] = random_below(1 << 16);
+	if (one_in(10))
+		shape.ether_type = one_in(2) ? RTE_ETHER_TYPE_ARP : ETHER_TYPE_EXPERIMENTAL;
+	else if (one_in(4))
+		shape.tunnel = random_between(VXLAN, GRE_ETHERNET);
+	shape.vni = random_below(1 << 24);
+	shape.length = random_between(18, one_in(2) ? 128 : max_length);
+	return shape;
+}
+
+static void
+spoil_checksums(struct frame *frame, uint64_t flags)
+{
+	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
+
+	if (flags & RTE_MBUF_F_TX_OUTER_IP_CKSUM)
+		memset(&frame->bytes[frame->l3[OUTER] + IPV4_CHECKSUM_AT], 0, 2);
+	if (flags & RTE_MBUF_F_TX_IP_CKSUM)
+		memset(&frame->bytes[frame->l3[layer] + IPV4_CHECKSUM_AT], 0, 2);
+	if (flags & (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG))
+		memset(&frame->bytes[frame->l4_checksum[layer]], 0, 2);
+}
+
+static struct rte_mbuf *
+chain_of(struct rte_mempool *pool, const struct frame *frame, uint32_t cut)
+{
+	struct rte_mbuf *packet = mbuf_from(pool, frame->bytes, RTE_MIN(cut, frame->length));
+
+	for (uint32_t at = cut; at < frame->length; at += cut)
+		assert_ok(rte_pktmbuf_chain(packet, mbuf_from(pool, &frame->bytes[at],
+							      RTE_MIN(cut, frame->length - at))));
+	return packet;
+}
+
+struct rte_mbuf *
+mbuf_to_send(struct rte_mempool *pool, const struct shape *shape, uint64_t flags, uint16_t cut)
+{
+	int layer = flags & RTE_MBUF_F_TX_TUNNEL_MASK ? INNER : OUTER;
+	struct shape handed = *shape;
+	struct rte_mbuf *packet;
+	struct frame *frame;
+
+	if (flags & RTE_MBUF_F_TX_VLAN) {
+		handed.length = craft(shape)->length - sizeof(struct rte_vlan_hdr);
+		handed.tags--;
+		handed.tci[0] = shape->tci[1];
+	}
+	frame = craft(&handed);
+	spoil_checksums(frame, flags);
+	packet = chain_of(pool, frame, cut ?: CRAFT_MAX);
+	packet->ol_flags = flags;
+	packet->vlan_tci = shape->tci[0];
+	if (shape->ether_type != 0)
+		return packet;
+	packet->ol_flags |= (layer == INNER ? shape->inner : shape->outer).ipv6
+				    ? RTE_MBUF_F_TX_IPV6
+				    : RTE_MBUF_F_TX_IPV4;
+	packet->l2_len = frame->l3[layer];
+	packet->l3_len = frame->l4[layer] - frame->l3[layer];
+	packet->l4_len = frame->payload - frame->l4[layer];
+	if (layer == INNER) {
+		packet->ol_flags |=
+			shape->outer.ipv6 ? RTE_MBUF_F_TX_OUTER_IPV6 : RTE_MBUF_F_TX_OUTER_IPV4;
+		packet->outer_l2_len = frame->l3[OUTER];
+		packet->outer_l3_len = frame->l4[OUTER] - frame->l3[OUTER];
+		packet->l2_len = frame->l3[INNER] - frame->l4[OUTER];
+	}
+	return packet;
 }

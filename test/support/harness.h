@@ -214,22 +214,6 @@ unsigned int port_receive(struct port *port, uint16_t queue, struct rte_mbuf **p
 
 #define FRAME_MAX 16384
 
-/* Zero selects each default. Checksums are right, and the payload follows from the number. */
-struct frame_spec {
-	uint32_t length; /* 60, or the headers' length if that is more. */
-	uint32_t number;
-	const struct rte_ether_addr *destination; /* The address of sim0. */
-	uint16_t vlan_tci;			  /* No tag. */
-	bool ipv6;
-	uint8_t protocol; /* UDP */
-	uint8_t source_host;
-	uint8_t destination_host;
-	uint16_t source_port;
-	uint16_t destination_port;
-};
-
-/* Returns the frame's length. */
-uint32_t frame_build(void *frame, const struct frame_spec *spec);
 /* A UDP frame of 60 bytes or more whose every payload byte depends on its number. */
 void frame_numbered(void *frame, uint32_t number, uint32_t length);
 uint32_t frame_number(const void *frame);

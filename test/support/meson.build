@@ -3,9 +3,15 @@
 with_hugepages = find_program('with-hugepages')
 test_env.append('TSAN_OPTIONS', 'suppressions="@0@/tsan.supp"'.format(meson.current_source_dir()))
 
-harness_deps = [driver_dep, cmocka_dep, sim_control_dep, cc.find_library('dl')]
+# The model's tests use the frame builder too, without linking DPDK.
+dpdk_headers = libdpdk.partial_dependency(compile_args: true, includes: true)
+craft_dep = declare_dependency(
+        include_directories: '.',
+        link_with: static_library('craft', 'craft.c', dependencies: dpdk_headers),
+        dependencies: dpdk_headers)
+
+harness_deps = [craft_dep, driver_dep, cmocka_dep, sim_control_dep, cc.find_library('dl')]
 harness_lib = static_library('harness',
-        'craft.c',
         'frame.c',
         'kernel.c',
         'log.c',

@@ -5,6 +5,7 @@
 #define OBSERVE_H
 
 #include "craft.h"
+#include "harness.h"
 
 #define RSS_KEY_SIZE 40
 #define RSS_ALL (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP)
@@ -35,6 +36,19 @@ struct fate {
 
 /* The name that meson.build gave to the model under this program. */
 bool model_is(const char *name);
+
+/* Any of craft.h's shapes, addressed to sim0. */
+struct shape random_shape(uint32_t max_length);
+/* A flow with random addresses and ports. */
+struct datagram random_flow(bool ipv6, uint8_t protocol);
+
+/*
+ * The frame as an application hands it over with these Tx offload flags: header lengths filled
+ * in, offloaded checksums wrong, and with RTE_MBUF_F_TX_VLAN the first tag moved to the mbuf.
+ * Segments hold at most `cut` bytes (0: as many as fit).
+ */
+struct rte_mbuf *mbuf_to_send(struct rte_mempool *pool, const struct shape *shape, uint64_t flags,
+			      uint16_t cut);
 
 uint32_t digest_of(const void *bytes, uint32_t length);
 
