@@ -183,8 +183,17 @@ open_device(const char *name, const struct rdmapmd_location *at, struct rdmapmd_
 	for (found = list; list != NULL && *found != NULL; found++)
 		if (strcmp((*found)->dev_name, basename(at->node)) == 0)
 			break;
-	if (list == NULL || (*found == NULL && errno == ENOMEM))
+	if (list == NULL && (errno == EACCES || errno == EPERM))
+		ret = PMD_FAIL(EACCES, name,
+			       "no permission to list the RDMA devices. " RDMAPMD_DENIED_REMEDY
+			       ".");
+	else if (list == NULL || (*found == NULL && errno == ENOMEM))
 		ret = rdmapmd_verbs_failure(name, "list the devices", errno);
+	else if (*found == NULL && rdmapmd_discover_denied(at))
+		ret = PMD_FAIL(EACCES, name,
+			       "libibverbs leaves out %s, as it does without permission to look at "
+			       "%s or at sysfs. " RDMAPMD_DENIED_REMEDY ".",
+			       at->ibdev, at->node);
 	else if (*found == NULL || !mlx5dv_is_supported(*found))
 		ret = PMD_FAIL(
 			ENOTSUP, name,

@@ -232,6 +232,17 @@ rdmapmd_discover_all(struct rdmapmd_location **ports)
 	return survey.error ?: survey.count;
 }
 
+bool
+rdmapmd_discover_denied(const struct rdmapmd_location *at)
+{
+	char path[PATH_MAX], driver[PATH_MAX] = "";
+
+	snprintf(path, sizeof(path), "%s/device/driver", at->sysfs);
+	if (readlink(path, driver, sizeof(driver) - 1) < 0)
+		return is_denial(-errno);
+	return strstr(basename(driver), "mlx5") != NULL;
+}
+
 /* A member of a bond stands for the bond. */
 static int
 select_interface(const struct rdmapmd_location *ports, int count, const char *iface, char *error)

@@ -57,6 +57,16 @@ int rdmapmd_discover_select(const struct rdmapmd_location *ports, int count,
 			    const struct rdmapmd_selector *selector,
 			    char error[RDMAPMD_DISCOVER_ERROR_SIZE]);
 
+/*
+ * libibverbs leaves out of its list, in silence, each device that it has no provider for or whose
+ * files it may not look at. We bring the provider for mlx5 with us. So of a device that is left
+ * out, this tells whether it was for want of permission.
+ */
+bool rdmapmd_discover_denied(const struct rdmapmd_location *at);
+#define RDMAPMD_DENIED_REMEDY                                                                   \
+	"Let this process read /sys and /dev/infiniband: check their modes, and any policy of " \
+	"SELinux, AppArmor or seccomp"
+
 /* Both steps, with a failure logged. */
 int rdmapmd_discover(const char *name, const struct rdmapmd_selector *selector,
 		     struct rdmapmd_location *location);
