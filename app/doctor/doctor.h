@@ -40,8 +40,9 @@ bool parse_cpus(const char *text, cpu_set_t *cpus);
 /* pinning.c */
 void check_registration(json_t *subject, struct ibv_pd *pd, uint64_t bytes);
 
-/* holders.c: the other processes that use the port. */
-json_t *list_holders(const struct rdmapmd_location *port);
+/* holders.c: the processes that use any RDMA device, and those of them that hold a port. */
+json_t *list_verbs_users(void);
+json_t *list_holders(const json_t *users, const struct rdmapmd_location *port);
 
 /* port.c */
 json_t *check_port(const struct rdmapmd_location *port, const struct wishes *wishes);

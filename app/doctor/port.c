@@ -382,7 +382,6 @@ check_port(const struct rdmapmd_location *port, const struct wishes *wishes)
 
 	if (port->ifindex != 0)
 		json_object_set_new(subject, "ifindex", json_integer(port->ifindex));
-	json_object_set_new(subject, "holders", list_holders(port));
 	if (port->pci[0] != '\0' || port->kind == RDMAPMD_HOST_SF)
 		set_kind(subject, kinds[port->kind].key, kinds[port->kind].description);
 	if (context != NULL) {

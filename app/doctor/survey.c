@@ -104,6 +104,7 @@ survey(json_t *host, json_t *results, const char *name, const struct wishes *wis
 		"Allow this process to read /sys, and to open more files (ulimit -n)"};
 	struct rdmapmd_location *ports;
 	int count = rdmapmd_discover_all(&ports), chosen = -1;
+	json_t *users = list_verbs_users();
 
 	if (count < 0)
 		found(host, "RDMA device", STATUS_FAIL, &unreadable, "cannot list them: %s",
@@ -114,8 +115,15 @@ survey(json_t *host, json_t *results, const char *name, const struct wishes *wis
 		find_parent(&ports[i]);
 	if (name != NULL && count >= 0)
 		chosen = select_port(host, ports, count, name);
-	for (int i = 0; i < count; i++)
-		if (name != NULL ? i == chosen : !is_vacant(&ports[i]))
-			json_array_append_new(results, check_port(&ports[i], wishes));
+	for (int i = 0; i < count; i++) {
+		json_t *subject;
+
+		if (name != NULL ? i != chosen : is_vacant(&ports[i]))
+			continue;
+		subject = check_port(&ports[i], wishes);
+		json_object_set_new(subject, "holders", list_holders(users, &ports[i]));
+		json_array_append_new(results, subject);
+	}
+	json_decref(users);
 	free(ports);
 }

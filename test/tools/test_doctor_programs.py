@@ -70,7 +70,11 @@ def test_a_static_dpdk_is_found_in_a_library_too(tmp_path):
 
 
 def test_a_relinked_static_program_has_the_driver(tmp_path):
-    driver = ["-Wl,--whole-archive", BUILD / "drivers/librte_net_rdmapmd.a", "-Wl,--no-whole-archive"]
+    driver = [
+        "-Wl,--whole-archive",
+        BUILD / "drivers/librte_net_rdmapmd.a",
+        "-Wl,--no-whole-archive",
+    ]
     assert "it is linked into" in verdict(build(tmp_path / "program", *driver, *STATIC), 0)
 
 

@@ -132,8 +132,9 @@ bool
 with_neighbour(struct rig *rig, bool (*trial)(struct neighbour *))
 {
 	struct neighbour neighbour = {rig};
-	bool passed = rig_step(rig, "create a plain QP", create(&neighbour)) &&
-		      neighbour_restart(&neighbour) && trial(&neighbour);
+	int result = create(&neighbour);
+	bool passed = neighbour.qp != NULL ? neighbour_restart(&neighbour) && trial(&neighbour)
+					   : rig_step(rig, "create a plain QP", result);
 
 	destroy(&neighbour);
 	return passed;

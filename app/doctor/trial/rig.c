@@ -378,17 +378,17 @@ device_of(const struct rig *rig)
 	return rig->setup->net_mlx5 ? rig->target->pci : VDEV;
 }
 
-/* With vf_nl_en=0, net_mlx5 leaves a virtual function's interface alone. */
+/*
+ * With its default steering, net_mlx5 probes by a rule that drops every frame, the kernel's too
+ * (mlx5_flow_discover_dr_action_support). With vf_nl_en it would change a VF's interface.
+ */
 static int
 plug(struct rig *rig)
 {
 	char devargs[256];
 
-	if (rig->setup->net_mlx5 && rte_eal_hotplug_add("pci", device_of(rig), "vf_nl_en=0") == 0)
-		return 0;
-	/* Its default steering needs DevX. */
 	snprintf(devargs, sizeof(devargs), "%s%s",
-		 rig->setup->net_mlx5 ? "vf_nl_en=0,dv_flow_en=0" : rig->target->devargs,
+		 rig->setup->net_mlx5 ? "dv_flow_en=0,vf_nl_en=0" : rig->target->devargs,
 		 rig->setup->devargs ?: "");
 	return rte_eal_hotplug_add(bus_of(rig), device_of(rig), devargs);
 }
