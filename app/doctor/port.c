@@ -149,6 +149,7 @@ open_device(json_t *subject, const struct rdmapmd_location *port)
 {
 	static const struct remedy no_provider = {
 		"If it is a ConnectX-4 or later, install ibverbs-providers"};
+	static const struct remedy denied = {RDMAPMD_DENIED_REMEDY};
 	struct ibv_device **devices = ibv_get_device_list(NULL);
 	struct ibv_context *context = NULL;
 	struct ibv_device *device = NULL;
@@ -159,8 +160,14 @@ open_device(json_t *subject, const struct rdmapmd_location *port)
 	if (device != NULL)
 		context = ibv_open_device(device);
 	if (devices == NULL)
-		found(subject, "NIC", STATUS_FAIL, &kernel_log, "cannot list the devices: %s",
-		      strerror(errno));
+		found(subject, "NIC", STATUS_FAIL,
+		      errno == EACCES || errno == EPERM ? &denied : &kernel_log,
+		      "cannot list the devices: %s", strerror(errno));
+	else if (device == NULL && rdmapmd_discover_denied(port))
+		found(subject, "NIC", STATUS_FAIL, &denied,
+		      "libibverbs leaves out %s, as it does without permission to look at %s or at "
+		      "sysfs",
+		      port->ibdev, port->node);
 	else if (device == NULL)
 		found(subject, "NIC", STATUS_FAIL, &no_provider,
 		      "libibverbs has no provider for %s", port->ibdev);

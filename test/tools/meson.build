@@ -3,6 +3,7 @@
 # Programs of this build are sanitized with it; the scripts run outside programs too.
 foreach name, suite: {
     'doctor': [],
+    'doctor_denials': 'plain',
     'doctor_programs': [],
     'report': [],
     'perf': [],
