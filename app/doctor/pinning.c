@@ -90,7 +90,7 @@ check_registration(json_t *subject, struct ibv_pd *pd, uint64_t bytes)
 		"Raise resources.limits.memory",
 	};
 	uint64_t most = RTE_MIN(bytes, spare_memory());
-	int error = try_to_register(pd, most);
+	int error = most != 0 ? try_to_register(pd, most) : 0;
 	const char *name = "registration";
 
 	if (error != 0)

@@ -46,9 +46,13 @@ static bool
 contains(const char *path, const char *mark, char rest[PATH_MAX])
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	off_t size = lseek(fd, 0, SEEK_END);
-	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0), *at;
+	char *bytes, *at;
+	off_t size;
 
+	if (fd < 0)
+		return false;
+	size = lseek(fd, 0, SEEK_END);
+	bytes = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
 	close(fd);
 	if (bytes == MAP_FAILED)
 		return false;

@@ -97,8 +97,8 @@ write_report(FILE *file, const json_t *findings, const char *running)
 	/* A pipe or a terminal gets only the last version. */
 	if (!regular && running != NULL)
 		return true;
-	if (regular)
-		rewind(file);
+	if (regular && fseek(file, 0, SEEK_SET) != 0)
+		return false;
 	masked = json_deep_copy(findings);
 	mask(masked);
 	print_report(file, masked, running);
