@@ -7,6 +7,6 @@ transcript = executable('transcript', 'draw.c', 'transcript.c',
 test('differential-front-ends', python,
         args: pytest_args + files('test_front_ends.py'),
         env: test_env,
-        depends: [test_depends, transcript],
+        depends: [test_depends, transcript, model_executables],
         suite: ['kernel', 'plain'],
         timeout: 900)

@@ -7,20 +7,27 @@ other runs.
 
 import os
 import platform
+import shlex
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import pytest
 
 SIM = os.environ["RDMAPMD_SIM"]
-TRANSCRIPT = Path(os.environ["RDMAPMD_BUILD"], "test/differential/transcript")
+TESTS = Path(os.environ["RDMAPMD_BUILD"], "test")
+TRANSCRIPT = TESTS / "differential/transcript"
+# The model's own tests of these topics must hold under the kernel too. They share its boot.
+SHARED_TESTS = [TESTS / "model/test_edits", TESTS / "model/test_timing"]
 SEED = os.environ.get("RDMAPMD_SEED", "1")
 ROUNDS = int(os.environ.get("RDMAPMD_ROUNDS", "100"))
 KERNEL = os.environ.get("RDMAPMD_KERNEL", "default")
 
 
-def rounds_on(*options: str) -> list[list[str]]:
-    command = [SIM, "--ports=1", *options, "--", str(TRANSCRIPT), SEED, str(ROUNDS)]
+def rounds_on(*options: str, first: Sequence[Path] = ()) -> list[list[str]]:
+    steps = [f"{shlex.quote(str(program))} >&2" for program in first]
+    steps += [shlex.join([str(TRANSCRIPT), SEED, str(ROUNDS)])]
+    command = [SIM, "--ports=1", "--nic=cx7", *options, "--", "sh", "-ec", "\n".join(steps)]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     rounds = [text.splitlines() for text in done.stdout.split("seed ")[1:]]
     assert len(rounds) == ROUNDS
@@ -43,7 +50,8 @@ def test_the_rounds_reach_refusals_copies_tags_and_misses(preloaded: list[list[s
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="--kernel needs x86-64")
 def test_both_front_ends_give_the_same_answers_and_completions(preloaded: list[list[str]]) -> None:
-    for modelled, real in zip(preloaded, rounds_on("--kernel", KERNEL), strict=True):
+    under_kernel = rounds_on("--kernel", KERNEL, first=SHARED_TESTS)
+    for modelled, real in zip(preloaded, under_kernel, strict=True):
         for at, (ours, theirs) in enumerate(zip(modelled, real, strict=True)):
             rules = (line for line in modelled[:at] if line.startswith("rule"))
             assert ours == theirs, "\n".join([f"seed {modelled[0]}, after", *rules])

@@ -17,13 +17,15 @@ from typing import Any
 
 import pytest
 
-HERE = Path(__file__).parent
+from witness import edits
+
+PLAYER = Path(__file__).parents[1] / "witness/play.py"
 SIM = os.environ["RDMAPMD_SIM"]
 KERNEL = os.environ.get("RDMAPMD_KERNEL", "default")
 DOCTOR = Path(os.environ["RDMAPMD_BUILD"]) / "app/rdmapmd-doctor"
 AWKWARD = "two words, 'quoted' $HOME\nand a line"
 PATIENCE = 1200
-TRAFFIC = f"/usr/bin/python3 -S {shlex.quote(str(HERE / 'traffic.py'))}"
+TRAFFIC = f"/usr/bin/python3 -S {shlex.quote(str(PLAYER))}"
 
 STEPS = {
     "release": "uname -r; cat /sys/module/mlx5_{core,ib}/initstate",
@@ -44,7 +46,7 @@ STEPS = {
     "rdmapmd": f"""{TRAFFIC} --no-pci -d "$RDMAPMD_DRIVER" \
         --vdev net_rdmapmd0,iface=sim0 --vdev net_rdmapmd1,iface=sim1""",
     "verbs": f"{TRAFFIC} -a af:00.0,dv_flow_en=0 -a af:00.1,dv_flow_en=0",
-    "devx": f"{TRAFFIC} -a af:00.0 -a af:00.1",
+    "devx": f"{TRAFFIC} --cases=cases.json -a af:00.0 -a af:00.1",
     "doctor": f"{shlex.quote(str(DOCTOR))} --self-test sim0",
     "complaints": "! dmesg | grep -E 'WARNING: |BUG: |mlx5.*(failed|timeout)'",
 }
@@ -69,12 +71,13 @@ def boot(tmp_path_factory: pytest.TempPathFactory) -> Boot:
     directory = tmp_path_factory.mktemp("guest") / "a directory, with a comma"
     directory.mkdir()
     (directory / "given").write_text("from the host\n")
+    edits.save(directory / "cases.json")
     (directory.parent / "input").write_bytes(bytes(300_000))
     script = "".join(
         f"echo @@@ {name}; ({step}) 2>&1; echo @@@ $?\n" for name, step in STEPS.items()
     )
     script += "echo aside >&2; trap 'exit 7' USR1; echo waiting; sleep 1000 & wait"
-    options = ["--mtu", "2000", "--memlock", "3G", "--drop-caps", "ipc_lock"]
+    options = ["--nic", "cx7", "--mtu", "2000", "--memlock", "3G", "--drop-caps", "ipc_lock"]
     options += ["--quirk", "own-address-loopback,strict-sq-state", "--report", "../report"]
     with (
         open(directory.parent / "input") as given,
@@ -162,6 +165,11 @@ def test_testpmd_forwards_every_frame_unchanged(boot: Boot, driver: str) -> None
     assert "forwarded 208 frames" in boot.output(driver)
 
 
+@pytest.mark.parametrize("driver", ["devx"])
+def test_rules_edit_frames_as_scapy_does_and_timed_frames_wait(boot: Boot, driver: str) -> None:
+    edits.check(boot.output(driver))
+
+
 def test_net_mlx5_made_its_queues_by_devx(boot: Boot) -> None:
     assert boot.report["used"]["firmware.create-umem"] > 0
     assert boot.report["violations"] == {}
@@ -177,7 +185,7 @@ def test_the_kernel_has_no_complaint(boot: Boot) -> None:
 
 @pytest.mark.parametrize(
     "options",
-    ["--uverbs write", "--host sf", "--infiniband 1", "--foreign 0", "--quirk old-kernel"],
+    ["--uverbs write", "--host sf", "--infiniband 1", "--foreign 0", "--quirk no-raw-clock"],
 )
 def test_an_option_of_the_preloaded_model_is_refused_with_its_reason(options: str) -> None:
     command = [SIM, "--kernel", KERNEL, *options.split(), "--", "true"]

@@ -30,6 +30,8 @@
 	X(MULTICAST_LAST, "multicast-last", "any multicast spec puts a rule in the last table") \
 	X(BLIND_VXLAN_GPE, "blind-vxlan-gpe", "VXLAN-GPE's fields are not compared")            \
 	X(BLIND_MPLS, "blind-mpls", "MPLS labels are not compared")                             \
+	X(BLIND_IP_IN_IP, "blind-ip-in-ip", "the inner headers of IP in IP are not compared")   \
+	X(BLIND_ESP_IN_UDP, "blind-esp-in-udp", "the SPI of ESP in UDP is not compared")        \
 	X(BLIND_SECOND_VLAN, "blind-second-vlan", "a second VLAN tag is not compared")          \
 	X(BLIND_NO_VLAN, "blind-no-vlan", "the absence of VLAN tags is not compared")           \
 	X(BLIND_VPORT_TAG, "blind-vport-tag", "a matcher rule sees the frames of every vport")  \

@@ -199,9 +199,6 @@ link_rule(struct steering *steering, uint32_t number)
 int
 steering_add(struct steering *steering, const struct rule *rule, const union match *mask)
 {
-	if (!match_is_within(&rule->value, mask))
-		return -EINVAL;
-
 	int group = find_or_make_group(steering, rule, mask);
 
 	if (group < 0)

@@ -103,10 +103,7 @@ struct steering {
 	struct rule rules[MAX_RULES];
 };
 
-/*
- * Returns the rule's number, -EINVAL if its value has bits outside the mask, -EEXIST if it cannot
- * merge with its equal, or -ENOSPC.
- */
+/* Returns the rule's number, -EEXIST if it cannot merge with its equal, or -ENOSPC. */
 int steering_add(struct steering *steering, const struct rule *rule, const union match *mask);
 void steering_remove(struct steering *steering, uint32_t number);
 void steering_remove_client(struct steering *steering, unsigned int client);

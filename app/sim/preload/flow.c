@@ -2,6 +2,8 @@
 
 #include "flow.h"
 
+#include <netinet/in.h>
+
 #include <linux/capability.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
 
@@ -64,12 +66,48 @@ place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description
 	return 2 * attributes->priority + !dont_trap;
 }
 
-static int
-add_rule(struct flow *flow, const struct rule *rule, const union match *mask)
+static bool
+is_ip_in_ip(const union match *value)
 {
-	int number = steering_add(&shared->steering, rule, mask);
+	return value->inner.ip_version != 0 &&
+	       (value->outer.protocol == IPPROTO_IPIP || value->outer.protocol == IPPROTO_IPV6);
+}
 
-	flow->rules[rule->port] = number > 0 ? number : 0;
+/* What a quirk has the NIC overlook. */
+static void
+blind(union match *mask, union match *value)
+{
+	if (quirk(QUIRK_BLIND_VXLAN_GPE))
+		mask->misc3.gpe_vni = mask->misc3.gpe_protocol = mask->misc3.gpe_flags = 0;
+	if (quirk(QUIRK_BLIND_MPLS))
+		mask->misc2.mpls[0] = mask->misc2.mpls_over_gre = mask->misc2.mpls_over_udp = 0;
+	if (quirk(QUIRK_BLIND_SECOND_VLAN))
+		mask->misc.second_vlan[0] = mask->misc.second_tags = 0;
+	if (quirk(QUIRK_BLIND_NO_VLAN)) {
+		mask->outer.has_vlan &= value->outer.has_vlan;
+		mask->outer.has_service_vlan &= value->outer.has_service_vlan;
+	}
+	if (quirk(QUIRK_BLIND_IP_IN_IP) && is_ip_in_ip(value))
+		memset(&mask->inner, 0, sizeof(mask->inner));
+	if (quirk(QUIRK_BLIND_ESP_IN_UDP) && value->outer.protocol == IPPROTO_UDP)
+		mask->misc.esp_spi = 0;
+	if (quirk(QUIRK_BLIND_SOURCE_SQN))
+		match_set_source_sqn(mask, 0);
+	for (unsigned int word = 0; word < MATCH_WORDS; word++)
+		value->words[word] &= mask->words[word];
+}
+
+static int
+add_rule(struct flow *flow, struct rule rule, union match mask)
+{
+	if (!match_is_within(&rule.value, &mask))
+		return -EINVAL;
+	WITNESS_IF(is_ip_in_ip(&rule.value), "flow.ip-in-ip");
+	blind(&mask, &rule.value);
+
+	int number = steering_add(&shared->steering, &rule, &mask);
+
+	flow->rules[rule.port] = number > 0 ? number : 0;
 	return number > 0 ? 0 : number;
 }
 
@@ -117,7 +155,7 @@ build_flow(struct flow *flow, const struct command *command,
 	if (error != 0)
 		return error;
 	object_depend(&flow->object, qp);
-	error = add_rule(flow, &rule, &description.mask);
+	error = add_rule(flow, rule, description.mask);
 	if (error != 0 || attributes->type != IBV_FLOW_ATTR_ALL_DEFAULT)
 		return error;
 	rule.value.outer.destination_mac[0] = 0;
@@ -232,38 +270,13 @@ witness_matcher_fields(const union match *mask)
 	WITNESS_IF(misc2->register_c0, "matcher.vport");
 }
 
-/* What a quirk has the NIC overlook. */
-static void
-blind(union match *mask, union match *value)
-{
-	if (quirk(QUIRK_BLIND_VXLAN_GPE))
-		mask->misc3.gpe_vni = mask->misc3.gpe_protocol = mask->misc3.gpe_flags = 0;
-	if (quirk(QUIRK_BLIND_MPLS))
-		mask->misc2.mpls[0] = mask->misc2.mpls_over_gre = mask->misc2.mpls_over_udp = 0;
-	if (quirk(QUIRK_BLIND_SECOND_VLAN))
-		mask->misc.second_vlan[0] = mask->misc.second_tags = 0;
-	if (quirk(QUIRK_BLIND_NO_VLAN)) {
-		mask->outer.has_vlan &= value->outer.has_vlan;
-		mask->outer.has_service_vlan &= value->outer.has_service_vlan;
-	}
-	if (quirk(QUIRK_BLIND_VPORT_TAG))
-		mask->misc2.register_c0 = 0;
-	if (quirk(QUIRK_BLIND_SOURCE_SQN))
-		match_set_source_sqn(mask, 0);
-	for (unsigned int word = 0; word < MATCH_WORDS; word++)
-		value->words[word] &= mask->words[word];
-}
-
 /* The ports of a device share their tables in the NIC. Here a rule goes to each that it admits. */
 static int
 add_to_ports(struct flow *flow, struct rule *rule, union match mask)
 {
-	if (!match_is_within(&rule->value, &mask))
-		return -EINVAL;
-	blind(&mask, &rule->value);
 	if (rule->table >= TABLE_EGRESS) {
 		rule->port = object_port_number(&flow->object);
-		return add_rule(flow, rule, &mask);
+		return add_rule(flow, *rule, mask);
 	}
 
 	uint32_t tag = be32toh(rule->value.misc2.register_c0);
@@ -277,8 +290,9 @@ add_to_ports(struct flow *flow, struct rule *rule, union match mask)
 
 		rule->port = i;
 		if (port->device == object_port_number(&flow->object) && port->tables == i &&
-		    ((switchdev ? VPORT_TAG(i) : 0) & tag_mask) == tag)
-			error = add_rule(flow, rule, &mask);
+		    (((switchdev ? VPORT_TAG(i) : 0) & tag_mask) == tag ||
+		     quirk(QUIRK_BLIND_VPORT_TAG)))
+			error = add_rule(flow, *rule, mask);
 	}
 	return error;
 }
