@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-
 from witness import edits
 
 PLAYER = Path(__file__).parents[1] / "witness/play.py"

@@ -2,6 +2,7 @@
 
 /* The kinds of host, and the ways in which kernels and firmware differ. $GROUP names the tests. */
 
+#include <fnmatch.h>
 #include <net/if.h>
 #include <stdio.h>
 #include <time.h>
@@ -425,5 +426,9 @@ main(void)
 
 	snprintf(filter, sizeof(filter), "%s_*", group != NULL ? group : "usual");
 	cmocka_set_test_filter(filter);
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	for (size_t i = 0; i < sizeof(tests) / sizeof(tests[0]); i++)
+		if (fnmatch(filter, tests[i].name, 0) == 0)
+			return cmocka_run_group_tests(tests, NULL, NULL);
+	print_error("No test is named %s.\n", filter);
+	return EXIT_FAILURE;
 }

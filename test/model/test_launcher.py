@@ -26,13 +26,24 @@ def shell(script, *options):
 
 @pytest.mark.parametrize(
     "nic, uverbs, part",
-    [("cx4", "write", 4115), ("cx5", "ioctl", 4119), ("cx6", "ioctl", 4125), ("cx7", "ioctl", 4129)],
+    [
+        ("cx4", "write", 4115),
+        ("cx5", "ioctl", 4119),
+        ("cx6", "ioctl", 4125),
+        ("cx7", "ioctl", 4129),
+    ],
 )
 def test_ibv_devinfo_describes_each_profile(nic, uverbs, part):
     words = shell("ibv_devinfo -v", "--nic", nic, "--uverbs", uverbs).split()
     assert words.count(str(part)) == 2
     assert words.count("PORT_ACTIVE") == 2
     assert {"mlx5_0", "mlx5_1", "Ethernet"} <= set(words)
+
+
+@pytest.mark.parametrize("fault", ["tx-error", "link-down,after=1"])
+def test_a_fault_that_never_struck_is_named(fault):
+    assert "ended before the fault" in sim("--fault", fault, "--", "true").stderr
+    assert sim("--fault=link-down", "--", "true").stderr == ""
 
 
 def test_other_kinds_of_device_and_none():

@@ -32,7 +32,9 @@ def ip(version, **fields):
 
 
 def datagram(port, version=4, transport=UDP, network=(), **fields):
-    return ip(version, **dict(network)) / transport(**{"sport": 9, "dport": port} | fields) / PAYLOAD
+    return (
+        ip(version, **dict(network)) / transport(**{"sport": 9, "dport": port} | fields) / PAYLOAD
+    )
 
 
 def rule(way, pattern, actions):
@@ -55,8 +57,22 @@ def rewrites(way, first_port):
         ("set_ttl ttl_value 7", 4, UDP, {}, {"ttl": 7}, {}),
         ("dec_ttl", 4, TCP, {}, {"ttl": 63}, {}),
         ("dec_ttl", 6, UDP, {}, {"hlim": 63}, {}),
-        (f"{MODIFY} udp_port_src src_type value src_value 1212 width 16", 4, UDP, {}, {}, {"sport": 0x1212}),
-        (f"{MODIFY} ipv4_dst dst_offset 8 src_type value src_value 2a2a2a2a width 8", 4, TCP, {}, {"dst": "192.0.42.2"}, {}),
+        (
+            f"{MODIFY} udp_port_src src_type value src_value 1212 width 16",
+            4,
+            UDP,
+            {},
+            {},
+            {"sport": 0x1212},
+        ),
+        (
+            f"{MODIFY} ipv4_dst dst_offset 8 src_type value src_value 2a2a2a2a width 8",
+            4,
+            TCP,
+            {},
+            {"dst": "192.42.2.2"},
+            {},
+        ),
         ("set_ipv4_dscp dscp_value 46", 4, UDP, {}, {"tos": 46 << 2 | 1}, {}),
         ("set_ipv6_dscp dscp_value 46", 6, UDP, {}, {"tc": 46 << 2 | 1}, {}),
     ]
@@ -95,7 +111,13 @@ def decapsulations():
     )
     yield (
         "vxlan_decap and a rewrite",
-        [rule("ingress", f"{tunnel} 2 / eth / ipv4", f"vxlan_decap / set_ipv4_dst ipv4_addr {NEW_V4}")],
+        [
+            rule(
+                "ingress",
+                f"{tunnel} 2 / eth / ipv4",
+                f"vxlan_decap / set_ipv4_dst ipv4_addr {NEW_V4}",
+            )
+        ],
         eth() / vxlan(2, ip(4)) / inner,
         eth(src=NEW_MAC) / datagram(7, network={"dst": NEW_V4}),
     )
@@ -104,7 +126,9 @@ def decapsulations():
         [
             "set raw_decap 0 eth / ipv4 / gre / end_set",
             f"set raw_encap 0 {FAR_ETH} / end_set",
-            rule("ingress", "ipv4 / gre protocol is 0x0800", "raw_decap index 0 / raw_encap index 0"),
+            rule(
+                "ingress", "ipv4 / gre protocol is 0x0800", "raw_decap index 0 / raw_encap index 0"
+            ),
         ],
         eth() / ip(4) / GRE() / datagram(7),
         eth(**FAR_MACS) / datagram(7),
@@ -148,9 +172,18 @@ SPI_RULE = (
 )
 
 CASES = {
-    name: {"commands": commands, "frame": bytes(sent).hex(), "wanted": wanted and bytes(wanted).hex()}
+    name: {
+        "commands": commands,
+        "frame": bytes(sent).hex(),
+        "wanted": wanted and bytes(wanted).hex(),
+    }
     for name, commands, sent, wanted in [
-        ("egress drop", [rule("egress", "ipv4 / udp dst is 99", "drop")], eth() / datagram(99), None),
+        (
+            "egress drop",
+            [rule("egress", "ipv4 / udp dst is 99", "drop")],
+            eth() / datagram(99),
+            None,
+        ),
         *rewrites("ingress", 1000),
         *rewrites("egress", 2000),
         *checksums(),

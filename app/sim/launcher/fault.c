@@ -3,6 +3,7 @@
 #include "fault.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include <infiniband/mlx5dv.h>
 
@@ -123,4 +124,20 @@ fault_strike(struct fault *fault, uint64_t elapsed_ms, struct request *request)
 	}
 	shared_unlock();
 	return fault->done;
+}
+
+void
+fault_report_unused(const struct fault *fault)
+{
+	const struct port *port = &shared->ports[fault->port];
+	const struct countdown *countdowns[] = {
+		[FAULT_TX_ERROR] = &port->fail[TX],
+		[FAULT_RX_ERROR] = &port->fail[RX],
+		[FAULT_CORRUPT] = &port->corrupt,
+		[FAULT_COMMAND] = &shared->fail_command,
+	};
+
+	if (!fault->done || (fault->kind <= FAULT_COMMAND && countdowns[fault->kind]->armed))
+		fprintf(stderr, "rdmapmd-sim: the command ended before the fault %s struck\n",
+			kinds[fault->kind]);
 }

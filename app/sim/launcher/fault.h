@@ -49,4 +49,7 @@ struct request fault_request(const struct fault *fault);
  */
 bool fault_strike(struct fault *fault, uint64_t elapsed_ms, struct request *request);
 
+/* Says so on standard error if the run has ended before the fault struck. */
+void fault_report_unused(const struct fault *fault);
+
 #endif

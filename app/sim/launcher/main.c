@@ -146,6 +146,8 @@ main(int argc, char **argv)
 	int status = run_command(&options);
 	uint64_t violations = tally_total(&shared->violations);
 
+	for (unsigned int i = 0; i < options.fault_count; i++)
+		fault_report_unused(&options.faults[i]);
 	if (report != NULL) {
 		report_write(report, status);
 		if (fclose(report) != 0)

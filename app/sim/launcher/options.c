@@ -27,10 +27,14 @@ static const char usage[] =
 	"\n"
 	"  --ports N               0 to 8 (default 2)\n"
 	"  --nic cx4|cx5|cx6|cx7   the NIC (default cx5)\n"
+	"                          cx4: 18 bytes inline; no eMPW, striding, pacing, tunnels or "
+	"edits\n"
+	"                          cx6: a 1 GHz clock, not 156.25 MHz. cx7: also timed sending\n"
 	"  --cable A:B             join two ports, instead of giving them wires\n"
 	"  --mtu N                 the ports' MTU at the start (default 1500)\n"
-	"  --report FILE           write the model's counters as JSON\n"
+	"  --report FILE           write counters, violations and the formats used, as JSON\n"
 	"  --uverbs ioctl|write    the kernel's interface (default $RDMAPMD_SIM_UVERBS, or ioctl)\n"
+	"                          write: fixed doorbell pages, no counters, no matcher rules\n"
 	"  --stepped               start with the NIC stepped by the program\n"
 	"  --lossless              frames from wireN wait for receive buffers\n"
 	"  --delay READ:COMPLETE   delay buffer reads and completions by up to so many steps\n"
@@ -57,8 +61,10 @@ static const char usage[] =
 	"  --fault FAULT           KIND[,port=N][,after=N][,at=MS][,syndrome=N][,errno=N]\n"
 	"                          KIND: tx-error rx-error corrupt command link-down link-up\n"
 	"                                stall resume fatal remove restore\n"
+	"                          after: the good packets or commands that come first\n"
 	"\n"
-	"The exit status is COMMAND's, or 70 if the model saw a violation.\n";
+	"The exit status is COMMAND's, or 70 if the model saw a violation, 64 for bad\n"
+	"usage and 71 if the model cannot be set up.\n";
 
 enum option_id {
 	PORTS = 256,
