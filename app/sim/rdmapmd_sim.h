@@ -118,6 +118,7 @@ enum rdmapmd_sim_cache {
 /* Returns false, and changes nothing, if the CPU cannot do that. */
 bool rdmapmd_sim_set_cache(enum rdmapmd_sim_cache cache);
 
+/* The first mode or the last. */
 static inline void
 rdmapmd_sim_set_flush(bool flush)
 {

@@ -38,9 +38,8 @@ def datagram(port, version=4, transport=UDP, network=(), **fields):
 
 
 def rule(way, pattern, actions):
-    if way == "ingress":
-        return f"flow create 0 ingress pattern eth / {pattern} / end actions {actions} / queue index 0 / end"
-    return f"flow create 1 egress pattern eth / {pattern} / end actions {actions} / end"
+    port, fate = (0, "queue index 0 / ") if way == "ingress" else (1, "")
+    return f"flow create {port} {way} pattern eth / {pattern} / end actions {actions} / {fate}end"
 
 
 def rewrites(way, first_port):

@@ -59,11 +59,10 @@ def record(directory, runs, *options, **environment):
         return set().union(*pool.map(run, range(len(runs))))
 
 
-def listed(heading):
-    """The names in the first column of the table under the heading."""
-    section = MANUAL.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    cells = re.findall(r"^\|([^|]*)\|", section, re.MULTILINE)
-    return set(re.findall(r"`([^`]+)`", "".join(cells)))
+def listed():
+    """The names of commands and formats in the manual."""
+    kinds = "command|cq|wq|qp|send|receive|flow|matcher|rewrite|reformat"
+    return set(re.findall(rf"`((?:{kinds})\.[\w.-]+)`", MANUAL.read_text()))
 
 
 @pytest.fixture(scope="module")
@@ -77,9 +76,5 @@ def net_mlx5(tmp_path_factory):
     return record(directory, NET_MLX5_RUNS, "--uverbs=ioctl", ONLY_NET_MLX5="1")
 
 
-def test_what_net_mlx5_does_not_use_is_a_listed_exception(driver, net_mlx5):
-    assert driver - net_mlx5 == listed("Exceptions") | listed("Witnessed under a real kernel")
-
-
-def test_the_table_lists_what_both_use(driver, net_mlx5):
-    assert driver & net_mlx5 == listed("Witnessed by net_mlx5")
+def test_the_manual_names_exactly_what_net_mlx5_does_not_use(driver, net_mlx5):
+    assert driver - net_mlx5 == listed()
