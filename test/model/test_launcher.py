@@ -169,7 +169,7 @@ def test_a_violation_fails_the_run(tmp_path):
     "arguments, message",
     [
         ("--ports 9 true", "--ports must be a number from 0 to 8"),
-        ("--nic cx7 true", "must be one of cx4, cx5, cx6"),
+        ("--nic cx3 true", "must be one of cx4, cx5, cx6, cx7"),
         ("--cable 0:2 true", "there is no port 2"),
         ("--cable 0 true", "two numbers and a colon"),
         ("--memlock lots true", "--memlock must be a number"),

@@ -36,6 +36,7 @@ extern const struct profile profiles[PROFILE_COUNT];
 #define VENDOR_MELLANOX 0x15b3
 #define MELLANOX_OUI 0x02c9
 #define DEVICE_CONNECTX3_PRO 0x1007
+#define DEVICE_CONNECTX9 0x1025
 #define PORT_SPEED_MBPS 100000
 #define PORT_MAX_MTU 9978
 

@@ -9,6 +9,7 @@
 	X(OLD_KERNEL, "old-kernel", "priorities end at 7, and there is no clock-info page")      \
 	X(NO_RDMA_NETLINK, "no-rdma-netlink", "its socket cannot be opened")                     \
 	X(NO_RAW_CLOCK, "no-raw-clock", "the raw clock cannot be mapped, as with 64 KiB pages")  \
+	X(FUTURE_NIC, "future-nic", "verbs gives the PCI id of a ConnectX-9")                    \
 	X(NO_DEVX, "no-devx", "firmware has no DevX, so even QUERY_HCA_CAP fails")               \
 	X(NO_MULTI_PATH_TIRS, "no-multi-path-tirs", "DONT_TRAP and DEFAULT_MISS are refused")    \
 	X(NO_FLEX_PARSER, "no-flex-parser", "ICMP, Geneve, GTP, MPLS and GPE are refused")       \

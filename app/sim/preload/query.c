@@ -118,6 +118,7 @@ describe_device(const struct object *context)
 		/* Verbs gives the maker's IEEE OUI here, not its PCI id. */
 		.vendor_id = MELLANOX_OUI,
 		.vendor_part_id = context->port->kind == PORT_FOREIGN ? DEVICE_CONNECTX3_PRO
+				  : quirk(QUIRK_FUTURE_NIC)	      ? DEVICE_CONNECTX9
 								      : nic_device_id(),
 		.max_qp = MAX_OBJECTS / 2,
 		.max_qp_wr = MAX_QUEUE_ENTRIES,
