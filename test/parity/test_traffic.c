@@ -328,12 +328,15 @@ interrupts_wake_alike(void **state __rte_unused)
 	assert_both_ok(
 		rte_eth_dev_rx_intr_ctl_q(id, 0, RTE_EPOLL_PER_THREAD, RTE_INTR_EVENT_ADD, NULL));
 	for (unsigned int round = 0; round < 10; round++) {
+		int woken = 0;
+
 		assert_both_ok(rte_eth_dev_rx_intr_enable(id, 0));
 		rdmapmd_sim_settle();
 		assert_int_equal(rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS, 0), 0);
 		compare_reception(1, 200, NULL);
-		assert_eventually(rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS, 0) ==
-				  DRIVERS);
+		assert_eventually((woken += rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, DRIVERS,
+							   0)) >= DRIVERS);
+		assert_int_equal(woken, DRIVERS);
 		assert_both_ok(rte_eth_dev_rx_intr_disable(id, 0));
 	}
 }

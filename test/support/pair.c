@@ -3,8 +3,11 @@
 #include "pair.h"
 
 #include <inttypes.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #define EXIT_SKIPPED 77
 
@@ -12,13 +15,43 @@ struct port *ports[DRIVERS];
 const char *net_mlx5_devargs;
 static struct rte_ether_addr own = {{2, 0, 0, 0, 0xaf, 0}};
 
+static uint16_t
+exchange_mtu(unsigned int nic, unsigned long command, uint16_t mtu)
+{
+	struct ifreq request = {.ifr_mtu = mtu};
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	snprintf(request.ifr_name, sizeof(request.ifr_name), "sim%u", nic);
+	assert_ok(ioctl(fd, command, &request));
+	close(fd);
+	return request.ifr_mtu;
+}
+
+uint16_t
+interface_mtu(unsigned int nic)
+{
+	return exchange_mtu(nic, SIOCGIFMTU, 0);
+}
+
 void
-open_both(struct port_config config)
+set_interface_mtu(unsigned int nic, uint16_t mtu)
+{
+	exchange_mtu(nic, SIOCSIFMTU, mtu);
+}
+
+void
+require_net_mlx5(void)
 {
 #ifndef RTE_NET_MLX5
 	print_message("Skipped: this DPDK was built without net_mlx5.\n");
 	exit(EXIT_SKIPPED);
 #endif
+}
+
+void
+open_both(struct port_config config)
+{
+	require_net_mlx5();
 	for (unsigned int i = 0; i < DRIVERS; i++) {
 		config.nic = i;
 		config.mlx5 = i == 1 || getenv("ONLY_NET_MLX5") != NULL;

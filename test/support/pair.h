@@ -22,6 +22,12 @@ extern const char *net_mlx5_devargs;
 /* Both ports get sim0's address. Tx offloads that either lacks are left out. */
 void open_both(struct port_config config);
 
+/* The MTU of simN, as `ip link` shows and sets it. */
+uint16_t interface_mtu(unsigned int nic);
+void set_interface_mtu(unsigned int nic, uint16_t mtu);
+/* Ends the program as skipped if this DPDK has no net_mlx5. */
+void require_net_mlx5(void);
+
 /* The call, with `id` for a port's id, succeeds on both. */
 #define assert_both_ok(call)                                        \
 	for (unsigned int which_ = 0; which_ < DRIVERS; which_++) { \
