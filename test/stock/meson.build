@@ -22,6 +22,7 @@ stock_tests = {
     'secondary': {'wrapper': [with_hugepages.full_path(), '128']},
     'examples': {'plain': true},
     'tools': {'plain': true},
+    'suricata': {'wrapper': [unpack_packages.full_path(), 'suricata+', '--'], 'plain': true},
     'ovs': {
         'wrapper': [unpack_packages.full_path(), 'openvswitch-switch-dpdk', 'openvswitch-switch', '--'],
         'plain': true,

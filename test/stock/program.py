@@ -2,11 +2,14 @@
 """A program on a terminal, and the EAL arguments that put it on the model's ports."""
 
 import itertools
+import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
 import tty
@@ -49,6 +52,13 @@ def run(*command, **options):
 
 def inject(fault):
     run(os.environ["RDMAPMD_SIM"], "--inject", fault)
+
+
+def telemetry(prefix, *questions):
+    """What the program with this file prefix answers to DPDK's telemetry client."""
+    client = (sys.executable, shutil.which("dpdk-telemetry.py"), "-f", prefix)
+    lines = run(*client, input="\n".join(questions)).splitlines()
+    return [json.loads(line).popitem()[1] for line in lines]
 
 
 def preloading(*libraries):

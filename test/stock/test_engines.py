@@ -5,9 +5,9 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
+from .frames import STRANGER, assorted, port_mac, set_macs, swap_macs
 from .program import no_hugepages, wait_until
 from .testpmd import Testpmd, passed
-from .wire import STRANGER, assorted, port_mac, set_macs, swap_macs
 
 
 class TestEngines:

@@ -10,8 +10,8 @@ from scapy.layers.inet import IP, TCP, UDP, defragment
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 
+from .frames import STRANGER, assorted, ether, fill, ipv4, port_mac, set_macs
 from .program import Program, driver, inject, lcores, no_hugepages, ports, run, wait_until
-from .wire import STRANGER, assorted, ether, fill, ipv4, port_mac, set_macs
 
 SOURCES = Path("/usr/share/dpdk/examples")
 

@@ -11,9 +11,10 @@ from scapy.layers.inet6 import IPv6, IPv6ExtHdrFragment
 from scapy.layers.l2 import ARP, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 
+from .frames import STRANGER, ether, fill, ipv4, udp
 from .program import run
 from .testpmd import Testpmd, passed
-from .wire import STRANGER, ether, fill, ipv4, tcp_connection, transfer, udp
+from .wire import tcp_connection, transfer
 
 WRONG = 0x1234
 IPV6 = IPv6(src="2001:db8::1", dst="2001:db8::2")

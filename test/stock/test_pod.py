@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from .frames import STRANGER, assorted, port_mac, udp
 from .program import driver, run
 from .testpmd import Testpmd, passed
-from .wire import STRANGER, assorted, port_mac, udp
 
 DEVICES = driver() + [f"--vdev=net_rdmapmd{port},pci=0000:af:00.{port}" for port in (0, 1)]
 CAP_NET_RAW, CAP_IPC_LOCK = 13, 14

@@ -8,9 +8,9 @@ import pytest
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import Dot1Q
 
+from .frames import BROADCAST, STRANGER, assorted, ether, fill, ipv4, port_mac, udp
 from .program import device, device_name, inject, run, wait_until
 from .testpmd import Testpmd, passed
-from .wire import BROADCAST, STRANGER, assorted, ether, fill, ipv4, port_mac, udp
 
 EXTRA = "02:00:00:00:12:34"
 GROUP = "01:00:5e:00:00:42"

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 from scapy.utils import RawPcapNgReader
 
+from .frames import assorted
 from .program import Program, driver, hugepages, inject, lcores, ports, preloading, run, wait_until
 from .testpmd import Testpmd, passed
-from .wire import assorted
 
 # dpdk-dumpcap knows no other.
 PREFIX = "rte"

@@ -2,12 +2,10 @@
 """DPDK's bonding driver and its telemetry client."""
 
 import json
-import shutil
-import sys
 
-from .program import DPDK_RELEASE, device_name, inject, no_hugepages, ports, run, wait_until
+from .frames import assorted, port_mac, swap_macs
+from .program import DPDK_RELEASE, device_name, inject, no_hugepages, ports, telemetry, wait_until
 from .testpmd import Testpmd, passed
-from .wire import assorted, port_mac, swap_macs
 
 ROUND_ROBIN, ACTIVE_BACKUP = 0, 1
 MEMBER = "member" if DPDK_RELEASE >= (23, 11) else "slave"
@@ -60,9 +58,7 @@ def test_the_telemetry_client_reads_the_port_and_its_regions(wires):
             "/rdmapmd/regions,0",
             "/rdmapmd/mp2mr,1,0",
         ]
-        client = (sys.executable, shutil.which("dpdk-telemetry.py"), "-f", "telemetry")
-        lines = run(*client, input="\n".join(questions)).splitlines()
-    stats, xstats, regions, table = (json.loads(line).popitem()[1] for line in lines)
+        stats, xstats, regions, table = telemetry("telemetry", *questions)
     assert stats["ipackets"] == xstats["tx_good_packets"] == 41
     assert xstats["tx_q0_mp2mr_misses"] == 1
     assert "mb_pool_0" in json.dumps(regions) and "mb_pool_0" in json.dumps(table)

@@ -6,8 +6,8 @@ import itertools
 import re
 from dataclasses import dataclass
 
+from .frames import BROADCAST, plain
 from .program import Program, lcores, no_hugepages, ports, wait_until
-from .wire import BROADCAST, udp
 
 # It is written a letter at a time, so each port's events, and other messages, can land inside it.
 PROMPT = r"(?:\nPort \d+: .* event\n)*(?:.*\n){0,3}?".join("testpmd> ")
@@ -21,7 +21,7 @@ _markers = itertools.count(10000)
 
 def marker(dst=BROADCAST):
     """A frame unlike any other, to send behind those under test."""
-    return udp(dst=dst, seed=next(_markers))
+    return plain(dst=dst, seed=next(_markers))
 
 
 @dataclass

@@ -8,15 +8,11 @@ import os
 import random
 import socket
 import struct
+import time
 from concurrent.futures import ThreadPoolExecutor
 
-from scapy.layers.inet import IP, UDP
-from scapy.layers.l2 import Ether
-
+from .frames import *  # noqa: F403
 from .program import DEADLINE, run
-
-BROADCAST = "ff:ff:ff:ff:ff:ff"
-STRANGER = "02:00:00:00:99:99"
 
 ETH_P_ALL = 3
 SOL_PACKET = 263
@@ -26,44 +22,6 @@ TP_STATUS_VLAN_VALID = 1 << 4
 SO_RCVBUFFORCE = 33
 CLONE_NEWNET = 0x40000000
 AUXDATA = struct.Struct("IIIHHHH")
-
-
-def port_mac(port):
-    return f"02:00:00:00:af:{port:02x}"
-
-
-def wire_mac(port):
-    return f"02:00:00:00:ee:{port:02x}"
-
-
-def ether(dst=None, src=None):
-    return Ether(dst=dst or port_mac(0), src=src or wire_mac(0))
-
-
-def ipv4(**fields):
-    return IP(**{"src": "192.0.2.1", "dst": "192.0.2.2"} | fields)
-
-
-def fill(headers, length, seed=0):
-    """The headers, with a payload that makes the frame this long."""
-    return bytes(headers / random.Random(f"{length} {seed}").randbytes(length - len(headers)))
-
-
-def udp(length=60, dst=None, seed=0):
-    return fill(ether(dst) / ipv4() / UDP(sport=1024 + seed, dport=9), length, seed)
-
-
-def assorted(dst=None, count=40):
-    """Distinct frames, from the shortest to the longest."""
-    return [udp(60 + 1454 * i // (count - 1), dst, seed=i) for i in range(count)]
-
-
-def swap_macs(frame):
-    return frame[6:12] + frame[:6] + frame[12:]
-
-
-def set_macs(frame, dst, src):
-    return bytes(Ether(dst=dst, src=src))[:12] + frame[12:]
 
 
 class Wire:
@@ -99,12 +57,19 @@ class Wire:
             frame = frame[:12] + struct.pack("!HH", protocol, tag) + frame[12:]
         return frame
 
+    def _frames(self):
+        """Other traffic must not keep a test waiting for ever."""
+        end = time.monotonic() + DEADLINE
+        while time.monotonic() < end:
+            yield self._next()
+        raise AssertionError(f"a frame never reached {self.interface}")
+
     def receive(self, count, only=None):
-        return list(itertools.islice(filter(only, iter(self._next, None)), count))
+        return list(itertools.islice(filter(only, self._frames()), count))
 
     def receive_before(self, last):
         """The frames ahead of a known one: the way to see an absence without waiting it out."""
-        return list(iter(self._next, last))
+        return list(itertools.takewhile(last.__ne__, self._frames()))
 
 
 class Host:
