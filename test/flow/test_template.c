@@ -8,7 +8,7 @@
 #define QUEUE_SIZE 4
 #define LIST(...) ((struct rte_flow_action[8]){__VA_ARGS__})
 #define ITEMS(...) ((struct rte_flow_item[8]){__VA_ARGS__})
-#define ITEM(name, ...) {.type = RTE_FLOW_ITEM_TYPE_##name, __VA_ARGS__}
+#define ITEM(name, ...) ((struct rte_flow_item){.type = RTE_FLOW_ITEM_TYPE_##name, __VA_ARGS__})
 #define UDP_PORTS(from, to) \
 	(&(struct rte_flow_item_udp){.hdr = {rte_cpu_to_be_16(from), rte_cpu_to_be_16(to)}})
 #define UDP_ITEMS(...) ITEMS(ITEM(ETH), ITEM(IPV4), ITEM(UDP, __VA_ARGS__))
