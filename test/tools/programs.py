@@ -53,17 +53,17 @@ def failures(report):
 # those that are addressed to their sender.
 KERNEL_TRAFFIC = """
 import itertools, socket, subprocess, sys, time
+from stock.frames import BROADCAST, EXPERIMENTAL, plain
 wire, kernel = (socket.socket(socket.AF_PACKET, socket.SOCK_RAW) for _ in range(2))
 wire.bind(("wire0", 3))
 wire.setblocking(False)
-kernel.bind(("sim0", 0x88B6))
+kernel.bind(("sim0", EXPERIMENTAL))
 kernel.settimeout(30)
 program = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
 sent = 0
 for number in itertools.count():
     time.sleep(0.005)
-    to = bytes([255] * 6) if number % 5 == 0 else kernel.getsockname()[4]
-    frame = to + wire.getsockname()[4] + bytes.fromhex("88b6") + number.to_bytes(46, "big")
+    frame = plain(dst=BROADCAST if number % 5 == 0 else None, seed=number)
     wire.send(frame)
     assert kernel.recv(100) == frame
     ended = program.poll() is not None

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from perf_setup import CPUS, EAL
-from programs import DOCTOR, PERF, after, doctor, failures, on_model, run
+from programs import DOCTOR, PERF, after, checks, doctor, failures, on_model, run
 
 MIB = 1 << 20
 LIMITED = "--drop-caps ipc_lock --memlock 8M"
@@ -194,6 +194,13 @@ def test_text_report_shows_the_verdict_and_the_remedies():
         assert words in text
 
 
+def test_a_nic_newer_than_any_that_the_driver_knows_draws_a_warning():
+    assert checks(doctor("--nic cx7", "sim0", status=0))["NIC"]["status"] == "ok"
+    check = checks(doctor("--quirk future-nic", "sim0", status=0))["NIC"]
+    assert (check["status"], "newer than any" in check["detail"]) == ("warn", True)
+    assert "--report" in check["remedy"]["host"]
+
+
 ROUTE = "ip addr add 192.0.2.2/24 dev sim0; ip route add default via 192.0.2.1"
 
 
@@ -206,11 +213,19 @@ def test_the_vdev_string_shares_only_an_interface_that_the_host_depends_on():
     assert "exclusive=1" in check["remedy"]["host"]
 
 
-def test_the_pasted_vdev_string_starts_and_its_process_is_listed_on_that_port_alone(tmp_path):
+@pytest.mark.parametrize(
+    ("port", "through"),
+    [
+        ("""$("$0" sim0 | sed -n 's/^  Use: *//p') -- --all-traffic""", "rdmapmd"),
+        ("-a af:00.0,dv_flow_en=0 --", "other verbs code, such as net_mlx5"),
+    ],
+    ids=["the pasted string", "net_mlx5"],
+)
+def test_a_process_is_listed_on_its_port_alone_and_with_its_driver(tmp_path, port, through):
     perf = shlex.join(map(str, [PERF, *EAL, f"--lcores=0@({CPUS})"]))
     script = f"""
         mkfifo lines
-        {perf} $("$0" sim0 | sed -n 's/^  Use: *//p') -- --mode receive --all-traffic >lines &
+        {perf} {port} --mode receive >lines &
         exec <lines
         while read -r line && [ "${{line#Running}}" = "$line" ]; do :; done
         "$0" --json >out
@@ -223,6 +238,7 @@ def test_the_pasted_vdev_string_starts_and_its_process_is_listed_on_that_port_al
     text = run(*command, script, DOCTOR, cwd=tmp_path).stdout
     pid = int((tmp_path / "pid").read_text())
     held, free = json.loads((tmp_path / "out").read_text())["ports"]
-    assert held["holders"] == [{"pid": pid, "command": "rdmapmd-perf", "rdmapmd": True}]
+    ours = through == "rdmapmd"
+    assert held["holders"] == [{"pid": pid, "command": "rdmapmd-perf", "rdmapmd": ours}]
     assert free["holders"] == []
-    assert f"rdmapmd-perf (process {pid}), through rdmapmd" in text
+    assert f"rdmapmd-perf (process {pid}), through {through}" in text

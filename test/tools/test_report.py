@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from programs import (
     DOCTOR,
+    SOURCE,
     after,
     beside_the_kernel,
     checks,
@@ -101,6 +102,13 @@ def test_on_a_sound_nic_every_trial_that_one_port_can_make_passes(full):
         assert "Mpps" in passed[f"{driver}, small frames"]
         assert "Mpps" in passed[f"{driver}, full frames"]
     assert "two ports" in lines_of(full[0], "skip")["vport-tag"]
+
+
+def test_each_assumption_that_the_manual_lists_without_a_witness_is_in_the_report(full):
+    table = (SOURCE / "doc/witness.md").read_text().split("| Trial |")[1].split("\n\n")[0]
+    listed = re.findall(r"`([^`]+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
+    assert len(listed) > 10
+    assert set(listed) <= set(lines_of(full[0], "(?:ok|skip)"))
 
 
 def test_the_report_spares_the_network_and_shows_its_progress(full):

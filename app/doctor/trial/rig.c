@@ -271,10 +271,15 @@ rig_rule(struct rig *rig, const struct rule *rule)
 	at = add_items(pattern + 1, rule->tags);
 	*at++ = (struct rte_flow_item){RTE_FLOW_ITEM_TYPE_IPV4, &ip, NULL, &ip_mask};
 	add_items(at, rule->after_ip);
+	/* A rule that is refused in the open misleads nobody. */
+	if (rte_flow_validate(rig->port, &attr, pattern, actions, &error) != 0)
+		return rig_skip(rig, "the rule is refused: %s",
+				error.message ?: "no reason is given");
 	if (rte_flow_create(rig->port, &attr, pattern, actions, &error) != NULL)
 		return true;
 	rig->untried |= rte_errno == ENOTSUP;
-	return rig_fail(rig, "the rule is refused: %s", error.message ?: rte_strerror(rte_errno));
+	return rig_fail(rig, "cannot create the rule: %s",
+			error.message ?: rte_strerror(rte_errno));
 }
 
 static bool
