@@ -108,13 +108,14 @@ reset_port(void)
 #endif
 }
 
-/* With only this @operation set, the expression that follows must arrive there. */
+/* With only this @operation set, the expression that follows must arrive there, and not return. */
+#pragma GCC diagnostic ignored "-Wunused-result"
 #define CALLS(operation, ...)                                           \
 	do {                                                            \
 		reset_port();                                           \
 		(operation) = (typeof(operation))(void (*)(void))reach; \
 		if (setjmp(reached) == 0) {                             \
-			(void)!(__VA_ARGS__, 0);                        \
+			(void)(__VA_ARGS__);                            \
 			expect(false, #operation);                      \
 		}                                                       \
 	} while (0)
