@@ -20,7 +20,10 @@ model_programs = {
         'threads': {'ioctl': ['--uverbs', 'ioctl']},
         'cx4': {'ioctl': ['--uverbs', 'ioctl', '--nic', 'cx4']},
         'hosts': {
-            'switchdev': ['--host', 'switchdev', '--', 'env', 'GROUP=switchdev'],
+            'switchdev': ['--host', 'switchdev', '--uverbs', 'ioctl',
+                    '--', 'env', 'GROUP=switchdev'],
+            'blind': ['--host', 'switchdev', '--quirk', 'blind-vport-tag', '--uverbs', 'ioctl',
+                    '--', 'env', 'GROUP=blind'],
             'many-vports': ['--host', 'switchdev', '--empty-vports', '300',
                     '--', 'env', 'GROUP=many_vports'],
             'bond': ['--host', 'bond', '--', 'env', 'GROUP=bond'],

@@ -18,6 +18,9 @@
 #define REPRESENTOR 2
 #define MAX_VERBS_PORTS 512
 
+#define AT_REGISTER_C0 236
+#define MISC2_CRITERIA 8
+
 static const uint8_t lacp_mac[6] = {0x01, 0x80, 0xc2, 0, 0, 0x02};
 
 /* For each verbs port of device 0, the index of its interface. */
@@ -148,6 +151,57 @@ switchdev_keeps_each_vport_apart(STATE)
 	send_frame(&sender, fill_frame(frame, FRAME_SIZE, other_mac, 1));
 	expect_silence();
 	assert_int_equal(rdmapmd_sim_capture(REPRESENTOR, NULL, 0), FRAME_SIZE);
+}
+
+/* How many frames of a representor reach a matcher rule that names the uplink's vport. */
+static unsigned int
+strays_from_another_vport(void)
+{
+	struct receiver receiver = make_receiver(&nic, (struct receiver_options){0});
+	struct parameters mask = {sizeof(mask.bytes)}, value = mask;
+	struct mlx5dv_flow_action_attr fate = {MLX5DV_FLOW_ACTION_DEST_IBV_QP, .qp = receiver.qp};
+	struct mlx5dv_port uplink;
+
+	assert_int_equal(mlx5dv_query_port(nic.context, UPLINK, &uplink), 0);
+	memcpy(&mask.bytes[AT_REGISTER_C0], &(uint32_t){htobe32(uplink.reg_c0.mask)}, 4);
+	memcpy(&value.bytes[AT_REGISTER_C0], &(uint32_t){htobe32(uplink.reg_c0.value)}, 4);
+
+	struct mlx5dv_flow_matcher_attr attributes = {.match_criteria_enable = MISC2_CRITERIA,
+						      .match_mask = (void *)&mask};
+	struct mlx5dv_flow_matcher *matcher =
+		own(RDMAPMD_SIM_FLOW_MATCHER, mlx5dv_create_flow_matcher(nic.context, &attributes));
+
+	own(RDMAPMD_SIM_FLOW, mlx5dv_create_flow(matcher, (void *)&value, 1, &fate));
+	post_buffers(&receiver, 2);
+	assert_int_equal(inject_to(other_mac, 1), 1);
+	return inject_at(REPRESENTOR, other_mac);
+}
+
+static void
+switchdev_rules_of_a_matcher_keep_to_the_vport_that_they_name(STATE)
+{
+	assert_int_equal(strays_from_another_vport(), 0);
+}
+
+static void
+blind_firmware_overlooks_the_vport_that_a_rule_names(STATE)
+{
+	assert_int_equal(strays_from_another_vport(), 1);
+}
+
+static void
+switchdev_rules_cannot_take_tunnels_off(STATE)
+{
+	struct receiver receiver = make_receiver(&nic, (struct receiver_options){0});
+	struct ibv_flow_action *decap =
+		own(RDMAPMD_SIM_FLOW_ACTION,
+		    mlx5dv_create_flow_action_packet_reformat(
+			    nic.context, 0, NULL,
+			    MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TUNNEL_TO_L2,
+			    MLX5DV_FLOW_TABLE_TYPE_NIC_RX));
+
+	rig_port = UPLINK;
+	assert_refused(create_rule(receiver.qp, (struct rule){.action = decap}), EINVAL);
 }
 
 static void
@@ -405,6 +459,9 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(switchdev_has_an_empty_port_then_representors_then_the_uplink),
 		RIG_TEST(switchdev_keeps_each_vport_apart),
+		RIG_TEST(switchdev_rules_of_a_matcher_keep_to_the_vport_that_they_name),
+		RIG_TEST(blind_firmware_overlooks_the_vport_that_a_rule_names),
+		RIG_TEST(switchdev_rules_cannot_take_tunnels_off),
 		RIG_TEST(switchdev_link_events_name_the_verbs_port),
 		RIG_TEST(many_vports_put_the_uplink_beyond_what_verbs_can_name),
 		RIG_TEST(bond_is_one_device_that_hears_both_members),

@@ -68,7 +68,7 @@ struct config {
 	enum host_kind host;
 	unsigned int representors; /* For each port, in switchdev mode. */
 	unsigned int empty_vports; /* Likewise: verbs ports with nothing behind them. */
-	uint32_t quirks;
+	uint64_t quirks;
 	bool ioctl_interface;
 	bool hw_counters;
 	bool lossless;

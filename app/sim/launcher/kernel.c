@@ -55,7 +55,7 @@ check_options(const struct options *options)
 	refuse_if(config->host == HOST_SF || config->host == HOST_DUAL_PORT, "that --host",
 		  "the firmware has no sub-functions and no dual-port RoCE");
 	refuse_if(config->empty_vports > 0, "--empty-vports", "every VF there is enabled");
-	refuse_if(config->quirks & ~REAL_KERNEL_QUIRKS, "that --quirk",
+	refuse_if(config->quirks & ~(uint64_t)REAL_KERNEL_QUIRKS, "that --quirk",
 		  "it is one of the preloaded front end's");
 	refuse_if(options->numa_node > MAX_FAKE_NODE, "that --numa-node",
 		  "the guest has at most 8 nodes");

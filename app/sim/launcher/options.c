@@ -232,14 +232,14 @@ parse_host(struct config *config, const char *text)
 		config->function = config->host == HOST_TRUSTED_VF ? TRUSTED_VF : UNTRUSTED_VF;
 }
 
-static uint32_t
+static uint64_t
 parse_quirks(char *list)
 {
 	static const char *const names[] = {QUIRKS(QUIRK_NAME) NULL};
-	uint32_t set = 0;
+	uint64_t set = 0;
 
 	for (char *name; (name = strsep(&list, ",")) != NULL;)
-		set |= 1U << parse_choice("--quirk", name, names);
+		set |= UINT64_C(1) << parse_choice("--quirk", name, names);
 	return set;
 }
 
