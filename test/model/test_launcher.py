@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 from model_run import DEADLINE, SIM, Run, sim
+from stock.frames import plain
 
 BUILD = Path(os.environ["RDMAPMD_BUILD"])
 DEVICE = "$SYSFS_PATH/class/infiniband/mlx5_0"
-FRAME = bytes.fromhex("02000000af00 020000000001 88b5") + bytes(range(50))
+FRAME = plain(64)
 
 
 def shell(script, *options):

@@ -10,10 +10,11 @@ from scapy.layers.inet import ICMP, IP, TCP, UDP, IPOption_NOP
 from scapy.layers.inet6 import IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment
 from scapy.layers.l2 import GRE, Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
+from stock.frames import ether, plain, port_mac, wire_mac
 
-PORT_MAC = "02:00:00:00:af:00"
-WIRE_MAC = "02:00:00:00:ee:00"
-ETHER = Ether(dst=PORT_MAC, src=WIRE_MAC)
+PORT_MAC = port_mac(0)
+WIRE_MAC = wire_mac(0)
+ETHER = ether()
 V4 = IP(src="66.9.149.187", dst="161.142.100.80")
 V6 = IPv6(src="3ffe:2501:200:1fff::7", dst="3ffe:2501:200:3::1")
 PORTS = {"sport": 2794, "dport": 1766}
@@ -22,10 +23,6 @@ PAYLOAD = random.Random(1).randbytes(9000)
 # Below what a packet socket holds by default, so that the test itself loses nothing.
 WINDOW_BYTES = 40000
 WINDOW_FRAMES = 48
-
-
-def frame_of(length):
-    return bytes(ETHER)[:12] + b"\x88\xb5" + PAYLOAD[length % 100 :][: length - 14]
 
 
 def forward(testpmd, frames):
@@ -59,7 +56,7 @@ def test_raw_ethernet_bw_receives():
     command = perftest("--server", "-n", "50", "-E", WIRE_MAC, "-B", PORT_MAC)
     with Run(["--lossless"], command) as run:
         run.expect("#bytes")
-        run["wire0"].send(*[frame_of(196)] * 50)
+        run["wire0"].send(*[plain(196)] * 50)
         run.expect("finished")
     assert run.report["ports"][0]["rx_delivered"] == 50
 
@@ -83,7 +80,7 @@ FORWARDING = {
 def test_net_mlx5_forwards_every_length_intact(case):
     options, devargs, formats = FORWARDING[case]
     with Testpmd(options, devargs, ["--auto-start"]) as testpmd:
-        forward(testpmd, [frame_of(length) for length in range(60, 1515)])
+        forward(testpmd, [plain(length) for length in range(60, 1515)])
     assert formats <= set(testpmd.report["used"])
     assert testpmd.total("rx_compressed") > 0
     assert testpmd.total("error_completions") == testpmd.total("objects_left_at_close") == 0
@@ -92,13 +89,13 @@ def test_net_mlx5_forwards_every_length_intact(case):
 def test_net_mlx5_scatters_and_gathers_jumbo_frames():
     arguments = ["--auto-start", "--max-pkt-len=9018", "--enable-scatter", "--tx-offloads=0x8000"]
     with Testpmd(arguments=arguments) as testpmd:
-        forward(testpmd, [frame_of(length) for length in range(1900, 8900, 97)])
+        forward(testpmd, [plain(length) for length in range(1900, 8900, 97)])
     assert {"receive.scatter", "send.plain.gather"} <= set(testpmd.report["used"])
 
 
 def test_net_mlx5_recovers_from_error_completions():
     faults = ["--fault=rx-error,after=1,syndrome=1", "--fault=tx-error,port=1,after=2"]
-    frames = [frame_of(length) for length in range(60, 64)]
+    frames = [plain(length) for length in range(60, 64)]
     with Testpmd(faults, "rx_vec_en=0", ["--auto-start"]) as testpmd:
         testpmd["wire0"].send(*frames)
         assert [testpmd["wire1"].receive() for _ in range(2)] == [frames[0], frames[2]]
@@ -187,7 +184,7 @@ CLASSES = [
     (ETHER / IP(flags="MF") / UDP(), ["L4_FRAG", IP_GOOD], [L4_GOOD]),
     (ETHER / V6 / IPv6ExtHdrFragment(offset=1) / UDP(), ["L4_FRAG", "hash=0x2cc18cd5"], [L4_GOOD]),
     (ETHER / Dot1Q(vlan=9) / V4 / UDP() / bytes(30), ["tci=0x9", "VLAN_STRIPPED", "length=72"], []),
-    (frame_of(60), ["L2_ETHER", "hash=0x0 "], ["L3_", IP_GOOD]),
+    (plain(60), ["L2_ETHER", "hash=0x0 "], ["L3_", IP_GOOD]),
 ]
 
 
@@ -225,7 +222,7 @@ def test_net_mlx5_follows_the_link_and_reads_the_ports_counters():
         assert "100 Gbps" in testpmd.command("show port info 0")
         testpmd.command("set flow_ctrl tx off 0")
         assert re.search(r"Rx pause: on\s+Tx pause: off", testpmd.command("show port 0 flow_ctrl"))
-        testpmd["wire0"].send(*[frame_of(100)] * 300)
+        testpmd["wire0"].send(*[plain(100)] * 300)
         testpmd.expect("link state change event")
         assert "Link status: down" in testpmd.command("show port info 0")
         counters = testpmd.command("show port xstats 0")

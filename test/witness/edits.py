@@ -9,8 +9,9 @@ import json
 from scapy.layers.inet import IP, TCP, UDP
 from scapy.layers.inet6 import IPv6
 from scapy.layers.ipsec import ESP
-from scapy.layers.l2 import GRE, Dot1Q, Ether
+from scapy.layers.l2 import GRE, Dot1Q
 from scapy.layers.vxlan import VXLAN
+from stock.frames import ether, ipv4
 
 NEW_MAC, NEW_V4, NEW_V6 = "02:11:22:33:44:55", "198.51.100.7", "2001:db8:1:2:3:4:5:6"
 FAR_MACS = {"src": "02:00:00:00:bb:01", "dst": "02:00:00:00:bb:02"}
@@ -21,13 +22,9 @@ MODIFY = "modify_field op set dst_type"
 PAYLOAD = bytes(range(41))
 
 
-def eth(**fields):
-    return Ether(**{"src": "02:00:00:00:aa:02", "dst": "02:00:00:00:aa:01"} | fields)
-
-
 def ip(version, **fields):
     if version == 4:
-        return IP(**{"src": "192.0.2.1", "dst": "192.0.2.2", "tos": 1} | fields)
+        return ipv4(**{"tos": 1} | fields)
     return IPv6(**{"src": "2001:db8::1", "dst": "2001:db8::2", "tc": 1, "fl": 0xFFFFF} | fields)
 
 
@@ -80,19 +77,19 @@ def rewrites(way, first_port):
         yield (
             f"{way} IPv{version} {action}",
             [rule(way, pattern, action)],
-            eth() / datagram(port, version, transport),
-            eth(**link) / datagram(port, version, transport, network, **fields),
+            ether() / datagram(port, version, transport),
+            ether(**link) / datagram(port, version, transport, network, **fields),
         )
 
 
 def checksums():
     """These meet the rule of set_ipv4_dst. The NIC mends a checksum, and makes none."""
     before, after = datagram(1003), datagram(1003, network={"dst": NEW_V4})
-    yield "behind a tag", [], eth() / Dot1Q(vlan=5) / before, eth() / Dot1Q(vlan=5) / after
+    yield "behind a tag", [], ether() / Dot1Q(vlan=5) / before, ether() / Dot1Q(vlan=5) / after
     right = [IP(bytes(packet))[UDP].chksum for packet in (before, after)]
     for name, sums in {"no checksum": [0, 0], "a wrong checksum": [n + 1 for n in right]}.items():
         before[UDP].chksum, after[UDP].chksum = sums
-        yield name, [], eth() / before, eth() / after
+        yield name, [], ether() / before, ether() / after
 
 
 def vxlan(vni, network):
@@ -100,12 +97,12 @@ def vxlan(vni, network):
 
 
 def decapsulations():
-    inner = eth(src=NEW_MAC) / datagram(7)
+    inner = ether(src=NEW_MAC) / datagram(7)
     tunnel = "ipv4 / udp dst is 4789 / vxlan vni is"
     yield (
         "vxlan_decap",
         [rule("ingress", f"{tunnel} 1", "vxlan_decap")],
-        eth() / vxlan(1, ip(4)) / inner,
+        ether() / vxlan(1, ip(4)) / inner,
         inner,
     )
     yield (
@@ -117,8 +114,8 @@ def decapsulations():
                 f"vxlan_decap / set_ipv4_dst ipv4_addr {NEW_V4}",
             )
         ],
-        eth() / vxlan(2, ip(4)) / inner,
-        eth(src=NEW_MAC) / datagram(7, network={"dst": NEW_V4}),
+        ether() / vxlan(2, ip(4)) / inner,
+        ether(src=NEW_MAC) / datagram(7, network={"dst": NEW_V4}),
     )
     yield (
         "raw_decap of an IP tunnel",
@@ -129,14 +126,14 @@ def decapsulations():
                 "ingress", "ipv4 / gre protocol is 0x0800", "raw_decap index 0 / raw_encap index 0"
             ),
         ],
-        eth() / ip(4) / GRE() / datagram(7),
-        eth(**FAR_MACS) / datagram(7),
+        ether() / ip(4) / GRE() / datagram(7),
+        ether(**FAR_MACS) / datagram(7),
     )
 
 
 def encapsulations():
     for port, far in {3004: IP(**FAR_V4), 3006: IPv6(**FAR_V6, hlim=255)}.items():
-        inner = eth() / datagram(port)
+        inner = ether() / datagram(port)
         yield (
             f"vxlan_encap IPv{far.version}",
             [
@@ -146,7 +143,7 @@ def encapsulations():
                 rule("egress", f"ipv4 / udp dst is {port}", "vxlan_encap"),
             ],
             inner,
-            eth(**FAR_MACS) / vxlan(3, far) / inner,
+            ether(**FAR_MACS) / vxlan(3, far) / inner,
         )
     far = "ipv4 src is {src} dst is {dst} ttl is 64 proto is 47".format(**FAR_V4)
     yield (
@@ -156,13 +153,13 @@ def encapsulations():
             f"set raw_encap 1 {FAR_ETH} / {far} / gre protocol is 0x0800 / end_set",
             rule("egress", "ipv4 / udp dst is 3007", "raw_decap index 1 / raw_encap index 1"),
         ],
-        eth() / datagram(3007),
-        eth(**FAR_MACS) / IP(**FAR_V4) / GRE() / datagram(3007),
+        ether() / datagram(3007),
+        ether(**FAR_MACS) / IP(**FAR_V4) / GRE() / datagram(3007),
     )
 
 
 # The SPI stands where Microsoft's first RSS vector has the ports 2794 and 1766.
-SPI = eth() / ip(4, src="66.9.149.187", dst="161.142.100.80") / ESP(spi=0x0AEA06E6, data=PAYLOAD)
+SPI = ether() / ip(4, src="66.9.149.187", dst="161.142.100.80") / ESP(spi=0x0AEA06E6, data=PAYLOAD)
 SPI_HASH = "RSS hash=0x51ccc178"
 RSS_KEY = "6d5a56da255b0ec24167253d43a38fb0d0ca2bcbae7b30b477cb2da38030f20c6a42b73bbeac01fa"
 SPI_RULE = (
@@ -180,7 +177,7 @@ CASES = {
         (
             "egress drop",
             [rule("egress", "ipv4 / udp dst is 99", "drop")],
-            eth() / datagram(99),
+            ether() / datagram(99),
             None,
         ),
         *rewrites("ingress", 1000),

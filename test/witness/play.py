@@ -2,20 +2,20 @@
 """Has testpmd forward frames from wire0 to wire1. Usage: play.py [--cases=FILE] EAL-ARGUMENTS.
 
 With the cases of edits.py it also tries those, and timed sending, and ends with the results as a
-line of JSON. It needs only the standard library, which an emulated CPU loads quickly.
+line of JSON. It does without scapy, which an emulated CPU loads slowly.
 """
 
 import json
-import random
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+from stock.frames import plain
+
 ETH_P_ALL = 3
 SOL_PACKET, PACKET_AUXDATA = 263, 8
-ETHER_TYPE = b"\x88\xb5"
 PATIENCE = 300
 LENGTHS = range(60, 1515, 7)
 BURST = 16
@@ -47,13 +47,8 @@ def wire(name):
     return end
 
 
-def frame(length):
-    header = bytes.fromhex("02000000aa01 02000000aa02") + ETHER_TYPE
-    return header + random.Random(length).randbytes(length - len(header))
-
-
 def forward(sender, receiver):
-    frames = [frame(length) for length in LENGTHS]
+    frames = [plain(length) for length in LENGTHS]
     for first in range(0, len(frames), BURST):
         burst = frames[first : first + BURST]
         for sent in burst:

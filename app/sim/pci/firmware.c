@@ -87,18 +87,9 @@ reset_function(const struct command *command)
 	return STATUS_OK;
 }
 
-#define RUN(opcode, name, handler)                \
-	{                                         \
-		opcode, "firmware." name, handler \
-	}
-#define MAKE(opcode, name, kind)                           \
-	{                                                  \
-		opcode, "firmware." name, NULL, kind, true \
-	}
-#define END(opcode, name, kind)                             \
-	{                                                   \
-		opcode, "firmware." name, NULL, kind, false \
-	}
+#define RUN(opcode, name, handler) {opcode, "firmware." name, handler}
+#define MAKE(opcode, name, kind) {opcode, "firmware." name, NULL, kind, true}
+#define END(opcode, name, kind) {opcode, "firmware." name, NULL, kind, false}
 
 /* Without a handler, a command makes or ends an object that is only a number. */
 static const struct opcode {

@@ -124,15 +124,15 @@ stat_node(int port, struct stat *status)
 }
 
 /* The last argument of open() is there only if a file may be created. */
-#define OPEN_MODE(flags)                                                             \
-	({                                                                           \
-		va_list rest_;                                                       \
-		va_start(rest_, flags);                                              \
-		mode_t mode_ = ((flags)&O_CREAT) || ((flags)&O_TMPFILE) == O_TMPFILE \
-				       ? va_arg(rest_, mode_t)                       \
-				       : 0;                                          \
-		va_end(rest_);                                                       \
-		mode_;                                                               \
+#define OPEN_MODE(flags)                                                                 \
+	({                                                                               \
+		va_list rest_;                                                           \
+		va_start(rest_, flags);                                                  \
+		mode_t mode_ = ((flags) & O_CREAT) || ((flags) & O_TMPFILE) == O_TMPFILE \
+				       ? va_arg(rest_, mode_t)                           \
+				       : 0;                                              \
+		va_end(rest_);                                                           \
+		mode_;                                                                   \
 	})
 
 HOOK(int, open, (const char *path, int flags, ...))
