@@ -128,7 +128,7 @@ stat_node(int port, struct stat *status)
 	({                                                                               \
 		va_list rest_;                                                           \
 		va_start(rest_, flags);                                                  \
-		mode_t mode_ = ((flags) & O_CREAT) || ((flags) & O_TMPFILE) == O_TMPFILE \
+		mode_t mode_ = (O_CREAT & (flags)) || (O_TMPFILE & (flags)) == O_TMPFILE \
 				       ? va_arg(rest_, mode_t)                           \
 				       : 0;                                              \
 		va_end(rest_);                                                           \
