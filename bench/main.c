@@ -226,12 +226,14 @@ take_turns(void *argument)
 	loop_calibrate();
 	if (!rdmapmd_sim_set_cache(job->load.cache))
 		rte_exit(EXIT_FAILURE, "%s: this CPU lacks the cache mode\n", job->name);
+	rdmapmd_sim_count_doorbells(job->exact);
 	rdmapmd_sim_set_send_budget(job->load.nic_pace);
 	CALLGRIND_START_INSTRUMENTATION;
 	for (int turn = 0; turn < job->turns; turn++)
 		for (unsigned int i = 0; i < job->subject_count; i++)
 			take_turn(job, i, turn);
 	CALLGRIND_STOP_INSTRUMENTATION;
+	rdmapmd_sim_count_doorbells(false);
 	rdmapmd_sim_set_cache(RDMAPMD_SIM_CACHE_HOT);
 	rdmapmd_sim_set_send_budget(0);
 	return NULL;

@@ -126,14 +126,29 @@ held_mbufs_starve_no_ring_and_outlive_their_port(void **state __rte_unused)
 }
 
 static void
-strides_that_the_nic_cannot_use_are_named(void **state __rte_unused)
+strides_that_the_nic_cannot_use_are_replaced(void **state __rte_unused)
 {
-	struct port *port = port_probe(&(struct port_config){
-		.devargs = STRIDING ",mprq_log_stride_num=6,mprq_log_stride_size=6"});
+	log_echo(false);
+	assert_traffic_flows(port_open(&(struct port_config){
+		.devargs = STRIDING ",mprq_log_stride_num=6,mprq_log_stride_size=6"}));
+	assert_logged("mprq_log_stride_num must be from ");
+}
 
-	port_configure(port);
-	assert_int_equal(port_try_start(port), -EINVAL);
-	assert_logged("adding up to 14 or more");
+static void
+without_scatter_a_long_frame_is_lent_in_one_stride(void **state)
+{
+	struct port *port =
+		port_open(&(struct port_config){.devargs = *state, .conf.rxmode.mtu = 8000});
+
+	for (uint32_t length = 2000; length <= 8014; length += 97) {
+		struct rte_mbuf *packet;
+
+		assert_int_equal(wire_inject_numbered(port, length, 1, length), 1);
+		assert_int_equal(port_receive(port, 0, &packet, 1), 1);
+		assert_int_equal(packet->nb_segs, 1);
+		assert_mbuf_numbered(packet, length, length);
+		rte_pktmbuf_free(packet);
+	}
 }
 
 #define COPYING STRIDING ",mprq_max_memcpy_len=65535"
@@ -151,4 +166,5 @@ HARNESS_MAIN(TEST_WITH(every_jumbo_length_is_scattered_and_sent_again, "compress
 	     TEST_WITH(attached_mbufs_do_not_overlap, "2048 bytes", STRIDING),
 	     TEST_WITH(attached_mbufs_do_not_overlap, "512 bytes", ODD_STRIDES),
 	     TEST(held_mbufs_starve_no_ring_and_outlive_their_port),
-	     TEST(strides_that_the_nic_cannot_use_are_named))
+	     TEST(strides_that_the_nic_cannot_use_are_replaced),
+	     TEST_WITH(without_scatter_a_long_frame_is_lent_in_one_stride, "copying", COPYING))

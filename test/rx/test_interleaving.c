@@ -6,6 +6,7 @@
 #include <infiniband/mlx5dv.h>
 
 #include "paths.h"
+#include "port/rxq.h"
 #include "rx/supply.h"
 
 #ifdef RTE_ARCH_X86_64
@@ -181,12 +182,35 @@ a_buffer_gets_the_lkey_of_its_range(void **state __rte_unused)
 			(struct rdmapmd_mapping){.start = i * 30, .end = i * 30 + 30, .lkey = i};
 		segment.range_count = i + 1;
 		for (uintptr_t address = 0; address < segment.range_count * 30; address++)
-			assert_int_equal(rx_lkey(&segment, address), address / 30);
+			assert_int_equal(rx_range(&segment, address)->lkey, address / 30);
+	}
+}
+
+static void
+a_queue_tells_whether_the_nic_may_have_lacked_a_buffer(void **state)
+{
+	struct port *port = path_open(state, (struct port_config){0});
+	struct rdmapmd_rxq *queue = rte_eth_fp_ops[port->id].rxq.data[0];
+
+	for (int polled = 0; polled < 2; polled++) {
+		for (uint32_t i = 0; i < 40; i++) {
+			assert_int_equal(wire_inject_numbered(port, i, 32, 60), 32);
+			assert_arrived(port, i, 32, 60);
+			assert_false(rdmapmd_rxq_ran_dry(queue));
+		}
+		while (wire_inject_numbered(port, 0, 32, 60) == 32)
+			continue;
+		if (polled)
+			collect(port, NULL, 0);
+		assert_true(rdmapmd_rxq_ran_dry(queue));
+		collect(port, NULL, 0);
+		assert_int_equal(rdmapmd_rxq_ran_dry(queue), !polled);
 	}
 }
 
 #ifdef RTE_ARCH_X86_64
-HARNESS_MAIN(ALL_PATHS(frames_may_arrive_between_any_two_reads_of_the_cq),
+HARNESS_MAIN(ALL_PATHS(a_queue_tells_whether_the_nic_may_have_lacked_a_buffer),
+	     ALL_PATHS(frames_may_arrive_between_any_two_reads_of_the_cq),
 	     ALL_PATHS(a_ring_recovers_from_a_death_at_any_point_of_a_burst),
 	     TEST(a_buffer_gets_the_lkey_of_its_range))
 #else

@@ -50,6 +50,43 @@ the_longest_frame_fits_the_smallest_ring(void **state)
 }
 
 static void
+every_small_ring_holds_as_many_frames_as_asked(void **state)
+{
+	for (uint16_t size = 1; size <= 17; size++) {
+		struct port *port =
+			path_open(state, (struct port_config){.rx_ring = size,
+							      .pool = pool_create_cached(512)});
+
+		for (uint32_t i = 0, count = size; i < 40; i++, count = 1 + i % ((size + 1) / 2)) {
+			assert_int_equal(wire_inject_numbered(port, i, count, 60), count);
+			assert_arrived(port, i, count, 60);
+		}
+		port_close(port);
+	}
+}
+
+static void
+a_buffer_must_hold_a_tagged_frame_of_the_mtu_and_no_more(void **state)
+{
+	struct port *port = path_probe(state, (struct port_config){.conf.rxmode.mtu = 2031});
+
+	log_echo(false);
+	assert_int_equal(port_try_configure(port), -ENOSPC);
+	assert_logged("Enable RTE_ETH_RX_OFFLOAD_SCATTER");
+	port->config.conf.rxmode.mtu = 2030;
+	port_configure(port);
+	path_start(state, port);
+	assert_int_equal(assert_received(port, SHAPE(.tags = 1, .length = 2048)).length, 2048);
+
+	assert_ok(rte_eth_dev_set_mtu(port->id, 9000));
+	assert_not_received(port, SHAPE(.length = 2049));
+	assert_int_equal(port_xstat(port, "rx_too_long_errors"), 1);
+	port_stop(port);
+	port_start(port);
+	assert_traffic_flows(port);
+}
+
+static void
 the_largest_ring_can_be_filled_and_read_in_one_burst(void **state)
 {
 	struct port *port =
@@ -130,6 +167,8 @@ the_dump_shows_a_striding_buffer(void **state)
 HARNESS_MAIN(MBUF_PATHS(a_frame_can_have_the_most_segments_of_the_least_size),
 	     PATH(true, a_frame_can_have_the_most_segments_of_the_least_size, "striding",
 		  "Striding", 256, COPYING),
+	     ALL_PATHS(every_small_ring_holds_as_many_frames_as_asked),
+	     MBUF_PATHS(a_buffer_must_hold_a_tagged_frame_of_the_mtu_and_no_more),
 	     ALL_PATHS(the_longest_frame_fits_the_smallest_ring),
 	     MBUF_PATHS(the_largest_ring_can_be_filled_and_read_in_one_burst),
 	     PATH(true, the_largest_ring_can_be_filled_and_read_in_one_burst, "striding",

@@ -6,8 +6,12 @@
 
 #include <rte_mbuf_dyn.h>
 
-#include "observe.h"
+#include "rule.h"
 
+#define IP_GOOD RTE_MBUF_F_RX_IP_CKSUM_GOOD
+#define IP_BAD RTE_MBUF_F_RX_IP_CKSUM_BAD
+#define L4_GOOD RTE_MBUF_F_RX_L4_CKSUM_GOOD
+#define L4_BAD RTE_MBUF_F_RX_L4_CKSUM_BAD
 #define ETHER RTE_PTYPE_L2_ETHER
 #define IPV4 (ETHER | RTE_PTYPE_L3_IPV4_EXT_UNKNOWN)
 #define IPV6 (ETHER | RTE_PTYPE_L3_IPV6_EXT_UNKNOWN)
@@ -47,40 +51,132 @@ receive_alike(struct port *port, const struct shape *shape)
 }
 
 static void
-only_right_checksums_are_flagged_good(void **state)
+checksums_are_flagged_good_or_bad(void **state)
 {
 	struct port *port = open_with(state, RTE_ETH_RX_OFFLOAD_CHECKSUM);
 
-	for (unsigned int bits = 0; bits < 16; bits++) {
+	for (unsigned int bits = 0; bits < 32; bits++) {
 		struct shape shape = {
 			.outer = random_flow(bits & 1, bits & 2 ? IPPROTO_TCP : IPPROTO_UDP),
+			.tags = bits >> 4,
 			.length = 101,
 		};
-		uint64_t flags;
+		uint64_t ip, l4;
 
 		shape.outer.bad_ip_checksum = !shape.outer.ipv6 && (bits & 4);
 		shape.outer.bad_l4_checksum = bits & 8;
-		flags = receive_alike(port, &shape).ol_flags;
-		assert_int_equal(flags & RTE_MBUF_F_RX_IP_CKSUM_MASK,
-				 shape.outer.bad_ip_checksum ? 0 : RTE_MBUF_F_RX_IP_CKSUM_GOOD);
-		if (!shape.outer.bad_ip_checksum)
-			assert_int_equal(flags & RTE_MBUF_F_RX_L4_CKSUM_MASK,
-					 bits & 8 ? 0 : RTE_MBUF_F_RX_L4_CKSUM_GOOD);
+		ip = shape.outer.bad_ip_checksum ? IP_BAD : IP_GOOD;
+		l4 = shape.outer.bad_l4_checksum ? L4_BAD : L4_GOOD;
+		assert_int_equal(receive_alike(port, &shape).ol_flags, ip | l4);
 	}
-	assert_int_equal(receive_alike(port, SHAPE(.ether_type = RTE_ETHER_TYPE_ARP)).ol_flags, 0);
-	assert_int_equal(receive_alike(port, SHAPE(.outer.fragment = LATER_FRAGMENT)).ol_flags,
-			 RTE_MBUF_F_RX_IP_CKSUM_GOOD);
+	assert_int_equal(receive_alike(port, SHAPE(.outer.bad_l4_checksum = true)).ol_flags,
+			 IP_GOOD | L4_BAD);
+	assert_int_equal(
+		receive_alike(port, SHAPE(.outer = {.options = 2, .bad_ip_checksum = true}))
+			.ol_flags,
+		IP_BAD | L4_GOOD);
+}
+
+static uint64_t
+flags_of(struct port *port, const struct frame *frame)
+{
+	struct arrival arrival;
+
+	assert_int_equal(wire_inject(port, frame->bytes, frame->length), 1);
+	assert_int_equal(collect(port, &arrival, 1), 1);
+	return arrival.ol_flags;
 }
 
 static void
-no_flag_is_set_without_its_offload(void **state)
+what_has_no_checksum_to_check_is_not_flagged_bad(void **state)
+{
+	struct port *port = open_with(state, RTE_ETH_RX_OFFLOAD_CHECKSUM);
+	struct frame *frame;
+
+	assert_int_equal(receive_alike(port, SHAPE(.ether_type = RTE_ETHER_TYPE_ARP)).ol_flags, 0);
+	for (unsigned int bits = 0; bits < 8; bits++) {
+		struct shape shape = {.outer.ipv6 = bits & 1};
+
+		if (bits & 2)
+			shape.outer.fragment = bits & 4 ? FIRST_FRAGMENT : LATER_FRAGMENT;
+		else
+			shape.outer.protocol = bits & 4 ? IPPROTO_ICMP : IPPROTO_SCTP;
+		assert_int_equal(receive_alike(port, &shape).ol_flags, IP_GOOD);
+	}
+	/* Tunnels may send UDP over IPv6 without a checksum (RFC 6935). */
+	frame = craft(SHAPE(.outer.ipv6 = true, .length = 100));
+	memset(frame->bytes + frame->l4[OUTER] + offsetof(struct rte_udp_hdr, dgram_cksum), 0, 2);
+	assert_int_equal(flags_of(port, frame), IP_GOOD);
+	/* Its IP header is right, and the rest cannot be judged. */
+	frame = craft(SHAPE(.length = 200));
+	frame->length = 100;
+	assert_int_equal(flags_of(port, frame), 0);
+}
+
+static void
+a_wrong_checksum_is_found_across_segments_of_odd_length(void **state)
+{
+	struct port *port = port_open(&(struct port_config){
+		.devargs = *state,
+		.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER | RTE_ETH_RX_OFFLOAD_CHECKSUM,
+		.pool = pool_create(1024, 333),
+	});
+
+	assert_int_equal(
+		flags_of(port, craft(SHAPE(.outer.bad_l4_checksum = true, .length = 1500))),
+		IP_GOOD | L4_BAD);
+}
+
+static void
+without_offloads_only_good_checksums_are_flagged(void **state)
 {
 	struct port *port = open_with(state, 0);
 	struct shape tagged = {.tags = 1, .tci = {5}};
 	struct arrival arrival = receive_alike(port, &tagged);
 
-	assert_int_equal(arrival.ol_flags, 0);
+	assert_int_equal(arrival.ol_flags, CHECKSUMS_GOOD);
 	assert_bytes(&arrival, &tagged);
+	tagged.outer.bad_ip_checksum = tagged.outer.bad_l4_checksum = true;
+	assert_int_equal(receive_alike(port, &tagged).ol_flags, 0);
+}
+
+static void
+a_hash_of_zero_is_a_hash(void **state)
+{
+	struct port_config config = rss_config(2, RSS_ALL);
+	uint8_t key[RSS_KEY_SIZE] = {0};
+	struct arrival arrival;
+	struct port *port;
+
+	config.devargs = *state;
+	config.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_RSS_HASH;
+	config.conf.rx_adv_conf.rss_conf.rss_key = key;
+	config.conf.rx_adv_conf.rss_conf.rss_key_len = sizeof(key);
+	port = port_open(&config);
+	arrival = receive_alike(port, SHAPE(0));
+	assert_int_equal(arrival.ol_flags, CHECKSUMS_GOOD | RTE_MBUF_F_RX_RSS_HASH);
+	assert_int_equal(arrival.hash, 0);
+	assert_int_equal(receive_alike(port, SHAPE(.ether_type = RTE_ETHER_TYPE_ARP)).ol_flags, 0);
+}
+
+static void
+every_compression_format_of_net_mlx5_compresses(void **state __rte_unused)
+{
+	for (int format = 0; format <= 4; format++) {
+		uint64_t before = rdmapmd_sim_counters(0).rx_compressed;
+		struct port_config config = rss_config(2, RSS_ALL);
+		char devargs[32];
+		struct port *port;
+
+		snprintf(devargs, sizeof(devargs), "rxq_cqe_comp_en=%d", format);
+		config.devargs = devargs;
+		port = port_open(&config);
+		rdmapmd_sim_set_compression(19, 19, 1);
+		assert_true(receive_alike(port, SHAPE(0)).ol_flags & RTE_MBUF_F_RX_RSS_HASH);
+		assert_int_equal(rdmapmd_sim_counters(0).rx_compressed - before,
+				 format != 0 ? 19 : 0);
+		port_close(port);
+	}
 }
 
 static void
@@ -130,12 +226,55 @@ packet_types_are_reported_and_advertised(void **state)
 }
 
 static void
+the_type_of_every_tunnel_is_advertised(void **state __rte_unused)
+{
+	static const struct {
+		enum tunnel tunnel;
+		enum rte_flow_item_type carrier, item;
+	} tunnels[] = {
+#define TUNNEL(tunnel, carrier, item) \
+	{tunnel, RTE_FLOW_ITEM_TYPE_##carrier, RTE_FLOW_ITEM_TYPE_##item}
+		TUNNEL(VXLAN, UDP, VXLAN),
+		TUNNEL(GRE, VOID, GRE),
+		TUNNEL(IN_NVGRE, VOID, NVGRE),
+		TUNNEL(IN_GENEVE, UDP, GENEVE),
+		TUNNEL(IN_VXLAN_GPE, UDP, VXLAN_GPE),
+		TUNNEL(IN_GTP, UDP, GTP),
+		TUNNEL(IN_MPLS_UDP, UDP, MPLS),
+		TUNNEL(IN_MPLS_GRE, GRE, MPLS),
+#undef TUNNEL
+	};
+	struct port *port = port_open(&(struct port_config){0});
+	const struct rte_flow_action actions[] = {QUEUE(0), {RTE_FLOW_ACTION_TYPE_END}};
+	unsigned int named = 0;
+
+	log_echo(false);
+	for (unsigned int i = 0; i < RTE_DIM(tunnels); i++) {
+		const struct rte_flow_item pattern[] = {{RTE_FLOW_ITEM_TYPE_ETH},
+							{RTE_FLOW_ITEM_TYPE_IPV4},
+							{tunnels[i].carrier},
+							{tunnels[i].item},
+							{RTE_FLOW_ITEM_TYPE_END}};
+		uint32_t type;
+
+		if (rte_flow_create(port->id, &(struct rte_flow_attr){.ingress = 1}, pattern,
+				    actions, NULL) == NULL)
+			continue;
+		type = assert_received(port, SHAPE(.tunnel = tunnels[i].tunnel)).packet_type;
+		assert_type_is_advertised(port, type);
+		named += (type & RTE_PTYPE_TUNNEL_MASK) != 0;
+		assert_ok(rte_flow_flush(port->id, NULL));
+	}
+	assert_int_equal(named, nic_generation() == 4 ? 0 : RTE_DIM(tunnels));
+}
+
+static void
 assert_stripping(struct port *port, bool strips)
 {
 	struct shape tagged = {.tags = 1, .tci = {0xb123}, .length = 104};
 	struct arrival arrival = receive_alike(port, &tagged);
 
-	assert_int_equal(arrival.ol_flags, strips ? STRIPPED : 0);
+	assert_int_equal(arrival.ol_flags & STRIPPED, strips ? STRIPPED : 0);
 	assert_int_equal(arrival.vlan_tci, strips ? 0xb123 : 0);
 	assert_bytes(&arrival, strips ? SHAPE(.length = 100) : &tagged);
 }
@@ -148,8 +287,8 @@ the_outer_vlan_tag_is_stripped(void **state)
 
 	assert_int_equal(arrival.vlan_tci, 7);
 	assert_bytes(&arrival, SHAPE(.tags = 1, .tci = {8}, .length = 95));
-	assert_int_equal(receive_alike(port, SHAPE(.tags = 1)).ol_flags, STRIPPED);
-	assert_int_equal(receive_alike(port, SHAPE(0)).ol_flags, 0);
+	assert_int_equal(receive_alike(port, SHAPE(.tags = 1)).ol_flags, CHECKSUMS_GOOD | STRIPPED);
+	assert_int_equal(receive_alike(port, SHAPE(0)).ol_flags, CHECKSUMS_GOOD);
 	assert_stripping(port, true);
 }
 
@@ -294,7 +433,7 @@ timestamps_lie_between_two_readings_of_the_clock(void **state)
 	assert_true(readings[20] > readings[0]);
 	assert_int_equal(port_receive(port, 0, packets, 20), 20);
 	for (unsigned int i = 0; i < 20; i++) {
-		assert_int_equal(packets[i]->ol_flags, flag);
+		assert_int_equal(packets[i]->ol_flags, CHECKSUMS_GOOD | flag);
 		assert_in_range(*RTE_MBUF_DYNFIELD(packets[i], offset, rte_mbuf_timestamp_t *),
 				readings[i], readings[i + 1]);
 	}
@@ -326,8 +465,13 @@ common_offloads_keep_the_plain_burst_function(void **state __rte_unused)
 	TEST_WITH(function, "vector", ""), TEST_WITH(function, "scalar", SCALAR), \
 		TEST_WITH(function, "striding", STRIDING)
 
-HARNESS_MAIN(EACH_PATH(only_right_checksums_are_flagged_good),
-	     EACH_PATH(no_flag_is_set_without_its_offload),
+HARNESS_MAIN(EACH_PATH(checksums_are_flagged_good_or_bad),
+	     EACH_PATH(what_has_no_checksum_to_check_is_not_flagged_bad),
+	     EACH_PATH(a_wrong_checksum_is_found_across_segments_of_odd_length),
+	     EACH_PATH(without_offloads_only_good_checksums_are_flagged),
+	     EACH_PATH(a_hash_of_zero_is_a_hash),
+	     TEST(every_compression_format_of_net_mlx5_compresses),
+	     TEST(the_type_of_every_tunnel_is_advertised),
 	     EACH_PATH(packet_types_are_reported_and_advertised),
 	     EACH_PATH(the_outer_vlan_tag_is_stripped),
 	     EACH_PATH(vlan_stripping_changes_while_running_and_survives_a_restart),

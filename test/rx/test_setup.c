@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Setting up an Rx queue while its port runs. */
+/* Setting up and starting an Rx queue, also while its port runs. */
 
 #include <rte_interrupts.h>
 #include <rte_power_intrinsics.h>
@@ -139,7 +139,7 @@ a_port_runs_on_and_stops_without_a_queue_that_was_refused(void **state)
 
 	log_echo(false);
 	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 1));
-	assert_int_equal(try_setup(port, 256, 0, pool_create(100, 0)), -EINVAL);
+	assert_int_equal(try_setup(port, 256, 0, pool_create(300, 500)), -ENOSPC);
 	assert_true(rte_eth_dev_rx_queue_start(port->id, 1) < 0);
 	assert_int_equal(rte_eth_rx_burst(port->id, 1, packets, 4), 0);
 	assert_int_equal(rte_eth_rx_queue_count(port->id, 1), 0);
@@ -155,8 +155,35 @@ a_port_runs_on_and_stops_without_a_queue_that_was_refused(void **state)
 	rte_pktmbuf_free(packets[0]);
 	assert_int_equal(port_stats(port).ipackets, 1);
 	port_stop(port);
-	assert_int_equal(port_try_start(port), -EINVAL);
-	assert_logged("Rx queue 1 is not set up");
+	assert_ok(try_setup(port, 256, 0, port->pool));
+	port_start(port);
+	assert_received(port, FOR_PORT(8));
+}
+
+static void
+shift_buffer(struct rte_mempool *pool __rte_unused, void *distance, void *mbuf,
+	     unsigned int index __rte_unused)
+{
+	((struct rte_mbuf *)mbuf)->buf_addr =
+		RTE_PTR_ADD(((struct rte_mbuf *)mbuf)->buf_addr, (intptr_t)distance);
+}
+
+static void
+mbufs_that_point_outside_their_pool_are_refused(void **state)
+{
+	struct port *port = path_probe(state, (struct port_config){0});
+
+	log_echo(false);
+	port_configure(port);
+	for (intptr_t distance = -(1 << 30); distance <= 1 << 30; distance += INT64_C(2) << 30) {
+		rte_mempool_obj_iter(port->pool, shift_buffer, (void *)distance);
+		assert_int_equal(port_try_start(port), -ENOTSUP);
+		assert_pool_full(port->pool);
+		rte_mempool_obj_iter(port->pool, shift_buffer, (void *)-distance);
+	}
+	assert_logged("rte_pktmbuf_pool_create_extbuf()");
+	port_start(port);
+	assert_traffic_flows(port);
 }
 
 #define ONE_PATH(function) PATH(true, function, "128", NAME_128, 128, "")
@@ -166,4 +193,5 @@ HARNESS_MAIN(ALL_PATHS(a_stopped_queue_gets_a_new_ring_and_keeps_its_flows_and_r
 	     ONE_PATH(a_thread_still_wakes_for_the_new_queue),
 	     ONE_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
 	     STRIDING_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
-	     ALL_PATHS(a_port_runs_on_and_stops_without_a_queue_that_was_refused))
+	     MBUF_PATHS(a_port_runs_on_and_stops_without_a_queue_that_was_refused),
+	     ONE_PATH(mbufs_that_point_outside_their_pool_are_refused))

@@ -153,7 +153,7 @@ a_split_that_cannot_work_says_why(void **state __rte_unused)
 
 	log_echo(false);
 	port_configure(port);
-	assert_int_equal(try_split(port, segments, 2, 0), -EINVAL);
+	assert_int_equal(try_split(port, segments, 2, 0), -ENOSPC);
 	assert_logged("needs buffers of 1518 bytes, and those of Rx queue 0 hold 1064");
 	segments[1].split.length = 0;
 	assert_ok(try_split(port, segments, 2, 0));
@@ -162,12 +162,18 @@ a_split_that_cannot_work_says_why(void **state __rte_unused)
 		 "\"%s\" is too small: it has 100 mbufs free, and the ring of Rx queue 0 takes 128",
 		 few->name);
 	assert_logged(message);
-	port_close(port);
+}
 
-	port = port_probe(&(struct port_config){.devargs = STRIDING});
-	port_configure(port);
-	assert_int_equal(try_split(port, segments, 2, 0), -ENOTSUP);
-	assert_logged("Set mprq_en=0");
+static void
+a_split_queue_of_a_striding_port_does_not_stride(void **state __rte_unused)
+{
+	union rte_eth_rxseg segments[] = {SPLIT(pool_create(512, 64), 64, 0),
+					  SPLIT(pool_create(512, 0), 0, 0)};
+	void *path = &(struct path){"Scalar", 256, STRIDING};
+
+	log_echo(false);
+	forward_every_length(open_split(&path, segments, 2, 0), segments, 2);
+	assert_logged("mprq_en is ignored");
 }
 
 static void
@@ -196,5 +202,6 @@ as_many_segments_as_advertised_can_be_described(void **state)
 HARNESS_MAIN(MBUF_PATHS(frames_are_cut_at_the_given_lengths_and_offsets),
 	     MBUF_PATHS(payloads_go_to_external_memory),
 	     MBUF_PATHS(a_queue_waits_for_the_pool_that_ran_out),
+	     TEST(a_split_queue_of_a_striding_port_does_not_stride),
 	     TEST(a_split_that_cannot_work_says_why),
 	     MBUF_PATHS(as_many_segments_as_advertised_can_be_described))

@@ -6,7 +6,6 @@
 #include <rte_malloc.h>
 
 #include "flow/flow.h"
-#include "nic/wqe.h"
 #include "port/rxq.h"
 #include "rx/decode.h"
 
@@ -79,6 +78,15 @@ const uint32_t *rdmapmd_op_dev_supported_ptypes_get RDMAPMD_PTYPES_PARAMS
 		RTE_PTYPE_L4_UDP,
 		RTE_PTYPE_L4_FRAG,
 		RTE_PTYPE_L4_NONFRAG,
+		RTE_PTYPE_TUNNEL_IP,
+		RTE_PTYPE_TUNNEL_GRE,
+		RTE_PTYPE_TUNNEL_VXLAN,
+		RTE_PTYPE_TUNNEL_NVGRE,
+		RTE_PTYPE_TUNNEL_GENEVE,
+		RTE_PTYPE_TUNNEL_GTPU,
+		RTE_PTYPE_TUNNEL_VXLAN_GPE,
+		RTE_PTYPE_TUNNEL_MPLS_IN_GRE,
+		RTE_PTYPE_TUNNEL_MPLS_IN_UDP,
 		RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN,
 		RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN,
 		RTE_PTYPE_INNER_L4_TCP,
@@ -109,12 +117,11 @@ rdmapmd_op_rxq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_rxq
 int
 rdmapmd_op_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_burst_mode *mode)
 {
-	const struct rdmapmd_port *port = rdmapmd_port(dev);
-	const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, id);
+	const struct rdmapmd_rxq *queue = rdmapmd_rxq(rdmapmd_port(dev), id);
 
 	if (queue == NULL)
 		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rxq_bursts[port->rx_burst].name,
+	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rxq_burst_name(queue),
 		 queue->ring.log_segs != 0 ? ", scatter" : "",
 		 queue->compressed ? ", compressed" : "");
 	return 0;
@@ -138,10 +145,9 @@ rdmapmd_op_eth_rx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, ui
 		uint32_t ahead = i >> ring->log_segs;
 		uint32_t wqe = (ring->consumed + ahead) & ring->mask;
 		uint32_t place = i - (ahead << ring->log_segs);
-		const struct mlx5_wqe_data_seg *data =
-			ring->supply == RX_SUPPLY_STRIDING
-				? &((struct hw_striding_wqe *)ring->wqes)[wqe].data
-				: &ring->wqes[(wqe << ring->log_segs) + place];
+		const struct hw_data_seg *data =
+			rx_is_striding(ring) ? &((struct hw_stride_wqe *)ring->wqes)[wqe].data
+					     : &ring->wqes[(wqe << ring->log_segs) + place];
 
 		fprintf(file, "WQE %u segment %u: %s, address %#" PRIx64 ", length %u, lkey %#x\n",
 			wqe, place, ahead < ring->posted - ring->consumed ? "posted" : "vacant",
@@ -163,7 +169,7 @@ rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 	info->rx_offload_capa = info->rx_queue_offload_capa | RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	info->rx_desc_lim = (struct rte_eth_desc_lim){
 		.nb_max = rte_align32prevpow2(caps->max_desc),
-		.nb_min = RDMAPMD_MIN_DESC,
+		.nb_min = 1,
 		.nb_align = 1,
 		.nb_seg_max = rdmapmd_rxq_max_segs(port),
 		.nb_mtu_seg_max = rdmapmd_rxq_max_segs(port),

@@ -28,12 +28,21 @@ watch(const struct rte_eth_dev *dev, uint16_t id, int fd)
 	return rdmapmd_verbs_failure(dev->data->name, "prepare an Rx queue's interrupt", errno);
 }
 
-int
-rdmapmd_rx_intr_watch(struct rte_eth_dev *dev, uint16_t id)
+/* -1 unless the queue is set up, and its port runs with intr_conf.rxq. */
+static int
+event_fd(const struct rte_eth_dev *dev, uint16_t id)
 {
 	const struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
 
-	return queue->verbs.channel != NULL ? watch(dev, id, queue->verbs.channel->fd) : 0;
+	return queue != NULL ? rdmapmd_queue_event_fd(&queue->rq.verbs) : -1;
+}
+
+int
+rdmapmd_rx_intr_watch(struct rte_eth_dev *dev, uint16_t id)
+{
+	int fd = event_fd(dev, id);
+
+	return fd >= 0 ? watch(dev, id, fd) : 0;
 }
 
 int
@@ -84,13 +93,13 @@ static int
 arm(struct rte_eth_dev *dev, uint16_t id, bool on)
 {
 	struct rdmapmd_rxq *queue = dev->data->rx_queues[id];
-	bool retry = on && rx_needs_service(&queue->ring);
 	int ret = 0;
+	bool retry;
 
-	if (queue->verbs.channel == NULL)
-		return PMD_FAIL(
-			EINVAL, queue->ring.name,
-			"Rx queue %u has no interrupt. Set intr_conf.rxq and start the port.", id);
+	/* As with net_mlx5, a queue without an interrupt has nothing to do. */
+	if (event_fd(dev, id) < 0)
+		return queue != NULL ? 0 : -EINVAL;
+	retry = on && rx_needs_service(&queue->ring);
 	if (retry && queue->timer < 0) {
 		queue->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 		ret = watch(dev, id, queue->timer);
@@ -106,7 +115,7 @@ arm(struct rte_eth_dev *dev, uint16_t id, bool on)
 			&(struct itimerspec){.it_value.tv_nsec = retry ? RETRY_NANOSECONDS : 0},
 			NULL);
 	queue->timer_set = retry;
-	rdmapmd_queue_arm(&queue->verbs, &queue->ring.cq, on);
+	rdmapmd_queue_arm(&queue->rq.verbs, &queue->ring.cq, on);
 	return ret;
 }
 

@@ -42,9 +42,10 @@ cq_peek(const struct rdmapmd_cq *cq, uint32_t index)
 	struct hw_cqe *cqe = cq_entry(cq, index);
 	uint8_t op_own = cqe_op_own(cqe);
 
-	if ((op_own & MLX5_CQE_OWNER_MASK) != cq_owner(cq, index) || op_own >= HW_CQE_INVALID)
+	if ((op_own & HW_CQE_OWNER) != cq_owner(cq, index) || op_own >= HW_CQE_INVALID)
 		return NULL;
-	/* The rest of the entry must not be read before its owner bit. */
+	/* The rest of the entry must not be read before its owner bit [rdma-core's
+	 * mlx5_get_next_cqe]. */
 	rte_io_rmb();
 	return cqe;
 }
@@ -53,7 +54,7 @@ cq_peek(const struct rdmapmd_cq *cq, uint32_t index)
 static __rte_always_inline void
 cq_release(struct rdmapmd_cq *cq)
 {
-	/* It may overwrite them at once, so our reads of them and our writes come first. */
+	/* It may overwrite them at once, so our reads and writes come first [mlx5_rx_burst]. */
 	rte_io_rmb();
 	rte_io_wmb();
 	cq->doorbell_record[HW_CQ_RECORD_INDEX] = rte_cpu_to_be_32(cq->index & HW_CQ_INDEX_MASK);

@@ -101,7 +101,7 @@ rdmapmd_queue_arm(struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq, bool
 		  (cq->index & HW_CQ_INDEX_MASK);
 	cq_release(cq);
 	cq->doorbell_record[HW_CQ_RECORD_ARM] = rte_cpu_to_be_32(request);
-	/* The NIC reads the record when the register is written. */
+	/* The NIC reads the record when the register is written [rdma-core's mlx5_arm_cq]. */
 	rte_wmb();
 	rte_write64_relaxed(rte_cpu_to_be_64((uint64_t)request << 32 | verbs->cq_number),
 			    RTE_PTR_ADD(verbs->cq_page, MLX5_CQ_DOORBELL));

@@ -15,10 +15,17 @@ struct rdmapmd_queue_verbs {
 	uint32_t events;
 };
 
+/* What a compressed CQE keeps besides the length. */
+enum rdmapmd_mini_format {
+	RDMAPMD_MINI_NONE,
+	RDMAPMD_MINI_HASH = MLX5DV_CQE_RES_FORMAT_HASH,
+	RDMAPMD_MINI_STRIDE = MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX,
+};
+
 struct rdmapmd_cq_request {
 	int socket;
 	uint32_t entries;
-	uint8_t mini_format; /* 0: no compression */
+	enum rdmapmd_mini_format mini_format;
 	bool interrupts;
 };
 
@@ -27,6 +34,13 @@ int rdmapmd_queue_verbs_create(const char *name, struct rdmapmd_device *device,
 			       struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq);
 void rdmapmd_queue_verbs_destroy(const char *name, struct rdmapmd_queue_verbs *verbs,
 				 struct rdmapmd_cq *cq);
+
+/* The descriptor that the CQ's events make readable, or -1 if it has none. */
+static inline int
+rdmapmd_queue_event_fd(const struct rdmapmd_queue_verbs *verbs)
+{
+	return verbs->channel != NULL ? verbs->channel->fd : -1;
+}
 
 /* Acknowledge the CQ's events and, if asked, have the next CQE raise one. */
 void rdmapmd_queue_arm(struct rdmapmd_queue_verbs *verbs, struct rdmapmd_cq *cq, bool arm);

@@ -13,10 +13,63 @@
 #define MIN_LOG_STRIDING_BUFFER 14u
 #define MIN_STRIDING_WQES 4u
 
+bool
+rdmapmd_rx_wants_striding(const struct rdmapmd_port *port)
+{
+	return port->args.mprq_en && port->device->caps.has_striding &&
+	       port->data->nb_rx_queues >= port->args.rxqs_min_mprq;
+}
+
+/* Strides cannot be split, and the CPU may be unable to copy to a pinned external buffer. */
+static bool
+can_stride(const struct rdmapmd_rxq *queue)
+{
+	return rdmapmd_rx_wants_striding(queue->port) && queue->split == 0 &&
+	       !(queue->ring.segments[0].rearm.ol_flags & RTE_MBUF_F_EXTERNAL);
+}
+
+/* How many segments a frame of @len bytes may fill, and in *@room what they hold. */
+static uint32_t
+segments_for(const struct rdmapmd_rxq *queue, uint32_t len, uint32_t *room)
+{
+	bool scatter = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_SCATTER;
+	uint32_t most = scatter ? rdmapmd_rxq_max_segs(queue->port) : RTE_MAX(queue->split, 1);
+	uint32_t count = 0;
+
+	for (*room = 0; *room < len && count < most; count++)
+		*room += queue->ring.segments[count].len;
+	return count;
+}
+
+/*
+ * Only the MTU that the application asked for can be its mistake. The interface's may be larger,
+ * and a frame that does not fit is then dropped and counted.
+ */
+static int
+check_mtu(const struct rdmapmd_rxq *queue)
+{
+	bool scatter = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_SCATTER;
+	uint32_t mtu = queue->port->data->dev_conf.rxmode.mtu;
+	uint32_t len = mtu + RDMAPMD_FRAME_OVERHEAD;
+	uint32_t stride = RTE_BIT32(queue->port->device->caps.log_stride_size.max);
+	uint32_t room;
+
+	segments_for(queue, len, &room);
+	if (len <= room || (can_stride(queue) && len + RTE_PKTMBUF_HEADROOM <= stride))
+		return 0;
+	return PMD_FAIL(scatter ? ENOTSUP : ENOSPC, queue->ring.name,
+			"MTU %u needs buffers of %u bytes, and those of Rx queue %u hold %u. %s "
+			"larger mbufs.",
+			mtu, len, queue->ring.queue_id, room,
+			scatter ? "Use" : "Enable RTE_ETH_RX_OFFLOAD_SCATTER or use");
+}
+
 int
-rdmapmd_rx_lay_segments(struct rdmapmd_rx_ring *ring, const struct rte_eth_rxconf *conf,
+rdmapmd_rx_lay_segments(struct rdmapmd_rxq *queue, const struct rte_eth_rxconf *conf,
 			struct rte_mempool *pool)
 {
+	struct rdmapmd_rx_ring *ring = &queue->ring;
+
 	for (uint32_t i = 0; i < RX_MAX_SEGS; i++) {
 		struct rte_eth_rxseg_split split =
 			i < conf->rx_nseg ? conf->rx_seg[i].split
@@ -45,27 +98,11 @@ rdmapmd_rx_lay_segments(struct rdmapmd_rx_ring *ring, const struct rte_eth_rxcon
 			ring->segments[i].rearm.ol_flags = RTE_MBUF_F_EXTERNAL;
 	}
 	ring->pool = ring->segments[0].pool;
-	return 0;
+	return check_mtu(queue);
 }
 
-uint32_t
-rdmapmd_rx_segments_for(const struct rdmapmd_rx_ring *ring, uint32_t len)
-{
-	uint32_t count = 0;
-
-	for (uint32_t room = 0; room < len; count++)
-		room += ring->segments[RTE_MIN(count, RX_MAX_SEGS - 1)].len;
-	return count;
-}
-
-bool
-rdmapmd_rx_wants_striding(const struct rdmapmd_port *port)
-{
-	return port->args.mprq_en && port->data->nb_rx_queues >= port->args.rxqs_min_mprq;
-}
-
-int
-rdmapmd_rx_lay_offloads(struct rdmapmd_rx_ring *ring, uint64_t offloads)
+static int
+lay_offloads(struct rdmapmd_rx_ring *ring, uint64_t offloads)
 {
 	uint64_t stamped = 0;
 
@@ -84,63 +121,83 @@ rdmapmd_rx_lay_offloads(struct rdmapmd_rx_ring *ring, uint64_t offloads)
 	ring->scatter = offloads & RTE_ETH_RX_OFFLOAD_SCATTER;
 	ring->header_mask = HW_HDR_MASK;
 	if (!(offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM))
-		ring->header_mask &= ~(HW_HDR_L3_OK | HW_HDR_L4_OK);
+		ring->header_mask &= ~HW_HDR_L2_OK;
 	return 0;
 }
 
-void
-rdmapmd_rx_lay_mbufs(struct rdmapmd_rx_ring *ring, uint32_t size, uint32_t segs,
-		     uint32_t free_thresh)
+static void
+lay_mbufs(struct rdmapmd_rxq *queue, uint32_t frame_len)
 {
-	uint32_t wanted = RTE_ALIGN_CEIL(free_thresh ?: DEFAULT_REFILL, RX_REFILL_STEP);
+	struct rdmapmd_rx_ring *ring = &queue->ring;
+	uint32_t wanted =
+		RTE_ALIGN_CEIL(queue->conf.rx_free_thresh ?: DEFAULT_REFILL, RX_REFILL_STEP);
+	uint32_t room;
 
-	ring->supply = RX_SUPPLY_MBUFS;
 	ring->log_strides = 0;
-	ring->log_segs = rte_log2_u32(segs);
-	ring->features |= segs > 1 ? RX_SEGMENTS : 0;
-	ring->mask = (size >> ring->log_segs) - 1;
+	ring->log_segs = rte_log2_u32(segments_for(queue, frame_len, &room));
+	ring->features |= ring->log_segs != 0 ? RX_SEGMENTS : 0;
+	ring->mask = RTE_MAX(queue->size >> ring->log_segs, RX_MIN_WQES) - 1;
 	ring->refill_threshold = RTE_MAX(RTE_MIN(wanted, (ring->mask + 1) / 4), 1U);
 }
 
-int
-rdmapmd_rx_lay_strides(struct rdmapmd_rx_ring *ring, const struct rdmapmd_port *port, uint32_t size,
-		       int socket)
+/* As net_mlx5 does, it replaces a value that the NIC cannot use. */
+static uint32_t
+choose_log(const struct rdmapmd_rx_ring *ring, const char *key, uint32_t asked, uint32_t usual,
+	   struct rdmapmd_log_range range)
 {
-	const struct mlx5dv_striding_rq_caps *caps = &port->device->caps.striding;
-	const struct rdmapmd_args *args = &port->args;
-	uint32_t log_size = args->mprq_log_stride_size;
-	uint32_t log_count = args->mprq_log_stride_num;
-	uint32_t wqes;
+	if (asked >= range.min && asked <= range.max)
+		return asked;
+	usual = RTE_MIN(RTE_MAX(usual, range.min), range.max);
+	if (asked != RDMAPMD_UNSET && ring->queue_id == 0)
+		PMD_LOG(WARNING, ring->name, "%s must be from %u to %u here, so %u is used.", key,
+			range.min, range.max, usual);
+	return usual;
+}
 
-	if (log_size == RDMAPMD_UNSET)
-		log_size = DEFAULT_LOG_STRIDE_SIZE;
-	if (log_count == RDMAPMD_UNSET) {
-		log_count = RTE_MAX(DEFAULT_LOG_STRIDES, caps->min_single_wqe_log_num_of_strides);
-		log_count = RTE_MAX(log_count, MIN_LOG_STRIDING_BUFFER - log_size);
-	}
-	if (log_size < caps->min_single_stride_log_num_of_bytes ||
-	    log_size > caps->max_single_stride_log_num_of_bytes ||
-	    log_count < caps->min_single_wqe_log_num_of_strides ||
-	    log_count > caps->max_single_wqe_log_num_of_strides ||
-	    log_size + log_count < MIN_LOG_STRIDING_BUFFER)
-		return PMD_FAIL(
-			EINVAL, ring->name,
-			"the NIC cannot use these strides. Give mprq_log_stride_size from %u "
-			"to %u and mprq_log_stride_num from %u to %u, adding up to %u or more.",
-			caps->min_single_stride_log_num_of_bytes,
-			caps->max_single_stride_log_num_of_bytes,
-			caps->min_single_wqe_log_num_of_strides,
-			caps->max_single_wqe_log_num_of_strides, MIN_LOG_STRIDING_BUFFER);
-	wqes = RTE_MAX(size >> log_count, MIN_STRIDING_WQES);
-	ring->striding = rdmapmd_striding_create(wqes, log_count, log_size, socket);
+/* Without scatter, a frame that is longer than an mbuf must be lent, and so needs a long stride. */
+static int
+lay_strides(struct rdmapmd_rxq *queue, uint32_t frame_len)
+{
+	const struct rdmapmd_caps *caps = &queue->port->device->caps;
+	const struct rdmapmd_args *args = &queue->port->args;
+	struct rdmapmd_rx_ring *ring = &queue->ring;
+	bool must_lend = !ring->scatter && frame_len > ring->segments[0].len;
+	uint32_t usual = must_lend ? rte_log2_u32(frame_len + RTE_PKTMBUF_HEADROOM)
+				   : DEFAULT_LOG_STRIDE_SIZE;
+	uint32_t log_size = choose_log(ring, "mprq_log_stride_size", args->mprq_log_stride_size,
+				       usual, caps->log_stride_size);
+	struct rdmapmd_log_range counts = caps->log_strides;
+
+	counts.min = RTE_MAX(counts.min + log_size, MIN_LOG_STRIDING_BUFFER) - log_size;
+	ring->log_stride_size = log_size;
+	ring->log_strides = choose_log(ring, "mprq_log_stride_num", args->mprq_log_stride_num,
+				       DEFAULT_LOG_STRIDES, counts);
+	ring->log_segs = 0;
+	ring->mask = RTE_MAX(queue->size >> ring->log_strides, MIN_STRIDING_WQES) - 1;
+	ring->refill_threshold = 1;
+	ring->striding =
+		rdmapmd_striding_create(ring->mask + 1, ring->log_strides, log_size, queue->socket);
 	if (ring->striding == NULL)
 		return PMD_NO_MEMORY(ring->name, "striding buffers");
-	ring->striding->max_copy = args->mprq_max_memcpy_len;
-	ring->supply = RX_SUPPLY_STRIDING;
-	ring->log_segs = 0;
-	ring->log_strides = log_count;
-	ring->log_stride_size = log_size;
-	ring->mask = wqes - 1;
-	ring->refill_threshold = 1;
+	ring->striding->max_copy =
+		RTE_MIN(args->mprq_max_memcpy_len, must_lend ? ring->segments[0].len : UINT16_MAX);
+	return 0;
+}
+
+int
+rdmapmd_rx_lay_ring(struct rdmapmd_rxq *queue)
+{
+	int ret = lay_offloads(&queue->ring, rdmapmd_rxq_offloads(queue));
+	uint32_t frame_len = queue->port->data->mtu + RDMAPMD_FRAME_OVERHEAD + queue->ring.crc_len;
+
+	if (ret != 0)
+		return ret;
+	if (can_stride(queue))
+		return lay_strides(queue, frame_len);
+	if (queue->port->args.mprq_en && queue->ring.queue_id == 0)
+		PMD_LOG(WARNING, queue->ring.name,
+			"mprq_en is ignored. It needs a NIC that strides, rxqs_min_mprq queues, "
+			"and mbufs that are neither split nor external.");
+	lay_mbufs(queue, frame_len);
 	return 0;
 }

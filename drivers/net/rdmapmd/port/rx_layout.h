@@ -1,27 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The shape of a receive ring: its WQEs, their segments or strides, and the mbufs' constant fields.
- */
+/* The shape of a receive ring: its WQEs, their segments or strides, and its mbufs' constants. */
 #ifndef RDMAPMD_PORT_RX_LAYOUT_H
 #define RDMAPMD_PORT_RX_LAYOUT_H
 
-#include "port.h"
-#include "rx/rx.h"
+#include "rxq.h"
 
-/* At set-up: describe every segment that a WQE could have, from @pool or from the split in @conf.
- */
-int rdmapmd_rx_lay_segments(struct rdmapmd_rx_ring *ring, const struct rte_eth_rxconf *conf,
+/* libmlx5 makes no ring of less than 64 bytes [mlx5_calc_rwq_size]. */
+#define RX_MIN_DESC 4u
+/* A ring has so many WQEs at least, even if they take more mbufs than it has descriptors. */
+#define RX_MIN_WQES 2u
+
+/* At set-up: describe every segment that a WQE could have, from @pool or the split in @conf. */
+int rdmapmd_rx_lay_segments(struct rdmapmd_rxq *queue, const struct rte_eth_rxconf *conf,
 			    struct rte_mempool *pool);
 
-/* How many of them a frame of @len bytes fills. It may be more than there are. */
-uint32_t rdmapmd_rx_segments_for(const struct rdmapmd_rx_ring *ring, uint32_t len);
+/* At start: the rest, for the MTU and the offloads that the port has by then. */
+int rdmapmd_rx_lay_ring(struct rdmapmd_rxq *queue);
 
 bool rdmapmd_rx_wants_striding(const struct rdmapmd_port *port);
-
-/* At start. @size counts mbufs. */
-int rdmapmd_rx_lay_offloads(struct rdmapmd_rx_ring *ring, uint64_t offloads);
-void rdmapmd_rx_lay_mbufs(struct rdmapmd_rx_ring *ring, uint32_t size, uint32_t segs,
-			  uint32_t free_thresh);
-int rdmapmd_rx_lay_strides(struct rdmapmd_rx_ring *ring, const struct rdmapmd_port *port,
-			   uint32_t size, int socket);
 
 #endif

@@ -5,78 +5,27 @@
 
 #include <rte_malloc.h>
 
-#include "nic/rq.h"
 #include "os/simd.h"
 #include "os/v128.h"
 #include "rx/striding.h"
 #include "rx/supply.h"
 #include "rx_layout.h"
 
-#define MIN_WQES 2u
-
-static uint32_t
-longest_frame(const struct rdmapmd_rxq *queue, uint16_t mtu)
-{
-	bool crc = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_KEEP_CRC;
-
-	return mtu + RDMAPMD_FRAME_OVERHEAD + (crc ? RTE_ETHER_CRC_LEN : 0);
-}
-
+/* Until ethdev/link.c has stopped calling it. */
 int
-rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue, uint16_t mtu)
+rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue __rte_unused, uint16_t mtu __rte_unused)
 {
-	const struct rdmapmd_rx_ring *ring = &queue->ring;
-	uint32_t len = longest_frame(queue, mtu);
-	uint32_t segs = rdmapmd_rx_segments_for(ring, len);
-	uint32_t most = RTE_MIN(rdmapmd_rxq_max_segs(queue->port), queue->size / MIN_WQES);
-	uint32_t room = ring->segments[0].len;
-
-	for (uint32_t i = 1; i < queue->split; i++)
-		room += ring->segments[i].len;
-	if (len > room && !(rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_SCATTER))
-		return PMD_FAIL(
-			EINVAL, ring->name,
-			"MTU %u needs buffers of %u bytes, and those of Rx queue %u hold %u. "
-			"Enable RTE_ETH_RX_OFFLOAD_SCATTER or use larger mbufs.",
-			mtu, len, ring->queue_id, room);
-	if (segs > most)
-		return PMD_FAIL(EINVAL, ring->name,
-				"MTU %u needs %u segments on Rx queue %u, which can have %u. Use "
-				"larger mbufs or more descriptors.",
-				mtu, segs, ring->queue_id, most);
-	if (queue->wq != NULL && ring->log_strides == 0 && segs > RTE_BIT32(ring->log_segs))
-		return PMD_FAIL(
-			EBUSY, ring->name,
-			"MTU %u needs more segments than Rx queue %u was started with. Stop "
-			"the port first.",
-			mtu, ring->queue_id);
 	return 0;
-}
-
-static int
-check_supply(const struct rdmapmd_rxq *queue)
-{
-	const struct rdmapmd_rx_ring *ring = &queue->ring;
-
-	if (queue->split != 0 && rdmapmd_rx_wants_striding(queue->port))
-		return PMD_FAIL(ENOTSUP, ring->name,
-				"Rx queue %u cannot split frames while striding. Set mprq_en=0.",
-				ring->queue_id);
-	if (queue->split == 0 && ring->pool->size < queue->size)
-		return PMD_FAIL(EINVAL, ring->name,
-				"mempool \"%s\" is too small: it has %u mbufs, and the ring of Rx "
-				"queue %u takes %u. Use a larger pool or fewer descriptors.",
-				ring->pool->name, ring->pool->size, ring->queue_id, queue->size);
-	return rdmapmd_rxq_check_mtu(queue, queue->port->data->mtu);
 }
 
 int
 rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
 		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
 {
-	uint32_t size = rte_align32pow2(descriptors);
-	struct rdmapmd_rxq *queue = rdmapmd_queue_alloc(
-		sizeof(*queue) + (size + RX_PREFETCH_AHEAD) * sizeof(void *), &socket);
+	uint32_t size = RTE_MAX(rte_align32pow2(descriptors), RX_MIN_DESC);
+	size_t slots = RTE_MAX(size, RX_MIN_WQES * RX_MAX_SEGS) + RX_PREFETCH_AHEAD;
+	struct rdmapmd_rxq *queue =
+		rdmapmd_queue_alloc(sizeof(*queue) + slots * sizeof(void *), &socket);
 	int ret;
 
 	if (queue == NULL)
@@ -96,9 +45,7 @@ rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	queue->ring.name = port->name;
 	queue->ring.port_id = port->data->port_id;
 	queue->ring.queue_id = queue_id;
-	ret = rdmapmd_rx_lay_segments(&queue->ring, conf, pool);
-	if (ret == 0)
-		ret = check_supply(queue);
+	ret = rdmapmd_rx_lay_segments(queue, conf, pool);
 	if (ret != 0)
 		rte_free(queue);
 	else
@@ -135,7 +82,7 @@ pin_buffers(struct rdmapmd_rxq *queue)
 
 		if (owns_ranges(ring, i))
 			count = rdmapmd_registry_pin_pool(queue->port->registry, &pin,
-							  ring->supply == RX_SUPPLY_MBUFS, &ranges);
+							  !rx_is_striding(ring), &ranges);
 		if (count < 0)
 			return count;
 		ring->segments[i].ranges = ranges;
@@ -163,31 +110,32 @@ forget_buffers(struct rdmapmd_rxq *queue, bool unpin)
 }
 
 /* A compressed run shares one timestamp, and a striding mini-CQE has no room for the hash. */
-static uint8_t
+static enum rdmapmd_mini_format
 mini_format(const struct rdmapmd_rxq *queue)
 {
-	bool striding = queue->ring.supply == RX_SUPPLY_STRIDING;
-	uint64_t lost = RTE_ETH_RX_OFFLOAD_TIMESTAMP | (striding ? RTE_ETH_RX_OFFLOAD_RSS_HASH : 0);
+	const struct rdmapmd_caps *caps = &queue->port->device->caps;
+	uint64_t offloads = rdmapmd_rxq_offloads(queue);
 
-	if (!queue->port->args.rxq_cqe_comp_en || (rdmapmd_rxq_offloads(queue) & lost))
-		return 0;
-	return queue->port->device->caps.mini_formats &
-	       (striding ? MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX : MLX5DV_CQE_RES_FORMAT_HASH);
+	/* The formats that 2 to 4 name need DevX. Without it, net_mlx5 takes them for 1 too. */
+	if (queue->port->args.rxq_cqe_comp_en == 0 || (offloads & RTE_ETH_RX_OFFLOAD_TIMESTAMP))
+		return RDMAPMD_MINI_NONE;
+	if (!rx_is_striding(&queue->ring))
+		return caps->mini_hash ? RDMAPMD_MINI_HASH : RDMAPMD_MINI_NONE;
+	return caps->mini_stride && !(offloads & RTE_ETH_RX_OFFLOAD_RSS_HASH) ? RDMAPMD_MINI_STRIDE
+									      : RDMAPMD_MINI_NONE;
 }
 
 static int
-create_verbs(struct rdmapmd_rxq *queue)
+create_rq(struct rdmapmd_rxq *queue)
 {
 	struct rdmapmd_port *port = queue->port;
 	struct rdmapmd_rx_ring *ring = &queue->ring;
-	/* One entry for each frame that the ring can hold, so the CQ cannot overrun. */
-	struct rdmapmd_cq_request cq = {
-		.socket = queue->socket,
-		.entries = (ring->mask + 1) << ring->log_strides,
-		.mini_format = mini_format(queue),
-		.interrupts = port->data->dev_conf.intr_conf.rxq,
-	};
-	struct rdmapmd_rq_request rq = {
+	const struct rdmapmd_rq_request request = {
+		.cq.socket = queue->socket,
+		/* One entry for each frame that the ring can hold, so the CQ cannot overrun. */
+		.cq.entries = (ring->mask + 1) << ring->log_strides,
+		.cq.mini_format = mini_format(queue),
+		.cq.interrupts = port->data->dev_conf.intr_conf.rxq,
 		.wqes = ring->mask + 1,
 		.log_segs = ring->log_segs,
 		.log_strides = ring->log_strides,
@@ -196,39 +144,22 @@ create_verbs(struct rdmapmd_rxq *queue)
 		.keep_crc = ring->crc_len != 0,
 		.pad_end = port->args.rxq_pkt_pad_en && port->device->caps.end_padding,
 	};
-	struct mlx5dv_rwq wqes = {0};
-	int ret =
-		rdmapmd_queue_verbs_create(port->name, port->device, &cq, &queue->verbs, &ring->cq);
+	int ret = rdmapmd_rq_create(&queue->rq, port->name, port->device, &request, &ring->cq);
 
-	if (port->args.rxq_pkt_pad_en && !rq.pad_end && ring->queue_id == 0)
+	if (port->args.rxq_pkt_pad_en && !request.pad_end && ring->queue_id == 0)
 		PMD_LOG(WARNING, port->name,
 			"rxq_pkt_pad_en is ignored: this NIC cannot pad frames.");
-	if (ret == 0)
-		ret = rdmapmd_rq_create(port->name, &queue->verbs, &rq, &queue->wq, &wqes);
-	queue->compressed = cq.mini_format != 0;
-	queue->wq_strips = queue->vlan_strip;
-	ring->wqes = wqes.buf;
-	ring->doorbell_record = wqes.dbrec;
+	queue->compressed = request.cq.mini_format != RDMAPMD_MINI_NONE;
+	queue->wq = queue->rq.wq;
+	ring->wqes = queue->rq.wqes;
+	ring->doorbell_record = queue->rq.doorbell_record;
 	return ret;
 }
 
 int
 rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
 {
-	struct rdmapmd_port *port = queue->port;
-	struct rdmapmd_rx_ring *ring = &queue->ring;
-	uint32_t segs = rdmapmd_rx_segments_for(ring, longest_frame(queue, port->data->mtu));
-	int ret = check_supply(queue);
-
-	if (ret == 0)
-		ret = rdmapmd_rx_lay_offloads(ring, rdmapmd_rxq_offloads(queue));
-	if (ret == 0 && rdmapmd_rx_wants_striding(port))
-		ret = rdmapmd_rx_lay_strides(ring, port, queue->size, queue->socket);
-	else if (ret == 0)
-		rdmapmd_rx_lay_mbufs(ring, queue->size, segs, queue->conf.rx_free_thresh);
-	if (ret == 0)
-		ret = pin_buffers(queue);
-	return ret != 0 ? ret : create_verbs(queue);
+	return rdmapmd_rx_lay_ring(queue) ?: pin_buffers(queue) ?: create_rq(queue);
 }
 
 /* For a queue that the NIC has let go of. */
@@ -249,35 +180,22 @@ rdmapmd_rxq_close(struct rdmapmd_rxq *queue)
 	if (queue == NULL)
 		return;
 	ring = &queue->ring;
-	stuck = rdmapmd_rq_destroy(ring->name, &queue->wq) != 0 && ring->started;
+	stuck = !rdmapmd_rq_destroy(&queue->rq) && ring->started;
 	if (stuck) {
 		PMD_LOG(ERR, ring->name,
 			"Rx queue %u cannot be destroyed, so its buffers stay with the NIC.",
 			ring->queue_id);
-		memset(queue->mbufs, 0, queue->size * sizeof(void *));
+		memset(queue->mbufs, 0, ((ring->mask + 1) << ring->log_segs) * sizeof(void *));
 		ring->started = ring->failed = false;
 		ring->refill_at = RX_REFILL_NEVER;
 	}
 	take_back_buffers(queue);
-	rdmapmd_queue_verbs_destroy(ring->name, &queue->verbs, &ring->cq);
+	rdmapmd_queue_verbs_destroy(ring->name, &queue->rq.verbs, &ring->cq);
 	ring->run_end = ring->cq.index;
 	forget_buffers(queue, !stuck);
 	if (queue->timer >= 0)
 		close(queue->timer);
 	queue->timer = -1;
-}
-
-/* The kernel loses VLAN stripping in the command that starts an RQ, so it follows on its own. */
-static int
-start_rq(struct rdmapmd_rxq *queue)
-{
-	int ret = rdmapmd_rq_start(queue->ring.name, queue->wq);
-
-	if (ret == 0 && queue->wq_strips != queue->vlan_strip)
-		ret = rdmapmd_rq_strip_vlan(queue->ring.name, queue->wq, queue->vlan_strip);
-	if (ret == 0)
-		queue->wq_strips = queue->vlan_strip;
-	return ret;
 }
 
 static int
@@ -301,6 +219,34 @@ report_shortage(struct rdmapmd_rxq *queue)
 			pool->name, rte_mempool_avail_count(pool), ring->queue_id, wanted);
 }
 
+/* An application may have pointed its mbufs at buffers of its own, which the NIC cannot reach. */
+static bool
+buffers_are_pinned(const struct rdmapmd_rx_ring *ring)
+{
+	uint32_t slots = rx_is_striding(ring) ? 0 : (ring->mask + 1) << ring->log_segs;
+
+	for (uint32_t i = 0; i < slots; i++) {
+		const struct rdmapmd_rx_segment *segment =
+			&ring->segments[i % RTE_BIT32(ring->log_segs)];
+		uintptr_t data = (uintptr_t)ring->mbufs[i]->buf_addr + segment->rearm.data_off;
+		const struct rdmapmd_mapping *range = rx_range(segment, data);
+
+		if (data < range->start || data + segment->len > range->end)
+			return false;
+	}
+	return true;
+}
+
+static int
+report_strays(struct rdmapmd_rx_ring *ring)
+{
+	rdmapmd_rx_halt(ring);
+	return PMD_FAIL(ENOTSUP, ring->name,
+			"the mbufs of Rx queue %u point at buffers outside their mempool. Make a "
+			"pool for such buffers with rte_pktmbuf_pool_create_extbuf().",
+			ring->queue_id);
+}
+
 int
 rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 {
@@ -309,9 +255,11 @@ rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 
 	if (!rdmapmd_rx_fill(ring))
 		return report_shortage(queue);
-	ret = start_rq(queue);
+	if (!buffers_are_pinned(ring))
+		return report_strays(ring);
+	ret = rdmapmd_rq_start(&queue->rq, queue->vlan_strip);
 	if (ret != 0) {
-		rdmapmd_rq_stop(ring->name, queue->wq);
+		rdmapmd_rq_stop(&queue->rq);
 		rdmapmd_rx_halt(ring);
 		return rdmapmd_verbs_failure(ring->name, "start a receive queue", ret);
 	}
@@ -323,7 +271,7 @@ rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 int
 rdmapmd_rxq_stop(struct rdmapmd_rxq *queue)
 {
-	int ret = rdmapmd_rq_stop(queue->ring.name, queue->wq);
+	int ret = rdmapmd_rq_stop(&queue->rq);
 
 	if (ret != 0)
 		return rdmapmd_verbs_failure(queue->ring.name, "stop a receive queue", ret);
@@ -334,10 +282,10 @@ rdmapmd_rxq_stop(struct rdmapmd_rxq *queue)
 int
 rdmapmd_rxq_reset(struct rdmapmd_rxq *queue)
 {
-	int ret = queue->wq != NULL ? rdmapmd_rq_stop(queue->ring.name, queue->wq) : -EINVAL;
+	int ret = rdmapmd_rq_stop(&queue->rq);
 
 	if (ret == 0)
-		ret = start_rq(queue);
+		ret = rdmapmd_rq_start(&queue->rq, queue->vlan_strip);
 	if (ret != 0 && !queue->reset_refused)
 		PMD_LOG(ERR, queue->ring.name,
 			"the device refuses to reset Rx queue %u: %s. The queue receives nothing "
@@ -350,58 +298,30 @@ rdmapmd_rxq_reset(struct rdmapmd_rxq *queue)
 int
 rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on)
 {
-	/* The firmware modifies only a queue that is ready. Any other waits for start_rq(). */
-	if (queue->ring.started && !queue->ring.failed && queue->wq_strips != on) {
-		int ret = rdmapmd_rq_strip_vlan(queue->ring.name, queue->wq, on);
+	/* A queue that is stopped or has failed learns of it when its RQ next starts. */
+	int ret = queue->ring.started && !queue->ring.failed ? rdmapmd_rq_strip_vlan(&queue->rq, on)
+							     : 0;
 
-		if (ret != 0)
-			return rdmapmd_verbs_failure(queue->ring.name, "change VLAN stripping",
-						     ret);
-		queue->wq_strips = on;
-	}
+	if (ret != 0)
+		return rdmapmd_verbs_failure(queue->ring.name, "change VLAN stripping", ret);
 	queue->vlan_strip = on;
 	return 0;
 }
 
-const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS] = {
-	[RX_EVENT_TOO_LONG] = "rx_too_long_errors",
-	[RX_EVENT_ERROR_CQE] = "rx_completion_errors",
-	[RX_EVENT_LOST_TO_RESET] = "rx_reset_dropped_packets",
-	[RX_EVENT_LOST_TO_STOP] = "rx_stop_dropped_packets",
-	[RX_EVENT_RESET] = "rx_queue_resets",
-	[RX_EVENT_RESET_REFUSED] = "rx_queue_resets_refused",
+enum {
+	BURST_STRIDING,
+	BURST_SCALAR
 };
 
-void
-rdmapmd_rxq_events(const struct rdmapmd_rxq *queue, uint64_t values[RDMAPMD_RX_EVENTS])
-{
-	memcpy(values, queue->ring.events, sizeof(queue->ring.events));
-}
-
-const char *const rdmapmd_rx_index_names[RDMAPMD_RX_INDICES] = {
-	"wqes", "wqes_posted", "wqes_consumed", "cqes", "cq_index", "failed"};
-
-void
-rdmapmd_rxq_indices(const struct rdmapmd_rxq *queue, uint32_t values[RDMAPMD_RX_INDICES])
-{
-	const struct rdmapmd_rx_ring *ring = &queue->ring;
-	uint32_t open = ring->cq.entries != NULL;
-	const uint32_t now[RDMAPMD_RX_INDICES] = {
-		open * (ring->mask + 1),    ring->posted,   ring->consumed,
-		open * (ring->cq.mask + 1), ring->cq.index, ring->failed};
-
-	memcpy(values, now, sizeof(now));
-}
-
 const struct rdmapmd_rx_burst rdmapmd_rxq_bursts[] = {
-	{"Scalar", rdmapmd_rx_burst_scalar, 0, RX_SUPPLY_MBUFS},
-	{"Striding", rdmapmd_rx_burst_striding, 0, RX_SUPPLY_STRIDING},
+	[BURST_STRIDING] = {"Striding", rdmapmd_rx_burst_striding, 0},
+	[BURST_SCALAR] = {"Scalar", rdmapmd_rx_burst_scalar, 0},
 #ifdef RDMAPMD_HAS_V128
-	{"Vector " RDMAPMD_V128_NAME, rdmapmd_rx_burst_128, 128, RX_SUPPLY_MBUFS},
+	{"Vector " RDMAPMD_V128_NAME, rdmapmd_rx_burst_128, 128},
 #endif
 #ifdef RTE_ARCH_X86_64
-	{"Vector AVX2", rdmapmd_rx_burst_avx2, 256, RX_SUPPLY_MBUFS},
-	{"Vector AVX512", rdmapmd_rx_burst_avx512, 512, RX_SUPPLY_MBUFS},
+	{"Vector AVX2", rdmapmd_rx_burst_avx2, 256},
+	{"Vector AVX512", rdmapmd_rx_burst_avx512, 512},
 #endif
 };
 
@@ -409,10 +329,21 @@ uint8_t
 rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port)
 {
 	unsigned int width = port->args.rx_vec_en ? rdmapmd_simd_width() : 0;
-	uint8_t supply = rdmapmd_rx_wants_striding(port) ? RX_SUPPLY_STRIDING : RX_SUPPLY_MBUFS;
 	uint8_t best = RTE_DIM(rdmapmd_rxq_bursts) - 1;
 
-	while (rdmapmd_rxq_bursts[best].width > width || rdmapmd_rxq_bursts[best].supply != supply)
+	if (rdmapmd_rx_wants_striding(port))
+		return BURST_STRIDING;
+	while (rdmapmd_rxq_bursts[best].width > width)
 		best--;
 	return best;
+}
+
+const char *
+rdmapmd_rxq_burst_name(const struct rdmapmd_rxq *queue)
+{
+	uint8_t burst = queue->port->rx_burst;
+
+	if (burst == BURST_STRIDING && !rx_is_striding(&queue->ring))
+		burst = BURST_SCALAR;
+	return rdmapmd_rxq_bursts[burst].name;
 }

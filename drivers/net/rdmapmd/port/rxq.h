@@ -9,9 +9,8 @@
 #include <stdalign.h>
 
 #include "nic/match.h"
-#include "nic/queue.h"
 #include "port.h"
-#include "rx/burst.h"
+#include "rx/rx.h"
 
 struct rdmapmd_rxq {
 	struct rdmapmd_rx_ring ring;
@@ -21,13 +20,12 @@ struct rdmapmd_rxq {
 	int socket;
 	uint16_t split; /* segments that the application described */
 	bool vlan_strip;
-	bool wq_strips; /* lags behind while the RQ is not ready */
 	bool reset_refused;
 	bool timer_set;
 	bool reconfigured; /* since its set-up, so that it will probably be set up again */
 	bool compressed;
-	struct rdmapmd_queue_verbs verbs;
-	struct ibv_wq *wq;
+	struct rdmapmd_rq rq;
+	void *wq;  /* until flow/ takes rq */
 	int timer; /* wakes a sleeping thread for a ring that needs polling, or is -1 */
 	uint32_t tunnel_rules[RDMAPMD_TUNNELS];
 	struct rdmapmd_counters baseline;
@@ -78,6 +76,9 @@ rdmapmd_queue_count_t rdmapmd_rx_queue_count(void *queue);
 int rdmapmd_rx_descriptor_status(void *queue, uint16_t offset);
 int rdmapmd_rx_monitor_addr(void *queue, struct rte_power_monitor_cond *condition);
 
+/* May the NIC have found the queue without a buffer since the last call, or could it now? */
+bool rdmapmd_rxq_ran_dry(struct rdmapmd_rxq *queue);
+
 /* The causes of a queue's drops, and its resets. They only grow. */
 extern const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS];
 void rdmapmd_rxq_events(const struct rdmapmd_rxq *queue, uint64_t values[RDMAPMD_RX_EVENTS]);
@@ -91,10 +92,10 @@ extern const struct rdmapmd_rx_burst {
 	const char *name;
 	eth_rx_burst_t run;
 	uint16_t width; /* of its vectors */
-	uint8_t supply;
 } rdmapmd_rxq_bursts[];
 
-/* The fastest burst that serves all of the port's open queues. */
+/* The fastest burst that serves any queue that the port can have. */
 uint8_t rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port);
+const char *rdmapmd_rxq_burst_name(const struct rdmapmd_rxq *queue);
 
 #endif

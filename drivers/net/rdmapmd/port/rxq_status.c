@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What an application may ask of an Rx queue between two bursts. */
+/* What can be asked of an Rx queue without changing it. */
 #include <rte_power_intrinsics.h>
 
 #include "rx/decode.h"
@@ -28,7 +28,7 @@ rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 	descriptor = offset >> ring->log_segs;
 	if (descriptor < rdmapmd_rx_waiting(ring, descriptor + 1))
 		return RTE_ETH_RX_DESC_DONE;
-	if (ring->log_strides != 0 ? ring->started : descriptor < ring->posted - ring->consumed)
+	if (rx_is_striding(ring) ? ring->started : descriptor < ring->posted - ring->consumed)
 		return RTE_ETH_RX_DESC_AVAIL;
 	return RTE_ETH_RX_DESC_UNAVAIL;
 }
@@ -39,8 +39,7 @@ rdmapmd_rx_descriptor_status(void *queue, uint16_t offset)
 static int
 has_arrived(const uint64_t op_own, const uint64_t opaque[RTE_POWER_MONITOR_OPAQUE_SZ])
 {
-	bool written =
-		(op_own & MLX5_CQE_OWNER_MASK) == opaque[MONITOR_OWNER] && op_own < HW_CQE_INVALID;
+	bool written = (op_own & HW_CQE_OWNER) == opaque[MONITOR_OWNER] && op_own < HW_CQE_INVALID;
 
 	return written || opaque[MONITOR_PENDING] ? -1 : 0;
 }
@@ -59,4 +58,45 @@ rdmapmd_rx_monitor_addr(void *queue, struct rte_power_monitor_cond *condition)
 	/* The rest of a compressed run is already there, and a starved ring needs polling. */
 	condition->opaque[MONITOR_PENDING] = rx_in_run(ring) || rx_needs_service(ring);
 	return 0;
+}
+
+/* A striding frame counts as a whole WQE here, which errs on the safe side. */
+bool
+rdmapmd_rxq_ran_dry(struct rdmapmd_rxq *queue)
+{
+	struct rdmapmd_rx_ring *ring = &queue->ring;
+	int32_t left = (int32_t)(ring->dry_at - ring->consumed);
+	bool dry = ring->started && (left <= 0 || rdmapmd_rx_waiting(ring, left) == (uint32_t)left);
+
+	return atomic_exchange(&ring->ran_dry, false) || dry;
+}
+
+const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS] = {
+	[RX_EVENT_TOO_LONG] = "rx_too_long_errors",
+	[RX_EVENT_ERROR_CQE] = "rx_completion_errors",
+	[RX_EVENT_LOST_TO_RESET] = "rx_reset_dropped_packets",
+	[RX_EVENT_LOST_TO_STOP] = "rx_stop_dropped_packets",
+	[RX_EVENT_RESET] = "rx_queue_resets",
+	[RX_EVENT_RESET_REFUSED] = "rx_queue_resets_refused",
+};
+
+void
+rdmapmd_rxq_events(const struct rdmapmd_rxq *queue, uint64_t values[RDMAPMD_RX_EVENTS])
+{
+	memcpy(values, queue->ring.events, sizeof(queue->ring.events));
+}
+
+const char *const rdmapmd_rx_index_names[RDMAPMD_RX_INDICES] = {
+	"wqes", "wqes_posted", "wqes_consumed", "cqes", "cq_index", "failed"};
+
+void
+rdmapmd_rxq_indices(const struct rdmapmd_rxq *queue, uint32_t values[RDMAPMD_RX_INDICES])
+{
+	const struct rdmapmd_rx_ring *ring = &queue->ring;
+	uint32_t open = ring->cq.entries != NULL;
+	const uint32_t now[RDMAPMD_RX_INDICES] = {
+		open * (ring->mask + 1),    ring->posted,   ring->consumed,
+		open * (ring->cq.mask + 1), ring->cq.index, ring->failed};
+
+	memcpy(values, now, sizeof(now));
 }

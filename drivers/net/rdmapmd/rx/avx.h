@@ -13,6 +13,8 @@ typedef __m256i rx_fields;
 #define fields_load(address) _mm256_loadu_si256((const __m256i *)(address))
 #define fields_store(address, fields) _mm256_storeu_si256((__m256i *)(address), fields)
 #define fields_add _mm256_add_epi32
+#define fields_or _mm256_or_si256
+#define fields_flags(fields) _mm256_extract_epi32(fields, 2)
 #define fields_word _mm256_extract_epi32
 #define SWAP_ADDRESSES               \
 	_mm256_broadcastsi128_si256( \
@@ -52,7 +54,7 @@ mini_fields(const struct hw_mini_cqe *mini)
 }
 
 static __rte_always_inline void
-post_four(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, uint64_t len_lkey,
+post_four(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, uint64_t len_lkey,
 	  uint64_t data_offset)
 {
 	__m256i mbufs = fields_load(source);

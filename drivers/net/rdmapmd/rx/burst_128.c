@@ -11,6 +11,7 @@ typedef struct halves {
 } rx_fields;
 
 #define Z (-1) /* a shuffle index that gives zero */
+#define fields_flags(fields) v128_lane32((fields).flags, 2)
 #define fields_word(fields, lane) v128_lane32((fields).rest, (lane)-4)
 
 static __rte_always_inline rx_fields
@@ -30,6 +31,12 @@ static __rte_always_inline rx_fields
 fields_add(rx_fields a, rx_fields b)
 {
 	return (struct halves){v128_add32(a.flags, b.flags), v128_add32(a.rest, b.rest)};
+}
+
+static __rte_always_inline rx_fields
+fields_or(rx_fields a, rx_fields b)
+{
+	return (struct halves){a.flags | b.flags, a.rest | b.rest};
 }
 
 static __rte_always_inline rx_fields
@@ -66,7 +73,7 @@ mini_fields(const struct hw_mini_cqe *mini)
 }
 
 static __rte_always_inline void
-post_two(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, v128 len_lkey,
+post_two(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, v128 len_lkey,
 	 v128 data_offset)
 {
 	v128 mbufs = v128_load(source);
@@ -79,7 +86,7 @@ post_two(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes,
 }
 
 static __rte_always_inline void
-post_four(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes, uint64_t len_lkey,
+post_four(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, uint64_t len_lkey,
 	  uint64_t data_offset)
 {
 	post_two(source, slots, wqes, v128_from64(len_lkey, len_lkey),

@@ -66,8 +66,8 @@ minis_fields(const struct hw_mini_cqe *minis, __m256i shared, __m256i *eight)
 }
 
 static __rte_always_inline void
-post_eight(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes,
-	   uint64_t len_lkey, uint64_t data_offset)
+post_eight(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, uint64_t len_lkey,
+	   uint64_t data_offset)
 {
 	const __mmask8 addresses = 0xaa;
 	const __m512i rest = _mm512_set1_epi64(len_lkey);

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The reference Rx burst, for any CPU. The vector bursts leave error CQEs to it. */
-#include "burst.h"
 #include "decode.h"
-#include "mbufs.h"
 #include "prefetch.h"
 #include "supply.h"
 
@@ -12,6 +10,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, un
 	struct rx_completion completion;
 	size_t prefetched = rx_prefetch_early(ring, features);
 	unsigned int received = 0;
+	uint64_t flags = 0;
 
 	while (received < count && rx_poll(ring, &completion, features, true)) {
 		size_t slot = (ring->consumed & ring->mask) << ring->log_segs;
@@ -23,7 +22,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, un
 			rx_advance(ring);
 			if (ring->failed)
 				break;
-			rdmapmd_mbufs_put(ring, slot);
+			rdmapmd_rx_free_slot(ring, slot);
 			ring->consumed++;
 			continue;
 		}
@@ -32,10 +31,13 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, un
 		if (features & RX_SEGMENTS)
 			rx_chain(ring, &ring->mbufs[slot], len);
 		pkts[received++] = mbuf;
+		flags |= completion.info.ol_flags;
 		ring->counters.bytes += len;
 		rx_advance(ring);
 		ring->consumed++;
 	}
+	if (unlikely(flags & RX_DOUBTS))
+		rdmapmd_rx_verify(pkts, received);
 	ring->counters.packets += received;
 	ring->expected = received;
 	rx_prefetch_late(ring, pkts, prefetched, received);
@@ -55,5 +57,7 @@ rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count)
 						  : receive(ring, pkts, count, rx_features(ring));
 	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
+	if (received != 0 && !rx_has_completion(ring))
+		rx_caught_up(ring);
 	return received;
 }

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Rx burst for striding WQEs. */
+/* The Rx burst for striding WQEs. A queue of the port that cannot stride gets the scalar one. */
 #include <rte_memcpy.h>
 
-#include "burst.h"
 #include "decode.h"
-#include "mbufs.h"
 #include "prefetch.h"
 #include "striding.h"
 #include "supply.h"
@@ -26,7 +24,7 @@ lend(struct rdmapmd_rx_ring *ring, struct rte_mbuf *mbuf, uint32_t byte_count, c
 	struct rte_mbuf_ext_shared_info *loan = &buffer->loans[buffer->lent];
 
 	if (HW_STRIDING_LEN(byte_count) + RTE_PKTMBUF_HEADROOM > room || room > UINT16_MAX ||
-	    RTE_MBUF_HAS_EXTBUF(mbuf) || (buffer->lent == 0 && !rdmapmd_striding_has_spare(ring)))
+	    (buffer->lent == 0 && !rdmapmd_striding_has_spare(ring)))
 		return false;
 	rte_mbuf_ext_refcnt_set(loan, 2);
 	buffer->lent++;
@@ -49,7 +47,7 @@ copy_chain(struct rdmapmd_rx_ring *ring, struct rte_mbuf *head, const char *data
 	head->data_len = ring->segments[0].len;
 	memcpy(rte_pktmbuf_mtod(head, void *), data, head->data_len);
 	for (uint32_t copied = head->data_len; copied < head->pkt_len; tail = mbuf) {
-		if (rdmapmd_mbufs_get(ring->pool, &mbuf, 1) != 0) {
+		if (rdmapmd_rx_get_mbufs(ring->pool, &mbuf, 1) != 0) {
 			rte_pktmbuf_free(head->next);
 			head->next = NULL;
 			head->nb_segs = 1;
@@ -100,6 +98,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 	char *strides = current_strides(ring);
 	struct rte_mbuf **next = pkts;
 	struct rx_completion completion;
+	uint64_t flags = 0;
 
 	while (next < pkts + count && rx_poll(ring, &completion, features, false)) {
 		if (unlikely(completion.info.error != 0)) {
@@ -125,6 +124,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 				break;
 			}
 			next += got;
+			flags |= completion.info.ol_flags;
 			ring->counters.bytes += got != 0 ? len : 0;
 		}
 		rx_advance(ring);
@@ -136,6 +136,8 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 		}
 	}
 	ring->striding->used_strides = RTE_BIT32(ring->log_strides) - strides_left;
+	if (unlikely(flags & RX_DOUBTS))
+		rdmapmd_rx_verify(pkts, next - pkts);
 	return next - pkts;
 }
 
@@ -155,9 +157,9 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 		struct rte_mbuf **mbufs = &pkts[received];
 		size_t filled;
 
-		if (unlikely(rdmapmd_mbufs_get(ring->pool, mbufs, batch) != 0)) {
+		if (unlikely(rdmapmd_rx_get_mbufs(ring->pool, mbufs, batch) != 0)) {
 			batch = 1;
-			if (rdmapmd_mbufs_get(ring->pool, mbufs, 1) != 0) {
+			if (rdmapmd_rx_get_mbufs(ring->pool, mbufs, 1) != 0) {
 				ring->counters.no_mbuf += rx_has_completion(ring);
 				break;
 			}
@@ -181,11 +183,13 @@ rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count)
 	struct rdmapmd_rx_ring *ring = queue;
 	uint16_t received = 0;
 
-	if (unlikely(ring == NULL))
-		return 0;
+	if (unlikely(ring == NULL || !rx_is_striding(ring)))
+		return rdmapmd_rx_burst_scalar(queue, pkts, count);
 	if (rx_has_completion(ring) && !ring->failed)
 		received = receive(ring, pkts, count);
 	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
+	if (received != 0 && !rx_has_completion(ring))
+		rx_caught_up(ring);
 	return received;
 }

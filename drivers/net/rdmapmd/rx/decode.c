@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "decode.h"
 
+#include <pthread.h>
+
 #include "os/log.h"
 
 struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
@@ -15,9 +17,9 @@ packet_type_of(unsigned int headers)
 	uint16_t type = RTE_PTYPE_L2_ETHER;
 	unsigned int l4 = HW_HDR_L4(headers);
 
-	if (HW_HDR_L3(headers) == MLX5_CQE_L3_HDR_TYPE_IPV4)
+	if (HW_HDR_L3(headers) == HW_L3_IPV4)
 		type |= RTE_PTYPE_L3_IPV4_EXT_UNKNOWN;
-	else if (HW_HDR_L3(headers) == MLX5_CQE_L3_HDR_TYPE_IPV6)
+	else if (HW_HDR_L3(headers) == HW_L3_IPV6)
 		type |= RTE_PTYPE_L3_IPV6_EXT_UNKNOWN;
 	else
 		return type;
@@ -47,44 +49,72 @@ tunnel_type_of(uint32_t outer, uint32_t inner)
 	return type;
 }
 
-RTE_INIT(rdmapmd_rx_init_header_infos)
+/* A queue without checksum offload does not heed HW_HDR_L2_OK, and so has no doubts. */
+static uint16_t
+flags_of(unsigned int headers, uint16_t type)
+{
+	uint16_t l4 = type & RTE_PTYPE_L4_MASK;
+	bool doubts = headers & HW_HDR_L2_OK;
+	uint16_t flags = 0;
+
+	if (headers & HW_HDR_VLAN_STRIPPED)
+		flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
+	if (headers & HW_HDR_L3_OK)
+		flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
+	else if (doubts && RTE_ETH_IS_IPV4_HDR(type))
+		flags |= RTE_MBUF_F_RX_IP_CKSUM_BAD;
+	if (headers & HW_HDR_L4_OK)
+		flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
+	else if (doubts && (l4 == RTE_PTYPE_L4_TCP || l4 == RTE_PTYPE_L4_UDP))
+		flags |= RTE_MBUF_F_RX_L4_CKSUM_BAD;
+	return flags;
+}
+
+static void
+fill_tables(void)
 {
 	for (unsigned int headers = 0; headers <= HW_HDR_MASK; headers++) {
-		struct rdmapmd_rx_header_info *info = &rdmapmd_rx_header_infos[headers];
 		uint16_t type = packet_type_of(headers);
 
-		info->packet_type = type;
-		if (headers & HW_HDR_VLAN_STRIPPED)
-			info->ol_flags |= RTE_MBUF_F_RX_VLAN | RTE_MBUF_F_RX_VLAN_STRIPPED;
-		/* A clear bit may mean "wrong" or "not checked", so it never gives BAD. */
-		if (headers & HW_HDR_L3_OK)
-			info->ol_flags |= RTE_MBUF_F_RX_IP_CKSUM_GOOD;
-		if (headers & HW_HDR_L4_OK)
-			info->ol_flags |= RTE_MBUF_F_RX_L4_CKSUM_GOOD;
-		if (headers > UINT8_MAX)
-			continue;
-		rdmapmd_rx_tunnel_ptypes[0][headers] =
+		rdmapmd_rx_header_infos[headers] =
+			(struct rdmapmd_rx_header_info){flags_of(headers, type), type};
+		rdmapmd_rx_tunnel_ptypes[0][(uint8_t)headers] =
 			tunnel_type_of(RTE_PTYPE_L3_IPV4_EXT_UNKNOWN, type);
-		rdmapmd_rx_tunnel_ptypes[1][headers] =
+		rdmapmd_rx_tunnel_ptypes[1][(uint8_t)headers] =
 			tunnel_type_of(RTE_PTYPE_L3_IPV6_EXT_UNKNOWN, type);
 	}
+}
+
+void
+rdmapmd_rx_init(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, fill_tables);
+}
+
+/* Until probe calls it. */
+RTE_INIT(rdmapmd_rx_init_early)
+{
+	rdmapmd_rx_init();
 }
 
 void
 rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error)
 {
 	uint8_t syndrome = error;
-	bool too_long = syndrome == MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR;
+	bool too_long = syndrome == HW_SYNDROME_TOO_LONG;
 
 	/* A flushed WQE held no frame. */
-	if (syndrome != MLX5_CQE_SYNDROME_WR_FLUSH_ERR) {
+	if (syndrome != HW_SYNDROME_FLUSHED) {
 		ring->counters.errors++;
 		ring->events[too_long ? RX_EVENT_TOO_LONG : RX_EVENT_ERROR_CQE]++;
 	}
 	if (too_long && ring->events[RX_EVENT_TOO_LONG] == 1)
 		PMD_LOG(WARNING, ring->name,
-			"Rx queue %u dropped a frame longer than its buffers. Set the MTU and use "
-			"larger mbufs or scatter. Later ones are only counted in ierrors.",
+			"Rx queue %u dropped a frame longer than its buffers. Use larger mbufs, or "
+			"enable scatter and start the port again. Later ones are only counted in "
+			"ierrors.",
 			ring->queue_id);
 	else if (!too_long && !ring->failed && !ring->logged_error)
 		PMD_LOG(ERR, ring->name,
@@ -93,7 +123,7 @@ rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error)
 			ring->queue_id, syndrome);
 	ring->logged_error |= !too_long;
 	/* A striding WQE's error does not say how many strides it used. */
-	if (too_long && ring->log_strides == 0)
+	if (too_long && !rx_is_striding(ring))
 		return;
 	ring->failed = true;
 	ring->refill_at = RX_REFILL_NOW;

@@ -28,6 +28,12 @@ extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3
  */
 extern uint32_t rdmapmd_rx_tunnel_ptypes[2][UINT8_MAX + 1];
 
+/* The table gives these flags where the NIC may have found a checksum wrong. */
+#define RX_DOUBTS (RTE_MBUF_F_RX_IP_CKSUM_BAD | RTE_MBUF_F_RX_L4_CKSUM_BAD)
+
+/* Clear those flags in whole packets, except where the checksum really is wrong. */
+void rdmapmd_rx_verify(struct rte_mbuf *const *pkts, size_t count);
+
 /* Count an error CQE, and fail the ring unless it cost only its WQE. */
 void rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error);
 
@@ -98,6 +104,8 @@ rx_read_info(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe, unsig
 
 	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
 		info.packet_type = rx_tunnel_ptype(ring, cqe);
+	if ((features & RX_HASH) && cqe->hash_type != 0)
+		info.ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
 	if (features & RX_MARK)
 		rx_read_mark(cqe, &info.ol_flags, &info.mark);
 	return info;
@@ -137,15 +145,16 @@ rx_poll(struct rdmapmd_rx_ring *ring, struct rx_completion *completion, unsigned
 		*completion = (struct rx_completion){
 			rx_read_info(ring, cqe, features), cqe, rte_be_to_cpu_32(cqe->byte_count),
 			rte_be_to_cpu_32(cqe->hash), rte_be_to_cpu_16(cqe->index)};
-		if (likely((cqe->op_own & ~(MLX5_CQE_OWNER_MASK | HW_CQE_SOLICITED)) ==
-			   HW_CQE_RECEIVED))
+		if (likely((cqe->op_own & ~(HW_CQE_OWNER | HW_CQE_SOLICITED)) == HW_CQE_RECEIVED))
 			return true;
-		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != MLX5_CQE_RESP_SEND))
+		if (unlikely(HW_CQE_OPCODE(cqe->op_own) != HW_CQE_OPCODE(HW_CQE_RECEIVED)))
 			completion->info.error = RX_ERROR | cqe->syndrome;
 		if (unlikely(rx_run_length(ring, cqe) == 0)) {
 			completion->info.error |= RX_ERROR;
 			return true;
 		}
+		if (!minis_have_hash)
+			completion->info.ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 		rx_run_begin(ring, completion->info, index, completion->byte_count);
 	}
 	if ((index - ring->run_start) % HW_MINIS == 0)
@@ -183,18 +192,14 @@ static __rte_always_inline void
 rx_describe(const struct rdmapmd_rx_ring *ring, const struct rx_completion *completion,
 	    unsigned int features, uint32_t len, struct rte_mbuf *mbuf)
 {
-	uint64_t ol_flags = ring->mbuf_template.ol_flags | completion->info.ol_flags;
-
 	if (unlikely(features != 0)) {
-		if ((features & RX_HASH) && completion->hash != 0)
-			ol_flags |= RTE_MBUF_F_RX_RSS_HASH;
 		mbuf->hash.fdir.hi = completion->info.mark;
 		if (features & RX_TIMESTAMP)
 			rx_stamp(ring, completion->cqe, mbuf);
 	}
 	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, data_off)), &ring->mbuf_template.rearm,
 	       sizeof(ring->mbuf_template.rearm));
-	mbuf->ol_flags = ol_flags;
+	mbuf->ol_flags = ring->mbuf_template.ol_flags | completion->info.ol_flags;
 	mbuf->packet_type = completion->info.packet_type;
 	mbuf->pkt_len = len;
 	mbuf->data_len = len;

@@ -4,8 +4,8 @@ sources += files(
         'burst_128.c',
         'burst_scalar.c',
         'burst_striding.c',
+        'checksum.c',
         'decode.c',
-        'mbufs.c',
         'striding.c',
         'supply.c',
 )

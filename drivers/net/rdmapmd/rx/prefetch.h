@@ -41,7 +41,7 @@ static __rte_always_inline size_t
 rx_prefetch_early(const struct rdmapmd_rx_ring *ring, unsigned int features)
 {
 	const size_t count = rx_expected(ring);
-	const struct mlx5_wqe_data_seg *wqes = &ring->wqes[ring->posted & ring->mask];
+	const struct hw_data_seg *wqes = &ring->wqes[ring->posted & ring->mask];
 	struct rte_mbuf *const *mbufs = &ring->mbufs[ring->consumed & ring->mask];
 
 	if (ring->expected <= 4)

@@ -9,7 +9,7 @@
 
 #include "mem/registry.h"
 #include "nic/counters.h"
-#include "nic/cq.h"
+#include "nic/rq.h"
 #include "os/trace.h"
 
 /* Per-packet work that most queues can skip. Steering turns the first two on while running. */
@@ -19,6 +19,8 @@
 #define RX_SEGMENTS (1u << 3) /* a WQE has several */
 
 /* A MARK action's flow tag is its id plus 1. 0 means no tag too. */
+#define RX_TAG_OF_MARK(id) ((id) + 1)
+#define RX_MARK_OF_TAG(tag) ((tag)-1)
 #define RX_TAG_FLAG (HW_FLOW_TAG_MASK - 1)
 #define RX_TAG_NONE HW_FLOW_TAG_MASK
 
@@ -33,12 +35,6 @@
 /* Values of refill_at that are no thresholds. */
 #define RX_REFILL_NOW 0u
 #define RX_REFILL_NEVER UINT32_MAX
-
-/* Where a ring's buffers come from. It is a number, which holds in every process. */
-enum rdmapmd_rx_supply {
-	RX_SUPPLY_MBUFS,
-	RX_SUPPLY_STRIDING,
-};
 
 /* The first two add up to a queue's errors, and the next two to what it missed. */
 enum rdmapmd_rx_event {
@@ -85,6 +81,7 @@ struct rdmapmd_rx_info {
  * the rest of a compressed run. The counters run free.
  */
 struct __rte_cache_aligned rdmapmd_rx_ring {
+	/* Hot. An empty poll reads only the first cache line. */
 	struct rdmapmd_cq cq;
 	struct rte_mbuf **mbufs; /* by WQE, then segment */
 	uint32_t consumed;
@@ -97,7 +94,6 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	uint16_t expected; /* packets in the last burst that had any */
 	bool failed;
 	uint8_t log_segs;
-
 	/* Bytes 16 to 47 of an mbuf before the packet's own values are added. */
 	struct {
 		uint64_t rearm;
@@ -107,47 +103,71 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 		uint32_t data_len; /* likewise; the VLAN tag is its upper half */
 		uint32_t hash;
 	} mbuf_template;
-	struct mlx5_wqe_data_seg *wqes;
+	struct hw_data_seg *wqes;
 	volatile rte_be32_t *doorbell_record;
 	struct rte_mempool *pool; /* of the first segment */
-	uint32_t data_offset;	  /* from an mbuf to its data if that is constant, or 0 */
-	uint32_t header_mask;	  /* the HW_HDR_* bits to report */
-	uint64_t len_lkey; /* the first half of every WQE, if the vector refill can write them; or 0
-			    */
+	uint32_t header_mask;	  /* the HW_HDR_* bits to heed */
+	uint32_t dry_at;	  /* see rx_caught_up() */
+	struct rdmapmd_counters counters;
+	_Atomic uint32_t tunnel_ptype; /* of the tunnel rules that lead here, if they agree */
+	int timestamp_offset;
 
-	/* Copies from the compressed run being read, so that each CQ slot can go back at once. */
+	/* Memos of the pool's layout. 0 is always right, and only slower. */
+	uint32_t data_offset; /* from an mbuf to its data */
+	uint64_t len_lkey;    /* the first half of every WQE */
+	/* Memos of the compressed run being read, so that each CQ slot can go back at once. */
 	struct hw_mini_cqe minis[HW_MINIS];
 	struct rdmapmd_rx_info run;
-	struct rdmapmd_counters counters;
 
+	/* Cold, except for the scalar and striding bursts. */
+	struct rdmapmd_striding *striding;
 	uint32_t refill_threshold;
-	_Atomic uint32_t tunnel_ptype; /* of the tunnel rules that lead here, if they agree */
-	uint8_t supply;		       /* enum rdmapmd_rx_supply */
-	uint8_t log_strides;	       /* a WQE holds so many frames at most */
+	uint8_t log_strides; /* a WQE holds so many frames at most */
 	uint8_t log_stride_size;
 	uint8_t crc_len;
 	bool scatter;
 	bool started;
 	bool logged_error;
-	int timestamp_offset;
-	uint64_t next_reset;
-	struct rdmapmd_striding *striding;
-	const char *name;
+	atomic_bool ran_dry;
 	uint16_t port_id;
 	uint16_t queue_id;
+	uint64_t next_reset;
+	const char *name;
 	struct rdmapmd_rx_segment segments[RX_MAX_SEGS];
 	uint64_t events[RDMAPMD_RX_EVENTS];
 };
 
-static inline rte_be32_t
-rx_lkey(const struct rdmapmd_rx_segment *segment, uintptr_t address)
+#define RX_LINE(field) (offsetof(struct rdmapmd_rx_ring, field) / RTE_CACHE_LINE_MIN_SIZE)
+static_assert(RX_LINE(log_segs) == 0 && RX_LINE(mbuf_template) == 1 && RX_LINE(dry_at) == 1, "hot");
+static_assert(RX_LINE(counters) == 2 && RX_LINE(len_lkey) == 2 && RX_LINE(minis) == 3, "memos");
+static_assert(RX_LINE(run) == 4 && RX_LINE(name) == 4 && RX_LINE(segments) == 5, "cold");
+
+/* Each process calls this at probe, before its first burst. */
+void rdmapmd_rx_init(void);
+
+/* The bursts. The queue is NULL if its set-up was refused, or never made. */
+uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_rx_burst_128(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);
+
+static __rte_always_inline bool
+rx_is_striding(const struct rdmapmd_rx_ring *ring)
+{
+	return ring->log_strides != 0;
+}
+
+/* The range that holds @address, if one does. */
+static inline const struct rdmapmd_mapping *
+rx_range(const struct rdmapmd_rx_segment *segment, uintptr_t address)
 {
 	const struct rdmapmd_mapping *found = segment->ranges;
 
 	for (uint32_t count = segment->range_count; unlikely(count > 1); count -= count / 2)
 		if (found[count / 2].start <= address)
 			found += count / 2;
-	return found->lkey;
+	return found;
 }
 
 static __rte_always_inline uint32_t
@@ -163,11 +183,26 @@ rx_needs_service(const struct rdmapmd_rx_ring *ring)
 	return rx_vacant(ring) >= ring->refill_at;
 }
 
+/*
+ * A burst found the CQ empty. Before the NIC can lack a buffer, it must use all that are posted
+ * now, so the next such burst can tell whether that may have happened.
+ */
+static __rte_always_inline void
+rx_caught_up(struct rdmapmd_rx_ring *ring)
+{
+	if (unlikely((int32_t)(ring->consumed - ring->dry_at) >= 0))
+		atomic_store_explicit(&ring->ran_dry, true, memory_order_relaxed);
+	ring->dry_at = ring->posted;
+}
+
 static __rte_always_inline void
 rx_publish(struct rdmapmd_rx_ring *ring)
 {
-	/* The CQ must have room, and the WQEs be written, before the NIC may use them. */
 	cq_release(&ring->cq);
+	/*
+	 * The NIC may use a WQE as soon as the record covers it. By then the WQE must be written
+	 * [rdma-core's mlx5_post_wq_recv], and the CQ have room for its completion.
+	 */
 	rte_io_wmb();
 	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
 	rdmapmd_trace_rx_doorbell(ring->port_id, ring->queue_id, ring->posted, ring->cq.index);

@@ -7,8 +7,6 @@
 
 #include <rte_malloc.h>
 
-#include "nic/wqe.h"
-
 #define BUFFERS_PER_WQE 4
 
 /* Those whose queues are gone, while the application still holds their mbufs. */
@@ -39,9 +37,9 @@ list_buffer(struct rte_mempool *pool, void *arg, void *buffer, unsigned int inde
 	striding->buffers[place] = buffer;
 }
 
-/* Returns whether all are free. */
-static bool
-list_buffers(struct rdmapmd_striding *striding)
+/* There is a free buffer for each WQE, since none is lent without a spare. */
+bool
+rdmapmd_striding_list(struct rdmapmd_striding *striding)
 {
 	bool all_free;
 
@@ -82,7 +80,7 @@ rdmapmd_striding_create(uint32_t wqes, uint8_t log_strides, uint8_t log_stride_s
 		rte_free(striding);
 		return NULL;
 	}
-	list_buffers(striding);
+	rdmapmd_striding_list(striding);
 	return striding;
 }
 
@@ -94,7 +92,7 @@ rdmapmd_striding_release(struct rdmapmd_striding *striding)
 		SLIST_INSERT_HEAD(&released, striding, link);
 	for (struct rdmapmd_striding **next = &SLIST_FIRST(&released); *next != NULL;) {
 		striding = *next;
-		if (list_buffers(striding)) {
+		if (rdmapmd_striding_list(striding)) {
 			*next = SLIST_NEXT(striding, link);
 			rte_mempool_free(striding->pool);
 			rte_free(striding);
@@ -105,7 +103,7 @@ rdmapmd_striding_release(struct rdmapmd_striding *striding)
 	pthread_mutex_unlock(&released_lock);
 }
 
-uint32_t
+void
 rdmapmd_striding_post(struct rdmapmd_rx_ring *ring)
 {
 	const struct rdmapmd_striding *striding = ring->striding;
@@ -114,18 +112,10 @@ rdmapmd_striding_post(struct rdmapmd_rx_ring *ring)
 		uint32_t slot = ring->posted & ring->mask;
 		uintptr_t data = (uintptr_t)striding->buffers[slot] + striding->data_offset;
 
-		((struct hw_striding_wqe *)ring->wqes)[slot].data = (struct mlx5_wqe_data_seg){
+		((struct hw_stride_wqe *)ring->wqes)[slot].data = (struct hw_data_seg){
 			rte_cpu_to_be_32(RTE_BIT32(ring->log_strides + ring->log_stride_size)),
-			rx_lkey(ring->segments, data), rte_cpu_to_be_64(data)};
+			rx_range(ring->segments, data)->lkey, rte_cpu_to_be_64(data)};
 	}
-	return 0;
-}
-
-/* There is a free buffer for each WQE, since none is lent without a spare. */
-void
-rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring)
-{
-	list_buffers(ring->striding);
 }
 
 static void

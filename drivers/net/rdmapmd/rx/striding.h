@@ -33,8 +33,9 @@ struct rdmapmd_striding *rdmapmd_striding_create(uint32_t wqes, uint8_t log_stri
 						 uint8_t log_stride_size, int socket);
 void rdmapmd_striding_release(struct rdmapmd_striding *striding);
 
-uint32_t rdmapmd_striding_post(struct rdmapmd_rx_ring *ring);
-void rdmapmd_striding_empty(struct rdmapmd_rx_ring *ring);
+/* Start over, with free buffers for the WQEs. Returns whether the spare ones are free too. */
+bool rdmapmd_striding_list(struct rdmapmd_striding *striding);
+void rdmapmd_striding_post(struct rdmapmd_rx_ring *ring);
 
 /* May the current buffer be lent? */
 bool rdmapmd_striding_has_spare(struct rdmapmd_rx_ring *ring);

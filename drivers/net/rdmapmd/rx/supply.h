@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeping a ring supplied with buffers, wherever they come from. */
+/* Keeping a ring supplied with buffers. */
 #ifndef RDMAPMD_RX_SUPPLY_H
 #define RDMAPMD_RX_SUPPLY_H
 
@@ -17,5 +17,11 @@ void rdmapmd_rx_halt(struct rdmapmd_rx_ring *ring);
 
 /* A process died at any point of a burst. Have the next burst reset the ring. */
 void rdmapmd_rx_orphaned(struct rdmapmd_rx_ring *ring);
+
+/* rte_mempool_get_bulk(), out of line. */
+int rdmapmd_rx_get_mbufs(struct rte_mempool *pool, struct rte_mbuf **mbufs, unsigned int count);
+
+/* Free the mbuf in @slot, if it has one. */
+void rdmapmd_rx_free_slot(struct rdmapmd_rx_ring *ring, size_t slot);
 
 #endif

@@ -10,9 +10,7 @@
 #ifndef RDMAPMD_RX_VECTOR_H
 #define RDMAPMD_RX_VECTOR_H
 
-#include "burst.h"
 #include "decode.h"
-#include "mbufs.h"
 #include "mem/cache.h"
 #include "prefetch.h"
 #include "supply.h"
@@ -41,8 +39,8 @@ minis_fields(const struct hw_mini_cqe *minis, rx_fields shared, rx_fields *eight
 }
 
 static __rte_always_inline void
-post_eight(void **source, struct rte_mbuf **slots, struct mlx5_wqe_data_seg *wqes,
-	   uint64_t len_lkey, uint64_t data_offset)
+post_eight(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, uint64_t len_lkey,
+	   uint64_t data_offset)
 {
 	post_four(source, slots, wqes, len_lkey, data_offset);
 	post_four(source + 4, slots + 4, wqes + 4, len_lkey, data_offset);
@@ -59,9 +57,11 @@ struct span {
 	uint32_t index; /* of its first CQE */
 	uint8_t plain;	/* op_own of an uncompressed packet in this pass, if it were solicited */
 	unsigned int features; /* a constant: those that this code can serve */
-	rte_be32_t no_hash;    /* 0, unless the template has no flag to clear: then a rare value */
+	uint8_t no_hash; /* 0, unless the template has no flag to clear: then a reserved hash type
+			  */
 	rx_fields mbuf_template;
-	rx_fields sum;
+	rx_fields sum; /* of its packets' fields, for their bytes */
+	rx_fields any; /* and their union, for their flags */
 };
 
 static __rte_always_inline struct rte_mbuf **
@@ -71,15 +71,13 @@ slots_at(const struct span *span, size_t i)
 }
 
 static __rte_always_inline struct rte_mbuf *
-fill_mbuf(const struct span *span, struct rte_mbuf **slots, rx_fields fields, rte_be32_t hash)
+fill_mbuf(const struct span *span, struct rte_mbuf **slots, rx_fields fields)
 {
 	struct rte_mbuf *mbuf = *slots;
 
 	/* A slot that is stale or past the ring's end only wastes the prefetch. */
 	rte_prefetch0_write(slots[RX_PREFETCH_AHEAD / 2]);
 	fields_store(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
-	if ((span->features & RX_HASH) && unlikely(hash == span->no_hash))
-		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	if (span->features & RX_SEGMENTS)
 		rx_chain(span->ring, slots, fields_word(fields, PKT_LEN_LANE));
 	return mbuf;
@@ -91,10 +89,13 @@ take_cqe(struct span *span, size_t i, uint32_t header_mask, bool stamp)
 	const struct hw_cqe *cqe = &span->cqes[i];
 	rx_fields fields = fields_add(plain_fields(cqe, header_mask, span->features & RX_HASH),
 				      span->mbuf_template);
-	struct rte_mbuf *mbuf = fill_mbuf(span, slots_at(span, i), fields, cqe->hash);
+	struct rte_mbuf *mbuf = fill_mbuf(span, slots_at(span, i), fields);
 
 	span->pkts[i] = mbuf;
 	span->sum = fields_add(span->sum, fields);
+	span->any = fields_or(span->any, fields);
+	if ((span->features & RX_HASH) && unlikely(cqe->hash_type == span->no_hash))
+		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	if (unlikely(cqe->tunnel & HW_TUNNEL_PRESENT))
 		mbuf->packet_type = rx_tunnel_ptype(span->ring, cqe);
 	if (span->features & RX_MARK)
@@ -105,7 +106,7 @@ take_cqe(struct span *span, size_t i, uint32_t header_mask, bool stamp)
 
 /* How the op_own at position @i differs from a plain packet's. */
 static __rte_always_inline uint8_t
-oddity(const struct span *span, size_t i)
+op_own_diff(const struct span *span, size_t i)
 {
 	return (cqe_op_own(&span->cqes[i]) | HW_CQE_SOLICITED) ^ span->plain;
 }
@@ -119,11 +120,11 @@ take_plain(struct span *span, size_t i)
 		(span->features & RX_TIMESTAMP) &&
 		(!(span->features & RX_SEGMENTS) || (rx_features(span->ring) & RX_TIMESTAMP));
 
-	if (i < span->count && oddity(span, i) != 0)
+	if (i < span->count && op_own_diff(span, i) != 0)
 		return i;
 	/* The rest of a CQE must not be read before its owner bit. On Arm that barrier is dear. */
-	for (; i + 4 <= span->count && oddity(span, i) == 0 && oddity(span, i + 1) == 0 &&
-	       oddity(span, i + 2) == 0 && oddity(span, i + 3) == 0;
+	for (; i + 4 <= span->count && op_own_diff(span, i) == 0 && op_own_diff(span, i + 1) == 0 &&
+	       op_own_diff(span, i + 2) == 0 && op_own_diff(span, i + 3) == 0;
 	     i += 4) {
 		rte_io_rmb();
 		take_cqe(span, i, header_mask, stamp);
@@ -131,7 +132,7 @@ take_plain(struct span *span, size_t i)
 		take_cqe(span, i + 2, header_mask, stamp);
 		take_cqe(span, i + 3, header_mask, stamp);
 	}
-	for (; i < span->count && oddity(span, i) == 0; i++) {
+	for (; i < span->count && op_own_diff(span, i) == 0; i++) {
 		rte_io_rmb();
 		take_cqe(span, i, header_mask, stamp);
 	}
@@ -139,10 +140,9 @@ take_plain(struct span *span, size_t i)
 }
 
 static __rte_always_inline struct rte_mbuf *
-take_mini(const struct span *span, struct hw_cqe *cqe, struct rte_mbuf **slots, rx_fields fields,
-	  const struct hw_mini_cqe *mini)
+take_mini(const struct span *span, struct hw_cqe *cqe, struct rte_mbuf **slots, rx_fields fields)
 {
-	struct rte_mbuf *mbuf = fill_mbuf(span, slots, fields, mini->hash);
+	struct rte_mbuf *mbuf = fill_mbuf(span, slots, fields);
 
 	if (span->features & RX_MARK)
 		mbuf->hash.fdir.hi = span->ring->run.mark;
@@ -161,7 +161,7 @@ take_eight(struct span *span, size_t i, const struct hw_mini_cqe *minis, rx_fiel
 	span->sum = fields_add(span->sum, minis_fields(minis, shared, eight));
 	fields_store(&span->pkts[i], fields_load(&slots[0]));
 	fields_store(&span->pkts[i + 4], fields_load(&slots[4]));
-#define STEP(j) take_mini(span, &cqes[j], &slots[j], eight[j], &minis[j])
+#define STEP(j) take_mini(span, &cqes[j], &slots[j], eight[j])
 	RX_EIGHT_TIMES(STEP);
 #undef STEP
 }
@@ -172,11 +172,12 @@ take_run(struct span *span, size_t i)
 {
 	struct rdmapmd_rx_ring *ring = span->ring;
 	const rx_fields shared =
-		fields_add(span->mbuf_template,
+		fields_add(fields_load(&ring->mbuf_template),
 			   fields_of(ring->run.ol_flags, ring->run.packet_type, ring->run.vlan));
 	const size_t end = RTE_MIN(span->count, (size_t)(ring->run_end - span->index));
 	size_t done = span->index + (uint32_t)i - ring->run_start;
 
+	span->any = fields_or(span->any, shared);
 	for (size_t place = done % HW_MINIS; i < end; place = 0) {
 		const struct hw_mini_cqe *mini = &ring->minis[place];
 		size_t last;
@@ -193,11 +194,10 @@ take_run(struct span *span, size_t i)
 		}
 		last = RTE_MIN(end, i + HW_MINIS - place);
 		do {
-			rx_fields fields = fields_add(shared, mini_fields(mini));
+			rx_fields fields = fields_add(shared, mini_fields(mini++));
 
 			span->sum = fields_add(span->sum, fields);
-			span->pkts[i] =
-				take_mini(span, &span->cqes[i], slots_at(span, i), fields, mini++);
+			span->pkts[i] = take_mini(span, &span->cqes[i], slots_at(span, i), fields);
 		} while (++i < last);
 	}
 	return i;
@@ -218,7 +218,7 @@ take_span(struct span *span)
 
 			i = take_plain(span, i);
 			ring->run_end = span->index + i;
-			if (i == span->count || oddity(span, i) != HW_CQE_COMPRESSED)
+			if (i == span->count || op_own_diff(span, i) != HW_CQE_COMPRESSED)
 				break;
 			rte_io_rmb();
 			length = rx_run_length(ring, &span->cqes[i]);
@@ -229,6 +229,8 @@ take_span(struct span *span)
 		}
 		i = take_run(span, i);
 	}
+	if (unlikely(fields_flags(span->any) & RX_DOUBTS))
+		rdmapmd_rx_verify(span->pkts, i);
 	ring->cq.index += i;
 	ring->consumed += i;
 	ring->counters.packets += i;
@@ -242,7 +244,7 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 {
 	size_t first = ring->posted & ring->mask;
 	size_t count = RTE_MIN((size_t)rx_vacant(ring), ring->mask + 1 - first);
-	struct mlx5_wqe_data_seg *wqes = &ring->wqes[first];
+	struct hw_data_seg *wqes = &ring->wqes[first];
 	struct rte_mbuf **slots = &ring->mbufs[first];
 	uint64_t data_offset;
 	uint64_t len_lkey;
@@ -254,7 +256,7 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 	source = rdmapmd_cache_take(rdmapmd_pool_cache(ring->pool), count);
 	if (unlikely(source == NULL)) {
 		source = (void **)slots;
-		if (rdmapmd_mbufs_get(ring->pool, slots, count) != 0)
+		if (rdmapmd_rx_get_mbufs(ring->pool, slots, count) != 0)
 			return false;
 	}
 	len_lkey = ring->len_lkey;
@@ -263,7 +265,7 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 		post_four(source, slots, wqes, len_lkey, data_offset);
 	for (size_t i = count % 8; i < count; i += 8)
 		post_eight(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
-	rte_compiler_barrier(); /* see mbufs.c */
+	rte_compiler_barrier(); /* see supply.c */
 	ring->posted += count;
 	rx_publish(ring);
 	return true;
@@ -308,7 +310,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 			.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED |
 				 cq_owner(&ring->cq, ring->cq.index),
 			.features = features,
-			.no_hash = 1,
+			.no_hash = UINT8_MAX,
 			.mbuf_template = fields_load(&ring->mbuf_template),
 		};
 		size_t taken;
@@ -331,6 +333,8 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 	if (rx_needs_service(ring))
 		refill(ring);
 	rx_prefetch_late(ring, pkts, prefetched, received);
+	if (!rx_has_completion(ring))
+		rx_caught_up(ring);
 	return received;
 }
 
