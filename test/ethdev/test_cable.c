@@ -121,20 +121,20 @@ try_speeds(struct port *port, uint32_t speeds)
 }
 
 static void
-a_speed_that_cannot_be_had_is_refused(void **state __rte_unused)
+a_speed_that_cannot_be_had_leaves_the_link_as_it_is(void **state __rte_unused)
 {
 	struct port *port = port_probe(&(struct port_config){0});
 
 	log_echo(false);
-	assert_int_equal(try_speeds(port, SPEED(FIXED) | SPEED(200G)), -EINVAL);
-	assert_int_equal(try_speeds(port, SPEED(FIXED) | SPEED(10G) | SPEED(25G)), -EINVAL);
-	assert_int_equal(try_speeds(port, SPEED(FIXED)), -EINVAL);
+	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(200G)));
+	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(10G) | SPEED(25G)));
+	assert_ok(try_speeds(port, SPEED(FIXED)));
 	assert_int_equal(log_count("speed_capa"), 3);
 	assert_ok(rdmapmd_sim_set_capability(CAP_NET_ADMIN, false));
-	assert_int_equal(try_speeds(port, SPEED(FIXED) | SPEED(10G)), -EPERM);
-	assert_logged("CAP_NET_ADMIN");
+	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(10G)));
 	/* The link runs at this one already. */
 	assert_ok(try_speeds(port, SPEED(FIXED) | SPEED(100G)));
+	assert_int_equal(log_count("CAP_NET_ADMIN"), 1);
 	port_start(port);
 	assert_int_equal(link_of(port).link_speed, 100000);
 	port_stop(port);
@@ -175,11 +175,36 @@ fec_is_set_and_put_back(void **state __rte_unused)
 	port_start(port);
 	assert_ok(rte_eth_fec_set(port->id, FEC(NOFEC)));
 	assert_int_equal(fec_of(port), FEC(NOFEC));
-	assert_int_equal(rte_eth_fec_set(port->id, FEC(RS) | FEC(BASER)), -EINVAL);
+	assert_int_equal(rte_eth_fec_set(port->id, FEC(AUTO) | FEC(BASER)), -EINVAL);
 	assert_int_equal(rte_eth_fec_set(port->id, 1u << 20), -EINVAL);
 	assert_int_equal(fec_of(port), FEC(NOFEC));
 	port_close(port);
 	assert_int_equal(fec_of(port_open(&(struct port_config){0})), FEC(RS));
+}
+
+static void
+of_several_fec_modes_one_that_suits_the_speed_is_set(void **state __rte_unused)
+{
+	static const uint32_t cases[][3] = {
+		{SPEED(100G), FEC(AUTO) | FEC(RS), FEC(RS)},
+		{SPEED(100G), FEC(AUTO) | FEC(NOFEC), FEC(NOFEC)},
+		{SPEED(100G), FEC(AUTO) | FEC(NOFEC) | FEC(RS), FEC(AUTO)},
+		{SPEED(25G), FEC(AUTO) | FEC(BASER) | FEC(RS), FEC(RS)},
+		{SPEED(40G), FEC(BASER) | FEC(RS), FEC(BASER)},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		struct port *port =
+			port_open(&(struct port_config){.conf.link_speeds = cases[i][0]});
+		uint32_t configured;
+
+		link_of(port);
+		assert_ok(rte_eth_fec_set(port->id, cases[i][1]));
+		port_stop(port);
+		assert_ok(rte_eth_fec_get(port->id, &configured));
+		assert_int_equal(configured, cases[i][2]);
+		port_close(port);
+	}
 }
 
 static void
@@ -221,6 +246,8 @@ without_privilege_fec_can_be_read_but_not_set_and_the_module_not_read(void **sta
 }
 
 HARNESS_MAIN(TEST(speeds_above_200g_are_told), TEST(a_speed_is_fixed_or_negotiated_and_put_back),
-	     TEST(a_speed_that_cannot_be_had_is_refused), TEST(fec_modes_are_listed_for_each_speed),
-	     TEST(fec_is_set_and_put_back), TEST(the_module_s_eeprom_is_read),
+	     TEST(a_speed_that_cannot_be_had_leaves_the_link_as_it_is),
+	     TEST(fec_modes_are_listed_for_each_speed), TEST(fec_is_set_and_put_back),
+	     TEST(of_several_fec_modes_one_that_suits_the_speed_is_set),
+	     TEST(the_module_s_eeprom_is_read),
 	     TEST(without_privilege_fec_can_be_read_but_not_set_and_the_module_not_read))

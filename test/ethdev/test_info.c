@@ -85,7 +85,7 @@ the_advertised_queue_counts_work(void **state __rte_unused)
 
 	port->config.rx_queues = info.max_rx_queues;
 	port->config.tx_queues = info.max_tx_queues;
-	port->config.rx_ring = port->config.tx_ring = info.rx_desc_lim.nb_min;
+	port->config.rx_ring = port->config.tx_ring = info.tx_desc_lim.nb_min;
 	port_configure(port);
 	port_start(port);
 	port_rss_key(port, key);
@@ -117,9 +117,6 @@ a_refused_configuration_changes_nothing(void **state __rte_unused)
 		{.rxmode.offloads = RTE_ETH_RX_OFFLOAD_TCP_LRO},
 		{.rxmode.offloads = RTE_ETH_RX_OFFLOAD_QINQ_STRIP},
 		{.txmode.offloads = RTE_ETH_TX_OFFLOAD_SCTP_CKSUM},
-		{.rxmode.mq_mode = RTE_ETH_MQ_RX_VMDQ_ONLY},
-		{.rxmode.mq_mode = RTE_ETH_MQ_RX_DCB},
-		{.txmode.mq_mode = RTE_ETH_MQ_TX_DCB},
 		{.rxmode.mtu = UINT16_MAX},
 		{.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS,
 		 .rx_adv_conf.rss_conf = {.rss_key = key, .rss_key_len = 20, .rss_hf = RSS_ALL}},
@@ -141,6 +138,23 @@ a_refused_configuration_changes_nothing(void **state __rte_unused)
 	port_start(port);
 	assert_traffic_flows(port);
 	port_stop(port);
+}
+
+static void
+queues_that_were_never_set_up_are_left_out(void **state __rte_unused)
+{
+	struct port_config config = rss_config(2, RSS_ALL);
+	struct port *port = port_open(&config);
+
+	log_echo(false);
+	port_stop(port);
+	config.conf.rxmode.mq_mode = RTE_ETH_MQ_RX_VMDQ_RSS;
+	assert_ok(rte_eth_dev_configure(port->id, 4, 4, &config.conf));
+	port_start(port);
+	for (uint16_t flow = 1; flow <= 32; flow++)
+		assert_received(port, SHAPE(.outer.source_port = flow));
+	port_send(port, 0, mbuf_numbered(port->pool, 1, 60));
+	assert_wire_numbered(port, 1, 60);
 }
 
 static void
@@ -167,4 +181,5 @@ HARNESS_MAIN(TEST(exactly_the_tested_offloads_are_advertised),
 	     TEST(everything_advertised_works_together), TEST(the_advertised_ring_sizes_work),
 	     TEST(the_advertised_queue_counts_work), TEST(the_advertised_segment_count_works),
 	     TEST(a_refused_configuration_changes_nothing),
+	     TEST(queues_that_were_never_set_up_are_left_out),
 	     TEST(a_port_may_only_send_or_only_receive))

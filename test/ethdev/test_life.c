@@ -139,30 +139,16 @@ a_port_may_only_send_or_only_receive(void **state __rte_unused)
 }
 
 static void
-a_queue_that_was_not_set_up_fails_the_start(void **state __rte_unused)
-{
-	struct port *port = port_probe(&(struct port_config){.pool = pool_create(512, 0)});
-
-	assert_ok(rte_eth_dev_configure(port->id, 1, 1, &port->config.conf));
-	assert_int_equal(port_try_start(port), -EINVAL);
-	assert_logged("rte_eth_rx_queue_setup");
-	assert_ok(rte_eth_rx_queue_setup(port->id, 0, 64, 0, NULL, port->pool));
-	assert_int_equal(port_try_start(port), -EINVAL);
-	assert_logged("rte_eth_tx_queue_setup");
-	assert_ok(rte_eth_tx_queue_setup(port->id, 0, 64, 0, NULL));
-	port_start(port);
-	assert_traffic_flows(port);
-}
-
-static void
 a_pool_too_small_for_its_rings_is_named(void **state __rte_unused)
 {
 	struct rte_mempool *pool = pool_create(300, 0);
 	struct port *port = port_probe(&(struct port_config){.pool = pool, .rx_ring = 512});
 
-	assert_int_equal(port_try_configure(port), -EINVAL);
+	port_configure(port);
+	assert_int_equal(port_try_start(port), -ENOMEM);
 	assert_logged(pool->name);
-	assert_logged("it has 300 mbufs, and the ring of Rx queue 0 takes 512. Use a larger pool");
+	assert_logged(
+		"it has 300 mbufs free, and the ring of Rx queue 0 takes 512. Use a larger pool");
 
 	port->config.rx_ring = 256;
 	port->config.rx_queues = 2;
@@ -182,13 +168,13 @@ mbufs_too_small_for_the_mtu_are_named(void **state __rte_unused)
 {
 	struct port *port = port_probe(&(struct port_config){.pool = pool_create(1024, 256)});
 
-	assert_int_equal(port_try_configure(port), -EINVAL);
+	assert_int_equal(port_try_configure(port), -ENOSPC);
 	assert_logged("RTE_ETH_RX_OFFLOAD_SCATTER");
 	port->config.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
 	port->config.conf.rxmode.mtu = 9000;
 	port->config.rx_ring = 16;
-	assert_int_equal(port_try_configure(port), -EINVAL);
-	assert_logged("Use larger mbufs or more descriptors");
+	assert_int_equal(port_try_configure(port), -ENOTSUP);
+	assert_logged("hold 6016. Use larger mbufs");
 }
 
 static void
@@ -374,8 +360,8 @@ a_connectx4_gets_its_header_inline_and_no_striding(void **state __rte_unused)
 
 	assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &mode));
 	assert_string_equal(mode.info, VECTOR_DEFAULT ", SEND");
-	assert_null(port_try_probe(&(struct port_config){.nic = 1, .devargs = STRIDING}));
-	assert_logged("Remove mprq_en");
+	port_close(port_open(&(struct port_config){.nic = 1, .devargs = STRIDING}));
+	assert_logged("mprq_en is off");
 	port_probe(&(struct port_config){.nic = 1, .devargs = "txq_inline_min=0"});
 	assert_logged("may need 18 bytes inline");
 }
@@ -395,7 +381,6 @@ main(int argc, char **argv)
 		TEST(a_port_is_reconfigured_with_more_and_fewer_queues),
 		TEST(a_stop_sends_what_was_posted_and_gives_the_port_back_to_the_kernel),
 		TEST(a_port_may_only_send_or_only_receive),
-		TEST(a_queue_that_was_not_set_up_fails_the_start),
 		TEST(a_pool_too_small_for_its_rings_is_named),
 		TEST(mbufs_too_small_for_the_mtu_are_named),
 		TEST(the_advertised_limits_work_and_one_more_is_refused),

@@ -204,18 +204,120 @@ a_scattering_port_takes_a_larger_mtu_while_stopped(void **state __rte_unused)
 }
 
 static void
-an_mtu_above_the_buffers_is_refused_without_scatter(void **state __rte_unused)
+an_mtu_above_the_buffers_costs_only_the_frames_that_do_not_fit(void **state __rte_unused)
 {
 	struct port *port = port_open(&(struct port_config){0});
 
 	log_echo(false);
-	assert_int_equal(rte_eth_dev_set_mtu(port->id, 9000), -EINVAL);
-	assert_logged("RTE_ETH_RX_OFFLOAD_SCATTER");
+	assert_ok(rte_eth_dev_set_mtu(port->id, 9000));
+	assert_received(port, SHAPE(.length = 2048));
+	assert_not_received(port, SHAPE(.length = 2049));
+	assert_int_equal(port_stats(port).ierrors, 1);
+}
+
+static void
+the_advertised_mtus_can_be_set_and_no_others(void **state __rte_unused)
+{
+	struct port *port = port_open(&(struct port_config){.pool = pool_create(512, 10000)});
+	struct rte_eth_dev_info info = port_info(port);
+
+	log_echo(false);
+	assert_int_equal(rte_eth_dev_set_mtu(port->id, info.max_mtu + 1), -EINVAL);
+	assert_int_equal(rte_eth_dev_set_mtu(port->id, info.min_mtu - 1), -EINVAL);
 	assert_mtu(port, 1500);
-	assert_int_equal(rte_eth_dev_set_mtu(port->id, port_info(port).max_mtu + 1), -EINVAL);
-	assert_int_equal(rte_eth_dev_set_mtu(port->id, port_info(port).min_mtu - 1), -EINVAL);
-	assert_ok(rte_eth_dev_set_mtu(port->id, 2048 - 18));
-	assert_mtu(port, 2048 - 18);
+	assert_ok(rte_eth_dev_set_mtu(port->id, info.min_mtu));
+	assert_mtu(port, info.min_mtu);
+	assert_ok(rte_eth_dev_set_mtu(port->id, info.max_mtu));
+	assert_mtu(port, info.max_mtu);
+}
+
+static void
+the_mtu_is_the_interfaces_whoever_sets_it_and_when(void **state __rte_unused)
+{
+	struct port *port = port_probe(&(struct port_config){.pool = pool_create(512, 9100)});
+	uint16_t mtu = 1500;
+
+	log_echo(false);
+	for (int step = 0; step < 5; step++) {
+		mtu = step % 2 ? mtu - 2000 : mtu + 3000;
+		interface_set_mtu(mtu);
+		assert_eventually(mtu_of(port) == mtu);
+		if (step == 0)
+			port_configure(port);
+		if (step == 1 || step == 4)
+			port_start(port);
+		if (step != 0)
+			assert_mtu(port, mtu);
+		if (step == 3)
+			port_stop(port);
+	}
+	interface_set_mtu(1500);
+}
+
+static void
+an_mtu_that_may_not_be_lowered_is_not_reported_as_set(void **state __rte_unused)
+{
+	struct port *port;
+
+	log_echo(false);
+	assert_ok(rdmapmd_sim_set_capability(CAP_NET_ADMIN, false));
+	port = port_open(&(struct port_config){.conf.rxmode.mtu = 800});
+	assert_int_equal(rte_eth_dev_set_mtu(port->id, 800), -EPERM);
+	assert_mtu(port, 1500);
+}
+
+static void
+set_interface_mac(const struct rte_ether_addr *mac)
+{
+	char command[64];
+
+	sprintf(command, "ip link set sim0 address " RTE_ETHER_ADDR_PRT_FMT,
+		RTE_ETHER_ADDR_BYTES(mac));
+	run_command(command);
+	rdmapmd_sim_sync();
+}
+
+static void
+a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start(void **state)
+{
+	static const struct rte_ether_addr fresh = {{2, 0, 0, 0, 0x77, 1}};
+	struct port *port = port_open(&(struct port_config){.filtered = true});
+	struct rte_ether_addr mac;
+
+	log_echo(false);
+	events = 0;
+	assert_ok(
+		rte_eth_dev_callback_register(port->id, RTE_ETH_EVENT_INTR_RESET, on_event, NULL));
+	set_interface_mac(&fresh);
+	assert_eventually(events == 1);
+	assert_received(port, TO(&sim0_address));
+	if (*state != NULL)
+		assert_ok(rte_eth_dev_reset(port->id));
+	else
+		port_stop(port);
+	port_start(port);
+	assert_ok(rte_eth_macaddr_get(port->id, &mac));
+	assert_memory_equal(&mac, &fresh, sizeof(mac));
+	assert_received(port, TO(&fresh));
+	assert_not_received(port, TO(&sim0_address));
+	assert_eventually(rte_eth_dev_callback_unregister(port->id, RTE_ETH_EVENT_INTR_RESET,
+							  on_event, NULL) == 0);
+	assert_int_equal(events, 1);
+	set_interface_mac(&sim0_address);
+}
+
+static void
+an_address_that_the_application_chose_outlasts_the_interfaces(void **state __rte_unused)
+{
+	struct rte_ether_addr chosen = {{2, 5}};
+	struct port *port = port_open(&(struct port_config){.filtered = true});
+
+	assert_ok(rte_eth_dev_default_mac_addr_set(port->id, &chosen));
+	set_interface_mac(&(struct rte_ether_addr){{2, 6}});
+	port_stop(port);
+	port_start(port);
+	assert_received(port, TO(&chosen));
+	set_interface_mac(&sim0_address);
 }
 
 static void
@@ -224,9 +326,8 @@ a_queue_too_small_for_the_configured_mtu_is_refused(void **state __rte_unused)
 	struct port *port = port_probe(&(struct port_config){.conf.rxmode.mtu = 9000});
 
 	log_echo(false);
-	assert_int_equal(port_try_configure(port), -EINVAL);
+	assert_int_equal(port_try_configure(port), -ENOSPC);
 	assert_logged("RTE_ETH_RX_OFFLOAD_SCATTER");
-	assert_int_equal(port_try_start(port), -EINVAL);
 	port->config.conf.rxmode.mtu = 1500;
 	port_configure(port);
 	port_start(port);
@@ -315,7 +416,15 @@ HARNESS_MAIN(TEST(the_link_tells_its_speed_and_abilities), TEST(the_link_follows
 	     TEST(each_change_of_the_link_raises_one_event),
 	     TEST(the_mtu_changes_while_running_and_survives_a_restart),
 	     TEST(a_scattering_port_takes_a_larger_mtu_while_stopped),
-	     TEST(an_mtu_above_the_buffers_is_refused_without_scatter),
+	     TEST(an_mtu_above_the_buffers_costs_only_the_frames_that_do_not_fit),
+	     TEST(the_advertised_mtus_can_be_set_and_no_others),
+	     TEST(the_mtu_is_the_interfaces_whoever_sets_it_and_when),
+	     TEST(an_mtu_that_may_not_be_lowered_is_not_reported_as_set),
+	     TEST_WITH(a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start,
+		       "restart", NULL),
+	     TEST_WITH(a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start,
+		       "reset", "reset"),
+	     TEST(an_address_that_the_application_chose_outlasts_the_interfaces),
 	     TEST(a_queue_too_small_for_the_configured_mtu_is_refused),
 	     TEST(flow_control_is_set_in_each_direction), TEST(the_firmware_version_is_told),
 	     TEST(a_dead_device_raises_the_removal_event),

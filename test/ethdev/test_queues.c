@@ -214,15 +214,10 @@ the_burst_mode_names_the_variant(void **state __rte_unused)
 	assert_int_equal(strstr(tx.info, "MPW") != NULL, nic_generation() >= 5);
 	port_close(port);
 
-	if (nic_generation() == 4) {
-		log_echo(false);
-		assert_null(port_try_probe(&(struct port_config){.devargs = STRIDING}));
-		assert_logged("mprq_en");
-		return;
-	}
+	log_echo(false);
 	port = port_open(&(struct port_config){.devargs = STRIDING});
 	assert_ok(rte_eth_rx_burst_mode_get(port->id, 0, &rx));
-	assert_non_null(strcasestr(rx.info, "striding"));
+	assert_int_equal(strcasestr(rx.info, "striding") != NULL, nic_generation() >= 5);
 }
 
 static void
@@ -377,12 +372,12 @@ interrupts_go_on_after_a_sleep_that_timed_out(void **state)
 }
 
 static void
-arming_needs_interrupts_in_the_configuration(void **state __rte_unused)
+arming_without_interrupts_in_the_configuration_does_no_harm(void **state __rte_unused)
 {
 	struct port *port = port_open(&(struct port_config){0});
 
 	log_echo(false);
-	assert_true(rte_eth_dev_rx_intr_enable(port->id, 0) < 0);
+	assert_ok(rte_eth_dev_rx_intr_enable(port->id, 0));
 	assert_traffic_flows(port);
 }
 
@@ -439,7 +434,7 @@ main(int argc, char **argv)
 		EACH_PATH(an_armed_queue_wakes_its_thread_also_after_a_restart),
 		TEST(a_frame_that_came_just_before_arming_wakes_the_thread),
 		TEST(interrupts_go_on_after_a_sleep_that_timed_out),
-		TEST(arming_needs_interrupts_in_the_configuration),
+		TEST(arming_without_interrupts_in_the_configuration_does_no_harm),
 		EACH_PATH(the_monitored_address_changes_when_a_frame_arrives),
 	};
 

@@ -215,7 +215,40 @@ the_private_dump_shows_the_device_and_its_memory(void **state __rte_unused)
 	free(text);
 }
 
-HARNESS_MAIN(TEST_WITH(each_queue_counts_its_packets_and_bytes, "vector", ""),
+static void
+a_port_is_not_charged_with_its_neighbours_overflow(void **state __rte_unused)
+{
+	static const struct rte_ether_addr other = {{2, 0, 0, 0, 0xb, 2}};
+	struct port *ports[] = {
+		port_open(&(struct port_config){.devargs = "mac=02:00:00:00:0b:01", .rx_ring = 64}),
+		port_open(&(struct port_config){.devargs = "mac=02:00:00:00:0b:02", .rx_ring = 64}),
+	};
+	unsigned int total = 0;
+
+	for (unsigned int flooded = 0; flooded < 2; flooded++) {
+		struct rte_ether_addr full = other, busy = other;
+		unsigned int lost = 164;
+
+		full.addr_bytes[5] = 1 + flooded;
+		busy.addr_bytes[5] = 2 - flooded;
+		for (int i = 0; i < 164; i++) {
+			inject(ports[0], TO(&full));
+			assert_received(ports[!flooded], TO(&busy));
+		}
+		lost -= collect(ports[flooded], NULL, 0);
+		assert_in_range(lost, 100, 132);
+		assert_eventually(port_stats(ports[flooded]).imissed == lost);
+		assert_int_equal(port_stats(ports[!flooded]).imissed, total);
+		total += lost;
+		/* Until the counter's cache has expired, a drop could still be this port's. */
+		rte_delay_us_sleep(50000);
+		port_stats(ports[flooded]);
+	}
+	assert_int_equal(port_xstat(ports[0], "rx_out_of_buffer"), total);
+}
+
+HARNESS_MAIN(TEST(a_port_is_not_charged_with_its_neighbours_overflow),
+	     TEST_WITH(each_queue_counts_its_packets_and_bytes, "vector", ""),
 	     TEST_WITH(each_queue_counts_its_packets_and_bytes, "scalar", SCALAR),
 	     TEST_WITH(each_queue_counts_its_packets_and_bytes, "striding", STRIDING "," INLINE),
 	     TEST(totals_cover_queues_that_have_no_counters_of_their_own),

@@ -3,13 +3,15 @@
 /* Control calls on one port from several threads at once. */
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 
 #include <rte_flow.h>
 
-#include "harness.h"
+#include "observe.h"
 
 #define TURNS 300
+#define SYNDROME_PROTECTION 4
 
 struct worker {
 	int (*turn)(uint16_t port_id, int number);
@@ -113,4 +115,77 @@ every_call_succeeds_and_the_port_ends_as_it_began(void **state __rte_unused)
 	assert_int_equal(resources_now().objects, objects);
 }
 
-HARNESS_MAIN(TEST(every_call_succeeds_and_the_port_ends_as_it_began))
+struct pester {
+	struct worker worker;
+	atomic_bool stop;
+};
+
+static void *
+pester(void *arg)
+{
+	struct pester *pester = arg;
+
+	while (!pester->stop)
+		pester->worker.turn(pester->worker.port_id, 0);
+	return NULL;
+}
+
+/* The dump's stream stops in its first write, with the port's lock held. */
+static sem_t dumping, may_go_on;
+
+static ssize_t
+hold_up(void *first, const char *text __rte_unused, size_t size)
+{
+	if (*(bool *)first) {
+		*(bool *)first = false;
+		sem_post(&dumping);
+		sem_wait(&may_go_on);
+	}
+	return (ssize_t)size;
+}
+
+static int
+dump_for_ever(uint16_t port_id, int number __rte_unused)
+{
+	FILE *file = fopencookie(&(bool){true}, "w", (cookie_io_functions_t){.write = hold_up});
+
+	setbuf(file, NULL);
+	rte_eth_dev_priv_dump(port_id, file);
+	return fclose(file);
+}
+
+static bool
+sends(struct port *port)
+{
+	struct rte_mbuf *packet = mbuf_numbered(port->pool, 1, 60);
+	uint64_t before = rdmapmd_sim_counters(0).tx_frames;
+
+	port_offer(port, 0, &packet, 1);
+	rdmapmd_sim_settle();
+	return rdmapmd_sim_counters(0).tx_frames != before;
+}
+
+static void
+no_control_call_keeps_a_failed_queue_down(void **state)
+{
+	struct port *port = port_open(&(struct port_config){.rx_queues = 2});
+	struct pester other = {{*state != NULL ? dump_for_ever : restart_a_queue, port->id}};
+
+	log_echo(false);
+	sem_init(&dumping, 0, *state == NULL);
+	sem_init(&may_go_on, 0, 0);
+	assert_ok(pthread_create(&other.worker.thread, NULL, pester, &other));
+	sem_wait(&dumping);
+	for (int i = 0; i < 3; i++) {
+		rdmapmd_sim_fail_tx(0, 0, SYNDROME_PROTECTION);
+		assert_false(sends(port));
+		assert_eventually(sends(port));
+	}
+	other.stop = true;
+	sem_post(&may_go_on);
+	assert_ok(pthread_join(other.worker.thread, NULL));
+}
+
+HARNESS_MAIN(TEST_WITH(no_control_call_keeps_a_failed_queue_down, "stuck reader", "dump"),
+	     TEST_WITH(no_control_call_keeps_a_failed_queue_down, "busy writer", NULL),
+	     TEST(every_call_succeeds_and_the_port_ends_as_it_began))

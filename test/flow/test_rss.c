@@ -250,7 +250,7 @@ without_rss_mode_everything_arrives_on_the_first_queue(void **state __rte_unused
 			assert_received(port, SHAPE(.outer = random_flow(i & 1, 0)));
 
 		assert_int_equal(arrival.queue, 0);
-		assert_int_equal(arrival.ol_flags, 0);
+		assert_int_equal(arrival.ol_flags & ~CHECKSUM_FLAGS, 0);
 	}
 }
 

@@ -179,10 +179,10 @@ marks_and_flags_stay_right_under_compression(void **state)
 		assert_int_equal(rdmapmd_sim_inject(0, frames, FRAMES), FRAMES);
 		assert_int_equal(collect(port, arrivals, FRAMES), FRAMES);
 		for (unsigned int i = 0; i < FRAMES; i++) {
-			assert_int_equal(arrivals[i].ol_flags, kinds[i] == PLAIN ? 0
-							       : kinds[i] == FLAGGED
-								       ? RTE_MBUF_F_RX_FDIR
-								       : MARKED);
+			assert_int_equal(arrivals[i].ol_flags & ~CHECKSUM_FLAGS,
+					 kinds[i] == PLAIN     ? 0
+					 : kinds[i] == FLAGGED ? RTE_MBUF_F_RX_FDIR
+							       : MARKED);
 			assert_int_equal(arrivals[i].mark,
 					 kinds[i] < FLAGGED ? marks[kinds[i]] : 0);
 		}
@@ -335,7 +335,7 @@ flush_and_stop_remove_every_rule(void **state)
 		}
 		flush(port);
 		assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
-		assert_int_equal(assert_received(port, FOR_PORT(7)).ol_flags, 0);
+		assert_int_equal(assert_received(port, FOR_PORT(7)).ol_flags & ~CHECKSUM_FLAGS, 0);
 		assert_received(port, SHAPE(.outer.ipv6 = true));
 	}
 }

@@ -19,6 +19,7 @@ count_bytes(void *cookie __rte_unused, const char *data __rte_unused, size_t siz
 int
 LLVMFuzzerInitialize(int *argc __rte_unused, char ***argv __rte_unused)
 {
+	rte_log_set_global_level(RTE_LOG_NOTICE);
 	return rte_openlog_stream(
 		fopencookie(NULL, "w", (cookie_io_functions_t){.write = count_bytes}));
 }
@@ -47,7 +48,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int ret;
 
 	logged = 0;
-	ret = rdmapmd_args_parse("vdev", text, &args);
+	ret = rdmapmd_args_parse("vdev", text, NULL, &args);
 	REQUIRE(ret <= 0 && (ret != 0) == (logged != 0));
 	if (ret == 0)
 		check_values(&args);

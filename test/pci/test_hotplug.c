@@ -13,7 +13,6 @@ enum {
 	BY_INTERFACE,
 	UNLISTED,
 	RENAMED,
-	MISTYPED,
 };
 
 /* Each goes to the PCI bus as an application of net_mlx5 would ask for it. */
@@ -41,7 +40,6 @@ a_listed_function_keeps_its_name_bus_and_node(void **state __rte_unused)
 	assert_string_equal(rte_dev_name(port->device), "0000:af:00.0");
 	assert_string_equal(rte_bus_name(rte_dev_bus(port->device)), "pci");
 	assert_int_equal(rte_eth_dev_socket_id(port->id), 0);
-	assert_logged("net_mlx5's devargs \"dv_flow_en=0\" are ignored");
 	assert_int_equal(log_count("compete"), 0);
 	assert_traffic_flows(port);
 }
@@ -102,10 +100,16 @@ the_driver_can_go_by_net_mlx5s_name(void **state __rte_unused)
 }
 
 static void
-a_mistake_in_an_entry_does_not_leave_the_function_to_net_mlx5(void **state __rte_unused)
+the_programs_own_devargs_count_unless_the_entry_has_the_key(void **state __rte_unused)
 {
-	assert_null(port_try_probe(&(struct port_config){.mlx5 = true, .nic = MISTYPED}));
-	assert_logged("unknown devarg \"mprq\"");
+	struct port *port = port_open(
+		&(struct port_config){.mlx5 = true, .devargs = "rx_vec_en=1,txq_mpw_en=0"});
+	struct rte_eth_burst_mode mode;
+
+	assert_ok(rte_eth_rx_burst_mode_get(port->id, 0, &mode));
+	assert_non_null(strstr(mode.info, "Scalar"));
+	assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &mode));
+	assert_null(strstr(mode.info, "eMPW"));
 }
 
 static void
@@ -140,7 +144,7 @@ main(int argc, char **argv)
 		TEST(a_second_probe_makes_no_second_port),
 		TEST(a_closed_port_comes_back_with_another_probe),
 		TEST(the_driver_can_go_by_net_mlx5s_name),
-		TEST(a_mistake_in_an_entry_does_not_leave_the_function_to_net_mlx5),
+		TEST(the_programs_own_devargs_count_unless_the_entry_has_the_key),
 		TEST_WITH(devargs_that_only_net_mlx5_can_obey_are_refused, "representor",
 			  "representor=[0,1]"),
 		TEST_WITH(devargs_that_only_net_mlx5_can_obey_are_refused, "class", "class=vdpa"),
@@ -148,8 +152,7 @@ main(int argc, char **argv)
 		TEST(an_unlisted_function_stays_with_net_mlx5_which_can_probe_it_again),
 	};
 
-	setenv("RDMAPMD_PORTS",
-	       " sim0 , rx_vec_en=0 ;AF:00.2,driver_name=net_mlx5;;iface=sim3,mprq=1;", 1);
+	setenv("RDMAPMD_PORTS", " sim0 , rx_vec_en=0 ;AF:00.2,driver_name=net_mlx5;", 1);
 	harness_init(NULL);
 	rte_log_set_global_level(RTE_LOG_DEBUG);
 	rte_log_set_level_pattern("pmd.net.rdmapmd", RTE_LOG_NOTICE);

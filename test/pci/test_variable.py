@@ -6,9 +6,10 @@ import os
 import re
 
 import pytest
+from stock.frames import assorted
 from stock.program import Program, hugepages, lcores, no_hugepages, run
 from stock.testpmd import Testpmd, passed
-from stock.wire import Wire, assorted
+from stock.wire import Wire
 
 PLUG_IN = ["--iova-mode=va", "-d", "librte_net_rdmapmd.so"]
 BOTH = [*PLUG_IN, "-a", "af:00.0,dv_flow_en=0", "-a", "0000:af:00.1,dv_flow_en=0"]
@@ -35,15 +36,36 @@ def test_both_drivers_forward_side_by_side_on_their_own_port_numbers(variable, d
             assert passed((first, second), assorted()) == assorted()
 
 
-def test_each_entry_that_matches_no_device_is_reported():
-    devices = [*PLUG_IN, "-a", "af:00.0"]
-    with started("eth9;wire0;12:34.5;sim1;sim0;af:00.0;a:b", devices) as testpmd:
-        for entry in ["iface=eth9", "iface=wire0", "pci=12:34.5"]:
-            assert f'RDMAPMD_PORTS: "{entry}" matches no device.' in testpmd.output
+@pytest.mark.parametrize("variable", ["sim0,upd=7", "eth9,udp=7", "sim0,sim1,udp=7"])
+def test_after_a_slip_neither_driver_takes_a_function(variable):
+    with started(variable) as testpmd:
+        assert f'RDMAPMD_PORTS: "{variable}", at character 1' in testpmd.output
+        assert "No probed ethernet devices" in testpmd.output
+
+
+def test_an_entry_that_eal_leaves_out_is_reported():
+    with started("sim0;sim1", [*PLUG_IN, "-a", "af:00.0"]) as testpmd:
         assert "-a, -b or --no-pci leaves 0000:af:00.1 out" in testpmd.output
-        assert '"pci=af:00.0" is ignored: an earlier entry' in testpmd.output
-        assert "pci=a:b is invalid" in testpmd.output
         assert testpmd.info(0)["Driver name"] == "net_rdmapmd"
+
+
+def test_without_the_variable_the_pci_bus_never_hears_of_the_driver():
+    with Testpmd(devices=[*BOTH, "--log-level=lib.eal:info", "--log-level=bus.*:info"]) as testpmd:
+        assert set(re.findall(r"Probe PCI driver: (\w+)", testpmd.output)) == {"mlx5_pci"}
+
+
+def test_a_secondary_without_the_driver_cannot_harm_a_primary_that_runs_both():
+    with (
+        contextlib.closing(Wire("wire0")) as first,
+        contextlib.closing(Wire("wire1")) as second,
+        started("sim0", memory=hugepages("lacking")) as primary,
+    ):
+        stock = [word for word in BOTH if word not in PLUG_IN[1:]]
+        shown = run("dpdk-proc-info", *hugepages("lacking"), *stock, "--", "--stats")
+        assert re.findall(r"NIC statistics for port (\d)", shown) == ["1"]
+        assert "Fail to handle message" in primary.ask("show port summary all")
+        with primary.forwarding():
+            assert passed((first, second), assorted()) == assorted()
 
 
 def test_a_secondary_follows_the_primarys_choice_whatever_its_own_variable_says():

@@ -25,7 +25,7 @@ parse(const char *text)
 
 	message[0] = '\0';
 	rte_openlog_stream(log);
-	ret = rdmapmd_args_parse("vdev", text, &args);
+	ret = rdmapmd_args_parse("vdev", text, NULL, &args);
 	rte_openlog_stream(NULL);
 	fclose(log);
 	return ret;
@@ -99,7 +99,31 @@ other_spellings_give_the_clean_result(void **state __rte_unused)
 	assert_same("iface=a,max_pinned=1.5G", "iface=a,max_pinned=1536M");
 	assert_same("iface=a,ip=192.0.2.1/32,ip=192.0.2.1", "iface=a,ip=192.0.2.1");
 	assert_same("iface=a,ip=[2001:DB8:0::1],ip=2001:db8::1/128", "iface=a,ip=2001:db8::1");
+	assert_same("IFACE=eth0,Mp2mr_Size=4", "iface=eth0,mp2mr_size=4");
 	assert_same("pci=AF:00.1", "pci=0000:af:00.1");
+}
+
+static void
+net_mlx5s_keys_are_read_as_net_mlx5_reads_them(void **state __rte_unused)
+{
+	assert_int_equal(
+		rdmapmd_args_parse("vdev",
+				   "mprq_en=2,txq_inline=5,tx_db_nc=2,rx_vec_en=1,txq_inline_min="
+				   "999,dv_flow_en=2",
+				   "iface=a,rx_vec_en=0,rxq_cqe_comp_en=0x84,tx_skew=-40,class=eth",
+				   &args),
+		0);
+	assert_int_equal(args.mprq_en, 1);
+	assert_int_equal(args.txq_inline_max, 5);
+	assert_int_equal(args.sq_db_nc, 2);
+	assert_int_equal(args.rx_vec_en, 0);
+	assert_int_equal(args.txq_inline_min, 192);
+	assert_int_equal(args.rxq_cqe_comp_en, 4);
+	assert_int_equal(args.tx_skew, -40);
+	assert_refused("iface=a,rxq_cqe_comp_en=5", "from 0 to 4");
+	assert_refused("iface=a,dv_flow_en=3", "from 0 to 2");
+	assert_refused("iface=a,class=eth:crypto", "only net_mlx5");
+	assert_int_equal(parse("iface=a,representor=[0,1]"), -ENOTSUP);
 }
 
 static void
@@ -122,7 +146,7 @@ mistakes_are_named(void **state __rte_unused)
 {
 	assert_refused(NULL, "no port is named");
 	assert_refused("eth0", "unknown devarg \"eth0\"");
-	assert_refused("IFACE=eth0", "iface=<name>");
+	assert_refused("ifcae=eth0", "iface=<name>");
 	assert_refused("iface", "iface has no value");
 	assert_refused("iface=", "iface has no value");
 	assert_refused("iface=a,=1", "unknown devarg");
@@ -130,8 +154,7 @@ mistakes_are_named(void **state __rte_unused)
 	assert_refused("iface=a,pci=af:00.0", "more than one port");
 	assert_refused("iface=a,port=1", "port= with ibdev=");
 	assert_refused("iface=sixteen_letters_", "a shorter name");
-	assert_refused("a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t,u,v,w,x,y,z,A,B,C,D,E,F,G",
-		       "cannot parse");
+	assert_refused("iface=a,udp=copy=0", "udp=copy=0 is invalid");
 	assert_refused("ibdev=a,port=0", "from 1 to 65535");
 	assert_refused("pci=af:00", "0000:af:00.0");
 	assert_refused("iface=a,mac=01:00:5e:00:00:01", "unicast");
@@ -204,6 +227,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_key_reaches_its_field),
 		cmocka_unit_test(other_spellings_give_the_clean_result),
+		cmocka_unit_test(net_mlx5s_keys_are_read_as_net_mlx5_reads_them),
 		cmocka_unit_test(port_ranges_that_meet_become_one),
 		cmocka_unit_test(mistakes_are_named),
 		cmocka_unit_test(sizes_are_binary_in_any_spelling),

@@ -75,7 +75,7 @@ a_port_that_names_no_mtu_leaves_the_interface_s(void **state)
 		port_start(port);
 		assert_int_equal(interface_state().mtu, mtus[i]);
 		assert_ok(rte_eth_dev_get_mtu(port->id, &mtu));
-		assert_int_equal(mtu, RTE_MIN(mtus[i], 1500));
+		assert_int_equal(mtu, mtus[i]);
 		port_send(port, 0, mbuf_numbered(port->pool, 1, mtu + 14));
 		assert_wire_numbered(port, 1, mtu + 14);
 		port_close(port);

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <dlfcn.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/capability.h>
 #include <sched.h>
@@ -321,12 +322,32 @@ harness_init(const char *const *eal_arguments)
 	warm_up();
 }
 
+/* As in cmocka's patterns, a bracket stands for itself. */
+static bool
+has_name(const struct CMUnitTest *test, const char *pattern)
+{
+	char escaped[512], *end = escaped;
+
+	for (; *pattern != '\0' && end < escaped + sizeof(escaped) - 2; pattern++)
+		end += sprintf(end, *pattern == '[' ? "\\%c" : "%c", *pattern);
+	*end = '\0';
+	return fnmatch(escaped, test->name, 0) == 0;
+}
+
 int
 harness_run(int argc, char **argv, const struct CMUnitTest *tests, size_t count)
 {
 	int failed;
+	bool leaves_out = argc > 1 && argv[1][0] == '!';
+	size_t chosen = 0;
 
-	if (argc > 1 && argv[1][0] == '!')
+	for (size_t i = 0; i < count; i++)
+		chosen += argc <= 1 || has_name(&tests[i], argv[1] + leaves_out) != leaves_out;
+	if (chosen == 0) {
+		fprintf(stderr, "No case is left to run.\n");
+		return 1;
+	}
+	if (leaves_out)
 		cmocka_set_skip_filter(argv[1] + 1);
 	else if (argc > 1)
 		cmocka_set_test_filter(argv[1]);

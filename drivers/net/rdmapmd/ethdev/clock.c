@@ -1,8 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The public call that converts timestamps. */
-#include "nic/clock.h"
+/* The NIC's clock: reading it, and the public call that converts timestamps. */
+#include "ethdev.h"
 #include "rte_pmd_rdmapmd.h"
 #include "secondary/secondary.h"
+
+int
+rdmapmd_op_read_clock(struct rte_eth_dev *dev, uint64_t *clock)
+{
+	return rdmapmd_clock_read(rdmapmd_port(dev)->device->context, clock);
+}
 
 RTE_EXPORT_SYMBOL(rte_pmd_rdmapmd_timestamps_to_ns)
 int
@@ -15,7 +21,7 @@ rte_pmd_rdmapmd_timestamps_to_ns(uint16_t port_id, const uint64_t *timestamps, u
 	if (timestamps == NULL || ns == NULL)
 		return -EINVAL;
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
-		struct ibv_context *context;
+		rdmapmd_context_t *context;
 
 		ret = rdmapmd_secondary_context_lock(port_id, &context);
 		if (ret != 0)

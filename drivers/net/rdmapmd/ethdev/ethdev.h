@@ -22,11 +22,14 @@ int rdmapmd_remove(struct rte_device *device);
 RDMAPMD_OP(dev_configure);
 RDMAPMD_OP(dev_stop);
 RDMAPMD_OP(dev_start);
+RDMAPMD_OP(dev_reset);
 RDMAPMD_OP(dev_close);
 
 /* info.c */
 RDMAPMD_OP(dev_infos_get);
 RDMAPMD_OP(fw_version_get);
+RDMAPMD_OP(rx_metadata_negotiate);
+RDMAPMD_OP(udp_tunnel_port_add);
 
 /* link.c */
 RDMAPMD_OP(link_update);
@@ -41,9 +44,13 @@ RDMAPMD_OP(dev_set_link_down);
 RDMAPMD_OP(mtu_set);
 RDMAPMD_OP(flow_ctrl_set);
 RDMAPMD_OP(fec_set);
-RDMAPMD_OP(read_clock);
 void rdmapmd_link_start(struct rte_eth_dev *dev);
 int rdmapmd_link_configure(struct rdmapmd_port *port);
+/* While the port is stopped: take over the interface's MAC address, if that has changed. */
+void rdmapmd_link_adopt_mac(struct rdmapmd_port *port);
+
+/* clock.c */
+RDMAPMD_OP(read_clock);
 
 /* filter.c */
 RDMAPMD_OP(promiscuous_enable);
@@ -113,5 +120,8 @@ void rdmapmd_xstats_init(struct rdmapmd_port *port);
 
 /* report.c */
 RDMAPMD_OP(eth_dev_priv_dump);
+
+/* telemetry.c */
+void rdmapmd_telemetry_init(void);
 
 #endif

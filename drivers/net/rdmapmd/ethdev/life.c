@@ -8,43 +8,30 @@
 #include "port/rxq.h"
 #include "port/txq.h"
 
-static int
-check_modes(const struct rdmapmd_port *port)
-{
-	const struct rte_eth_conf *conf = &port->data->dev_conf;
-
-	if ((conf->rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) != 0 ||
-	    conf->txmode.mq_mode != RTE_ETH_MQ_TX_NONE)
-		return PMD_FAIL(ENOTSUP, port->name,
-				"DCB and VMDq are not supported. Set mq_mode to RSS or none.");
-	if (conf->intr_conf.rxq && port->data->nb_rx_queues > RTE_MAX_RXTX_INTR_VEC_ID)
-		return PMD_FAIL(EINVAL, port->name, "at most %d Rx queues can have interrupts.",
-				RTE_MAX_RXTX_INTR_VEC_ID);
-	return 0;
-}
-
 int
 rdmapmd_op_dev_configure(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 	uint64_t offloads = dev->data->dev_conf.rxmode.offloads;
 	struct rdmapmd_filters filters = port->filters;
-	int ret = check_modes(port);
+	int ret = rdmapmd_rss_configure(port, &filters);
 
-	if (ret == 0)
-		ret = rdmapmd_rss_configure(port, &filters);
 	if (ret == 0)
 		ret = rdmapmd_link_configure(port);
 	if (ret != 0)
 		return ret;
 	filters.vlan_filter = offloads & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	port->filters = filters;
+	rdmapmd_link_adopt_mac(port);
+	if ((dev->data->dev_conf.rxmode.mq_mode & ~RTE_ETH_MQ_RX_RSS_FLAG) != 0 ||
+	    dev->data->dev_conf.txmode.mq_mode != RTE_ETH_MQ_TX_NONE)
+		PMD_LOG(WARNING, port->name,
+			"there is no DCB or VMDq, as with net_mlx5. Of mq_mode, only RSS counts.");
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++) {
 		struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
 		if (queue == NULL)
 			continue;
-		queue->reconfigured = true;
 		queue->vlan_strip =
 			(offloads | queue->conf.offloads) & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 	}
@@ -61,9 +48,10 @@ rdmapmd_op_dev_stop(struct rte_eth_dev *dev)
 	rdmapmd_events_stop(dev);
 	dev->rx_pkt_burst = rte_eth_pkt_burst_dummy;
 	dev->tx_pkt_burst = rte_eth_pkt_burst_dummy;
+	/* The last frames leave under their egress rules. */
+	rdmapmd_txq_flush(port, 0, dev->data->nb_tx_queues);
 	rdmapmd_flow_stop(port);
 	rdmapmd_rx_intr_close(dev);
-	rdmapmd_txq_flush(port, 0, dev->data->nb_tx_queues);
 	for (uint16_t i = 0; i < dev->data->nb_tx_queues; i++)
 		rdmapmd_txq_close(rdmapmd_txq(port, i));
 	for (uint16_t i = 0; i < dev->data->nb_rx_queues; i++)
@@ -71,23 +59,10 @@ rdmapmd_op_dev_stop(struct rte_eth_dev *dev)
 	return 0;
 }
 
-static int
-check_queues(const struct rdmapmd_port *port)
-{
-	for (uint16_t i = 0; i < port->data->nb_rx_queues; i++)
-		if (rdmapmd_rxq(port, i) == NULL)
-			return PMD_FAIL(EINVAL, port->name,
-					"Rx queue %u is not set up. Call rte_eth_rx_queue_setup().",
-					i);
-	for (uint16_t i = 0; i < port->data->nb_tx_queues; i++)
-		if (rdmapmd_txq(port, i) == NULL)
-			return PMD_FAIL(EINVAL, port->name,
-					"Tx queue %u is not set up. Call rte_eth_tx_queue_setup().",
-					i);
-	return 0;
-}
-
-/* Tx comes first: with receive QPs older than the send QPs, a port can hear its own broadcasts. */
+/*
+ * Tx comes first: with receive QPs older than the send QPs, a port can hear its own broadcasts.
+ * As with net_mlx5, a program need not set up every queue that it configured.
+ */
 static int
 open_queues(struct rdmapmd_port *port)
 {
@@ -96,6 +71,8 @@ open_queues(struct rdmapmd_port *port)
 	for (uint16_t i = 0; i < port->data->nb_tx_queues && ret == 0; i++) {
 		struct rdmapmd_txq *queue = rdmapmd_txq(port, i);
 
+		if (queue == NULL)
+			continue;
 		ret = rdmapmd_txq_open(queue);
 		if (ret == 0 && !queue->conf.tx_deferred_start)
 			ret = rdmapmd_txq_start(queue);
@@ -104,6 +81,8 @@ open_queues(struct rdmapmd_port *port)
 	for (uint16_t i = 0; i < port->data->nb_rx_queues && ret == 0; i++) {
 		struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
 
+		if (queue == NULL)
+			continue;
 		ret = rdmapmd_rxq_open(queue);
 		if (ret == 0 && !queue->conf.rx_deferred_start)
 			ret = rdmapmd_rxq_start(queue);
@@ -116,11 +95,12 @@ int
 rdmapmd_op_dev_start(struct rte_eth_dev *dev)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
-	int ret = check_queues(port);
+	int ret;
 
-	if (ret == 0)
-		ret = port->filters.isolated ? rdmapmd_host_survey(&port->host)
-					     : rdmapmd_port_may_take_traffic(port);
+	rdmapmd_link_adopt_mac(port);
+	rdmapmd_mtu_refresh(port);
+	ret = port->filters.isolated ? rdmapmd_host_survey(&port->host)
+				     : rdmapmd_port_may_take_traffic(port);
 	if (ret != 0)
 		return ret;
 	ret = open_queues(port);
@@ -141,6 +121,20 @@ rdmapmd_op_dev_start(struct rte_eth_dev *dev)
 	dev->rx_pkt_burst = rdmapmd_rxq_bursts[port->rx_burst].run;
 	dev->tx_pkt_burst = rdmapmd_tx_variants[port->tx_burst].run;
 	rdmapmd_link_start(dev);
+	return 0;
+}
+
+/* ethdev has stopped the port, which destroys all that the NIC held for it. */
+int
+rdmapmd_op_dev_reset(struct rte_eth_dev *dev)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+
+	if (port->device->removed)
+		return PMD_FAIL(
+			EIO, port->name,
+			"a reset cannot bring the device back. Close the port and probe it again.");
+	rdmapmd_link_adopt_mac(port);
 	return 0;
 }
 

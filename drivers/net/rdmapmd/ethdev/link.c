@@ -5,11 +5,8 @@
 #include <linux/ethtool.h>
 #include <stdlib.h>
 
-#include "nic/clock.h"
 #include "os/privilege.h"
 #include "port/events.h"
-#include "port/rxq.h"
-#include "port/txq.h"
 
 /* By enum rte_eth_fec_mode. DPDK names the last from 23.07 on. */
 static const uint32_t fec_codes[] = {ETHTOOL_FEC_OFF, ETHTOOL_FEC_AUTO, ETHTOOL_FEC_BASER,
@@ -50,78 +47,102 @@ rdmapmd_link_start(struct rte_eth_dev *dev)
 	rdmapmd_events_start(dev);
 }
 
-/* Set the interface's MTU to the port's. A higher one will do if it is not the port's to change. */
-static int
-confirm_mtu(struct rdmapmd_port *port, bool asked)
+/* An address that the application or mac= has chosen stays. */
+void
+rdmapmd_link_adopt_mac(struct rdmapmd_port *port)
 {
-	uint16_t mtu = port->data->mtu, now = 0;
-	int ret = rdmapmd_netdev_get_mtu(port->ifindex, &now);
+	struct rte_ether_addr now;
 
-	if (ret != 0 || now == mtu)
-		return rdmapmd_host_failure(&port->host, "read the MTU", ret);
-	if (asked && (now < mtu || (!port->shared && rdmapmd_has_capability(CAP_NET_ADMIN))))
-		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
-	port->data->mtu = RTE_MIN(mtu, now);
-	PMD_LOG(NOTICE, port->name, "the interface keeps its MTU of %u%s", now,
-		now < mtu ? ", which is the port's too."
-			  : ". Frames too long for the buffers are counted in ierrors.");
-	return 0;
+	if (rdmapmd_netdev_get_mac(port->ifindex, &now) != 0)
+		return;
+	if (rdmapmd_port_has_interface_mac(port)) {
+		port->filters.macs[0] = now;
+		port->data->mac_addrs[0] = now;
+	}
+	port->host.mac = now;
 }
 
+static bool
+may_change_settings(const struct rdmapmd_port *port)
+{
+	return !port->shared && rdmapmd_has_capability(CAP_NET_ADMIN);
+}
+
+/* net_mlx5 ignores link_speeds, so programs name speeds that they do not get, and must run on. */
 static int
 configure_speeds(struct rdmapmd_port *port)
 {
 	uint32_t asked = port->data->dev_conf.link_speeds;
-	uint32_t speeds = asked & ~RTE_ETH_LINK_SPEED_FIXED;
-	bool may_set = !port->shared && !port->is_vf && rdmapmd_has_capability(CAP_NET_ADMIN);
+	uint32_t fixed = asked & RTE_ETH_LINK_SPEED_FIXED;
+	uint32_t speeds = asked & port->speeds;
 	struct rte_eth_link link = {0};
 
 	if (asked == RTE_ETH_LINK_SPEED_AUTONEG)
 		return port->host.settings[RDMAPMD_SETTING_SPEEDS].changed
 			       ? rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS, port->speeds)
 			       : 0;
-	if (!may_set && rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds) == 0 &&
-	    (speeds & rte_eth_speed_bitflag(link.link_speed, link.link_duplex)) != 0)
-		return 0;
-	if ((speeds & port->speeds) == 0 || (speeds != asked && !rte_is_power_of_2(speeds)))
-		return PMD_FAIL(
-			EINVAL, port->name,
-			"link_speeds 0x%x cannot be set. Name speeds from speed_capa (0x%x), "
+	if (speeds == 0 || (fixed && !rte_is_power_of_2(speeds)))
+		PMD_LOG(WARNING, port->name,
+			"the link keeps its speed: link_speeds 0x%x cannot be set. Name speeds "
+			"from speed_capa (0x%x), "
 			"and just one with RTE_ETH_LINK_SPEED_FIXED.",
 			asked, port->speeds);
-	return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS,
-				asked & (port->speeds | RTE_ETH_LINK_SPEED_FIXED));
+	else if (may_change_settings(port) && !port->is_vf)
+		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS, speeds | fixed);
+	else if (rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds) != 0 ||
+		 (speeds & rte_eth_speed_bitflag(link.link_speed, link.link_duplex)) == 0)
+		PMD_LOG(WARNING, port->name,
+			"the link keeps its speed: setting it takes a whole physical function and "
+			"CAP_NET_ADMIN. Use ethtool.");
+	return 0;
 }
 
-/* ethdev fills in an MTU of 1500 for an application that names none, so that is no request. */
+/*
+ * ethdev fills in an MTU of 1500 for an application that names none, so that is no request. An
+ * interface that is not the port's to change keeps an MTU that is enough.
+ */
+static int
+configure_mtu(struct rdmapmd_port *port)
+{
+	uint16_t mtu = port->data->dev_conf.rxmode.mtu, now = 0;
+	bool asked = mtu != RTE_ETHER_MTU || port->host.settings[RDMAPMD_SETTING_MTU].changed;
+	int ret = rdmapmd_netdev_get_mtu(port->ifindex, &now);
+
+	if (ret != 0 || now == mtu)
+		return rdmapmd_host_failure(&port->host, "read the MTU", ret);
+	if (asked && (now < mtu || may_change_settings(port)))
+		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
+	PMD_LOG(NOTICE, port->name, "the interface keeps its MTU of %u, which is the port's too.",
+		now);
+	return 0;
+}
+
+/* If the speed is refused after the MTU was set, the MTU goes back. */
 int
 rdmapmd_link_configure(struct rdmapmd_port *port)
 {
-	bool asked = port->data->mtu != RTE_ETHER_MTU ||
-		     port->host.settings[RDMAPMD_SETTING_MTU].changed;
+	struct rdmapmd_host before = port->host;
+	uint16_t mtu = 0;
+	int ret;
 
-	return configure_speeds(port) ?: confirm_mtu(port, asked);
+	rdmapmd_netdev_get_mtu(port->ifindex, &mtu);
+	ret = configure_mtu(port) ?: configure_speeds(port);
+	if (ret != 0 && mtu != 0 && rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu) == 0)
+		port->host.settings[RDMAPMD_SETTING_MTU] = before.settings[RDMAPMD_SETTING_MTU];
+	rdmapmd_mtu_refresh(port);
+	return ret;
 }
 
+/* An Rx queue's set-up is checked against the MTU that the application last asked for. */
 int
 rdmapmd_op_mtu_set(struct rte_eth_dev *dev, uint16_t mtu)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
-	int ret = 0;
+	int ret = rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
 
-	for (uint16_t i = 0; i < dev->data->nb_rx_queues && ret == 0; i++) {
-		const struct rdmapmd_rxq *queue = rdmapmd_rxq(port, i);
-
-		if (queue != NULL && (port->running || !queue->reconfigured))
-			ret = rdmapmd_rxq_check_mtu(queue, mtu);
-	}
 	if (ret == 0)
-		ret = mtu == dev->data->mtu
-			      ? confirm_mtu(port, true)
-			      : rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
-	for (uint16_t i = 0; i < dev->data->nb_tx_queues && ret == 0; i++)
-		if (rdmapmd_txq(port, i) != NULL)
-			rdmapmd_txq(port, i)->ring.max_len = mtu + RDMAPMD_FRAME_OVERHEAD;
+		dev->data->dev_conf.rxmode.mtu = mtu;
+	rdmapmd_mtu_refresh(port);
 	return ret;
 }
 
@@ -165,14 +186,45 @@ rdmapmd_op_fec_get(struct rte_eth_dev *dev, uint32_t *mode)
 	return ret;
 }
 
-int
-rdmapmd_op_fec_set(struct rte_eth_dev *dev, uint32_t mode)
+/* The modes of the link's present speed or, while it has none, of the highest. */
+static uint32_t
+usable_fec_modes(struct rte_eth_dev *dev)
 {
-	if (!rte_is_power_of_2(mode) || rte_bsf32(mode) >= RTE_DIM(fec_codes))
+	struct rte_eth_fec_capa
+		capa[sizeof(uint32_t) * CHAR_BIT]; /* one for each bit of speed_capa */
+	int count = rdmapmd_op_fec_get_capability(dev, capa, RTE_DIM(capa));
+	struct rte_eth_link link = {0};
+	uint32_t speeds;
+	int i = 0;
+
+	rdmapmd_netdev_get_link(rdmapmd_port(dev)->ifindex, &link, &speeds);
+	while (i < count - 1 && capa[i].speed != link.link_speed)
+		i++;
+	return count > 0 ? capa[i].capa : 0;
+}
+
+/*
+ * Several modes allow any of them. Linux sets just one, so the NIC chooses if all are allowed, and
+ * otherwise the strongest is taken.
+ */
+int
+rdmapmd_op_fec_set(struct rte_eth_dev *dev, uint32_t modes)
+{
+	const uint32_t automatic = RTE_ETH_FEC_MODE_CAPA_MASK(AUTO);
+	uint32_t chosen = modes;
+
+	if (!rte_is_power_of_2(modes)) {
+		uint32_t usable = usable_fec_modes(dev);
+
+		chosen = (usable & ~modes) == 0 ? automatic
+						: rte_align32prevpow2(modes & usable & ~automatic);
+	}
+	if (chosen == 0 || modes >= RTE_BIT32(RTE_DIM(fec_codes)))
 		return PMD_FAIL(EINVAL, dev->data->name,
-				"FEC modes 0x%x cannot be set. Name just one, or AUTO alone.",
-				mode);
-	return change(dev, RDMAPMD_SETTING_FEC, fec_codes[rte_bsf32(mode)]);
+				"none of the FEC modes 0x%x suits the link. "
+				"rte_eth_fec_get_capability() lists those that do.",
+				modes);
+	return change(dev, RDMAPMD_SETTING_FEC, fec_codes[rte_bsf32(chosen)]);
 }
 
 /* DPDK's numbers for the kinds of module are ethtool's. */
@@ -207,12 +259,6 @@ rdmapmd_op_get_module_eeprom(struct rte_eth_dev *dev, struct rte_dev_eeprom_info
 	memcpy(info->data, eeprom->data, info->length);
 	free(eeprom);
 	return rdmapmd_host_failure(&rdmapmd_port(dev)->host, "read the module", ret);
-}
-
-int
-rdmapmd_op_read_clock(struct rte_eth_dev *dev, uint64_t *clock)
-{
-	return rdmapmd_clock_read(rdmapmd_port(dev)->device->context, clock);
 }
 
 int

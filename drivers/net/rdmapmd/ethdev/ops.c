@@ -41,12 +41,28 @@ leave(const struct rte_eth_dev *dev, const char *op, int result)
 	return result;
 }
 
-/* After an operation that may have started queues, or failed to stop them. */
+/* The primary's operations that change a queue's state, or what the event handler reads. */
+static bool
+enter_queues(dev_ptr dev)
+{
+	enter(dev);
+	rdmapmd_port_enter_queues(rdmapmd_port(dev));
+	return true;
+}
+
+static int
+leave_queues(dev_ptr dev, const char *op, int result)
+{
+	rdmapmd_port_leave_queues(rdmapmd_port(dev));
+	return leave(dev, op, result);
+}
+
+/* After one that may have started queues, or failed to stop them. */
 static int
 admit_and_leave(dev_ptr dev, const char *op, int result)
 {
 	rdmapmd_interlocks_admit(rdmapmd_port(dev));
-	return leave(dev, op, result);
+	return leave_queues(dev, op, result);
 }
 
 /*
@@ -57,7 +73,7 @@ static bool
 enter_to_stop(dev_ptr dev, enum rdmapmd_guarded kind, uint16_t id, uint16_t count)
 {
 	rdmapmd_interlock_bar(id_of(dev), kind, id, count);
-	enter(dev);
+	enter_queues(dev);
 	rdmapmd_interlock_bar(id_of(dev), kind, id, count);
 	return true;
 }
@@ -78,24 +94,26 @@ serial_dev_close(dev_ptr dev)
 		return (entry) ? exit(dev, #op, rdmapmd_op_##op args) : -ENODEV; \
 	}
 #define SERIAL(op, params, args) SERIAL_AS(op, params, args, enter(dev), leave)
-#define SERIAL_START(op, params, args) SERIAL_AS(op, params, args, enter(dev), admit_and_leave)
+#define SERIAL_QUEUES(op, params, args) \
+	SERIAL_AS(op, params, args, enter_queues(dev), admit_and_leave)
 #define SERIAL_STOP(op, kind)                                                              \
 	SERIAL_AS(op, (dev_ptr dev, uint16_t a), (dev, a), enter_to_stop(dev, kind, a, 1), \
 		  admit_and_leave)
-#define SERIAL_VOID(op, params, args)         \
-	static void serial_##op params        \
-	{                                     \
-		if (enter(dev)) {             \
-			rdmapmd_op_##op args; \
-			leave(dev, #op, 0);   \
-		}                             \
+#define SERIAL_VOID(op, params, args, entry, exit) \
+	static void serial_##op params             \
+	{                                          \
+		if (entry(dev)) {                  \
+			rdmapmd_op_##op args;      \
+			exit(dev, #op, 0);         \
+		}                                  \
 	}
 
 /* clang-format off */
 SERIAL_AS(dev_stop, (dev_ptr dev), (dev),
 	enter_to_stop(dev, RDMAPMD_GUARDED_RXQ, 0, RDMAPMD_ALL_QUEUES), admit_and_leave)
-SERIAL(dev_configure, (dev_ptr dev), (dev))
-SERIAL_START(dev_start, (dev_ptr dev), (dev))
+SERIAL_QUEUES(dev_configure, (dev_ptr dev), (dev))
+SERIAL_QUEUES(dev_start, (dev_ptr dev), (dev))
+SERIAL_QUEUES(dev_reset, (dev_ptr dev), (dev))
 SERIAL(dev_set_link_up, (dev_ptr dev), (dev))
 SERIAL(dev_set_link_down, (dev_ptr dev), (dev))
 SERIAL(promiscuous_enable, (dev_ptr dev), (dev))
@@ -105,21 +123,21 @@ SERIAL(allmulticast_disable, (dev_ptr dev), (dev))
 SERIAL(stats_reset, (dev_ptr dev), (dev))
 SERIAL(xstats_reset, (dev_ptr dev), (dev))
 SERIAL(link_update, (dev_ptr dev, int a), (dev, a))
-SERIAL(mtu_set, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL(vlan_offload_set, (dev_ptr dev, int a), (dev, a))
-SERIAL_START(rx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_QUEUES(mtu_set, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_QUEUES(vlan_offload_set, (dev_ptr dev, int a), (dev, a))
+SERIAL_QUEUES(rx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
 SERIAL_STOP(rx_queue_stop, RDMAPMD_GUARDED_RXQ)
-SERIAL_START(tx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
+SERIAL_QUEUES(tx_queue_start, (dev_ptr dev, uint16_t a), (dev, a))
 SERIAL_STOP(tx_queue_stop, RDMAPMD_GUARDED_TXQ)
 SERIAL(dev_infos_get, (dev_ptr dev, struct rte_eth_dev_info *a), (dev, a))
 SERIAL(flow_ctrl_set, (dev_ptr dev, struct rte_eth_fc_conf *a), (dev, a))
-SERIAL(mac_addr_set, (dev_ptr dev, struct rte_ether_addr *a), (dev, a))
+SERIAL_QUEUES(mac_addr_set, (dev_ptr dev, struct rte_ether_addr *a), (dev, a))
 SERIAL(rss_hash_update, (dev_ptr dev, struct rte_eth_rss_conf *a), (dev, a))
 SERIAL(rss_hash_conf_get, (dev_ptr dev, struct rte_eth_rss_conf *a), (dev, a))
 SERIAL(eth_dev_priv_dump, (dev_ptr dev, FILE *a), (dev, a))
 SERIAL(fec_set, (dev_ptr dev, uint32_t a), (dev, a))
 SERIAL(vlan_filter_set, (dev_ptr dev, uint16_t a, int b), (dev, a, b))
-SERIAL(set_queue_rate_limit, (dev_ptr dev, uint16_t a, uint32_t b), (dev, a, b))
+SERIAL_QUEUES(set_queue_rate_limit, (dev_ptr dev, uint16_t a, uint32_t b), (dev, a, b))
 SERIAL(set_mc_addr_list, (dev_ptr dev, struct rte_ether_addr *a, uint32_t b), (dev, a, b))
 SERIAL(reta_update, (dev_ptr dev, struct rte_eth_rss_reta_entry64 *a, uint16_t b), (dev, a, b))
 SERIAL(reta_query, (dev_ptr dev, struct rte_eth_rss_reta_entry64 *a, uint16_t b), (dev, a, b))
@@ -129,10 +147,10 @@ SERIAL(rx_burst_mode_get, (dev_ptr dev, uint16_t a, struct rte_eth_burst_mode *b
 SERIAL(tx_burst_mode_get, (dev_ptr dev, uint16_t a, struct rte_eth_burst_mode *b), (dev, a, b))
 SERIAL(mac_addr_add, (dev_ptr dev, struct rte_ether_addr *a, uint32_t b, uint32_t c),
 	(dev, a, b, c))
-SERIAL_START(tx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
+SERIAL_QUEUES(tx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
 	const struct rte_eth_txconf *d),
 	(dev, a, b, c, d))
-SERIAL_START(rx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
+SERIAL_QUEUES(rx_queue_setup, (dev_ptr dev, uint16_t a, uint16_t b, unsigned int c,
 	const struct rte_eth_rxconf *d, struct rte_mempool *e),
 	(dev, a, b, c, d, e))
 SERIAL(stats_get, RDMAPMD_STATS_PARAMS, RDMAPMD_STATS_ARGS)
@@ -149,12 +167,18 @@ SERIAL(eth_rx_descriptor_dump, (const struct rte_eth_dev *dev, uint16_t a, uint1
 SERIAL(eth_tx_descriptor_dump, (const struct rte_eth_dev *dev, uint16_t a, uint16_t b, uint16_t c,
 	FILE *d),
 	(dev, a, b, c, d))
-SERIAL_VOID(mac_addr_remove, (dev_ptr dev, uint32_t a), (dev, a))
-SERIAL_VOID(rx_queue_release, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL_VOID(tx_queue_release, (dev_ptr dev, uint16_t a), (dev, a))
-SERIAL_VOID(vlan_strip_queue_set, (dev_ptr dev, uint16_t a, int b), (dev, a, b))
-SERIAL_VOID(rxq_info_get, (dev_ptr dev, uint16_t a, struct rte_eth_rxq_info *b), (dev, a, b))
-SERIAL_VOID(txq_info_get, (dev_ptr dev, uint16_t a, struct rte_eth_txq_info *b), (dev, a, b))
+SERIAL_VOID(mac_addr_remove, (dev_ptr dev, uint32_t a), (dev, a),
+	enter, leave)
+SERIAL_VOID(rx_queue_release, (dev_ptr dev, uint16_t a), (dev, a),
+	enter_queues, leave_queues)
+SERIAL_VOID(tx_queue_release, (dev_ptr dev, uint16_t a), (dev, a),
+	enter_queues, leave_queues)
+SERIAL_VOID(vlan_strip_queue_set, (dev_ptr dev, uint16_t a, int b), (dev, a, b),
+	enter_queues, leave_queues)
+SERIAL_VOID(rxq_info_get, (dev_ptr dev, uint16_t a, struct rte_eth_rxq_info *b), (dev, a, b),
+	enter, leave)
+SERIAL_VOID(txq_info_get, (dev_ptr dev, uint16_t a, struct rte_eth_txq_info *b), (dev, a, b),
+	enter, leave)
 
 /* These only read shared memory or ask the kernel, so any process can do them. */
 #define ANY_PROCESS_OPS \
@@ -189,7 +213,10 @@ const struct eth_dev_ops rdmapmd_primary_ops = {
 	.dev_configure = serial_dev_configure,
 	.dev_stop = serial_dev_stop,
 	.dev_start = serial_dev_start,
+	.dev_reset = serial_dev_reset,
 	.dev_close = serial_dev_close,
+	.rx_metadata_negotiate = rdmapmd_op_rx_metadata_negotiate,
+	.udp_tunnel_port_add = rdmapmd_op_udp_tunnel_port_add,
 	.promiscuous_enable = serial_promiscuous_enable,
 	.promiscuous_disable = serial_promiscuous_disable,
 	.allmulticast_enable = serial_allmulticast_enable,

@@ -13,7 +13,7 @@
 #include "tx/tx.h"
 
 static void
-warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *location)
+warn_of_other_holders(const struct rdmapmd_port *port, const struct rdmapmd_location *location)
 {
 	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++) {
 		const struct rte_eth_dev *dev = &rte_eth_devices[id];
@@ -39,19 +39,31 @@ warn_of_rivals(const struct rdmapmd_port *port, const struct rdmapmd_location *l
 	}
 }
 
+/* What net_mlx5 adjusts to the NIC is adjusted here too. */
 static int
-check_args(const struct rdmapmd_port *port)
+fit_args(struct rdmapmd_port *port)
 {
 	const struct rdmapmd_caps *caps = &port->device->caps;
-	const struct rdmapmd_args *args = &port->args;
+	struct rdmapmd_args *args = &port->args;
 
-	if (args->mprq_en && !caps->has_striding)
+	if (args->tx_pp != 0)
 		return PMD_FAIL(ENOTSUP, port->name,
-				"this NIC has no striding Rx. Remove mprq_en.");
-	if (args->txq_inline_mpw != RDMAPMD_UNSET && args->txq_inline_mpw > caps->max_inline)
-		return PMD_FAIL(EINVAL, port->name,
-				"txq_inline_mpw=%u is too high for this NIC. Give at most %u.",
-				args->txq_inline_mpw, caps->max_inline);
+				"only net_mlx5 can obey the devarg tx_pp on this NIC. Remove it, "
+				"or leave this function to net_mlx5.");
+	if (args->mprq_en && !caps->has_striding) {
+		PMD_LOG(WARNING, port->name, "this NIC has no striding Rx, so mprq_en is off.");
+		args->mprq_en = 0;
+	}
+	if (args->txq_inline_mpw != RDMAPMD_UNSET && args->txq_inline_mpw > caps->max_inline) {
+		PMD_LOG(NOTICE, port->name, "txq_inline_mpw is %u, the most that this NIC takes.",
+			caps->max_inline);
+		args->txq_inline_mpw = caps->max_inline;
+	}
+	/* Bit 0 is about ordinary queues. Without DevX, net_mlx5 goes on in the same way. */
+	if (args->delay_drop & 1)
+		PMD_LOG(WARNING, port->name,
+			"delay_drop has no effect: a frame that finds no buffer is dropped at "
+			"once. Give the queues more descriptors.");
 	if (args->txq_inline_min < caps->min_inline)
 		PMD_LOG(WARNING, port->name,
 			"this NIC may need %u bytes inline. If packets are lost, remove "
@@ -77,7 +89,7 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 		return PMD_NO_MEMORY(port->name, "the port");
 	ret = rdmapmd_port_bind(dev, location);
 	if (ret == 0)
-		ret = check_args(port);
+		ret = fit_args(port);
 	if (ret == 0)
 		ret = rdmapmd_flow_open(port, location);
 	if (ret == 0)
@@ -87,7 +99,7 @@ open_port(struct rte_eth_dev *dev, const struct rdmapmd_args *args,
 	if (!args->mr_mempool_reg_en)
 		port->registry->pins_stretches = true;
 	rdmapmd_xstats_init(port);
-	warn_of_rivals(port, location);
+	warn_of_other_holders(port, location);
 	ret = rdmapmd_events_open(port);
 	if (ret != 0)
 		return ret;
@@ -150,6 +162,7 @@ rdmapmd_probe(struct rte_device *device, const struct rdmapmd_args *args)
 	struct rte_eth_dev *dev = NULL;
 	int ret = rdmapmd_memory_watch(device->name);
 
+	rdmapmd_rx_init();
 	if (ret == 0)
 		ret = rte_eal_process_type() == RTE_PROC_PRIMARY ? probe_primary(device, args, &dev)
 								 : probe_secondary(device, &dev);
@@ -160,6 +173,7 @@ rdmapmd_probe(struct rte_device *device, const struct rdmapmd_args *args)
 	dev->rx_queue_count = rdmapmd_rx_queue_count;
 	dev->rx_descriptor_status = rdmapmd_rx_descriptor_status;
 	dev->tx_descriptor_status = rdmapmd_tx_descriptor_status;
+	rdmapmd_telemetry_init();
 	rte_eth_dev_probing_finish(dev);
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		rdmapmd_secondary_finish(dev);

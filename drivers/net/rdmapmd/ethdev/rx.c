@@ -177,5 +177,4 @@ rdmapmd_rx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 	info->rx_seg_capa = (struct rte_eth_rxseg_capa){
 		.multi_pools = 1, .offset_allowed = 1, .max_nseg = rdmapmd_rxq_max_segs(port)};
 	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP;
-	info->default_rxportconf = RDMAPMD_QUEUE_DEFAULTS;
 }

@@ -5,6 +5,10 @@
 #include "port/rxq.h"
 #include "port/txq.h"
 
+/* With a margin, since Linux counts the time in jiffies. */
+#define COUNTER_CACHE_MS 25
+#define LOOKS 4
+
 static struct rdmapmd_counters
 tx_counters(const struct rdmapmd_txq *queue)
 {
@@ -76,9 +80,17 @@ rdmapmd_stats_events(const struct rdmapmd_port *port, uint64_t sums[RDMAPMD_MAX_
 	}
 }
 
+static void
+note_if_dry(struct rdmapmd_port *port, struct rdmapmd_rxq *queue, uint64_t now)
+{
+	if (queue != NULL && rdmapmd_rxq_ran_dry(queue))
+		port->baseline.dry_at = now;
+}
+
 void
 rdmapmd_stats_release_rxq(struct rdmapmd_port *port, uint16_t id)
 {
+	note_if_dry(port, port->data->rx_queues[id], rte_get_timer_cycles());
 	add_rxq(&port->baseline.released_rx, port->data->rx_queues[id]);
 	add_rx_events(port->baseline.events, port->data->rx_queues[id]);
 }
@@ -90,11 +102,32 @@ rdmapmd_stats_release_txq(struct rdmapmd_port *port, uint16_t id)
 	add_tx_events(port->baseline.events, port->data->tx_queues[id]);
 }
 
+/*
+ * The NIC counts frames that found no buffer for the whole device. They are charged to a port only
+ * if one of its queues ran dry. Linux caches the counter for 10 ms [update_hw_stats],
+ * so the charge goes on until a look that late.
+ */
+static void
+charge_port(struct rdmapmd_port *port, uint32_t growth)
+{
+	struct rdmapmd_baseline *baseline = &port->baseline;
+	uint64_t now = rte_get_timer_cycles();
+
+	/* A burst that runs meanwhile can hide its backlog from one look. */
+	for (int look = 0; look < (growth != 0 ? LOOKS : 1) && baseline->dry_at != now; look++)
+		for (uint16_t i = 0; i < port->data->nb_rx_queues; i++)
+			note_if_dry(port, rdmapmd_rxq(port, i), now);
+	if (baseline->dry_at != 0)
+		baseline->missed += growth;
+	if (now - baseline->dry_at > rte_get_timer_hz() * COUNTER_CACHE_MS / MS_PER_S)
+		baseline->dry_at = 0;
+}
+
 /* Frames that found no buffer, on the whole device, since the last reset. */
 int
 rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 {
-	uint64_t total = port->baseline.out_of_buffer;
+	struct rdmapmd_baseline *baseline = &port->baseline;
 	long long counter;
 	int ret = rdmapmd_sysfs_read(&counter, "%s/ports/%u/hw_counters/out_of_buffer",
 				     port->device->sysfs, port->ib_port);
@@ -104,10 +137,12 @@ rdmapmd_out_of_buffer(struct rdmapmd_port *port, uint64_t *count)
 		ret = rdmapmd_sysfs_read(&counter, "%s/hw_counters/out_of_buffer",
 					 port->device->sysfs);
 	if (ret == 0) {
-		total += (uint32_t)(counter - total);
-		port->baseline.out_of_buffer = total;
+		uint32_t growth = counter - baseline->out_of_buffer;
+
+		baseline->out_of_buffer += growth;
+		charge_port(port, growth);
 	}
-	*count = total - port->baseline.out_of_buffer_base;
+	*count = baseline->out_of_buffer - baseline->out_of_buffer_base;
 	return ret;
 }
 
@@ -117,8 +152,9 @@ int rdmapmd_op_stats_get RDMAPMD_STATS_PARAMS
 	struct rdmapmd_counters rx = port->baseline.released_rx;
 	struct rdmapmd_counters tx = port->baseline.released_tx;
 	rdmapmd_queue_stats_t *by_queue = RDMAPMD_QUEUE_STATS;
+	uint64_t out_of_buffer;
 
-	rdmapmd_out_of_buffer(port, &stats->imissed);
+	rdmapmd_out_of_buffer(port, &out_of_buffer);
 	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
 		struct rdmapmd_counters rx_before = rx;
 		struct rdmapmd_counters tx_before = tx;
@@ -133,7 +169,7 @@ int rdmapmd_op_stats_get RDMAPMD_STATS_PARAMS
 		by_queue->q_opackets[i] = tx.packets - tx_before.packets;
 		by_queue->q_obytes[i] = tx.bytes - tx_before.bytes;
 	}
-	stats->imissed += rx.missed;
+	stats->imissed = port->baseline.missed + rx.missed;
 	stats->ipackets = rx.packets;
 	stats->ibytes = rx.bytes;
 	stats->ierrors = rx.errors;
@@ -163,5 +199,6 @@ rdmapmd_op_stats_reset(struct rte_eth_dev *dev)
 	port->baseline.released_tx = (struct rdmapmd_counters){0};
 	rdmapmd_out_of_buffer(port, &out_of_buffer);
 	port->baseline.out_of_buffer_base += out_of_buffer;
+	port->baseline.missed = 0;
 	return 0;
 }

@@ -5,6 +5,7 @@
 #include <rte_string_fns.h>
 #include <rte_telemetry.h>
 
+#include "ethdev.h"
 #include "flow/rule.h"
 #include "port/rxq.h"
 #include "report.h"
@@ -204,7 +205,8 @@ tell_rules(const char *command __rte_unused, const char *params, struct rte_tel_
 	return 0;
 }
 
-RTE_INIT(rdmapmd_register_telemetry)
+static void
+register_commands(void)
 {
 	rte_telemetry_register_cmd(
 		"/rdmapmd/queue", tell_queue,
@@ -216,4 +218,12 @@ RTE_INIT(rdmapmd_register_telemetry)
 	rte_telemetry_register_cmd(
 		"/rdmapmd/mp2mr", tell_table,
 		"A Tx queue's mp2mr table, oldest first. Parameters: port,queue");
+}
+
+void
+rdmapmd_telemetry_init(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, register_commands);
 }

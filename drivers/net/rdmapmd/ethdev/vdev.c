@@ -14,7 +14,7 @@ probe_vdev(struct rte_vdev_device *vdev)
 
 	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
 		return rdmapmd_probe(&vdev->device, NULL);
-	ret = rdmapmd_args_parse(name, rte_vdev_device_args(vdev), &args);
+	ret = rdmapmd_args_parse(name, rte_vdev_device_args(vdev), NULL, &args);
 	if (ret == 0 && args.named_mlx5)
 		ret = PMD_FAIL(
 			EINVAL, name,

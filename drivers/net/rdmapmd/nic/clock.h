@@ -5,17 +5,18 @@
 
 #include <stdint.h>
 
-struct ibv_context;
+/* A process's way to a device. It is opaque outside nic/. */
+typedef struct ibv_context rdmapmd_context_t;
 
 /* A context from another process's command descriptor, which it takes over; or NULL and errno. */
-struct ibv_context *rdmapmd_context_import(int command_fd);
-void rdmapmd_context_close(struct ibv_context *context);
+rdmapmd_context_t *rdmapmd_context_import(int command_fd);
+void rdmapmd_context_close(rdmapmd_context_t *context);
 
 /* The ticks that timestamps count. -ENOTSUP where pages exceed 4 KiB. */
-int rdmapmd_clock_read(struct ibv_context *context, uint64_t *ticks);
+int rdmapmd_clock_read(rdmapmd_context_t *context, uint64_t *ticks);
 
 /* From ticks to the nanoseconds of the NIC's PTP clock. */
-int rdmapmd_clock_to_ns(struct ibv_context *context, const uint64_t *ticks, uint64_t *ns,
+int rdmapmd_clock_to_ns(rdmapmd_context_t *context, const uint64_t *ticks, uint64_t *ns,
 			unsigned int count);
 
 #endif

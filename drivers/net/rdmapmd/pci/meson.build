@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
+        'entries.c',
         'pci.c',
         'variable.c',
 )

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Binding as a PCI device, in net_mlx5's place. A function that is not ours is passed on to it. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <unistd.h>
+
+#include <bus_driver.h>
 #include <bus_pci_driver.h>
 #include <bus_vdev_driver.h>
 #include <rte_devargs.h>
-#include <rte_kvargs.h>
 #include <rte_memzone.h>
 
 #include "ethdev/ethdev.h"
@@ -14,47 +18,6 @@
 
 /* A port's driver_name is its PCI driver's, so there is one driver for each name. */
 static struct rte_pci_driver drivers[2];
-
-/* Would the application get something else than it asks for without this devarg of net_mlx5's? */
-static bool
-is_essential(const char *key, const char *value)
-{
-	static const char *const keys[] = {"representor", "cmd_fd", "pd_handle", "tx_pp"};
-
-	for (size_t i = 0; i < RTE_DIM(keys); i++)
-		if (strcmp(key, keys[i]) == 0)
-			return true;
-	return strcmp(key, "class") == 0 && strcmp(value, "eth") != 0;
-}
-
-static int
-check_mlx5_devargs(const struct rte_device *device)
-{
-	const char *text = device->devargs != NULL ? device->devargs->args : NULL;
-	struct rte_kvargs *list;
-	int ret = 0;
-
-	if (text == NULL || *text == '\0')
-		return 0;
-	list = rte_kvargs_parse(text, NULL);
-	if (list == NULL)
-		return PMD_FAIL(EINVAL, device->name,
-				"cannot parse the devargs \"%s\". Write key=value,key=value.",
-				text);
-	for (unsigned int i = 0; i < list->count && ret == 0; i++)
-		if (is_essential(list->pairs[i].key, list->pairs[i].value ?: ""))
-			ret = PMD_FAIL(ENOTSUP, device->name,
-				       "only net_mlx5 can obey the devarg %s. Remove it, or take "
-				       "the function out of " RDMAPMD_VARIABLE ".",
-				       list->pairs[i].key);
-	rte_kvargs_free(list);
-	if (ret == 0)
-		PMD_LOG(NOTICE, device->name,
-			"net_mlx5's devargs \"%s\" are ignored. rdmapmd takes its own "
-			"from " RDMAPMD_VARIABLE ".",
-			text);
-	return ret;
-}
 
 /* A memzone tells secondary processes which driver has the function. */
 static const struct rte_memzone *
@@ -72,12 +35,13 @@ static int
 probe_primary(const struct rte_pci_driver *driver, struct rte_device *device, const char *devargs)
 {
 	struct rdmapmd_args args;
-	int ret = rdmapmd_args_parse(device->name, devargs, &args);
+	/* The variable's devargs come last, so that they count. */
+	int ret = rdmapmd_args_parse(device->name,
+				     device->devargs != NULL ? device->devargs->args : NULL,
+				     devargs, &args);
 
 	if (ret == 0 && driver != &drivers[args.named_mlx5])
 		return 1;
-	if (ret == 0)
-		ret = check_mlx5_devargs(device);
 	if (ret != 0)
 		return ret;
 	if (rte_eth_dev_allocated(device->name) != NULL)
@@ -103,10 +67,9 @@ probe_pci(struct rte_pci_driver *driver, struct rte_pci_device *pci)
 	/* An interface may have got a listed name after net_mlx5 took its function. */
 	if (device->driver != NULL && device->driver != &driver->driver)
 		return 1;
-	if (rte_eal_process_type() == RTE_PROC_PRIMARY) {
-		devargs = rdmapmd_variable_find(device->name);
-		return devargs != NULL ? probe_primary(driver, device, devargs) : 1;
-	}
+	if (rte_eal_process_type() == RTE_PROC_PRIMARY)
+		return rdmapmd_variable_find(device->name, &devargs)
+			       ?: probe_primary(driver, device, devargs);
 	if (find_marker(&driver->driver, device, false) == NULL)
 		return 1;
 	RTE_ETH_FOREACH_DEV_OF(id, device)
@@ -135,13 +98,6 @@ dma_unmap(struct rte_pci_device *pci, void *address, uint64_t iova __rte_unused,
 	return rdmapmd_device_dma(&pci->device, address, len, false);
 }
 
-/* The vdev bus calls this as EAL starts, when logs and devargs are ready and nothing is probed. */
-static void
-on_scan(void *arg __rte_unused)
-{
-	rdmapmd_variable_read();
-}
-
 /* The bus asks drivers in the order of their registration, so net_mlx5's must register again. */
 static void
 overtake_mlx5(void)
@@ -160,7 +116,8 @@ overtake_mlx5(void)
 	}
 }
 
-RTE_INIT(rdmapmd_register_pci)
+static void
+register_drivers(void)
 {
 	static const struct rte_pci_id ids[2] = {
 		{RTE_PCI_DEVICE(PCI_VENDOR_MELLANOX, RTE_PCI_ANY_ID)}};
@@ -179,5 +136,79 @@ RTE_INIT(rdmapmd_register_pci)
 		rte_pci_register(&drivers[i]);
 	}
 	overtake_mlx5();
+}
+
+static int
+has_name(const struct rte_device *device, const void *name)
+{
+	return strcmp(device->name, name);
+}
+
+/* net_mlx5 finds sub-functions on the auxiliary bus, which may have been scanned already, or not.
+ */
+static void
+block_sub_functions(void)
+{
+	struct rte_bus *bus = rte_bus_find_by_name("auxiliary");
+	struct rte_devargs *devargs;
+	char name[RTE_DEV_NAME_MAX_LEN + sizeof("auxiliary:")];
+	glob_t found;
+
+	rdmapmd_sysfs_find(&found, "%s/bus/auxiliary/devices/mlx5_core.sf.*", rdmapmd_sysfs_root());
+	for (size_t i = 0; bus != NULL && i < found.gl_pathc; i++) {
+		snprintf(name, sizeof(name), "auxiliary:%s", basename(found.gl_pathv[i]));
+		rte_devargs_add(RTE_DEVTYPE_BLOCKED, name);
+	}
+	globfree(&found);
+	RTE_EAL_DEVARGS_FOREACH("auxiliary", devargs) {
+		struct rte_device *device =
+			devargs->bus->find_device(NULL, has_name, devargs->name);
+
+		if (strncmp(devargs->name, "mlx5_core.", strlen("mlx5_core.")) != 0)
+			continue;
+		devargs->policy = RTE_DEV_BLOCKED;
+		if (device != NULL)
+			device->devargs = devargs;
+	}
+}
+
+/*
+ * A secondary follows its primary, whose memory it cannot see yet. So the primary leaves a file in
+ * their runtime directory.
+ */
+static bool
+is_wanted(void)
+{
+	char path[PATH_MAX];
+	int file;
+
+	snprintf(path, sizeof(path), "%s/rdmapmd_ports", rte_eal_get_runtime_dir());
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return access(path, F_OK) == 0;
+	if (!rdmapmd_variable_read()) {
+		unlink(path);
+		return false;
+	}
+	if (!rdmapmd_variable_is_sound())
+		block_sub_functions();
+	file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (file >= 0) /* Without shared files there are no secondaries either. */
+		close(file);
+	return true;
+}
+
+/* The vdev bus calls this as EAL starts, when logs and devargs are ready and nothing is probed. */
+static void
+on_scan(void *arg __rte_unused)
+{
+	static bool done;
+
+	if (!done && is_wanted())
+		register_drivers();
+	done = true;
+}
+
+RTE_INIT(rdmapmd_await_scan)
+{
 	rte_vdev_add_custom_scan(on_scan, NULL);
 }

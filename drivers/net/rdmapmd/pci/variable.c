@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "variable.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include <rte_devargs.h>
 #include <rte_eal.h>
@@ -12,23 +12,23 @@
 #include "os/log.h"
 #include "port/args.h"
 
-struct entry {
-	char *devargs; /* the first of which names the port */
-	struct rdmapmd_selector selector;
-	char pci[PCI_PRI_STR_SIZE]; /* empty until the name has been found */
+/* How far a mistake in an entry reaches. */
+enum doubt {
+	NO_DOUBT,
+	UNLISTED_FUNCTIONS, /* and the entry's own, if it has one */
+	ALL_FUNCTIONS,	    /* it may even be a devarg of the entry before */
 };
 
-static struct entry entries[RTE_MAX_ETHPORTS];
-static unsigned int entry_count;
+struct resolution {
+	char *devargs;		    /* the first of which names the port */
+	char pci[PCI_PRI_STR_SIZE]; /* empty until the name has been found */
+	enum doubt doubt;
+};
 
-static struct entry *
-entry_at(const char *pci)
-{
-	for (unsigned int i = 0; i < entry_count; i++)
-		if (strcmp(entries[i].pci, pci) == 0)
-			return &entries[i];
-	return NULL;
-}
+static char *text;
+static bool malformed;
+static struct rdmapmd_entries entries;
+static struct resolution resolutions[RDMAPMD_MAX_ENTRIES];
 
 /* Will EAL offer this function to the drivers as it starts? */
 static bool
@@ -50,90 +50,154 @@ is_allowed(const char *pci)
 	return allowed && rte_eal_has_pci();
 }
 
-/* An address stands even if nothing is there yet, for hot-plug. */
+/* An interface's name counts in any case, if only one is spelt so. */
 static void
-resolve(struct entry *entry)
+find_spelling(const char *name, char spelling[IF_NAMESIZE])
+{
+	struct if_nameindex *all = if_nametoindex(name) == 0 ? if_nameindex() : NULL;
+	unsigned int count = 0;
+
+	for (const struct if_nameindex *at = all; at != NULL && at->if_index != 0; at++)
+		if (strcasecmp(at->if_name, name) == 0)
+			snprintf(spelling, IF_NAMESIZE, "%s", count++ == 0 ? at->if_name : "");
+	if (all != NULL)
+		if_freenameindex(all);
+}
+
+/* The entry as devargs, or NULL without memory. A bare name gets its key. */
+static char *
+devargs_of(const struct rdmapmd_entry *entry)
+{
+	char spelling[IF_NAMESIZE] = "", *devargs;
+	const char *key = "iface=", *name = entry->name;
+	struct rte_pci_addr address;
+
+	if (strncasecmp(name, key, strlen(key)) == 0)
+		name += strlen(key);
+	else if (strchr(name, '=') != NULL)
+		key = "";
+	else if (rte_pci_addr_parse(name, &address) == 0)
+		key = "pci=";
+	else if (strncmp(name, "mlx5_", strlen("mlx5_")) == 0 && if_nametoindex(name) == 0)
+		key = "ibdev=";
+	find_spelling(name, spelling);
+	return asprintf(&devargs, "%s%s,%s", key, spelling[0] != '\0' ? spelling : name,
+			entry->devargs) < 0
+		       ? NULL
+		       : devargs;
+}
+
+/* Returns what is wrong with the entry, or NULL. An address stands for hot-plug even then. */
+static const char *
+locate(const struct rdmapmd_entry *entry, struct resolution *found)
 {
 	struct rdmapmd_location location;
-	const char *pci = entry->selector.pci;
-
-	rdmapmd_verbs_init();
-	if (rdmapmd_discover(RDMAPMD_VARIABLE, &entry->selector, &location) != 0)
-		PMD_LOG(ERR, RDMAPMD_VARIABLE, "\"%s\" matches no device.", entry->devargs);
-	else if (location.pci[0] == '\0' || location.kind == RDMAPMD_HOST_REPRESENTOR)
-		PMD_LOG(ERR, RDMAPMD_VARIABLE, "\"%s\" is no PCI function. Bind it as a vdev.",
-			entry->devargs);
-	else
-		pci = location.pci;
-	if (pci[0] != '\0' && entry_at(pci) != NULL) {
-		PMD_LOG(ERR, RDMAPMD_VARIABLE,
-			"\"%s\" is ignored: an earlier entry has %s too. Bind further ports of a "
-			"function as vdevs.",
-			entry->devargs, pci);
-		entry->selector = (struct rdmapmd_selector){0};
-		return;
-	}
-	if (pci == location.pci && !is_allowed(pci))
-		PMD_LOG(WARNING, RDMAPMD_VARIABLE,
-			"\"%s\" matches no device until one is hot-plugged: EAL's -a, -b or "
-			"--no-pci leaves %s out.",
-			entry->devargs, pci);
-	memcpy(entry->pci, pci, sizeof(entry->pci));
-}
-
-/* Only the name is checked here: a mistake in the rest must fail the function's probe. */
-static void
-add_entry(const char *text)
-{
-	struct entry *entry = &entries[entry_count];
-	size_t len = strcspn(text, ",");
-	const char *key = memchr(text, '=', len) ? "" : memchr(text, ':', len) ? "pci=" : "iface=";
 	struct rdmapmd_args args;
-	char after;
+	bool understood;
 
-	if (entry_count == RTE_DIM(entries) || asprintf(&entry->devargs, "%s%s", key, text) < 0) {
-		PMD_LOG(ERR, RDMAPMD_VARIABLE, "no room for \"%s\". DPDK has %d ports.", text,
-			RTE_MAX_ETHPORTS);
-		return;
-	}
-	entry_count++;
-	len += strlen(key);
-	after = entry->devargs[len];
-	entry->devargs[len] = '\0';
-	if (rdmapmd_args_parse(RDMAPMD_VARIABLE, entry->devargs, &args) == 0) {
-		entry->selector = args.selector;
-		resolve(entry);
-	}
-	entry->devargs[len] = after;
+	found->doubt = ALL_FUNCTIONS;
+	found->pci[0] = '\0';
+	free(found->devargs);
+	found->devargs = devargs_of(entry);
+	if (found->devargs == NULL)
+		return "cannot be read for lack of memory";
+	/* The name comes first, so it is known even if a later devarg is wrong. */
+	understood = rdmapmd_args_parse(RDMAPMD_VARIABLE, found->devargs, NULL, &args) == 0;
+	if (args.selector.pci[0] != '\0')
+		found->doubt = UNLISTED_FUNCTIONS;
+	memcpy(found->pci, args.selector.pci, sizeof(found->pci));
+	if (args.selector.iface[0] + args.selector.pci[0] + args.selector.ibdev[0] == 0 ||
+	    rdmapmd_discover(RDMAPMD_VARIABLE, &args.selector, &location) != 0)
+		return "matches no device";
+	found->doubt = UNLISTED_FUNCTIONS;
+	if (location.pci[0] == '\0' || location.kind == RDMAPMD_HOST_REPRESENTOR)
+		return "is no PCI function, and can only be bound as a vdev";
+	memcpy(found->pci, location.pci, sizeof(found->pci));
+	if (!understood)
+		return "has a wrong devarg";
+	found->doubt = NO_DOUBT;
+	return NULL;
 }
 
-void
+static void
+resolve(unsigned int index)
+{
+	const struct rdmapmd_entry *entry = &entries.list[index];
+	struct resolution *found = &resolutions[index];
+	const char *mistake = locate(entry, found);
+
+	for (unsigned int i = 0; i < index && mistake == NULL; i++) {
+		if (strcmp(resolutions[i].pci, found->pci) != 0 ||
+		    strcasecmp(entries.list[i].devargs, entry->devargs) == 0)
+			continue;
+		found->doubt = UNLISTED_FUNCTIONS;
+		mistake = "gives other devargs to a function that another entry has too";
+	}
+	if (mistake != NULL)
+		rdmapmd_entries_complain(text, entry->start, entry->end, mistake);
+}
+
+bool
 rdmapmd_variable_read(void)
 {
-	static bool done;
 	const char *value = getenv(RDMAPMD_VARIABLE);
-	char *rest;
 
-	if (done || value == NULL || rte_eal_process_type() != RTE_PROC_PRIMARY)
-		return;
-	done = true;
-	rest = strdupa(value);
-	for (char *text; (text = strsep(&rest, ";\n")) != NULL;) {
-		while (isspace((unsigned char)*text))
-			text++;
-		if (*text != '\0')
-			add_entry(text);
+	if (value == NULL)
+		return false;
+	/* net_mlx5 may be the first to call verbs. */
+	rdmapmd_verbs_init();
+	free(text);
+	text = strdup(value);
+	malformed = text == NULL || rdmapmd_entries_split(text, &entries) != 0;
+	if (malformed)
+		entries.count = 0;
+	for (unsigned int i = 0; i < entries.count; i++) {
+		resolve(i);
+		if (resolutions[i].doubt == NO_DOUBT && !is_allowed(resolutions[i].pci))
+			PMD_LOG(WARNING, RDMAPMD_VARIABLE,
+				"\"%s\" matches no device until one is hot-plugged: EAL's -a, -b "
+				"or "
+				"--no-pci leaves %s out.",
+				entries.list[i].name, resolutions[i].pci);
 	}
+	return malformed || entries.count != 0;
 }
 
-const char *
-rdmapmd_variable_find(const char *pci)
+static enum doubt
+widest_doubt(void)
 {
-	const struct entry *found;
+	enum doubt widest = malformed ? ALL_FUNCTIONS : NO_DOUBT;
 
-	for (unsigned int i = 0; i < entry_count; i++)
-		if (entries[i].pci[0] == '\0' && if_nametoindex(entries[i].selector.iface) != 0)
-			resolve(&entries[i]);
-	found = entry_at(pci);
-	return found != NULL ? found->devargs : NULL;
+	for (unsigned int i = 0; i < entries.count; i++)
+		widest = RTE_MAX(widest, resolutions[i].doubt);
+	return widest;
+}
+
+bool
+rdmapmd_variable_is_sound(void)
+{
+	return widest_doubt() == NO_DOUBT;
+}
+
+int
+rdmapmd_variable_find(const char *pci, const char **devargs)
+{
+	bool mistaken = false;
+
+	*devargs = NULL;
+	for (unsigned int i = 0; i < entries.count; i++) {
+		/* Its device may have come since. */
+		if (resolutions[i].doubt != NO_DOUBT)
+			resolve(i);
+		if (strcmp(resolutions[i].pci, pci) != 0)
+			continue;
+		*devargs = resolutions[i].devargs;
+		mistaken |= resolutions[i].doubt != NO_DOUBT;
+	}
+	if (mistaken || widest_doubt() >= (*devargs != NULL ? ALL_FUNCTIONS : UNLISTED_FUNCTIONS))
+		return PMD_FAIL(
+			EINVAL, pci,
+			"no driver takes this function, since a mistake in " RDMAPMD_VARIABLE
+			" may concern it. Correct the variable, or unset it.");
+	return *devargs == NULL;
 }

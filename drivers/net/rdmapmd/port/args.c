@@ -3,9 +3,9 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
 #include "mem/mp2mr.h"
@@ -19,9 +19,21 @@
 #define DEFAULT_STRIDING_QUEUES 12
 
 #define MIN_BUDGET 4096
+#define CQE_COMP_ENHANCED 0x80u
+
+enum origin {
+	OWN,	/* a second, different value is a mistake */
+	LISTED, /* each value adds to the others */
+	TUNED,	/* the last value counts, since programs append their user's devargs to their own */
+	UNNEEDED,   /* net_mlx5's, about machinery that this driver does not have: checked, and
+		       dropped */
+	IMPOSSIBLE, /* net_mlx5's, without which the program would get something else than it asks
+		     */
+};
 
 struct key {
 	const char *name;
+	enum origin origin;
 	/* Returns NULL, or what the value should have been. */
 	const char *(*parse)(const struct key *key, const char *text, void *field);
 	size_t offset;
@@ -39,6 +51,60 @@ parse_number(const struct key *key, const char *text, void *field)
 	if (rest == NULL || *rest != '\0' || value < key->min || value > key->max)
 		return "a number";
 	*(uint32_t *)field = value;
+	return NULL;
+}
+
+/* As in net_mlx5, a higher number means the most that there is. So for a switch it means "on". */
+static const char *
+parse_capped(const struct key *key, const char *text, void *field)
+{
+	uint64_t value;
+	const char *rest = rdmapmd_parse_unsigned(text, &value);
+
+	if (rest == NULL || *rest != '\0')
+		return "a number";
+	*(uint32_t *)field = RTE_MIN(value, key->max);
+	return NULL;
+}
+
+static const char *
+parse_signed(const struct key *key __rte_unused, const char *text, void *field)
+{
+	bool negative = *text == '-';
+	uint32_t size;
+
+	if (parse_number(&(struct key){.max = INT32_MAX}, text + (negative || *text == '+'), &size))
+		return "a number of nanoseconds";
+	*(int32_t *)field = negative ? -(int32_t)size : (int32_t)size;
+	return NULL;
+}
+
+/* net_mlx5 takes a flag here for a CQE layout that verbs does not offer. The frames are the same.
+ */
+static const char *
+parse_compression(const struct key *key, const char *text, void *field)
+{
+	uint32_t value, format;
+
+	if (parse_number(&(struct key){.max = UINT8_MAX}, text, &value) != NULL)
+		return "a number";
+	format = value & ~CQE_COMP_ENHANCED;
+	*(uint32_t *)field = format != 0 ? format : value != 0;
+	return format <= key->max ? NULL : "a number";
+}
+
+static const char *
+parse_class(const struct key *key __rte_unused, const char *text, void *field __rte_unused)
+{
+	return strcmp(text, "eth") == 0
+		       ? NULL
+		       : "eth, since only net_mlx5 can obey the devarg with other classes";
+}
+
+static const char *
+parse_anything(const struct key *key __rte_unused, const char *text __rte_unused,
+	       void *field __rte_unused)
+{
 	return NULL;
 }
 
@@ -156,49 +222,91 @@ parse_driver_name(const struct key *key __rte_unused, const char *text, void *fi
 								  : "net_mlx5 or net_rdmapmd";
 }
 
-#define KEY(name, member, parser, ...)                                             \
+#define KEY(name, origin, member, parser, ...)                                     \
 	{                                                                          \
-		name, parser, offsetof(struct rdmapmd_args, member),               \
+		name, origin, parser, offsetof(struct rdmapmd_args, member),       \
 			RTE_SIZEOF_FIELD(struct rdmapmd_args, member), __VA_ARGS__ \
 	}
-#define NUMBER(member, min, max) KEY(#member, member, parse_number, min, max)
+#define NUMBER(member, min, max) KEY(#member, OWN, member, parse_number, min, max)
+#define TUNING(member, max) KEY(#member, TUNED, member, parse_capped, 0, max)
+#define DROPPED(name, highest)                                 \
+	{                                                      \
+		name, UNNEEDED, parse_number, .max = (highest) \
+	}
 
+/* All of net_mlx5's keys are here, from DPDK 22.11 to 26.07. */
 static const struct key keys[] = {
-	KEY("iface", selector.iface, parse_name, 0, 0),
-	KEY("pci", selector.pci, parse_pci, 0, 0),
-	KEY("ibdev", selector.ibdev, parse_name, 0, 0),
-	KEY("port", selector.port, parse_number, 1, UINT16_MAX),
-	KEY("mac", mac, parse_mac, 0, 0),
-	KEY("ip", claims.ip, parse_ip, 0, 0),
-	KEY("udp", claims.udp, parse_ports, 0, 0),
-	KEY("tcp", claims.tcp, parse_ports, 0, 0),
+	KEY("iface", OWN, selector.iface, parse_name, 0, 0),
+	KEY("pci", OWN, selector.pci, parse_pci, 0, 0),
+	KEY("ibdev", OWN, selector.ibdev, parse_name, 0, 0),
+	KEY("port", OWN, selector.port, parse_number, 1, UINT16_MAX),
+	KEY("mac", OWN, mac, parse_mac, 0, 0),
+	KEY("driver_name", OWN, named_mlx5, parse_driver_name, 0, 0),
+	KEY("max_pinned", OWN, max_pinned, parse_budget, 0, 0),
 	NUMBER(copy, 0, 1),
 	NUMBER(exclusive, 0, 1),
-	NUMBER(lacp_by_user, 0, 1),
 	NUMBER(keep_flows, 0, 1),
-	KEY("driver_name", named_mlx5, parse_driver_name, 0, 0),
 	NUMBER(pin_all_pools, 0, 1),
-	NUMBER(sq_db_nc, 0, 2),
-	NUMBER(rxq_pkt_pad_en, 0, 1),
-	KEY("max_pinned", max_pinned, parse_budget, 0, 0),
 	NUMBER(mp2mr_size, 1, RDMAPMD_MP2MR_MAX),
-	NUMBER(mr_mempool_reg_en, 0, 1),
-	NUMBER(rx_vec_en, 0, 1),
-	NUMBER(tx_vec_en, 0, 1),
-	NUMBER(txq_mpw_en, 0, 1),
-	NUMBER(txq_inline_min, 0, HW_MAX_TSO_HEADER),
-	NUMBER(txq_inline_mpw, 0, HW_MAX_INLINE),
-	NUMBER(txq_inline_max, 0, UINT16_MAX),
-	NUMBER(txqs_min_inline, 0, UINT16_MAX),
-	NUMBER(rxq_cqe_comp_en, 0, 4),
-	NUMBER(mprq_en, 0, 1),
-	NUMBER(mprq_log_stride_num, 3, 13),
-	NUMBER(mprq_log_stride_size, 6, 13),
-	NUMBER(mprq_max_memcpy_len, 0, UINT16_MAX),
-	NUMBER(rxqs_min_mprq, 0, UINT16_MAX),
-};
+	KEY("ip", LISTED, claims.ip, parse_ip, 0, 0),
+	KEY("udp", LISTED, claims.udp, parse_ports, 0, 0),
+	KEY("tcp", LISTED, claims.tcp, parse_ports, 0, 0),
 
-static_assert(RTE_DIM(keys) <= 32, "each key has a bit that says it was seen");
+	TUNING(lacp_by_user, 1),
+	TUNING(vf_nl_en, 1),
+	TUNING(mr_mempool_reg_en, 1),
+	TUNING(rx_vec_en, 1),
+	TUNING(rxq_pkt_pad_en, 1),
+	TUNING(delay_drop, UINT8_MAX),
+	TUNING(mprq_en, 1),
+	TUNING(mprq_log_stride_num, 31),
+	TUNING(mprq_log_stride_size, 31),
+	TUNING(mprq_max_memcpy_len, UINT16_MAX),
+	TUNING(rxqs_min_mprq, UINT16_MAX),
+	TUNING(tx_vec_en, 1),
+	TUNING(txq_mpw_en, 1),
+	TUNING(txq_inline_min, HW_MAX_TSO_HEADER),
+	TUNING(txq_inline_max, UINT16_MAX),
+	TUNING(txq_inline_mpw, HW_MAX_INLINE),
+	TUNING(txqs_min_inline, UINT16_MAX),
+	KEY("rxq_cqe_comp_en", TUNED, rxq_cqe_comp_en, parse_compression, 0, 4),
+	KEY("sq_db_nc", TUNED, sq_db_nc, parse_number, 0, 2),
+	KEY("tx_pp", TUNED, tx_pp, parse_signed, 0, 0),
+	KEY("tx_skew", TUNED, tx_skew, parse_signed, 0, 0),
+	/* Their older names */
+	KEY("tx_db_nc", TUNED, sq_db_nc, parse_number, 0, 2),
+	KEY("txq_inline", TUNED, txq_inline_max, parse_capped, 0, UINT16_MAX),
+	KEY("txq_max_inline_len", TUNED, txq_inline_mpw, parse_capped, 0, HW_MAX_INLINE),
+
+	{"class", UNNEEDED, parse_class},
+	{"driver", UNNEEDED, parse_anything},
+	DROPPED("dv_flow_en", 2),
+	DROPPED("dv_xmeta_en", 4),
+	DROPPED("reclaim_mem_mode", 2),
+	DROPPED("allow_duplicate_pattern", UINT32_MAX),
+	DROPPED("decap_en", UINT32_MAX),
+	DROPPED("dv_esw_en", UINT32_MAX),
+	DROPPED("fdb_def_rule_en", UINT32_MAX),
+	DROPPED("hp_buf_log_sz", UINT32_MAX),
+	DROPPED("l3_vxlan_en", UINT32_MAX),
+	DROPPED("lro_timeout_usec", UINT32_MAX),
+	DROPPED("max_dump_files_num", UINT32_MAX),
+	DROPPED("mr_ext_memseg_en", UINT32_MAX),
+	DROPPED("probe_opt_en", UINT32_MAX),
+	DROPPED("repr_matching_en", UINT32_MAX),
+	DROPPED("service_core", UINT32_MAX),
+	DROPPED("svc_cycle_time", UINT32_MAX),
+	DROPPED("sys_mem_en", UINT32_MAX),
+	DROPPED("tx_burst_bound", UINT32_MAX),
+	DROPPED("tx_typical_pkt_sz", UINT32_MAX),
+	DROPPED("txq_mem_algn", UINT32_MAX),
+	DROPPED("txq_mpw_hdr_dseg_en", UINT32_MAX),
+	DROPPED("txqs_max_vec", UINT32_MAX),
+
+	{"cmd_fd", IMPOSSIBLE},
+	{"pd_handle", IMPOSSIBLE},
+	{"representor", IMPOSSIBLE},
+};
 
 static char *
 trim(char *text)
@@ -214,35 +322,59 @@ trim(char *text)
 
 static int
 parse_pair(const char *name, const char *word, const char *value, struct rdmapmd_args *args,
-	   uint32_t *seen)
+	   bool seen[RTE_DIM(keys)])
 {
 	const struct rdmapmd_args before = *args;
 	const struct key *key = keys;
 	const char *expected;
+	uint32_t dropped;
 
-	while (key < keys + RTE_DIM(keys) && strcmp(key->name, word) != 0)
+	while (key < keys + RTE_DIM(keys) && strcasecmp(key->name, word) != 0)
 		key++;
 	if (key == keys + RTE_DIM(keys))
 		return PMD_FAIL(EINVAL, name, "unknown devarg \"%s\". Use these: %s", word,
 				RDMAPMD_ARGS_HELP);
+	if (key->origin == IMPOSSIBLE)
+		return PMD_FAIL(ENOTSUP, name,
+				"only net_mlx5 can obey the devarg %s. Remove it, or leave this "
+				"function to net_mlx5.",
+				key->name);
 	if (*value == '\0')
 		return PMD_FAIL(EINVAL, name, "devarg %s has no value. Write %s=VALUE.", word,
 				word);
-	expected = key->parse(key, value, RTE_PTR_ADD(args, key->offset));
+	expected = key->parse(key, value,
+			      key->origin == UNNEEDED ? &dropped : RTE_PTR_ADD(args, key->offset));
 	if (expected != NULL && key->max != 0)
 		return PMD_FAIL(EINVAL, name, "%s=%s is invalid. Give %s from %u to %u.", word,
 				value, expected, key->min, key->max);
 	if (expected != NULL)
 		return PMD_FAIL(EINVAL, name, "%s=%s is invalid. Give %s.", word, value, expected);
-	if (key->parse == parse_ip || key->parse == parse_ports)
-		return 0;
-	if ((*seen & RTE_BIT32(key - keys)) &&
+	if (key->origin == UNNEEDED)
+		PMD_LOG(INFO, name, "net_mlx5's devarg %s is not needed here.", key->name);
+	if (key->origin == OWN && seen[key - keys] &&
 	    memcmp((const char *)&before + key->offset, (char *)args + key->offset, key->size) != 0)
 		return PMD_FAIL(EINVAL, name,
 				"devarg %s is given twice, with different values. Give it once.",
 				word);
-	*seen |= RTE_BIT32(key - keys);
+	seen[key - keys] = true;
 	return 0;
+}
+
+/* Not by rte_kvargs_parse(), which reads "udp=copy=0" as "copy=0". */
+static int
+parse_list(const char *name, const char *text, struct rdmapmd_args *args, bool seen[RTE_DIM(keys)])
+{
+	char *copy = strdup(text != NULL ? text : ""), *rest = copy;
+	int ret = copy != NULL ? 0 : PMD_NO_MEMORY(name, "the devargs");
+
+	for (char *value; ret == 0 && (value = strsep(&rest, ",")) != NULL;) {
+		const char *word = trim(strsep(&value, "="));
+
+		if (*word != '\0' || value != NULL)
+			ret = parse_pair(name, word, value != NULL ? trim(value) : "", args, seen);
+	}
+	free(copy);
+	return ret;
 }
 
 static int
@@ -263,17 +395,16 @@ check_selector(const char *name, const struct rdmapmd_selector *selector)
 }
 
 int
-rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args)
+rdmapmd_args_parse(const char *name, const char *text, const char *more, struct rdmapmd_args *args)
 {
-	struct rte_kvargs *list;
-	uint32_t seen = 0;
-	int ret = 0;
+	bool seen[RTE_DIM(keys)] = {0};
 
 	*args = (struct rdmapmd_args){
 		.max_pinned = UINT64_MAX,
 		.mp2mr_size = RDMAPMD_MP2MR_DEFAULT,
 		.mr_mempool_reg_en = 1,
 		.sq_db_nc = RDMAPMD_UNSET,
+		.vf_nl_en = 1,
 		.rx_vec_en = 1,
 		.tx_vec_en = 1,
 		.txq_mpw_en = 1,
@@ -287,22 +418,5 @@ rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args
 		.mprq_max_memcpy_len = DEFAULT_MAX_COPY,
 		.rxqs_min_mprq = DEFAULT_STRIDING_QUEUES,
 	};
-	errno = 0;
-	list = rte_kvargs_parse(text != NULL ? text : "", NULL);
-	if (list == NULL && errno == ENOMEM)
-		return PMD_NO_MEMORY(name, "the devargs");
-	if (list == NULL)
-		return PMD_FAIL(EINVAL, name,
-				"cannot parse the devargs \"%s\". Write key=value,key=value, with "
-				"32 keys at most.",
-				text);
-	for (unsigned int i = 0; i < list->count && ret == 0; i++) {
-		const char *word = trim(list->pairs[i].key);
-		const char *value = list->pairs[i].value != NULL ? trim(list->pairs[i].value) : "";
-
-		if (*word != '\0' || *value != '\0')
-			ret = parse_pair(name, word, value, args, &seen);
-	}
-	rte_kvargs_free(list);
-	return ret != 0 ? ret : check_selector(name, &args->selector);
+	return parse_list(name, text, args, seen) ?: parse_list(name, more, args, seen) ?: check_selector(name, &args->selector);
 }

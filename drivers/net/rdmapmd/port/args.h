@@ -67,6 +67,10 @@ struct rdmapmd_args {
 	uint32_t mprq_log_stride_size;
 	uint32_t mprq_max_memcpy_len;
 	uint32_t rxqs_min_mprq;
+	uint32_t vf_nl_en;
+	uint32_t delay_drop;
+	int32_t tx_pp;
+	int32_t tx_skew; /* ns */
 };
 
 static inline bool
@@ -82,18 +86,23 @@ rdmapmd_args_share(const struct rdmapmd_args *args)
 	return !rte_is_zero_ether_addr(&args->mac) || rdmapmd_args_claim(args) || args->copy;
 }
 
-/* Parse "key=value,...". On failure, logs the cause and returns a negative errno. */
-int rdmapmd_args_parse(const char *name, const char *text, struct rdmapmd_args *args);
+/*
+ * Parse "key=value,...", in which net_mlx5's keys count too. @more is NULL, or a second such list.
+ * On failure, logs the cause and returns a negative errno.
+ */
+int rdmapmd_args_parse(const char *name, const char *text, const char *more,
+		       struct rdmapmd_args *args);
 
-#define RDMAPMD_ARGS_HELP                                                                       \
-	"iface=<name> pci=<address> ibdev=<name> port=<int> mac=<address> "                     \
-	"ip=<address> udp=<port[-port]> tcp=<port[-port]> copy=<0|1> keep_flows=<0|1> "         \
-	"exclusive=<0|1> lacp_by_user=<0|1> txq_inline_max=<bytes> "                            \
-	"driver_name=<net_mlx5> pin_all_pools=<0|1> sq_db_nc=<0-2> rxq_pkt_pad_en=<0|1> "       \
-	"mp2mr_size=<1-64> "                                                                    \
-	"max_pinned=<size> mr_mempool_reg_en=<0|1> rx_vec_en=<0|1> tx_vec_en=<0|1> "            \
-	"txq_mpw_en=<0|1> txq_inline_min=<bytes> txq_inline_mpw=<bytes> txqs_min_inline=<int> " \
-	"rxq_cqe_comp_en=<0-4> mprq_en=<0|1> mprq_log_stride_num=<int> "                        \
+/* clang-format off */
+#define RDMAPMD_ARGS_HELP \
+	"iface=<name> pci=<address> ibdev=<name> port=<int> exclusive=<0|1> mac=<address> " \
+	"ip=<address> udp=<port[-port]> tcp=<port[-port]> copy=<0|1> keep_flows=<0|1> " \
+	"driver_name=<net_mlx5> pin_all_pools=<0|1> max_pinned=<size> mp2mr_size=<1-64> " \
+	"mr_mempool_reg_en=<0|1> lacp_by_user=<0|1> vf_nl_en=<0|1> rx_vec_en=<0|1> " \
+	"tx_vec_en=<0|1> rxq_cqe_comp_en=<0-4> rxq_pkt_pad_en=<0|1> sq_db_nc=<0-2> " \
+	"txq_mpw_en=<0|1> txq_inline_min=<bytes> txq_inline_max=<bytes> txq_inline_mpw=<bytes> " \
+	"txqs_min_inline=<int> tx_skew=<ns> mprq_en=<0|1> mprq_log_stride_num=<int> " \
 	"mprq_log_stride_size=<int> mprq_max_memcpy_len=<bytes> rxqs_min_mprq=<int>"
+/* clang-format on */
 
 #endif

@@ -9,8 +9,11 @@
 #include <rte_alarm.h>
 #include <rte_interrupts.h>
 
+#include "txq.h"
+
 #define NETLINK_READS 256
 #define RETRY_US 100000
+#define LOCK_RETRY_US 1000
 #define HANDLER_WAIT_US 50
 
 static bool
@@ -45,6 +48,20 @@ rdmapmd_link_is_up(struct rte_eth_dev *dev)
 	return link.link_status;
 }
 
+int
+rdmapmd_mtu_refresh(struct rdmapmd_port *port)
+{
+	uint16_t mtu = port->data->mtu;
+	int ret = rdmapmd_netdev_get_mtu(port->ifindex, &mtu);
+
+	port->data->mtu = mtu;
+	/* A stopped port's array of queues is ethdev's to replace, without our lock. */
+	for (uint16_t i = 0; port->running && i < port->data->nb_tx_queues; i++)
+		if (rdmapmd_txq(port, i) != NULL)
+			rdmapmd_txq_set_mtu(rdmapmd_txq(port, i), mtu);
+	return ret;
+}
+
 static void report(void *arg);
 static void on_device_event(void *arg);
 
@@ -70,6 +87,8 @@ rdmapmd_events_start(struct rte_eth_dev *dev)
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
 	port->events.was_started = true;
+	port->events.mac_reported = port->host.mac;
+	rdmapmd_mtu_refresh(port);
 	rdmapmd_link_refresh(dev);
 	report_in(port, 1);
 }
@@ -80,6 +99,49 @@ rdmapmd_events_stop(struct rte_eth_dev *dev)
 	rdmapmd_link_refresh(dev);
 	if (is_stopped(rdmapmd_port(dev)))
 		rdmapmd_port(dev)->events.link_up = false;
+}
+
+/*
+ * A running port keeps its address, which its application may be answering ARP with. It asks for a
+ * reset instead, once for each new address.
+ */
+static bool
+has_new_mac(struct rdmapmd_port *port)
+{
+	struct rte_ether_addr now;
+
+	if (!port->running || !rdmapmd_port_has_interface_mac(port) ||
+	    rdmapmd_netdev_get_mac(port->ifindex, &now) != 0 ||
+	    rte_is_same_ether_addr(&now, &port->events.mac_reported))
+		return false;
+	port->events.mac_reported = now;
+	if (rte_is_same_ether_addr(&now, &port->host.mac))
+		return false;
+	PMD_LOG(WARNING, port->name,
+		"the interface's address is now " RTE_ETHER_ADDR_PRT_FMT
+		". Reset or restart the port to take it over.",
+		RTE_ETHER_ADDR_BYTES(&now));
+	return true;
+}
+
+/*
+ * Returns whether to ask for a reset. This thread serves all of EAL, so it waits only briefly, and
+ * not for the control lock, which a secondary or a thread that reads statistics could keep from it.
+ */
+static bool
+follow_interface(struct rdmapmd_port *port)
+{
+	bool reset;
+
+	if (!rdmapmd_port_try_queues(port)) {
+		report_in(port, LOCK_RETRY_US);
+		return false;
+	}
+	if (rdmapmd_is_shortage(rdmapmd_mtu_refresh(port)))
+		report_in(port, RETRY_US);
+	reset = has_new_mac(port);
+	rdmapmd_port_leave_queues(port);
+	return reset;
 }
 
 /* The event that the application has yet to hear of, or RTE_ETH_EVENT_UNKNOWN. */
@@ -118,15 +180,20 @@ report(void *arg)
 	uint16_t port_id = (uintptr_t)arg;
 	enum rte_eth_event_type event = RTE_ETH_EVENT_UNKNOWN;
 	struct rdmapmd_port *port;
+	bool reset = false;
 
 	pthread_mutex_lock(&reporting[port_id]);
 	port = rdmapmd_port_lock(port_id);
 	if (port != NULL) {
 		event = take_event(&rte_eth_devices[port_id], port);
+		reset = follow_interface(port);
 		rdmapmd_port_unlock();
 	}
 	if (event != RTE_ETH_EVENT_UNKNOWN)
 		rte_eth_dev_callback_process(&rte_eth_devices[port_id], event, NULL);
+	if (reset && rte_eth_dev_is_valid_port(port_id))
+		rte_eth_dev_callback_process(&rte_eth_devices[port_id], RTE_ETH_EVENT_INTR_RESET,
+					     NULL);
 	pthread_mutex_unlock(&reporting[port_id]);
 }
 

@@ -6,8 +6,6 @@
 #ifndef RDMAPMD_PORT_HOST_H
 #define RDMAPMD_PORT_HOST_H
 
-#include <stdatomic.h>
-
 #include "args.h"
 #include "os/dependence.h"
 #include "os/netdev.h"
@@ -30,15 +28,6 @@ struct rdmapmd_host {
 		uint32_t found;
 		uint32_t left;
 	} settings[RDMAPMD_SETTINGS];
-};
-
-struct rdmapmd_events {
-	struct rte_intr_handle *device;
-	struct rte_intr_handle *netlink;
-	atomic_bool link_up; /* as last reported */
-	atomic_bool pending; /* a report is scheduled */
-	atomic_bool was_started;
-	bool removal_reported;
 };
 
 /* These take zeroed memory, and log their failures. Releasing also undoes a hold that failed. */

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "port.h"
 
+#define TRY_NS 5000000
+
 static struct rdmapmd_port *ports[RTE_MAX_ETHPORTS];
 static pthread_rwlock_t ports_lock = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -9,8 +11,15 @@ rdmapmd_port_init(struct rdmapmd_port *port)
 {
 	pthread_mutexattr_t attr;
 
+	port->decoy.words[1] = port->decoy.loop;
+	for (size_t i = 0; i < RTE_DIM(port->decoy.loop); i++)
+		port->decoy.loop[i] = port->decoy.loop;
 	pthread_mutexattr_init(&attr);
 	pthread_mutexattr_settype(&attr, PTHREAD_MUTEX_RECURSIVE);
+	/* The kernel hands such a mutex to the next waiter, so a busy thread cannot keep it. */
+	pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&port->queue_states, &attr);
+	pthread_mutexattr_setprotocol(&attr, PTHREAD_PRIO_NONE);
 	pthread_mutexattr_setpshared(&attr, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attr, PTHREAD_MUTEX_ROBUST);
 	pthread_mutex_init(&port->control, &attr);
@@ -29,6 +38,30 @@ void
 rdmapmd_port_leave(struct rdmapmd_port *port)
 {
 	pthread_mutex_unlock(&port->control);
+}
+
+void
+rdmapmd_port_enter_queues(struct rdmapmd_port *port)
+{
+	pthread_mutex_lock(&port->queue_states);
+}
+
+bool
+rdmapmd_port_try_queues(struct rdmapmd_port *port)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_nsec += TRY_NS;
+	deadline.tv_sec += deadline.tv_nsec / NS_PER_S;
+	deadline.tv_nsec %= NS_PER_S;
+	return pthread_mutex_timedlock(&port->queue_states, &deadline) == 0;
+}
+
+void
+rdmapmd_port_leave_queues(struct rdmapmd_port *port)
+{
+	pthread_mutex_unlock(&port->queue_states);
 }
 
 static int

@@ -11,13 +11,6 @@
 #include "rx/supply.h"
 #include "rx_layout.h"
 
-/* Until ethdev/link.c has stopped calling it. */
-int
-rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue __rte_unused, uint16_t mtu __rte_unused)
-{
-	return 0;
-}
-
 int
 rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
 		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)

@@ -22,7 +22,6 @@ struct rdmapmd_rxq {
 	bool vlan_strip;
 	bool reset_refused;
 	bool timer_set;
-	bool reconfigured; /* since its set-up, so that it will probably be set up again */
 	bool compressed;
 	struct rdmapmd_rq rq;
 	void *wq;  /* until flow/ takes rq */
@@ -55,9 +54,6 @@ rdmapmd_rxq_max_segs(const struct rdmapmd_port *port)
 
 int rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_rxconf *conf, struct rte_mempool *pool);
-
-/* Can the queue, as it is now, take frames of this MTU? If not, says why. */
-int rdmapmd_rxq_check_mtu(const struct rdmapmd_rxq *queue, uint16_t mtu);
 
 /* Closing also undoes an open that failed half-way. No steering may lead to the queue by then. */
 int rdmapmd_rxq_open(struct rdmapmd_rxq *queue);

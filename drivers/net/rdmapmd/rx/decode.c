@@ -93,12 +93,6 @@ rdmapmd_rx_init(void)
 	pthread_once(&once, fill_tables);
 }
 
-/* Until probe calls it. */
-RTE_INIT(rdmapmd_rx_init_early)
-{
-	rdmapmd_rx_init();
-}
-
 void
 rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error)
 {

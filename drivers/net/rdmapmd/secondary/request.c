@@ -30,14 +30,12 @@ static int
 reset_failed_queue(uint16_t port_id, uint16_t queue_id, bool rx)
 {
 	struct rdmapmd_port *port = rdmapmd_port(&rte_eth_devices[port_id]);
-	int ret = pthread_mutex_trylock(&port->control);
 	struct rdmapmd_rxq *rxq;
 	struct rdmapmd_txq *txq;
+	int ret;
 
-	if (ret == EOWNERDEAD)
-		pthread_mutex_consistent(&port->control);
-	else if (ret != 0)
-		return -ret;
+	if (!rdmapmd_port_try_queues(port))
+		return -EBUSY;
 	rxq = rx ? rdmapmd_rxq(port, queue_id) : NULL;
 	txq = rx ? NULL : rdmapmd_txq(port, queue_id);
 	if (rxq != NULL && rxq->ring.failed)
@@ -46,7 +44,7 @@ reset_failed_queue(uint16_t port_id, uint16_t queue_id, bool rx)
 		ret = rdmapmd_txq_reset(txq);
 	else
 		ret = -EINVAL;
-	rdmapmd_port_leave(port);
+	rdmapmd_port_leave_queues(port);
 	rdmapmd_trace_upcall(port_id, queue_id, rx ? "reset_rxq" : "reset_txq", ret);
 	return ret;
 }
@@ -174,18 +172,18 @@ answer(const struct rte_mp_msg *message, const char *peer)
 	return ret;
 }
 
-struct errand {
+struct deferred {
 	struct rte_mp_msg message;
 	char peer[];
 };
 
 static uint32_t
-run_errand(void *arg)
+answer_in_thread(void *arg)
 {
-	struct errand *errand = arg;
+	struct deferred *deferred = arg;
 
-	answer(&errand->message, errand->peer);
-	free(errand);
+	answer(&deferred->message, deferred->peer);
+	free(deferred);
 	return 0;
 }
 
@@ -198,19 +196,19 @@ on_message(const struct rte_mp_msg *message, const void *peer)
 {
 	size_t peer_size = strlen(peer) + 1;
 	struct rdmapmd_request request;
-	struct errand *errand = NULL;
+	struct deferred *deferred = NULL;
 	rte_thread_t thread;
 
 	memcpy(&request, message->param, sizeof(request));
 	if (request.type == RDMAPMD_REQUEST_ATTACH || request.type == RDMAPMD_REQUEST_PIN)
-		errand = malloc(sizeof(*errand) + peer_size);
-	if (errand != NULL) {
-		errand->message = *message;
-		memcpy(errand->peer, peer, peer_size);
-		if (RDMAPMD_CONTROL_THREAD(&thread, "rdma-serve", run_errand, errand) == 0)
+		deferred = malloc(sizeof(*deferred) + peer_size);
+	if (deferred != NULL) {
+		deferred->message = *message;
+		memcpy(deferred->peer, peer, peer_size);
+		if (RDMAPMD_CONTROL_THREAD(&thread, "rdma-serve", answer_in_thread, deferred) == 0)
 			return rte_thread_detach(thread);
 	}
-	free(errand);
+	free(deferred);
 	return answer(message, peer);
 }
 

@@ -9,7 +9,6 @@
 
 #include <rte_thread.h>
 
-#include "nic/clock.h"
 #include "port/txq.h"
 #include "queue.h"
 #include "request.h"
@@ -27,7 +26,7 @@ struct attachment {
 	rte_thread_t watcher;
 	bool watching;
 	pthread_rwlock_t context_lock; /* also for the command descriptor's end */
-	struct ibv_context *context;
+	rdmapmd_context_t *context;
 	struct eth_dev_ops closed_ops; /* for once the primary has closed the port */
 };
 
@@ -163,7 +162,7 @@ watch_primary(void *arg)
 }
 
 int
-rdmapmd_secondary_context_lock(uint16_t port_id, struct ibv_context **context)
+rdmapmd_secondary_context_lock(uint16_t port_id, rdmapmd_context_t **context)
 {
 	struct attachment *attachment;
 	int ret = 0;
@@ -206,7 +205,7 @@ rdmapmd_secondary_context_unlock(uint16_t port_id)
 int
 rdmapmd_secondary_read_clock(struct rte_eth_dev *dev, uint64_t *ticks)
 {
-	struct ibv_context *context;
+	rdmapmd_context_t *context;
 	int ret = rdmapmd_secondary_context_lock(dev - rte_eth_devices, &context);
 
 	if (ret != 0)

@@ -3,6 +3,7 @@
 #ifndef RDMAPMD_SECONDARY_H
 #define RDMAPMD_SECONDARY_H
 
+#include "nic/clock.h"
 #include "port/port.h"
 
 /* The ethdev has its operations by now. Detaching is its dev_close. */
@@ -17,7 +18,7 @@ void rdmapmd_secondary_finish(struct rte_eth_dev *dev);
  * Borrow a verbs context for the device's clock, from any thread of a secondary. -ENODEV if the
  * port is not rdmapmd's, or the primary has closed it or ended.
  */
-int rdmapmd_secondary_context_lock(uint16_t port_id, struct ibv_context **context);
+int rdmapmd_secondary_context_lock(uint16_t port_id, rdmapmd_context_t **context);
 void rdmapmd_secondary_context_unlock(uint16_t port_id);
 
 #endif
