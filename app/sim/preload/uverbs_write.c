@@ -19,46 +19,40 @@ struct method {
 	bool teardown;
 };
 
-#define PLAIN(id, name, out_size, teardown)                                                     \
-	{                                                                                       \
-		IB_USER_VERBS_CMD_##id, #name, name, sizeof(struct ib_uverbs_##name), out_size, \
-			teardown                                                                \
-	}
+#define PLAIN(id, name, out_size, teardown) \
+	IB_USER_VERBS_CMD_##id, #name, name, sizeof(struct ib_uverbs_##name), out_size, teardown
 #define ANSWERED(id, name, teardown) \
 	PLAIN(id, name, sizeof(struct ib_uverbs_##name##_resp), teardown)
-#define EXTENDED(id, name, handler, teardown)                                                     \
-	{                                                                                         \
-		IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##id, name, handler, 0, 0, \
-			teardown                                                                  \
-	}
+#define EXTENDED(id, name, handler, teardown) \
+	IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##id, name, handler, 0, 0, teardown
 
 /* The plain and the extended form of a command go by one name: libibverbs chooses between them. */
 static const struct method methods[] = {
-	ANSWERED(GET_CONTEXT, get_context, false),
-	ANSWERED(QUERY_DEVICE, query_device, false),
-	ANSWERED(QUERY_PORT, query_port, false),
-	ANSWERED(ALLOC_PD, alloc_pd, false),
-	PLAIN(DEALLOC_PD, dealloc_pd, 0, true),
-	ANSWERED(REG_MR, reg_mr, false),
-	PLAIN(DEREG_MR, dereg_mr, 0, true),
-	ANSWERED(CREATE_COMP_CHANNEL, create_comp_channel, false),
-	ANSWERED(CREATE_CQ, create_cq, false),
-	ANSWERED(DESTROY_CQ, destroy_cq, true),
-	ANSWERED(CREATE_QP, create_qp, false),
-	ANSWERED(QUERY_QP, query_qp, false),
-	PLAIN(MODIFY_QP, modify_qp, 0, false),
-	ANSWERED(DESTROY_QP, destroy_qp, true),
-	EXTENDED(QUERY_DEVICE, "query_device", query_device_ex, false),
-	EXTENDED(CREATE_CQ, "create_cq", create_cq_ex, false),
-	EXTENDED(CREATE_QP, "create_qp", create_qp_ex, false),
-	EXTENDED(MODIFY_QP, "modify_qp", modify_qp, false),
-	EXTENDED(CREATE_FLOW, "create_flow", create_flow, false),
-	EXTENDED(DESTROY_FLOW, "destroy_flow", destroy_flow, true),
-	EXTENDED(CREATE_WQ, "create_wq", create_wq, false),
-	EXTENDED(MODIFY_WQ, "modify_wq", modify_wq, false),
-	EXTENDED(DESTROY_WQ, "destroy_wq", destroy_wq, true),
-	EXTENDED(CREATE_RWQ_IND_TBL, "create_rwq_ind_table", create_table, false),
-	EXTENDED(DESTROY_RWQ_IND_TBL, "destroy_rwq_ind_table", destroy_table, true),
+	{ANSWERED(GET_CONTEXT, get_context, false)},
+	{ANSWERED(QUERY_DEVICE, query_device, false)},
+	{ANSWERED(QUERY_PORT, query_port, false)},
+	{ANSWERED(ALLOC_PD, alloc_pd, false)},
+	{PLAIN(DEALLOC_PD, dealloc_pd, 0, true)},
+	{ANSWERED(REG_MR, reg_mr, false)},
+	{PLAIN(DEREG_MR, dereg_mr, 0, true)},
+	{ANSWERED(CREATE_COMP_CHANNEL, create_comp_channel, false)},
+	{ANSWERED(CREATE_CQ, create_cq, false)},
+	{ANSWERED(DESTROY_CQ, destroy_cq, true)},
+	{ANSWERED(CREATE_QP, create_qp, false)},
+	{ANSWERED(QUERY_QP, query_qp, false)},
+	{PLAIN(MODIFY_QP, modify_qp, 0, false)},
+	{ANSWERED(DESTROY_QP, destroy_qp, true)},
+	{EXTENDED(QUERY_DEVICE, "query_device", query_device_ex, false)},
+	{EXTENDED(CREATE_CQ, "create_cq", create_cq_ex, false)},
+	{EXTENDED(CREATE_QP, "create_qp", create_qp_ex, false)},
+	{EXTENDED(MODIFY_QP, "modify_qp", modify_qp, false)},
+	{EXTENDED(CREATE_FLOW, "create_flow", create_flow, false)},
+	{EXTENDED(DESTROY_FLOW, "destroy_flow", destroy_flow, true)},
+	{EXTENDED(CREATE_WQ, "create_wq", create_wq, false)},
+	{EXTENDED(MODIFY_WQ, "modify_wq", modify_wq, false)},
+	{EXTENDED(DESTROY_WQ, "destroy_wq", destroy_wq, true)},
+	{EXTENDED(CREATE_RWQ_IND_TBL, "create_rwq_ind_table", create_table, false)},
+	{EXTENDED(DESTROY_RWQ_IND_TBL, "destroy_rwq_ind_table", destroy_table, true)},
 };
 
 static const struct method *
