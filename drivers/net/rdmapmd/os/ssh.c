@@ -33,18 +33,39 @@ address_of(const char *digits)
 	return address;
 }
 
+/* Reading a table takes milliseconds, however empty it is. */
+static bool
+has_no_sockets(const char *suffix)
+{
+	char text[256];
+	FILE *summary;
+
+	snprintf(text, sizeof(text), "/proc/thread-self/net/sockstat%s", suffix);
+	summary = fopen(text, "re");
+	if (summary == NULL)
+		return false;
+	while (fgets(text, sizeof(text), summary) != NULL &&
+	       strncmp(text, "TCP", strlen("TCP")) != 0)
+		continue;
+	fclose(summary);
+	return strstr(text, ": inuse 0") != NULL;
+}
+
 static int
 each_socket(unsigned int state, int (*visit)(const struct tcp_socket *, void *), void *arg)
 {
-	static const char *const tables[] = {"/proc/thread-self/net/tcp",
-					     "/proc/thread-self/net/tcp6"};
+	static const char *const suffixes[] = {"", "6"};
 	char line[256], host[33], client[33];
 	struct tcp_socket socket;
 	int ret = 0;
 
-	for (size_t i = 0; i < RTE_DIM(tables) && ret == 0; i++) {
-		FILE *table = fopen(tables[i], "re");
+	for (size_t i = 0; i < RTE_DIM(suffixes) && ret == 0; i++) {
+		FILE *table;
 
+		if (has_no_sockets(suffixes[i]))
+			continue;
+		snprintf(line, sizeof(line), "/proc/thread-self/net/tcp%s", suffixes[i]);
+		table = fopen(line, "re");
 		if (table == NULL) /* A kernel without IPv6 has no second table. */
 			return i != 0 && errno == ENOENT ? 0 : -errno;
 		while (ret == 0 && fgets(line, sizeof(line), table) != NULL) {
