@@ -21,6 +21,7 @@ ELSEWHERE = {
     r"^(update-alternatives|ovs-\w+|systemctl) ": "test/stock/test_ovs.py",
     r"dpdk-proc-info|dpdk-dumpcap": "test/stock/test_secondary.py",
     r"^cc main\.c": "test/pci/test_variable.py",
+    r"--program ": "test/tools/test_doctor_programs.py",
     r"^rdmapmd-demo| \.\.\.$|^export ": "test/tools/test_install.py",
     r"--mode round-trip --": "test/tools/test_perf.py, which gives it a peer",
 }
@@ -34,6 +35,7 @@ ADAPTATIONS = [
     (r"\bbuild/app/| -d build/\S+| -l [\d,-]+| --no-huge -m \d+| --file-prefix \w+", ""),
     (r"-a (0000:af:00.\d)(?!\S*dv_flow_en)", r"-a \1,dv_flow_en=0"),
     (r"--duration \d+", "--duration 0.2"),
+    (r"--report \S+\.md", "--report PREFIX.md --duration 0.2 --trial soak"),
     (r"--lcores 2-5", "--lcores 0"),
     (r"--register 2G", "--register 64M"),
     (r" --stats-period \d+", " -i"),
@@ -66,7 +68,8 @@ def commands():
 
 
 @pytest.mark.parametrize(("command", "typed"), list(commands()))
-def test_the_command_works(command, typed):
+def test_the_command_works(command, typed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for pattern, replacement in ADAPTATIONS:
         command = re.sub(pattern, replacement, command)
     command = command.replace("PREFIX", new_prefix())
