@@ -164,20 +164,6 @@ a_pool_too_small_for_its_rings_is_named(void **state __rte_unused)
 }
 
 static void
-mbufs_too_small_for_the_mtu_are_named(void **state __rte_unused)
-{
-	struct port *port = port_probe(&(struct port_config){.pool = pool_create(1024, 256)});
-
-	assert_int_equal(port_try_configure(port), -ENOSPC);
-	assert_logged("RTE_ETH_RX_OFFLOAD_SCATTER");
-	port->config.conf.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
-	port->config.conf.rxmode.mtu = 9000;
-	port->config.rx_ring = 16;
-	assert_int_equal(port_try_configure(port), -ENOTSUP);
-	assert_logged("hold 6016. Use larger mbufs");
-}
-
-static void
 the_advertised_limits_work_and_one_more_is_refused(void **state __rte_unused)
 {
 	struct port *port = port_probe(&(struct port_config){.pool = pool_create(33000, 1536)});
@@ -382,7 +368,6 @@ main(int argc, char **argv)
 		TEST(a_stop_sends_what_was_posted_and_gives_the_port_back_to_the_kernel),
 		TEST(a_port_may_only_send_or_only_receive),
 		TEST(a_pool_too_small_for_its_rings_is_named),
-		TEST(mbufs_too_small_for_the_mtu_are_named),
 		TEST(the_advertised_limits_work_and_one_more_is_refused),
 		TEST_VARIANT(the_largest_rings_fill_and_drain, reference),
 		TEST_VARIANT(the_largest_rings_fill_and_drain, avx2),

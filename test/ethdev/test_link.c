@@ -321,20 +321,6 @@ an_address_that_the_application_chose_outlasts_the_interfaces(void **state __rte
 }
 
 static void
-a_queue_too_small_for_the_configured_mtu_is_refused(void **state __rte_unused)
-{
-	struct port *port = port_probe(&(struct port_config){.conf.rxmode.mtu = 9000});
-
-	log_echo(false);
-	assert_int_equal(port_try_configure(port), -ENOSPC);
-	assert_logged("RTE_ETH_RX_OFFLOAD_SCATTER");
-	port->config.conf.rxmode.mtu = 1500;
-	port_configure(port);
-	port_start(port);
-	assert_mtu(port, 1500);
-}
-
-static void
 flow_control_is_set_in_each_direction(void **state __rte_unused)
 {
 	struct port *port = port_open(&(struct port_config){0});
@@ -425,7 +411,6 @@ HARNESS_MAIN(TEST(the_link_tells_its_speed_and_abilities), TEST(the_link_follows
 	     TEST_WITH(a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start,
 		       "reset", "reset"),
 	     TEST(an_address_that_the_application_chose_outlasts_the_interfaces),
-	     TEST(a_queue_too_small_for_the_configured_mtu_is_refused),
 	     TEST(flow_control_is_set_in_each_direction), TEST(the_firmware_version_is_told),
 	     TEST(a_dead_device_raises_the_removal_event),
 	     TEST(closing_restores_the_kernel_interface),

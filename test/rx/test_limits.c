@@ -66,18 +66,29 @@ every_small_ring_holds_as_many_frames_as_asked(void **state)
 }
 
 static void
-a_buffer_must_hold_a_tagged_frame_of_the_mtu_and_no_more(void **state)
+an_mtu_above_the_mbufs_turns_scatter_on(void **state)
 {
-	struct port *port = path_probe(state, (struct port_config){.conf.rxmode.mtu = 2031});
+	struct port *port;
 
 	log_echo(false);
-	assert_int_equal(port_try_configure(port), -ENOSPC);
-	assert_logged("Enable RTE_ETH_RX_OFFLOAD_SCATTER");
-	port->config.conf.rxmode.mtu = 2030;
-	port_configure(port);
-	path_start(state, port);
-	assert_int_equal(assert_received(port, SHAPE(.tags = 1, .length = 2048)).length, 2048);
+	port = path_open(state, (struct port_config){.conf.rxmode.mtu = 2031});
+	assert_int_equal(log_count("scatter is on"), !path_strides(state));
+	assert_int_equal(assert_received(port, SHAPE(.tags = 1, .length = 2049)).length, 2049);
+	port_stop(port);
 
+	port->pool = pool_create(1024, 128);
+	port->config.conf.rxmode.mtu = 9000;
+	assert_int_equal(port_try_configure(port), -ENOTSUP);
+	assert_logged("Use larger mbufs");
+}
+
+static void
+a_later_mtu_only_drops_what_does_not_fit(void **state)
+{
+	struct port *port = path_open(state, (struct port_config){.conf.rxmode.mtu = 2030});
+
+	log_echo(false);
+	assert_int_equal(assert_received(port, SHAPE(.tags = 1, .length = 2048)).length, 2048);
 	assert_ok(rte_eth_dev_set_mtu(port->id, 9000));
 	assert_not_received(port, SHAPE(.length = 2049));
 	assert_int_equal(port_xstat(port, "rx_too_long_errors"), 1);
@@ -168,7 +179,8 @@ HARNESS_MAIN(MBUF_PATHS(a_frame_can_have_the_most_segments_of_the_least_size),
 	     PATH(true, a_frame_can_have_the_most_segments_of_the_least_size, "striding",
 		  "Striding", 256, COPYING),
 	     ALL_PATHS(every_small_ring_holds_as_many_frames_as_asked),
-	     MBUF_PATHS(a_buffer_must_hold_a_tagged_frame_of_the_mtu_and_no_more),
+	     ALL_PATHS(an_mtu_above_the_mbufs_turns_scatter_on),
+	     MBUF_PATHS(a_later_mtu_only_drops_what_does_not_fit),
 	     ALL_PATHS(the_longest_frame_fits_the_smallest_ring),
 	     MBUF_PATHS(the_largest_ring_can_be_filled_and_read_in_one_burst),
 	     PATH(true, the_largest_ring_can_be_filled_and_read_in_one_burst, "striding",

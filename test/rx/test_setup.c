@@ -139,7 +139,9 @@ a_port_runs_on_and_stops_without_a_queue_that_was_refused(void **state)
 
 	log_echo(false);
 	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 1));
-	assert_int_equal(try_setup(port, 256, 0, pool_create(300, 500)), -ENOSPC);
+	assert_ok(rte_eth_dev_set_mtu(port->id, 9000));
+	assert_int_equal(try_setup(port, 256, 0, pool_create(300, 64)), -ENOTSUP);
+	assert_ok(rte_eth_dev_set_mtu(port->id, 1500));
 	assert_true(rte_eth_dev_rx_queue_start(port->id, 1) < 0);
 	assert_int_equal(rte_eth_rx_burst(port->id, 1, packets, 4), 0);
 	assert_int_equal(rte_eth_rx_queue_count(port->id, 1), 0);
@@ -193,5 +195,5 @@ HARNESS_MAIN(ALL_PATHS(a_stopped_queue_gets_a_new_ring_and_keeps_its_flows_and_r
 	     ONE_PATH(a_thread_still_wakes_for_the_new_queue),
 	     ONE_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
 	     STRIDING_PATH(a_set_up_that_fails_at_any_command_can_be_repeated),
-	     MBUF_PATHS(a_port_runs_on_and_stops_without_a_queue_that_was_refused),
+	     ALL_PATHS(a_port_runs_on_and_stops_without_a_queue_that_was_refused),
 	     ONE_PATH(mbufs_that_point_outside_their_pool_are_refused))

@@ -40,9 +40,10 @@ static __rte_always_inline struct hw_cqe *
 cq_peek(const struct rdmapmd_cq *cq, uint32_t index)
 {
 	struct hw_cqe *cqe = cq_entry(cq, index);
-	uint8_t op_own = cqe_op_own(cqe);
+	uint8_t op_own = cqe_op_own(cqe) ^ cq_owner(cq, index);
 
-	if ((op_own & HW_CQE_OWNER) != cq_owner(cq, index) || op_own >= HW_CQE_INVALID)
+	/* Rotated, a wrong owner bit is above the invalid opcode, so that one branch does. */
+	if ((uint8_t)(op_own >> 1 | op_own << 7) >= HW_CQE_INVALID >> 1)
 		return NULL;
 	/* The rest of the entry must not be read before its owner bit [rdma-core's
 	 * mlx5_get_next_cqe]. */

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "rx_layout.h"
-
+/* The shape of a receive ring: its WQEs, their segments or strides, and its mbufs' constants. */
+#include <rte_malloc.h>
 #include <rte_mbuf_dyn.h>
 
 #include "rx/striding.h"
+#include "rxq.h"
+
+/* libmlx5 makes no ring of less than 64 bytes [mlx5_calc_rwq_size]. */
+#define RX_MIN_DESC 4u
+/* A ring has so many WQEs at least, even if they take more mbufs than it has descriptors. */
+#define RX_MIN_WQES 2u
 
 #define DEFAULT_REFILL 32u
 
@@ -12,13 +18,6 @@
 #define DEFAULT_LOG_STRIDE_SIZE 11u
 #define MIN_LOG_STRIDING_BUFFER 14u
 #define MIN_STRIDING_WQES 4u
-
-bool
-rdmapmd_rx_wants_striding(const struct rdmapmd_port *port)
-{
-	return port->args.mprq_en && port->device->caps.has_striding &&
-	       port->data->nb_rx_queues >= port->args.rxqs_min_mprq;
-}
 
 /* Strides cannot be split, and the CPU may be unable to copy to a pinned external buffer. */
 static bool
@@ -42,31 +41,37 @@ segments_for(const struct rdmapmd_rxq *queue, uint32_t len, uint32_t *room)
 }
 
 /*
- * Only the MTU that the application asked for can be its mistake. The interface's may be larger,
- * and a frame that does not fit is then dropped and counted.
+ * An application that asks for an MTU above its mbufs gets scatter, as from Intel's drivers. If
+ * only the interface has such an MTU, a frame that does not fit is dropped and counted instead.
  */
 static int
-check_mtu(const struct rdmapmd_rxq *queue)
+fit_mtu(struct rdmapmd_rxq *queue)
 {
-	bool scatter = rdmapmd_rxq_offloads(queue) & RTE_ETH_RX_OFFLOAD_SCATTER;
 	uint32_t mtu = queue->port->data->dev_conf.rxmode.mtu;
 	uint32_t len = mtu + RDMAPMD_FRAME_OVERHEAD;
 	uint32_t stride = RTE_BIT32(queue->port->device->caps.log_stride_size.max);
+	const struct rdmapmd_rx_ring *ring = &queue->ring;
 	uint32_t room;
 
 	segments_for(queue, len, &room);
 	if (len <= room || (can_stride(queue) && len + RTE_PKTMBUF_HEADROOM <= stride))
 		return 0;
-	return PMD_FAIL(scatter ? ENOTSUP : ENOSPC, queue->ring.name,
-			"MTU %u needs buffers of %u bytes, and those of Rx queue %u hold %u. %s "
-			"larger mbufs.",
-			mtu, len, queue->ring.queue_id, room,
-			scatter ? "Use" : "Enable RTE_ETH_RX_OFFLOAD_SCATTER or use");
+	queue->conf.offloads |= RTE_ETH_RX_OFFLOAD_SCATTER;
+	segments_for(queue, len, &room);
+	if (len > room)
+		return PMD_FAIL(ENOTSUP, ring->name,
+				"MTU %u needs %u bytes for a frame, and %u mbufs of Rx queue %u "
+				"hold only %u. Use larger mbufs.",
+				mtu, len, rdmapmd_rxq_max_segs(queue->port), ring->queue_id, room);
+	PMD_LOG(WARNING, ring->name,
+		"MTU %u does not fit the buffers of Rx queue %u, so scatter is on.", mtu,
+		ring->queue_id);
+	return 0;
 }
 
-int
-rdmapmd_rx_lay_segments(struct rdmapmd_rxq *queue, const struct rte_eth_rxconf *conf,
-			struct rte_mempool *pool)
+/* Describe every segment that a WQE could have, from @pool or the split in @conf. */
+static int
+lay_segments(struct rdmapmd_rxq *queue, const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
 {
 	struct rdmapmd_rx_ring *ring = &queue->ring;
 
@@ -94,11 +99,48 @@ rdmapmd_rx_lay_segments(struct rdmapmd_rxq *queue, const struct rte_eth_rxconf *
 			.pool = pool,
 			.len = split.length != 0 ? split.length : room - offset,
 		};
+		ring->segments_in_pool +=
+			ring->segments_in_pool == i && pool == ring->segments[0].pool;
 		if (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF)
 			ring->segments[i].rearm.ol_flags = RTE_MBUF_F_EXTERNAL;
 	}
 	ring->pool = ring->segments[0].pool;
-	return check_mtu(queue);
+	return fit_mtu(queue);
+}
+
+int
+rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
+		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
+{
+	uint32_t size = RTE_MAX(rte_align32pow2(descriptors), RX_MIN_DESC);
+	size_t slots = RTE_MAX(size, RX_MIN_WQES * RX_MAX_SEGS) + RX_PREFETCH_AHEAD;
+	struct rdmapmd_rxq *queue =
+		rdmapmd_queue_alloc(sizeof(*queue) + slots * sizeof(void *), &socket);
+	int ret;
+
+	if (queue == NULL)
+		return PMD_NO_MEMORY(port->name, "an Rx queue");
+	queue->port = port;
+	queue->conf = *conf;
+	queue->conf.rx_nseg = 0;
+	queue->conf.rx_seg = NULL;
+	queue->split = conf->rx_nseg;
+	queue->size = size;
+	queue->socket = socket;
+	queue->timer = -1;
+	queue->vlan_strip = (conf->offloads | port->data->dev_conf.rxmode.offloads) &
+			    RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
+	queue->ring.mbufs = queue->mbufs;
+	queue->ring.refill_at = RX_REFILL_NEVER;
+	queue->ring.name = port->name;
+	queue->ring.port_id = port->data->port_id;
+	queue->ring.queue_id = queue_id;
+	ret = lay_segments(queue, conf, pool);
+	if (ret != 0)
+		rte_free(queue);
+	else
+		port->data->rx_queues[queue_id] = queue;
+	return ret;
 }
 
 static int
@@ -184,8 +226,9 @@ lay_strides(struct rdmapmd_rxq *queue, uint32_t frame_len)
 	return 0;
 }
 
-int
-rdmapmd_rx_lay_ring(struct rdmapmd_rxq *queue)
+/* For the MTU and the offloads that the port has at its start. */
+static int
+lay_ring(struct rdmapmd_rxq *queue)
 {
 	int ret = lay_offloads(&queue->ring, rdmapmd_rxq_offloads(queue));
 	uint32_t frame_len = queue->port->data->mtu + RDMAPMD_FRAME_OVERHEAD + queue->ring.crc_len;
@@ -200,4 +243,10 @@ rdmapmd_rx_lay_ring(struct rdmapmd_rxq *queue)
 			"and mbufs that are neither split nor external.");
 	lay_mbufs(queue, frame_len);
 	return 0;
+}
+
+int
+rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
+{
+	return lay_ring(queue) ?: rdmapmd_rxq_build(queue);
 }

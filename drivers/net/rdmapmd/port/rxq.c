@@ -9,42 +9,6 @@
 #include "os/v128.h"
 #include "rx/striding.h"
 #include "rx/supply.h"
-#include "rx_layout.h"
-
-int
-rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
-		   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
-{
-	uint32_t size = RTE_MAX(rte_align32pow2(descriptors), RX_MIN_DESC);
-	size_t slots = RTE_MAX(size, RX_MIN_WQES * RX_MAX_SEGS) + RX_PREFETCH_AHEAD;
-	struct rdmapmd_rxq *queue =
-		rdmapmd_queue_alloc(sizeof(*queue) + slots * sizeof(void *), &socket);
-	int ret;
-
-	if (queue == NULL)
-		return PMD_NO_MEMORY(port->name, "an Rx queue");
-	queue->port = port;
-	queue->conf = *conf;
-	queue->conf.rx_nseg = 0;
-	queue->conf.rx_seg = NULL;
-	queue->split = conf->rx_nseg;
-	queue->size = size;
-	queue->socket = socket;
-	queue->timer = -1;
-	queue->vlan_strip = (conf->offloads | port->data->dev_conf.rxmode.offloads) &
-			    RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
-	queue->ring.mbufs = queue->mbufs;
-	queue->ring.refill_at = RX_REFILL_NEVER;
-	queue->ring.name = port->name;
-	queue->ring.port_id = port->data->port_id;
-	queue->ring.queue_id = queue_id;
-	ret = rdmapmd_rx_lay_segments(queue, conf, pool);
-	if (ret != 0)
-		rte_free(queue);
-	else
-		port->data->rx_queues[queue_id] = queue;
-	return ret;
-}
 
 /* A segment shares the ranges of the one before it, if they have one pool. */
 static bool
@@ -150,9 +114,9 @@ create_rq(struct rdmapmd_rxq *queue)
 }
 
 int
-rdmapmd_rxq_open(struct rdmapmd_rxq *queue)
+rdmapmd_rxq_build(struct rdmapmd_rxq *queue)
 {
-	return rdmapmd_rx_lay_ring(queue) ?: pin_buffers(queue) ?: create_rq(queue);
+	return pin_buffers(queue) ?: create_rq(queue);
 }
 
 /* For a queue that the NIC has let go of. */
@@ -196,14 +160,10 @@ report_shortage(struct rdmapmd_rxq *queue)
 {
 	struct rdmapmd_rx_ring *ring = &queue->ring;
 	struct rte_mbuf **slots = &ring->mbufs[ring->posted << ring->log_segs];
-	struct rte_mempool *pool;
+	struct rte_mempool *pool = ring->segments[rx_missing(ring, slots) - 1].pool;
 	uint32_t wanted = 0;
-	uint32_t i = 0;
 
-	while (i < RTE_BIT32(ring->log_segs) - 1 && slots[i] != NULL)
-		i++;
-	pool = ring->segments[i].pool;
-	for (i = 0; i < RTE_BIT32(ring->log_segs); i++)
+	for (uint32_t i = 0; i < RTE_BIT32(ring->log_segs); i++)
 		wanted += ring->segments[i].pool == pool ? ring->mask + 1 : 0;
 	rdmapmd_rx_halt(ring);
 	return PMD_FAIL(ENOMEM, ring->name,

@@ -52,12 +52,22 @@ rdmapmd_rxq_max_segs(const struct rdmapmd_port *port)
 	return RTE_MIN(port->device->caps.max_rx_segs, RX_MAX_SEGS);
 }
 
+static inline bool
+rdmapmd_rx_wants_striding(const struct rdmapmd_port *port)
+{
+	return port->args.mprq_en && port->device->caps.has_striding &&
+	       port->data->nb_rx_queues >= port->args.rxqs_min_mprq;
+}
+
 int rdmapmd_rxq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_rxconf *conf, struct rte_mempool *pool);
 
 /* Closing also undoes an open that failed half-way. No steering may lead to the queue by then. */
 int rdmapmd_rxq_open(struct rdmapmd_rxq *queue);
 void rdmapmd_rxq_close(struct rdmapmd_rxq *queue);
+
+/* The second half of opening: pin the buffers of a ring that is laid out, and create its RQ. */
+int rdmapmd_rxq_build(struct rdmapmd_rxq *queue);
 
 int rdmapmd_rxq_start(struct rdmapmd_rxq *queue);
 int rdmapmd_rxq_stop(struct rdmapmd_rxq *queue);

@@ -20,24 +20,6 @@ typedef __m256i rx_fields;
 	_mm256_broadcastsi128_si256( \
 		_mm_setr_epi8(7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8))
 
-/* Load 16 bytes of a CQE, so that the word at @offset is in lane @lane. */
-#define LOAD_WORD(cqe, offset, lane) \
-	_mm_loadu_si128(             \
-		(const __m128i *)((const char *)(cqe) + (offset) - (lane) * sizeof(uint32_t)))
-
-/* Both halves get the words: header info, byte count, headers and VLAN tag, hash. */
-static __rte_always_inline __m256i
-gather_words(const struct hw_cqe *cqe, uint32_t header_mask, bool hash)
-{
-	__m128i words = LOAD_WORD(cqe, offsetof(struct hw_cqe, headers), 2);
-
-	words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, byte_count), 1), 2);
-	words = _mm_blend_epi32(words, LOAD_WORD(rx_header_info(cqe, header_mask), 0, 0), 1);
-	if (hash)
-		words = _mm_blend_epi32(words, LOAD_WORD(cqe, offsetof(struct hw_cqe, hash), 3), 8);
-	return _mm256_set_m128i(words, words);
-}
-
 static __rte_always_inline __m256i
 fields_of(uint64_t ol_flags, uint32_t packet_type, uint16_t vlan)
 {

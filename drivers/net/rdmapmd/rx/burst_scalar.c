@@ -8,10 +8,10 @@ static __rte_always_inline uint16_t
 receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, unsigned int features)
 {
 	struct rx_completion completion;
-	size_t prefetched = rx_prefetch_early(ring, features);
 	unsigned int received = 0;
 	uint64_t flags = 0;
 
+	rx_prefetch(ring, rx_expected(ring), features);
 	while (received < count && rx_poll(ring, &completion, features, true)) {
 		size_t slot = (ring->consumed & ring->mask) << ring->log_segs;
 		uint32_t len = completion.byte_count - ring->crc_len;
@@ -26,7 +26,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, un
 			ring->consumed++;
 			continue;
 		}
-		rte_prefetch0_write(ring->mbufs[slot + RX_PREFETCH_AHEAD / 2]);
+		prefetch_to_read(mbuf, ring->data_offset);
 		rx_describe(ring, &completion, features, len, mbuf);
 		if (features & RX_SEGMENTS)
 			rx_chain(ring, &ring->mbufs[slot], len);
@@ -39,8 +39,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count, un
 	if (unlikely(flags & RX_DOUBTS))
 		rdmapmd_rx_verify(pkts, received);
 	ring->counters.packets += received;
-	ring->expected = received;
-	rx_prefetch_late(ring, pkts, prefetched, received);
+	rx_expect(ring, received);
 	return received;
 }
 

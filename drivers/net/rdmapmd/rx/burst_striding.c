@@ -99,6 +99,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 	struct rte_mbuf **next = pkts;
 	struct rx_completion completion;
 	uint64_t flags = 0;
+	uint64_t bytes = 0;
 
 	while (next < pkts + count && rx_poll(ring, &completion, features, false)) {
 		if (unlikely(completion.info.error != 0)) {
@@ -112,7 +113,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 			struct rte_mbuf *mbuf = *next;
 			int got = 1;
 
-			rte_prefetch0(data + STRIDES_AHEAD * stride_size);
+			prefetch_to_read(data, STRIDES_AHEAD * stride_size);
 			rx_describe(ring, &completion, features, len, mbuf);
 			if (likely(HW_STRIDING_LEN(completion.byte_count) <= short_frame))
 				memcpy(RTE_PTR_ADD(mbuf->buf_addr, RTE_PKTMBUF_HEADROOM), data,
@@ -125,7 +126,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 			}
 			next += got;
 			flags |= completion.info.ol_flags;
-			ring->counters.bytes += got != 0 ? len : 0;
+			bytes += got != 0 ? len : 0;
 		}
 		rx_advance(ring);
 		strides_left -= HW_STRIDING_STRIDES(completion.byte_count);
@@ -136,6 +137,7 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 		}
 	}
 	ring->striding->used_strides = RTE_BIT32(ring->log_strides) - strides_left;
+	ring->counters.bytes += bytes;
 	if (unlikely(flags & RX_DOUBTS))
 		rdmapmd_rx_verify(pkts, next - pkts);
 	return next - pkts;
@@ -150,8 +152,8 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 
 	rx_prefetch_cqes(ring, rx_expected(ring));
 	for (size_t i = 0; i < RTE_MIN(ring->expected, STRIDES_AHEAD); i++)
-		rte_prefetch0(strides +
-			      ((ring->striding->used_strides + i) << ring->log_stride_size));
+		prefetch_to_read(strides, (ring->striding->used_strides + i)
+						  << ring->log_stride_size);
 	while (received < count) {
 		size_t batch = RTE_MIN(count - received, MBUF_BATCH);
 		struct rte_mbuf **mbufs = &pkts[received];
@@ -173,7 +175,7 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 		}
 	}
 	ring->counters.packets += received;
-	ring->expected = received;
+	rx_expect(ring, received);
 	return received;
 }
 

@@ -7,8 +7,6 @@
 
 struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
-uint32_t rdmapmd_rx_tunnel_ptypes[2][UINT8_MAX + 1];
-
 static_assert(RTE_MBUF_F_RX_L4_CKSUM_GOOD <= UINT16_MAX, "the highest flag fits its field");
 
 static uint16_t
@@ -28,25 +26,6 @@ packet_type_of(unsigned int headers)
 	if (l4 == HW_L4_NONE || l4 > HW_L4_LAST_TCP)
 		return type | RTE_PTYPE_L4_NONFRAG;
 	return type | (l4 == HW_L4_UDP ? RTE_PTYPE_L4_UDP : RTE_PTYPE_L4_TCP);
-}
-
-#define INNER_L4_SHIFT 16
-static_assert(RTE_PTYPE_L4_TCP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_TCP &&
-		      RTE_PTYPE_L4_UDP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_UDP &&
-		      RTE_PTYPE_L4_FRAG << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_FRAG &&
-		      RTE_PTYPE_L4_NONFRAG << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_NONFRAG,
-	      "inner L4 types mirror the outer ones");
-
-static uint32_t
-tunnel_type_of(uint32_t outer, uint32_t inner)
-{
-	uint32_t type = RTE_PTYPE_L2_ETHER | outer | (inner & RTE_PTYPE_L4_MASK) << INNER_L4_SHIFT;
-
-	if (RTE_ETH_IS_IPV4_HDR(inner))
-		type |= RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN;
-	else if (RTE_ETH_IS_IPV6_HDR(inner))
-		type |= RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN;
-	return type;
 }
 
 /* A queue without checksum offload does not heed HW_HDR_L2_OK, and so has no doubts. */
@@ -71,17 +50,13 @@ flags_of(unsigned int headers, uint16_t type)
 }
 
 static void
-fill_tables(void)
+fill_table(void)
 {
 	for (unsigned int headers = 0; headers <= HW_HDR_MASK; headers++) {
 		uint16_t type = packet_type_of(headers);
 
 		rdmapmd_rx_header_infos[headers] =
 			(struct rdmapmd_rx_header_info){flags_of(headers, type), type};
-		rdmapmd_rx_tunnel_ptypes[0][(uint8_t)headers] =
-			tunnel_type_of(RTE_PTYPE_L3_IPV4_EXT_UNKNOWN, type);
-		rdmapmd_rx_tunnel_ptypes[1][(uint8_t)headers] =
-			tunnel_type_of(RTE_PTYPE_L3_IPV6_EXT_UNKNOWN, type);
 	}
 }
 
@@ -90,7 +65,7 @@ rdmapmd_rx_init(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, fill_tables);
+	pthread_once(&once, fill_table);
 }
 
 void

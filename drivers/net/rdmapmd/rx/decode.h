@@ -24,10 +24,6 @@ struct rdmapmd_rx_header_info {
 /* Padded, so that a 16-byte load at the last entry stays inside. */
 extern struct rdmapmd_rx_header_info rdmapmd_rx_header_infos[HW_HDR_MASK + 1 + 3];
 
-/* The types of a tunnelled packet, by HW_TUNNEL_OUTER_IPV6 and the low byte of the HW_HDR_* bits.
- */
-extern uint32_t rdmapmd_rx_tunnel_ptypes[2][UINT8_MAX + 1];
-
 /* The table gives these flags where the NIC may have found a checksum wrong. */
 #define RX_DOUBTS (RTE_MBUF_F_RX_IP_CKSUM_BAD | RTE_MBUF_F_RX_L4_CKSUM_BAD)
 
@@ -75,13 +71,25 @@ rx_header_info(const struct hw_cqe *cqe, uint32_t header_mask)
 	return &rdmapmd_rx_header_infos[rte_be_to_cpu_16(cqe->headers) & header_mask];
 }
 
+#define INNER_L4_SHIFT 16
+static_assert(RTE_PTYPE_L4_TCP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_TCP &&
+		      RTE_PTYPE_L4_UDP << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_UDP &&
+		      RTE_PTYPE_L4_FRAG << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_FRAG &&
+		      RTE_PTYPE_L4_NONFRAG << INNER_L4_SHIFT == RTE_PTYPE_INNER_L4_NONFRAG,
+	      "inner L4 types mirror the outer ones");
+
 static __rte_always_inline uint32_t
 rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 {
-	bool ipv6 = cqe->tunnel & HW_TUNNEL_OUTER_IPV6;
+	uint32_t inner = rx_header_info(cqe, ring->header_mask)->packet_type;
+	uint32_t type = RTE_PTYPE_L2_ETHER | (inner & RTE_PTYPE_L4_MASK) << INNER_L4_SHIFT |
+			atomic_load_explicit(&ring->tunnel_ptype, memory_order_relaxed);
 
-	return rdmapmd_rx_tunnel_ptypes[ipv6][(uint8_t)rte_be_to_cpu_16(cqe->headers)] |
-	       atomic_load_explicit(&ring->tunnel_ptype, memory_order_relaxed);
+	type |= cqe->tunnel & HW_TUNNEL_OUTER_IPV6 ? RTE_PTYPE_L3_IPV6_EXT_UNKNOWN
+						   : RTE_PTYPE_L3_IPV4_EXT_UNKNOWN;
+	if (RTE_ETH_IS_IPV4_HDR(inner))
+		return type | RTE_PTYPE_INNER_L3_IPV4_EXT_UNKNOWN;
+	return type | (RTE_ETH_IS_IPV6_HDR(inner) ? RTE_PTYPE_INNER_L3_IPV6_EXT_UNKNOWN : 0);
 }
 
 static __rte_always_inline void

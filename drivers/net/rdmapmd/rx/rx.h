@@ -91,7 +91,7 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	uint32_t run_start;
 	uint32_t run_end;
 	atomic_uint features;
-	uint16_t expected; /* packets in the last burst that had any */
+	uint16_t expected; /* packets in the next burst that finds any */
 	bool failed;
 	uint8_t log_segs;
 	/* Bytes 16 to 47 of an mbuf before the packet's own values are added. */
@@ -125,6 +125,7 @@ struct __rte_cache_aligned rdmapmd_rx_ring {
 	uint8_t log_strides; /* a WQE holds so many frames at most */
 	uint8_t log_stride_size;
 	uint8_t crc_len;
+	uint8_t segments_in_pool; /* how many, from the first on, take mbufs from its pool */
 	bool scatter;
 	bool started;
 	bool logged_error;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * With several segments to a WQE, a slot is NULL unless the ring owns its mbuf. With one, slots
- * outside [consumed, posted) are left stale. The compiler barriers keep that true at every
- * instruction, for rdmapmd_rx_orphaned().
+ * With several segments to a WQE, its first slots are NULL unless the ring owns their mbufs. With
+ * one, slots outside [consumed, posted) are left stale. The compiler barriers keep that true at
+ * every instruction, for rdmapmd_rx_orphaned().
  */
 #include "supply.h"
 
@@ -53,32 +53,28 @@ post_bulk(struct rdmapmd_rx_ring *ring, uint32_t count)
 	return true;
 }
 
-/* Complete the next WQE, one mbuf at a time. False if a pool ran out. */
+/* Complete the next WQE. False if a pool ran out. */
 static __rte_always_inline bool
 post_one(struct rdmapmd_rx_ring *ring, struct rte_mempool_cache *cache)
 {
 	size_t first = (ring->posted & ring->mask) << ring->log_segs;
-	struct rte_mbuf **slot = &ring->mbufs[first];
-	struct rte_mbuf **end = slot + RTE_BIT32(ring->log_segs);
+	struct rte_mbuf **slots = &ring->mbufs[first];
 	struct hw_data_seg *wqe = &ring->wqes[first];
-	const struct rte_mempool *cached = ring->pool;
+	size_t missing = rx_missing(ring, slots);
+	void **cached =
+		missing <= ring->segments_in_pool ? rdmapmd_cache_take(cache, missing) : NULL;
 
-	if (ring->log_segs == 0)
-		*slot = NULL;
-	for (const struct rdmapmd_rx_segment *segment = ring->segments; slot < end;
-	     slot++, segment++, wqe++) {
-		struct rte_mbuf *mbuf;
-		void **source;
+	/* From the last, so that the empty slots stay in front. */
+	while (missing-- != 0) {
+		const struct rdmapmd_rx_segment *segment = &ring->segments[missing];
+		struct rte_mbuf *mbuf =
+			likely(cached != NULL) ? cached[missing] : get_one(segment->pool);
 
-		if (*slot != NULL)
-			continue;
-		source = likely(segment->pool == cached) ? rdmapmd_cache_take(cache, 1) : NULL;
-		mbuf = likely(source != NULL) ? *source : get_one(segment->pool);
-		if (unlikely(mbuf == NULL))
+		if (unlikely(cached == NULL && mbuf == NULL))
 			return false;
 		rte_compiler_barrier();
-		*slot = mbuf;
-		write_segment(wqe, segment, mbuf);
+		slots[missing] = mbuf;
+		write_segment(&wqe[missing], segment, mbuf);
 	}
 	rte_compiler_barrier();
 	ring->posted++;

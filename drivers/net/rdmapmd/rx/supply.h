@@ -18,6 +18,17 @@ void rdmapmd_rx_halt(struct rdmapmd_rx_ring *ring);
 /* A process died at any point of a burst. Have the next burst reset the ring. */
 void rdmapmd_rx_orphaned(struct rdmapmd_rx_ring *ring);
 
+/* How many mbufs the vacant WQE at @slots lacks. */
+static __rte_always_inline size_t
+rx_missing(const struct rdmapmd_rx_ring *ring, struct rte_mbuf *const *slots)
+{
+	size_t count = ring->log_segs == 0;
+
+	while (count < RTE_BIT64(ring->log_segs) && slots[count] == NULL)
+		count++;
+	return count;
+}
+
 /* rte_mempool_get_bulk(), out of line. */
 int rdmapmd_rx_get_mbufs(struct rte_mempool *pool, struct rte_mbuf **mbufs, unsigned int count);
 

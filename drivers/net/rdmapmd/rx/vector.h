@@ -4,8 +4,7 @@
  * which hold every field that a received packet needs. Error CQEs are left to the scalar burst.
  *
  * An instruction set's file includes this last. It defines the type of those bytes (rx_fields), its
- * fields_*() operations, plain_fields(), mini_fields(), post_four() and RX_BURST. With RX_BY_EIGHTS
- * it has minis_fields() and post_eight() too.
+ * fields_*() operations, plain_fields(), mini_fields(), post_four() and RX_BURST.
  */
 #ifndef RDMAPMD_RX_VECTOR_H
 #define RDMAPMD_RX_VECTOR_H
@@ -18,47 +17,25 @@
 #define FIELDS_OFFSET 16
 #define FIELD(name) (offsetof(struct rte_mbuf, name) - FIELDS_OFFSET)
 #define PKT_LEN_LANE 5
+#define RX_OFFLOADS (RX_HASH | RX_MARK | RX_TIMESTAMP)
 
 static_assert(FIELD(data_off) == 0 && FIELD(ol_flags) == 8 && FIELD(packet_type) == 16 &&
 		      FIELD(pkt_len) == PKT_LEN_LANE * sizeof(uint32_t) && FIELD(data_len) == 24 &&
 		      FIELD(vlan_tci) == 26 && FIELD(hash.rss) == 28,
 	      "the shuffles assume this mbuf layout");
 
-#ifndef RX_BY_EIGHTS
-/* The fields of eight mini-CQEs. Returns their sum. */
-static __rte_always_inline rx_fields
-minis_fields(const struct hw_mini_cqe *minis, rx_fields shared, rx_fields *eight)
-{
-	rx_fields sum = {0};
-
-#define STEP(j) \
-	(eight[j] = fields_add(shared, mini_fields(&minis[j])), sum = fields_add(sum, eight[j]))
-	RX_EIGHT_TIMES(STEP);
-#undef STEP
-	return sum;
-}
-
-static __rte_always_inline void
-post_eight(void **source, struct rte_mbuf **slots, struct hw_data_seg *wqes, uint64_t len_lkey,
-	   uint64_t data_offset)
-{
-	post_four(source, slots, wqes, len_lkey, data_offset);
-	post_four(source + 4, slots + 4, wqes + 4, len_lkey, data_offset);
-}
-#endif
-
-/* A stretch over which neither ring wraps. */
+/* Up to RX_PREFETCH_AHEAD packets, over which neither ring wraps. */
 struct span {
 	struct rdmapmd_rx_ring *ring;
 	struct hw_cqe *cqes;
 	struct rte_mbuf **mbufs;
 	struct rte_mbuf **pkts;
 	size_t count;
+	size_t data_offset;
 	uint32_t index; /* of its first CQE */
 	uint8_t plain;	/* op_own of an uncompressed packet in this pass, if it were solicited */
 	unsigned int features; /* a constant: those that this code can serve */
-	uint8_t no_hash; /* 0, unless the template has no flag to clear: then a reserved hash type
-			  */
+	uint8_t no_hash;       /* 0, or a reserved hash type if the template has no flag to clear */
 	rx_fields mbuf_template;
 	rx_fields sum; /* of its packets' fields, for their bytes */
 	rx_fields any; /* and their union, for their flags */
@@ -71,13 +48,14 @@ slots_at(const struct span *span, size_t i)
 }
 
 static __rte_always_inline struct rte_mbuf *
-fill_mbuf(const struct span *span, struct rte_mbuf **slots, rx_fields fields)
+fill_mbuf(struct span *span, struct rte_mbuf **slots, rx_fields fields)
 {
 	struct rte_mbuf *mbuf = *slots;
 
-	/* A slot that is stale or past the ring's end only wastes the prefetch. */
-	rte_prefetch0_write(slots[RX_PREFETCH_AHEAD / 2]);
+	/* Again if it was expected: a CPU drops some prefetches when many are in flight. */
+	prefetch_to_read(mbuf, span->data_offset);
 	fields_store(RTE_PTR_ADD(mbuf, FIELDS_OFFSET), fields);
+	span->sum = fields_add(span->sum, fields);
 	if (span->features & RX_SEGMENTS)
 		rx_chain(span->ring, slots, fields_word(fields, PKT_LEN_LANE));
 	return mbuf;
@@ -92,7 +70,6 @@ take_cqe(struct span *span, size_t i, uint32_t header_mask, bool stamp)
 	struct rte_mbuf *mbuf = fill_mbuf(span, slots_at(span, i), fields);
 
 	span->pkts[i] = mbuf;
-	span->sum = fields_add(span->sum, fields);
 	span->any = fields_or(span->any, fields);
 	if ((span->features & RX_HASH) && unlikely(cqe->hash_type == span->no_hash))
 		mbuf->ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
@@ -116,9 +93,7 @@ static __rte_always_inline size_t
 take_plain(struct span *span, size_t i)
 {
 	const uint32_t header_mask = span->ring->header_mask;
-	const bool stamp =
-		(span->features & RX_TIMESTAMP) &&
-		(!(span->features & RX_SEGMENTS) || (rx_features(span->ring) & RX_TIMESTAMP));
+	const bool stamp = span->features & RX_TIMESTAMP & rx_features(span->ring);
 
 	if (i < span->count && op_own_diff(span, i) != 0)
 		return i;
@@ -140,7 +115,7 @@ take_plain(struct span *span, size_t i)
 }
 
 static __rte_always_inline struct rte_mbuf *
-take_mini(const struct span *span, struct hw_cqe *cqe, struct rte_mbuf **slots, rx_fields fields)
+take_mini(struct span *span, struct hw_cqe *cqe, struct rte_mbuf **slots, rx_fields fields)
 {
 	struct rte_mbuf *mbuf = fill_mbuf(span, slots, fields);
 
@@ -158,7 +133,10 @@ take_eight(struct span *span, size_t i, const struct hw_mini_cqe *minis, rx_fiel
 	struct hw_cqe *cqes = &span->cqes[i];
 	rx_fields eight[HW_MINIS];
 
-	span->sum = fields_add(span->sum, minis_fields(minis, shared, eight));
+	/* All are read first, since marking a slot invalid spoils the array in it. */
+#define STEP(j) (eight[j] = fields_add(shared, mini_fields(&minis[j])))
+	RX_EIGHT_TIMES(STEP);
+#undef STEP
 	fields_store(&span->pkts[i], fields_load(&slots[0]));
 	fields_store(&span->pkts[i + 4], fields_load(&slots[4]));
 #define STEP(j) take_mini(span, &cqes[j], &slots[j], eight[j])
@@ -175,16 +153,15 @@ take_run(struct span *span, size_t i)
 		fields_add(fields_load(&ring->mbuf_template),
 			   fields_of(ring->run.ol_flags, ring->run.packet_type, ring->run.vlan));
 	const size_t end = RTE_MIN(span->count, (size_t)(ring->run_end - span->index));
-	size_t done = span->index + (uint32_t)i - ring->run_start;
+	uint32_t done = span->index + i - ring->run_start;
 
 	span->any = fields_or(span->any, shared);
-	for (size_t place = done % HW_MINIS; i < end; place = 0) {
-		const struct hw_mini_cqe *mini = &ring->minis[place];
-		size_t last;
+	do {
+		rx_fields fields;
 
-		if (place == 0) {
+		if (done % HW_MINIS == 0) {
 			for (; i + HW_MINIS <= end && !(span->features & RX_SEGMENTS);
-			     i += HW_MINIS, done = 1)
+			     i += HW_MINIS, done = HW_MINIS)
 				take_eight(span, i, (const void *)&span->cqes[i + (done == 0)],
 					   shared);
 			if (i == end)
@@ -192,14 +169,9 @@ take_run(struct span *span, size_t i)
 			memcpy(ring->minis, rx_run_minis(ring, span->index + i),
 			       sizeof(ring->minis));
 		}
-		last = RTE_MIN(end, i + HW_MINIS - place);
-		do {
-			rx_fields fields = fields_add(shared, mini_fields(mini++));
-
-			span->sum = fields_add(span->sum, fields);
-			span->pkts[i] = take_mini(span, &span->cqes[i], slots_at(span, i), fields);
-		} while (++i < last);
-	}
+		fields = fields_add(shared, mini_fields(&ring->minis[done++ % HW_MINIS]));
+		span->pkts[i] = take_mini(span, &span->cqes[i], slots_at(span, i), fields);
+	} while (++i < end);
 	return i;
 }
 
@@ -263,8 +235,10 @@ refill_regular(struct rdmapmd_rx_ring *ring)
 	data_offset = ring->data_offset;
 	if (count % 8 != 0)
 		post_four(source, slots, wqes, len_lkey, data_offset);
-	for (size_t i = count % 8; i < count; i += 8)
-		post_eight(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
+	for (size_t i = count % 8; i < count; i += 8) {
+		post_four(&source[i], &slots[i], &wqes[i], len_lkey, data_offset);
+		post_four(&source[i + 4], &slots[i + 4], &wqes[i + 4], len_lkey, data_offset);
+	}
 	rte_compiler_barrier(); /* see supply.c */
 	ring->posted += count;
 	rx_publish(ring);
@@ -289,51 +263,58 @@ receive_nothing(struct rdmapmd_rx_ring *ring)
 	return 0;
 }
 
+static __rte_always_inline struct span
+next_span(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigned int features)
+{
+	size_t cqe = ring->cq.index & ring->cq.mask;
+	size_t slot = ring->consumed & ring->mask;
+	size_t to_wrap = RTE_MIN(ring->cq.mask - cqe, ring->mask - slot) + 1;
+	bool hashed = features == RX_HASH || (features & RX_HASH & rx_features(ring));
+
+	return (struct span){
+		.ring = ring,
+		.cqes = &ring->cq.entries[cqe],
+		.mbufs = &ring->mbufs[features & RX_SEGMENTS ? slot << ring->log_segs : slot],
+		.pkts = pkts,
+		.count = RTE_MIN(RTE_MIN(count, to_wrap), RX_PREFETCH_AHEAD),
+		.data_offset = ring->data_offset,
+		.index = ring->cq.index,
+		.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED | cq_owner(&ring->cq, ring->cq.index),
+		.features = features,
+		.no_hash = hashed ? 0 : UINT8_MAX,
+		.mbuf_template = fields_add(fields_load(&ring->mbuf_template),
+					    fields_of(hashed ? RTE_MBUF_F_RX_RSS_HASH : 0, 0, 0)),
+	};
+}
+
 static __rte_always_inline uint16_t
 receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigned int features)
 {
-	const size_t prefetched = rx_prefetch_early(ring, features);
 	size_t received = 0;
+	bool more;
 
-	while (received < count) {
-		size_t cqe = ring->cq.index & ring->cq.mask;
-		size_t slot = ring->consumed & ring->mask;
-		size_t to_wrap = RTE_MIN(ring->cq.mask - cqe, ring->mask - slot) + 1;
-		struct span span = {
-			.ring = ring,
-			.cqes = &ring->cq.entries[cqe],
-			.mbufs = &ring->mbufs[features & RX_SEGMENTS ? slot << ring->log_segs
-								     : slot],
-			.pkts = &pkts[received],
-			.count = RTE_MIN(count - received, to_wrap),
-			.index = ring->cq.index,
-			.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED |
-				 cq_owner(&ring->cq, ring->cq.index),
-			.features = features,
-			.no_hash = UINT8_MAX,
-			.mbuf_template = fields_load(&ring->mbuf_template),
-		};
-		size_t taken;
+	rx_prefetch(ring, rx_expected(ring), features);
+	do {
+		struct span span = next_span(ring, &pkts[received], count - received, features);
+		size_t taken = take_span(&span);
 
-		if (features == RX_HASH || (features & RX_HASH & rx_features(ring))) {
-			span.no_hash = 0;
-			span.mbuf_template = fields_add(span.mbuf_template,
-							fields_of(RTE_MBUF_F_RX_RSS_HASH, 0, 0));
-		}
-		taken = take_span(&span);
 		received += taken;
-		if (taken == span.count)
-			continue;
-		if (!rx_has_completion(ring) ||
-		    rdmapmd_rx_burst_scalar(ring, &pkts[received], 1) == 0)
+		more = rx_has_completion(ring);
+		if (!more)
 			break;
-		received++;
-	}
-	ring->expected = received;
+		if (taken == RX_PREFETCH_AHEAD) {
+			/* A backlog comes in while the application works on these packets. */
+			rx_prefetch(ring, taken, features);
+		} else if (unlikely(taken < span.count)) {
+			if (rdmapmd_rx_burst_scalar(ring, &pkts[received], 1) == 0)
+				return received;
+			received++;
+		}
+	} while (received < count);
+	rx_expect(ring, received);
 	if (rx_needs_service(ring))
 		refill(ring);
-	rx_prefetch_late(ring, pkts, prefetched, received);
-	if (!rx_has_completion(ring))
+	if (!more)
 		rx_caught_up(ring);
 	return received;
 }
@@ -351,21 +332,15 @@ receive_hashed(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t co
 }
 
 static __rte_noinline uint16_t
-receive_marked(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+receive_offloads(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
-	return receive(ring, pkts, count, RX_HASH | RX_MARK);
-}
-
-static __rte_noinline uint16_t
-receive_stamped(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
-{
-	return receive(ring, pkts, count, RX_HASH | RX_MARK | RX_TIMESTAMP);
+	return receive(ring, pkts, count, RX_OFFLOADS);
 }
 
 static __rte_noinline uint16_t
 receive_chains(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
-	return receive(ring, pkts, count, RX_HASH | RX_MARK | RX_TIMESTAMP | RX_SEGMENTS);
+	return receive(ring, pkts, count, RX_OFFLOADS | RX_SEGMENTS);
 }
 
 uint16_t
@@ -383,9 +358,7 @@ RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
 		return receive_plain(ring, pkts, count);
 	if (features == RX_HASH)
 		return receive_hashed(ring, pkts, count);
-	if (features < RX_TIMESTAMP)
-		return receive_marked(ring, pkts, count);
-	return (features < RX_SEGMENTS ? receive_stamped : receive_chains)(ring, pkts, count);
+	return (features & RX_SEGMENTS ? receive_chains : receive_offloads)(ring, pkts, count);
 }
 
 #endif
