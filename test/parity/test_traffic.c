@@ -158,7 +158,7 @@ each_rule_steers_alike(void **state)
 			compare_rule(&match_cases[i], fates[fate]);
 }
 
-/* These are the differences that doc/flow.md lists. */
+/* These are the differences that doc/switching.md lists under "Patterns". */
 static bool
 differs_by_design(const char *name)
 {
@@ -194,6 +194,8 @@ each_fuller_rule_that_both_take_steers_alike(void **state __rte_unused)
 			struct arrival ours = assert_received(ports[0], &shapes[j]);
 			struct arrival theirs = assert_received(ports[1], &shapes[j]);
 
+			forget_listed_flags(ports[0], &ours, 1);
+			forget_listed_flags(ports[1], &theirs, 1);
 			/* net_mlx5 names some of these tunnels GRE or IP. */
 			if (ours.packet_type & RTE_PTYPE_TUNNEL_MASK) {
 				ours.packet_type |= RTE_PTYPE_TUNNEL_MASK | RTE_PTYPE_L4_MASK;

@@ -39,6 +39,15 @@ set_interface_mtu(unsigned int nic, uint16_t mtu)
 	exchange_mtu(nic, SIOCSIFMTU, mtu);
 }
 
+uint16_t
+mtu_of(const struct port *port)
+{
+	uint16_t mtu;
+
+	assert_ok(rte_eth_dev_get_mtu(port->id, &mtu));
+	return mtu;
+}
+
 void
 require_net_mlx5(void)
 {
@@ -81,13 +90,16 @@ print_arrival(const char *driver, const struct arrival *arrival)
 		    arrival->mark, arrival->vlan_tci, arrival->length, arrival->digest);
 }
 
-/* net_mlx5's vector code, unlike its scalar code, sets flags that nothing has earned. */
-static void
-forget_unearned_flags(const struct port *port, struct arrival *arrivals, unsigned int count)
+/* Without the offload, net_mlx5 sets checksum flags in its vector code only. */
+void
+forget_listed_flags(const struct port *port, struct arrival *arrivals, unsigned int count)
 {
-	for (unsigned int i = 0; port->config.mlx5 && i < count; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		if (!(port->config.conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_CHECKSUM))
 			arrivals[i].ol_flags &= ~CHECKSUM_FLAGS;
+		if (!port->config.mlx5)
+			arrivals[i].ol_flags &=
+				~(RTE_MBUF_F_RX_IP_CKSUM_BAD | RTE_MBUF_F_RX_L4_CKSUM_BAD);
 		if (arrivals[i].hash == 0)
 			arrivals[i].ol_flags &= ~RTE_MBUF_F_RX_RSS_HASH;
 	}
@@ -110,7 +122,7 @@ assert_same_arrivals(const struct shape *shapes, unsigned int count)
 	for (unsigned int i = 0; i < DRIVERS; i++) {
 		rdmapmd_sim_inject(i, frames, count);
 		received[i] = collect(ports[i], arrivals[i], BURST);
-		forget_unearned_flags(ports[i], arrivals[i], RTE_MIN(received[i], count));
+		forget_listed_flags(ports[i], arrivals[i], RTE_MIN(received[i], count));
 	}
 	assert_int_equal(received[0], received[1]);
 	assert_true(received[0] <= count);

@@ -25,6 +25,7 @@ void open_both(struct port_config config);
 /* The MTU of simN, as `ip link` shows and sets it. */
 uint16_t interface_mtu(unsigned int nic);
 void set_interface_mtu(unsigned int nic, uint16_t mtu);
+uint16_t mtu_of(const struct port *port);
 /* Ends the program as skipped if this DPDK has no net_mlx5. */
 void require_net_mlx5(void);
 
@@ -35,6 +36,8 @@ void require_net_mlx5(void);
 		assert_ok(call);                                    \
 	}
 
+/* For the rows of doc/switching.md on wrong checksums, and on frames that were not hashed. */
+void forget_listed_flags(const struct port *port, struct arrival *arrivals, unsigned int count);
 /* Up to BURST frames arrive back to back, and give equal mbufs. Returns how many each got. */
 unsigned int assert_same_arrivals(const struct shape *shapes, unsigned int count);
 /* The same for bursts of random frames, in runs that get compressed. `adjust` may be NULL. */
