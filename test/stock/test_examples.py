@@ -10,8 +10,8 @@ from scapy.layers.inet import IP, TCP, UDP, defragment
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 
-from .frames import STRANGER, assorted, ether, fill, ipv4, port_mac, set_macs
-from .program import Program, driver, inject, lcores, no_hugepages, ports, run, wait_until
+from .frames import STRANGER, assorted, ether, fill, ipv4, port_mac, set_macs, swap_macs
+from .program import Program, inject, lcores, no_hugepages, ports, run, wait_until
 
 SOURCES = Path("/usr/share/dpdk/examples")
 
@@ -26,6 +26,8 @@ def build(name):
         sources = [path for path in text if path.name not in included]
         flags = run("pkg-config", "--cflags", "--libs", "libdpdk").split()
         flags += ["-w", "-DALLOW_EXPERIMENTAL_API", f"-I{SOURCES}/common"]
+        flags += {f"-I{path.parent}" for path in sources}
+        flags += ["-lrte_net_ixgbe"] if name == "ethtool" else []
         program.parent.mkdir(parents=True, exist_ok=True)
         run("cc", *sources, *flags, "-o", program, env={"PATH": os.environ["PATH"]}, timeout=600)
     return program
@@ -132,21 +134,38 @@ def test_ip_fragmentation(wires, mtu_put_back):
     assert [bytes(packet[UDP]) for packet in defragment(fragments)] == [whole[34:]]
 
 
-def test_ipv4_multicast(wires):
-    # It asks for the largest MTU without scatter. A shared port's largest is its present one.
-    devices = driver() + [
-        f"--vdev=net_rdmapmd{port},iface=sim{port},mac=02:00:00:00:0a:0{port}" for port in (0, 1)
-    ]
-    with example("ipv4_multicast", "-p3", "-q2", devices=devices, megabytes=512) as copier:
+def test_ipv4_multicast(wires, mtu_put_back):
+    with example("ipv4_multicast", "-p3", "-q2", megabytes=512) as copier:
         copier.expect("entering main loop")
         for group, outputs in [(101, [0]), (102, [1]), (103, [0, 1])]:
             address = f"01:00:5e:00:00:{group:02x}"
             frame = fill(ether(address) / ipv4(dst=f"224.0.0.{group}") / UDP(), 1000)
             wires[0].send([frame])
             for port in outputs:
-                assert wires[port].receive(1) == [
-                    set_macs(frame, address, f"02:00:00:00:0a:0{port}")
-                ]
+                assert wires[port].receive(1) == [set_macs(frame, address, port_mac(port))]
+
+
+def test_ethtool(wires):
+    """It returns each frame to its sender, while the commands change the port."""
+    changed = "02:00:00:00:0a:01"
+    steps = [
+        ("drvinfo", "firmware-version: ", port_mac(0)),
+        ("mtu 0 9000", "MTU set to 9000", port_mac(0)),
+        ("portstats 0", r"In: 8 ", port_mac(0)),
+        ("ringparam 0 100 100\nringparam 0", "Rx Pending: 128", port_mac(0)),
+        ("stop 0\nopen 0\nlink", "Port 0: Up", port_mac(0)),
+        (f"macaddr 0 {changed}", "MAC address changed", changed),
+    ]
+    with example("ethtool", devices=ports(0), megabytes=512, cores=(0, 1)) as ethtool:
+        ethtool.expect("EthApp> ")
+        for command, answer, address in steps:
+            ethtool.type(command)
+            ethtool.expect(answer)
+            frames = assorted(address, count=4)
+            wires[0].send(frames)
+            assert wires[0].receive(len(frames)) == list(map(swap_macs, frames))
+        ethtool.type("quit")
+        ethtool.wait()
 
 
 def test_flow_filtering(wires):
