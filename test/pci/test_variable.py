@@ -43,6 +43,17 @@ def test_after_a_slip_neither_driver_takes_a_function(variable):
         assert "No probed ethernet devices" in testpmd.output
 
 
+@pytest.mark.parametrize(("variable", "taken"), [("", True), ("sim0,udp=7", False)])
+def test_after_a_slip_net_mlx5_gets_no_sub_function_either(variable, taken):
+    # DPDK looks for the auxiliary bus in /sys itself.
+    mount = 'mount -t tmpfs none /sys/bus && ln -s "$SYSFS_PATH/bus/auxiliary" /sys/bus && exec "$@"'
+    wrapper = [os.environ["RDMAPMD_SIM"], "--host", "sf", "--", "unshare", "--mount"]
+    wrapper += ["sh", "-c", mount, "sh", "env", f"RDMAPMD_PORTS={variable}"]
+    devices = [*PLUG_IN, "--log-level=bus.auxiliary:info", "-a", "auxiliary:mlx5_core.sf.2,dv_flow_en=0"]
+    with Testpmd(devices=devices, wrapper=wrapper) as testpmd:
+        assert ("Probe auxiliary driver" in testpmd.output) == taken, testpmd.output
+
+
 def test_an_entry_that_eal_leaves_out_is_reported():
     with started("sim0;sim1", [*PLUG_IN, "-a", "af:00.0"]) as testpmd:
         assert "-a, -b or --no-pci leaves 0000:af:00.1 out" in testpmd.output

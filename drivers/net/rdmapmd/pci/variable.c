@@ -23,6 +23,7 @@ struct resolution {
 	char *devargs;		    /* the first of which names the port */
 	char pci[PCI_PRI_STR_SIZE]; /* empty until the name has been found */
 	enum doubt doubt;
+	struct rdmapmd_selector absent; /* the name, while no device has it */
 };
 
 static char *text;
@@ -106,9 +107,11 @@ locate(const struct rdmapmd_entry *entry, struct resolution *found)
 	if (args.selector.pci[0] != '\0')
 		found->doubt = UNLISTED_FUNCTIONS;
 	memcpy(found->pci, args.selector.pci, sizeof(found->pci));
+	found->absent = args.selector;
 	if (args.selector.iface[0] + args.selector.pci[0] + args.selector.ibdev[0] == 0 ||
 	    rdmapmd_discover(RDMAPMD_VARIABLE, &args.selector, &location) != 0)
 		return "matches no device";
+	found->absent = (struct rdmapmd_selector){0};
 	found->doubt = UNLISTED_FUNCTIONS;
 	if (location.pci[0] == '\0' || location.kind == RDMAPMD_HOST_REPRESENTOR)
 		return "is no PCI function, and can only be bound as a vdev";
@@ -186,8 +189,11 @@ rdmapmd_variable_find(const char *pci, const char **devargs)
 
 	*devargs = NULL;
 	for (unsigned int i = 0; i < entries.count; i++) {
+		const struct rdmapmd_selector *absent = &resolutions[i].absent;
+
 		/* Its device may have come since. */
-		if (resolutions[i].doubt != NO_DOUBT)
+		if (strcmp(absent->pci, pci) == 0 || absent->ibdev[0] != '\0' ||
+		    if_nametoindex(absent->iface) != 0)
 			resolve(i);
 		if (strcmp(resolutions[i].pci, pci) != 0)
 			continue;
