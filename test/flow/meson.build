@@ -3,13 +3,15 @@
 both_interfaces = {'cx5': {}, 'cx5-write': write}
 programs = {
     'claims': {'runs': {'cx5': {}}},
+    'costs': {'runs': {'cx5': {}}},
+    'edits': {'runs': {'cx5': {}}},
     'filters': {'runs': cx4_and_cx5},
+    'groups': {'runs': {'cx5': {}}},
     'keeping': {'runs': {'cx5': {}}},
     'kernels': {'runs': {
         'bond': {'model': ['--host', 'bond']},
         'switchdev': {'model': ['--host', 'switchdev']},
         'cx5-write': write,
-        'old-kernel': {'model': ['--quirk', 'old-kernel']},
         'no-flex-parser': {'model': ['--quirk', 'no-flex-parser']},
         'no-multi-path-tirs': {'model': ['--quirk', 'no-multi-path-tirs']},
     }},
@@ -19,7 +21,9 @@ programs = {
     'rss': {'runs': cx4_and_cx5},
     'rules': {'runs': both_interfaces},
     'sharing': {'runs': cx4_and_cx5},
-    'vlans': {'runs': both_interfaces},
+    'template': {'sources': files('../support/allocations.c'),
+        'c_args': '-foptimize-sibling-calls'},
+    'vlans': {'runs': {'cx5': {}}},
 }
 
 executable('flow_insertion', 'flow_insertion.c', dependencies: harness_dep)

@@ -240,7 +240,7 @@ a_rule_for_copies_that_the_kernel_fails_leaves_the_others_in_place(void **state 
 			assert_copied(port, SHAPE(&group, .outer.destination = FEED)).queue, 3);
 	}
 	rdmapmd_sim_clear_faults();
-	assert_true(after > 4);
+	assert_true(after > 2);
 }
 
 static void

@@ -94,12 +94,12 @@ a_multicast_list_that_is_refused_leaves_the_old_one(void **state __rte_unused)
 		many[i] = (struct rte_ether_addr){{1, 0, 0x5e, 1, i >> 8, i}};
 	assert_ok(rte_eth_dev_set_mc_addr_list(port->id, twice, 2));
 	assert_true(rte_eth_dev_set_mc_addr_list(port->id, many, RTE_DIM(many)) < 0);
-	assert_int_equal(rte_eth_dev_set_mc_addr_list(port->id, unicast, 1), -EINVAL);
 	assert_received(port, TO(&groups[0]));
 	assert_not_received(port, TO(&many[0]));
-	assert_not_received(port, TO(&unicast[0]));
+	many[0] = unicast[0];
 	assert_ok(rte_eth_dev_set_mc_addr_list(port->id, many, 100));
 	assert_received(port, TO(&many[99]));
+	assert_received(port, TO(&unicast[0]));
 }
 
 static void

@@ -83,7 +83,6 @@ kept_rules_and_their_counts_outlast_stops_and_new_queues(void **state __rte_unus
 		assert_true(reaches_kernel(port, FOR_PORT(7)));
 		assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW), 0);
 	}
-	assert_rule_refused(port, RULE(TO_PORT(7), {DROP}), EEXIST, "another rule");
 	rule_remove(port, flow);
 	port_start(port);
 	assert_on_queue(port, FOR_PORT(7), 0);

@@ -3,13 +3,11 @@
 /* Steering on a bond and in switchdev mode, and with kernels and firmware that lack something. */
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "rule.h"
 
 #define REPRESENTOR 2 /* The model's port for sim0vf0. */
 
-static const struct rte_flow_attr ingress = {.ingress = 1};
 static const struct rte_ether_addr slow_protocols = {{1, 0x80, 0xc2, 0, 0, 2}};
 static const struct shape lacp = {&slow_protocols, .ether_type = RTE_ETHER_TYPE_SLOW};
 
@@ -44,7 +42,7 @@ assert_lacp_is_left(struct port *port)
 }
 
 static void
-a_bond_keeps_its_lacp_frames_in_every_mode(void **state __rte_unused)
+a_bond_keeps_its_lacp_frames_unless_the_user_takes_them(void **state __rte_unused)
 {
 	struct port *port = open_named("iface=bond0", 0);
 	struct disturbance seen;
@@ -60,6 +58,14 @@ a_bond_keeps_its_lacp_frames_in_every_mode(void **state __rte_unused)
 	assert_ok(rte_eth_promiscuous_enable(port->id));
 	assert_lacp_is_left(port);
 	assert_received(port, SHAPE(&slow_protocols, .ether_type = ETHER_TYPE_EXPERIMENTAL));
+	assert_ok(rte_flow_isolate(port->id, 1, NULL));
+	rule_add(port, RULE({ANY(ETH)}, {RSS(OVER(0, 1))}));
+	rule_add(port, RULE({ETH_TYPE(RTE_ETHER_TYPE_SLOW)}, {DROP}));
+	assert_lacp_is_left(port);
+	port_close(port);
+	port = open_named("iface=bond0,lacp_by_user=1", 0);
+	assert_ok(rte_eth_promiscuous_enable(port->id));
+	assert_received(port, &lacp);
 }
 
 static void
@@ -83,18 +89,11 @@ a_rule_on_an_uplink_or_a_representor_sees_only_that_port(void **state __rte_unus
 		assert_int_equal(collect(function, NULL, 0), 0);
 		assert_ok(rte_flow_flush(function->id, NULL));
 	}
-}
-
-static void
-assert_invalid_and_refused(const struct port *port, const struct rule *rule, const char *words)
-{
-	struct rte_flow_error error = {0};
-
-	assert_int_equal(
-		rte_flow_validate(port->id, &ingress, pattern_of(rule), rule->actions, &error),
-		-ENOTSUP);
-	assert_non_null(strstr(error.message, words));
-	assert_rule_refused(port, rule, ENOTSUP, words);
+	log_echo(false);
+	assert_rule_invalid(
+		uplink,
+		RULE({ANY(IPV4), ANY(UDP), ANY(VXLAN)}, {ACTION(VXLAN_DECAP, NULL), QUEUE(1)}),
+		ENOTSUP, "switchdev");
 }
 
 static void
@@ -103,7 +102,7 @@ without_ioctls_a_matcher_rule_names_the_kernel_that_it_needs(void **state __rte_
 	struct port *port = open_named("iface=sim0", 0);
 
 	log_echo(false);
-	assert_invalid_and_refused(port, RULE({HAS_VLAN(0)}, {QUEUE(1)}), "Linux 5.8");
+	assert_rule_invalid(port, RULE({HAS_VLAN(0)}, {QUEUE(1)}), ENOTSUP, "Linux 5.8");
 	rule_add(port, RULE({HAS_VLAN(1), ANY(IPV4), TERM(UDP, 2, 2, 5, ALL, 9)}, {QUEUE(1)}));
 	assert_on_queue(port, SHAPE(.tags = 1, .outer.destination_port = 9), 1);
 }
@@ -116,12 +115,11 @@ fields_that_the_firmware_does_not_parse_name_its_setting(void **state __rte_unus
 
 	log_echo(false);
 	port_configure(port);
-	assert_invalid_and_refused(port, &rule, "FLEX_PARSER_PROFILE_ENABLE");
+	assert_rule_invalid(port, &rule, ENOTSUP, "FLEX_PARSER_PROFILE_ENABLE");
 	port_start(port);
-	assert_invalid_and_refused(port, &rule, "FLEX_PARSER_PROFILE_ENABLE");
-	assert_invalid_and_refused(port,
-				   RULE({ANY(IPV4), ANY(UDP), ANY(GENEVE), ANY(IPV6)}, {QUEUE(1)}),
-				   "FLEX_PARSER_PROFILE_ENABLE");
+	assert_rule_invalid(port, &rule, ENOTSUP, "FLEX_PARSER_PROFILE_ENABLE");
+	assert_rule_invalid(port, RULE({ANY(IPV4), ANY(UDP), ANY(GENEVE), ANY(IPV6)}, {QUEUE(1)}),
+			    ENOTSUP, "FLEX_PARSER_PROFILE_ENABLE");
 	rule_add(port, RULE({ANY(IPV4), ANY(UDP), ANY(GENEVE)}, {QUEUE(1)}));
 	rule_add(port, RULE({ANY(IPV4), TERM(TCP, 13, 1, 2, 2)}, {QUEUE(1)}));
 }
@@ -141,12 +139,6 @@ assert_start_refused(const char *devargs, const char *words)
 }
 
 static void
-a_kernel_with_eight_priorities_is_named_as_the_cause(void **state __rte_unused)
-{
-	assert_start_refused("", "Linux 4.17");
-}
-
-static void
 firmware_that_cannot_copy_is_named_as_the_cause(void **state __rte_unused)
 {
 	assert_start_refused("mac=02:00:00:00:01:01", "nic_rx_multi_path_tirs");
@@ -161,11 +153,10 @@ main(int argc, char **argv)
 		const char *model;
 		struct CMUnitTest test;
 	} tests[] = {
-		{"bond", TEST(a_bond_keeps_its_lacp_frames_in_every_mode)},
+		{"bond", TEST(a_bond_keeps_its_lacp_frames_unless_the_user_takes_them)},
 		{"switchdev", TEST(a_rule_on_an_uplink_or_a_representor_sees_only_that_port)},
 		{"cx5-write", TEST(without_ioctls_a_matcher_rule_names_the_kernel_that_it_needs)},
 		{"no-flex-parser", TEST(fields_that_the_firmware_does_not_parse_name_its_setting)},
-		{"old-kernel", TEST(a_kernel_with_eight_priorities_is_named_as_the_cause)},
 		{"no-multi-path-tirs", TEST(firmware_that_cannot_copy_is_named_as_the_cause)},
 	};
 

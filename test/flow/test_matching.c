@@ -163,12 +163,16 @@ rules_that_are_one_match_to_the_kernel_deliver_once(void **state __rte_unused)
 	for (unsigned int i = 0; i < 2 * RTE_DIM(twins); i++) {
 		struct rule first = twins[i / 2].rules[i % 2],
 			    second = twins[i / 2].rules[1 - i % 2];
+		struct rte_flow *flow;
 
 		first.actions[0] = (struct rte_flow_action)QUEUE(1);
 		second.actions[0] = (struct rte_flow_action)QUEUE(2);
-		rule_add(port, &first);
-		assert_rule_refused(port, &second, EEXIST, "another rule");
+		flow = rule_add(port, &first);
+		rule_add(port, &second);
 		assert_on_queue(port, &twins[i / 2].frame, 1);
+		assert_undisturbed(port, ((struct shape[]){twins[i / 2].frame}),
+				   rte_flow_destroy(port->id, flow, NULL));
+		assert_on_queue(port, &twins[i / 2].frame, 2);
 		assert_ok(rte_flow_flush(port->id, NULL));
 	}
 }
@@ -311,7 +315,7 @@ dump(const struct port *port, struct rte_flow *flow)
 static void
 the_dump_and_the_debug_log_show_the_rules_in_force(void **state __rte_unused)
 {
-	static const char line[] = "rte_flow priority 3: queues 2, mark 5; match ip_version=4 "
+	static const char line[] = "rte_flow priority 2: queues 2, mark 5; match ip_version=4 "
 				   "ipv4_dst=10.0.0.0/255.0.0.0 ip_protocol=17 udp_dst=4789 "
 				   "inner_dst_mac=02:00:00:00:00:09\n";
 	struct port *port = open_port();
@@ -338,7 +342,7 @@ the_dump_and_the_debug_log_show_the_rules_in_force(void **state __rte_unused)
 	rte_log_set_level_pattern("pmd.net.rdmapmd", RTE_LOG_NOTICE);
 	rte_log_set_global_level(level);
 	assert_int_equal(log_count(line), 2);
-	assert_logged("removing rte_flow priority 3");
+	assert_logged("removing rte_flow priority 2");
 	assert_int_equal(rte_flow_dev_dump(port->id, flow, stdout, NULL), -ENOENT);
 }
 

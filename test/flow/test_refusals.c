@@ -73,7 +73,8 @@ a_bad_item_is_pointed_at(void **state __rte_unused)
 		{"a tag after ARP", 1, {{ETH_TYPE(RTE_ETHER_TYPE_ARP), ANY(VLAN)}}},
 		{"two Ethernet headers", 2, {{ANY(ETH), ANY(VOID), ANY(ETH)}}},
 		{"a tag after IP", 2, {{ANY(ETH), ANY(IPV4), VLAN_TCI(1, 0xfff)}}},
-		{"IP in IP", 2, {{ANY(ETH), ANY(IPV4), ANY(IPV6)}}},
+		{"IP in IP in IP", 3, {{ANY(ETH), ANY(IPV4), ANY(IPV6), ANY(IPV4)}}},
+		{"IPv6 in TCP", 2, {{ANY(ETH), IPV4_PROTOCOL(IPPROTO_TCP), ANY(IPV6)}}},
 		{"UDP without IP", 1, {{ANY(ETH), ANY(UDP)}}},
 		{"UDP after TCP", 3, {{ANY(ETH), ANY(IPV4), ANY(TCP), ANY(UDP)}}},
 		{"VXLAN over TCP", 3, {{ANY(ETH), ANY(IPV4), ANY(TCP), VXLAN_VNI(1, ALL)}}},
@@ -113,7 +114,10 @@ a_bad_action_is_pointed_at(void **state __rte_unused)
 		unsigned int culprit;
 		struct rte_flow_action actions[4];
 	} cases[] = {
-		{"jump", 0, {ACTION(JUMP, &(struct rte_flow_action_jump){1})}},
+		{"jump to group 0", 0, {JUMP(0)}},
+		{"jump without a group", 0, {ACTION(JUMP, NULL)}},
+		{"count a jump", 1, {COUNT, JUMP(1)}},
+		{"mark for the kernel", 1, {MARK(1), TO_KERNEL}},
 		{"pop a tag", 1, {QUEUE(1), ACTION(OF_POP_VLAN, NULL)}},
 		{"pass on and drop", 1, {ACTION(PASSTHRU, NULL), DROP}},
 		{"no such queue", 0, {QUEUE(4)}},
@@ -174,7 +178,7 @@ a_bad_attribute_is_named(void **state __rte_unused)
 		struct rte_flow_attr attributes;
 		enum rte_flow_error_type type;
 	} cases[] = {
-		{{.ingress = 1, .group = 1}, RTE_FLOW_ERROR_TYPE_ATTR_GROUP},
+		{{.ingress = 1, .group = 1, .priority = 21844}, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY},
 		{{.ingress = 1, .priority = 4}, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY},
 		{{.ingress = 1, .egress = 1}, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS},
 		{{.transfer = 1}, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER},
@@ -191,21 +195,20 @@ a_bad_attribute_is_named(void **state __rte_unused)
 
 /* The kernel would merge the two, and give each frame to both. */
 static void
-a_twin_of_another_rule_is_refused(void **state __rte_unused)
+of_two_rules_with_one_match_the_older_serves(void **state __rte_unused)
 {
 	struct port *port = open_port();
 	struct rte_flow *first = rule_add(port, &good);
+	struct rte_flow *second = rule_add(port, RULE({ANY(IPV4), UDP_TO(7, ALL)}, {DROP}));
+	struct rte_flow *third = rule_add(port, &good);
 
-	assert_null(rule_try(port, &good));
-	assert_int_equal(rte_errno, EEXIST);
-	assert_null(rule_try(port, RULE(TO_PORT(7), {QUEUE(2)})));
-	assert_int_equal(rte_errno, EEXIST);
-	assert_null(rule_try(port, RULE({ANY(IPV4), UDP_TO(7, ALL)}, {QUEUE(2)})));
-	assert_null(rule_try(port, RULE(TO_PORT(7), {DROP})));
+	rule_add(port, RULE(TO_PORT(7), {MARK(4), QUEUE(2)}));
+	rule_remove(port, third);
 	assert_on_queue(port, FOR_PORT(7), 1);
 	rule_remove(port, first);
-	rule_add(port, RULE(TO_PORT(7), {QUEUE(2)}));
-	assert_on_queue(port, FOR_PORT(7), 2);
+	assert_not_received(port, FOR_PORT(7));
+	rule_remove(port, second);
+	assert_int_equal(assert_received(port, FOR_PORT(7)).mark, 4);
 }
 
 static void
@@ -221,7 +224,7 @@ a_rule_that_meets_the_expansion_of_another_repeats_no_frame(void **state __rte_u
 }
 
 static void
-a_handle_that_a_stop_has_flushed_is_refused(void **state __rte_unused)
+a_stale_handle_can_be_destroyed_and_harms_no_later_rule(void **state __rte_unused)
 {
 	struct port *port = open_port();
 	struct rte_flow *flow = rule_add(port, &good);
@@ -229,7 +232,13 @@ a_handle_that_a_stop_has_flushed_is_refused(void **state __rte_unused)
 
 	port_stop(port);
 	port_start(port);
-	assert_int_equal(rte_flow_destroy(port->id, flow, &error), -ENOENT);
+	rule_add(port, &good);
+	rule_remove(port, flow);
+	rule_remove(port, flow);
+	rule_remove(port, NULL);
+	assert_on_queue(port, FOR_PORT(7), 1);
+	assert_int_equal(rte_flow_dev_dump(port->id, flow, stdout, &error), -ENOENT);
+	assert_int_equal(rte_flow_destroy(port->id, (struct rte_flow *)&error, &error), -ENOENT);
 	assert_int_equal(error.type, RTE_FLOW_ERROR_TYPE_HANDLE);
 }
 
@@ -268,7 +277,8 @@ a_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
 HARNESS_MAIN(TEST(a_bad_item_is_pointed_at),
 	     TEST(a_range_that_runs_backwards_or_has_holes_in_its_mask_is_refused),
 	     TEST(a_bad_action_is_pointed_at), TEST(a_rule_needs_a_fate),
-	     TEST(a_bad_attribute_is_named), TEST(a_twin_of_another_rule_is_refused),
+	     TEST(a_bad_attribute_is_named), TEST(of_two_rules_with_one_match_the_older_serves),
 	     TEST(a_rule_that_meets_the_expansion_of_another_repeats_no_frame),
-	     TEST(a_stopped_port_takes_no_rule), TEST(a_handle_that_a_stop_has_flushed_is_refused),
+	     TEST(a_stopped_port_takes_no_rule),
+	     TEST(a_stale_handle_can_be_destroyed_and_harms_no_later_rule),
 	     TEST(a_rule_that_the_kernel_fails_leaves_nothing))

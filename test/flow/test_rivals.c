@@ -43,21 +43,64 @@ a_rule_that_another_port_has_is_refused_until_that_one_is_gone(void **state __rt
 	}
 }
 
-static void
-asking_for_a_rival_s_rule_loses_repeats_and_marks_no_frame(void **state __rte_unused)
+static uint64_t
+commands_for_a_rule(const struct port *port, uint16_t number)
 {
-	struct port *port = open_with(NULL);
-	struct arrival arrivals[16];
-	struct shape shapes[] = {*FOR_PORT(7)};
-	unsigned int count;
+	uint64_t before = rdmapmd_sim_counters(0).commands;
 
-	open_with("mac=02:00:00:00:01:01");
-	rule_add(port, RULE(TO_PORT(8), {MARK(1), QUEUE(1)}));
-	assert_undisturbed(port, shapes, rule_try(port, RULE(TO_PORT(7), {QUEUE(1)})) == NULL);
-	inject(port, FOR_PORT(7));
-	count = collect(port, arrivals, RTE_DIM(arrivals));
-	assert_int_equal(count, 1);
-	assert_false(arrivals[0].ol_flags & RTE_MBUF_F_RX_FDIR);
+	assert_non_null(rule_try(port, RULE(TO_PORT(number), {MARK(1), QUEUE(1)})));
+	return rdmapmd_sim_counters(0).commands - before;
+}
+
+static void
+a_rule_costs_one_command_with_company_too(void **state __rte_unused)
+{
+	struct port *first = open_with(NULL), *second = open_with(NULL);
+
+	rule_add(first, RULE(TO_PORT(1), {QUEUE(1)}));
+	rule_add(second, RULE(TO_PORT(2), {QUEUE(1)}));
+	assert_int_equal(commands_for_a_rule(first, 3), 1);
+	assert_int_equal(commands_for_a_rule(second, 4), 1);
+}
+
+/* Such a port no longer tells the others each of its rules. */
+static void
+an_equal_rule_beside_a_port_with_very_many_repeats_no_frame(void **state __rte_unused)
+{
+	struct port *first = open_with(NULL), *second = open_with(NULL);
+
+	for (unsigned int i = 0; i < 300; i++)
+		commands_for_a_rule(first, i);
+	commands_for_a_rule(second, 7);
+	commands_for_a_rule(second, 299);
+	inject(first, FOR_PORT(7));
+	inject(first, FOR_PORT(299));
+	assert_int_equal(collect(first, NULL, 0) + collect(second, NULL, 0), 2);
+}
+
+/* The first four ports have a table of copies each, and the rest share three. */
+static void
+any_number_of_ports_get_their_copies_of_broadcast(void **state __rte_unused)
+{
+	struct port_config config = {.rx_ring = 16, .tx_ring = 16, .pool = pool_create(512, 0)};
+	struct port *ports[12];
+	char devargs[RTE_DIM(ports)][32];
+
+	for (unsigned int i = 0; i < RTE_DIM(ports); i++) {
+		snprintf(devargs[i], sizeof(devargs[i]), "mac=02:00:00:00:01:%02x", i);
+		config.devargs = devargs[i];
+		ports[i] = port_open(&config);
+		if (i % 3 == 0)
+			assert_ok(rte_eth_allmulticast_enable(ports[i]->id));
+	}
+	rule_add(ports[10], RULE({ETH_TYPE(RTE_ETHER_TYPE_ARP)}, {MARK(10), QUEUE(0)}));
+	assert_true(reaches_kernel(ports[0], ARP_REQUEST));
+	for (unsigned int i = 0; i < RTE_DIM(ports); i++) {
+		struct arrival arrival;
+
+		assert_int_equal(collect(ports[i], &arrival, 1), 1);
+		assert_int_equal(arrival.mark, i == 10 ? i : 0);
+	}
 }
 
 static void
@@ -73,8 +116,10 @@ a_second_port_for_the_same_frames_stands_by_and_takes_over(void **state)
 	assert_received(first, &shape);
 	assert_int_equal(collect(second, NULL, 0) + collect(third, NULL, 0), 0);
 	port_close(first);
-	assert_int_equal(assert_received(second, &shape).hash, flow_hash(key, &shape.outer, true));
-	assert_int_equal(collect(third, NULL, 0), 0);
+	inject(second, &shape);
+	assert_int_equal(collect(second, NULL, 0) + collect(third, NULL, 0), 1);
+	port_close(second);
+	assert_int_equal(assert_received(third, &shape).hash, flow_hash(key, &shape.outer, true));
 }
 
 static void
@@ -109,28 +154,30 @@ no_port_s_copies_hide_another_s(void **state __rte_unused)
 }
 
 static void
-a_ninth_port_for_copies_is_refused_until_one_closes(void **state __rte_unused)
+an_eleventh_port_for_copies_is_refused_until_one_closes(void **state __rte_unused)
 {
 	struct port_config config = {
 		.devargs = "copy=1", .rx_ring = 16, .tx_ring = 16, .pool = pool_create(512, 0)};
-	struct port *first = port_open(&config), *ninth;
+	struct port *first = port_open(&config), *eleventh;
 
 	log_echo(false);
-	for (unsigned int i = 1; i < 8; i++)
+	for (unsigned int i = 1; i < 10; i++)
 		port_open(&config);
-	ninth = port_probe(&config);
-	port_configure(ninth);
-	assert_int_equal(port_try_start(ninth), -ENOSPC);
-	assert_logged("eight ports");
+	eleventh = port_probe(&config);
+	port_configure(eleventh);
+	assert_int_equal(port_try_start(eleventh), -ENOSPC);
+	assert_logged("ten ports");
 	port_close(first);
-	port_start(ninth);
-	assert_int_equal(offer(ninth, FOR_PORT(7)).copies, 1);
+	port_start(eleventh);
+	assert_int_equal(offer(eleventh, FOR_PORT(7)).copies, 1);
 }
 
 HARNESS_MAIN(TEST(a_rule_that_another_port_has_is_refused_until_that_one_is_gone),
-	     TEST(asking_for_a_rival_s_rule_loses_repeats_and_marks_no_frame),
+	     TEST(a_rule_costs_one_command_with_company_too),
+	     TEST(an_equal_rule_beside_a_port_with_very_many_repeats_no_frame),
+	     TEST(any_number_of_ports_get_their_copies_of_broadcast),
 	     TEST_WITH(a_second_port_for_the_same_frames_stands_by_and_takes_over, "whole", ""),
 	     TEST_WITH(a_second_port_for_the_same_frames_stands_by_and_takes_over, "udp", "udp=53"),
 	     TEST(ports_with_claims_of_their_own_and_a_watcher_share_one_address),
 	     TEST(no_port_s_copies_hide_another_s),
-	     TEST(a_ninth_port_for_copies_is_refused_until_one_closes))
+	     TEST(an_eleventh_port_for_copies_is_refused_until_one_closes))

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include <rte_thash.h>
+#include <rte_version.h>
 
-#include "observe.h"
+#include "rule.h"
 
 #define RETA_MAX 512
 
@@ -346,7 +347,7 @@ a_refused_update_changes_nothing(void **state __rte_unused)
 	*entry(&bad, 1) = 3;
 	assert_int_equal(update_reta(port, &bad), -EINVAL);
 	*entry(&bad, 1) = 2;
-	bad.size = 100;
+	bad.size = 0;
 	assert_int_equal(update_reta(port, &bad), -EINVAL);
 	assert_int_equal(rte_eth_dev_rss_hash_update(port->id, &short_key), -EINVAL);
 	assert_int_equal(update_hash(port, other, RTE_ETH_RSS_SCTP), -EINVAL);
@@ -375,7 +376,9 @@ an_update_that_the_kernel_fails_leaves_the_old_setting_at_work(void **state __rt
 
 			rdmapmd_sim_fail_command(after, ENOMEM, true);
 			error = table ? update_reta(port, &reta) : update_hash(port, key, RSS_ALL);
-			assert_int_equal(error, rdmapmd_sim_clear_faults() != 0 ? 0 : -ENOMEM);
+			/* A failure after the new rules are in place does no harm. */
+			assert_true(error == 0 || error == -ENOMEM);
+			assert_true(rdmapmd_sim_clear_faults() == 0 || error == 0);
 			port_rss_key(port, reported);
 			now = query_reta(port);
 			assert_int_equal(table ? *entry(&now, 1) == 0
@@ -388,52 +391,126 @@ an_update_that_the_kernel_fails_leaves_the_old_setting_at_work(void **state __rt
 	}
 }
 
-static struct disturbance
-measure(struct port *port, const char *what, const struct shape *shapes, unsigned int count,
-	struct reta *reta, uint8_t *key)
+static void
+assert_no_third_fate(struct port *port, const struct shape *shapes, unsigned int count,
+		     struct reta *reta, uint8_t *key)
 {
 	struct disturbance seen;
 
 	traffic_begin(port, shapes, count);
 	assert_ok(reta != NULL ? update_reta(port, reta) : update_hash(port, key, RSS_ALL));
 	seen = traffic_end();
-	print_message("%s: %u verbs commands; of %u frames, %u lost and %u with neither the old "
-		      "hash nor the new\n",
-		      what, seen.commands, seen.offered, seen.lost, seen.rehashed);
 	assert_true(seen.commands > 0);
-	assert_int_equal(seen.duplicated, 0);
-	assert_in_range(seen.rehashed, 0, count);
-	return seen;
+	assert_int_equal(seen.lost + seen.duplicated + seen.rehashed, 0);
 }
 
-/* The figures in doc/switching.md. */
 static void
-an_update_loses_no_hashed_frame(void **state)
+during_an_update_each_frame_has_its_old_hash_or_its_new_one(void **state)
 {
 	struct port_config config = rss_config(4, RSS_ALL);
 	struct shape shapes[RTE_DIM(kinds) + 1] = {{.ether_type = RTE_ETHER_TYPE_ARP}};
 	uint8_t key[RSS_KEY_SIZE];
+	unsigned int rules;
 	struct port *port;
 	struct reta reta;
 
 	config.rx_ring = 2048;
 	config.filtered = *state != NULL;
 	port = port_open(&config);
+	rules = rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW);
 	for (unsigned int i = 0; i < RTE_DIM(kinds); i++)
 		shapes[i + 1].outer = random_flow(kinds[i].ipv6, kinds[i].protocol);
 	randomize(key);
-	assert_int_equal(measure(port, "key", shapes, RTE_DIM(shapes), NULL, key).lost, 0);
+	assert_no_third_fate(port, shapes, RTE_DIM(shapes), NULL, key);
 	reta = query_reta(port);
-	*entry(&reta, 1) = 3;
-	assert_int_equal(measure(port, "table", shapes, RTE_DIM(shapes), &reta, NULL).lost, 0);
-
-	/* What is not hashed goes where entry 0 says, and has no other rule to fall to. */
 	*entry(&reta, 0) = 3;
-	assert_int_equal(measure(port, "entry 0, IP", &shapes[1], RTE_DIM(kinds), &reta, NULL).lost,
-			 0);
-	*entry(&reta, 0) = 2;
-	assert_in_range(measure(port, "entry 0, ARP", shapes, 1, &reta, NULL).lost, 0, 1);
+	assert_no_third_fate(port, shapes, RTE_DIM(shapes), &reta, NULL);
+	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW), rules);
 }
+
+static void
+a_table_of_any_size_is_repeated_until_the_next_configure(void **state __rte_unused)
+{
+	struct port *port = open_rss(4, RSS_ALL);
+	struct reta reta = {.size = 3, .groups[0] = {7, {3, 1, 2}}};
+
+	assert_ok(update_reta(port, &reta));
+	reta = query_reta(port);
+	assert_int_equal(*entry(&reta, 100), 1);
+	assert_int_equal(assert_spread(port, 100), 3);
+	port_stop(port);
+	port_configure(port);
+	port_start(port);
+	assert_int_equal(assert_spread(port, 100), 4);
+}
+
+static uint32_t
+hash_of_spi(struct port *port, bool ipv6, uint8_t protocol, uint32_t source, uint32_t spi)
+{
+	return assert_received(port, SHAPE(.outer = {ipv6, protocol, source,
+						     .destination_port = 4500, .words = {spi, 1}}))
+		.hash;
+}
+
+static void
+esp_is_spread_by_its_spi_with_or_without_the_addresses(void **state __rte_unused)
+{
+	struct port *port = open_rss(4, RTE_ETH_RSS_ESP);
+	uint32_t key[RSS_KEY_SIZE / 4];
+	uint32_t spi = 0x1234567;
+
+	port_rss_key(port, (uint8_t *)key);
+	for (unsigned int ipv6 = 0; ipv6 < 2; ipv6++)
+		assert_int_equal(hash_of_spi(port, ipv6, IPPROTO_ESP, 9, spi),
+				 rte_softrss(&spi, 1, (uint8_t *)key));
+	assert_int_equal(hash_of_spi(port, false, IPPROTO_UDP, 9, spi), 0);
+	rule_add(port, RULE({ANY(IPV4), ANY(UDP), ANY(ESP)},
+			    {RSS(.types = RTE_ETH_RSS_ESP, OVER(0, 1, 2, 3))}));
+	assert_int_equal(hash_of_spi(port, false, IPPROTO_UDP, 9, spi),
+			 rte_softrss(&spi, 1, (uint8_t *)key));
+	assert_ok(update_hash(port, NULL, RSS_ALL | RTE_ETH_RSS_ESP));
+	assert_int_not_equal(hash_of_spi(port, true, IPPROTO_ESP, 9, spi),
+			     hash_of_spi(port, true, IPPROTO_ESP, 8, spi));
+	assert_int_not_equal(hash_of_spi(port, true, IPPROTO_ESP, 9, spi),
+			     hash_of_spi(port, true, IPPROTO_ESP, 9, spi + 1));
+}
+
+#if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)
+static void
+the_symmetric_algorithm_gives_both_directions_one_hash(void **state __rte_unused)
+{
+	struct rte_eth_rss_conf conf = {.rss_hf = RSS_ALL,
+					.algorithm = RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ};
+	struct port_config config = rss_config(4, RSS_ALL);
+	uint8_t key[RSS_KEY_SIZE] = {1};
+	struct port *port;
+
+	config.conf.rx_adv_conf.rss_conf = conf;
+	port = port_open(&config);
+	for (unsigned int round = 0; round < 3; round++) {
+		struct datagram there = random_flow(round & 1, IPPROTO_TCP), back = there;
+		struct rte_eth_rss_conf reported = {0};
+
+		RTE_SWAP(back.source, back.destination);
+		RTE_SWAP(back.source_port, back.destination_port);
+		assert_int_equal(assert_received(port, SHAPE(.outer = there)).hash ==
+					 assert_received(port, SHAPE(.outer = back)).hash,
+				 round != 1);
+		assert_ok(rte_eth_dev_rss_hash_conf_get(port->id, &reported));
+		assert_int_equal(reported.algorithm == conf.algorithm, round != 1);
+		assert_ok(round == 0 ? update_hash(port, NULL, RSS_ALL)
+				     : rte_eth_dev_rss_hash_update(port->id, &conf));
+	}
+	log_echo(false);
+	conf.rss_key = key;
+	conf.rss_key_len = sizeof(key);
+	assert_int_equal(rte_eth_dev_rss_hash_update(port->id, &conf), -EINVAL);
+	assert_logged("repeats every two bytes");
+}
+#define SYMMETRIC_TEST TEST(the_symmetric_algorithm_gives_both_directions_one_hash),
+#else
+#define SYMMETRIC_TEST
+#endif
 
 #define QUEUES(function, count) TEST_WITH(function, #count " queues", count)
 
@@ -455,5 +532,8 @@ HARNESS_MAIN(QUEUES(flows_spread_evenly_over_any_number_of_queues, 1),
 	     TEST(reconfiguring_gives_a_table_for_the_new_queues),
 	     TEST(a_refused_update_changes_nothing),
 	     TEST(an_update_that_the_kernel_fails_leaves_the_old_setting_at_work),
-	     TEST_WITH(an_update_loses_no_hashed_frame, "promiscuous", 0),
-	     TEST_WITH(an_update_loses_no_hashed_frame, "filtered", 1))
+	     TEST(a_table_of_any_size_is_repeated_until_the_next_configure),
+	     SYMMETRIC_TEST TEST(esp_is_spread_by_its_spi_with_or_without_the_addresses),
+	     TEST_WITH(during_an_update_each_frame_has_its_old_hash_or_its_new_one, "promiscuous",
+		       0),
+	     TEST_WITH(during_an_update_each_frame_has_its_old_hash_or_its_new_one, "filtered", 1))

@@ -12,16 +12,22 @@
 static struct rte_ether_addr stranger = {{2, 8}}, group = {{1, 0, 0x5e, 0, 0, 7}};
 
 static struct port *
-open_filtered(const char *devargs)
+open_hashing(const char *devargs, uint64_t types)
 {
-	struct port_config config = rss_config(2, RSS_ALL);
+	struct port_config config = rss_config(2, types);
 
 	log_echo(false);
 	config.devargs = devargs;
 	config.filtered = true;
-	config.rx_ring = 2048;
+	config.rx_ring = 4096;
 	config.conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 	return port_open(&config);
+}
+
+static struct port *
+open_filtered(const char *devargs)
+{
+	return open_hashing(devargs, RSS_ALL);
 }
 
 static struct rte_ether_addr
@@ -41,7 +47,7 @@ add_addresses(const struct port *port, unsigned int count)
 }
 
 static void
-id_0_passes_untagged_frames_or_the_log_says_why_not(void **state __rte_unused)
+id_0_passes_untagged_frames(void **state __rte_unused)
 {
 	struct port *port = open_filtered(NULL);
 	struct shape shape = {.outer = random_flow(false, IPPROTO_TCP)};
@@ -55,10 +61,6 @@ id_0_passes_untagged_frames_or_the_log_says_why_not(void **state __rte_unused)
 	assert_received(port, TAGGED(NULL, 0));
 	assert_not_received(port, TAGGED(NULL, 43));
 	assert_not_received(port, SHAPE(.tags = 2, .service_tag = true));
-	if (model_is("cx5-write")) {
-		assert_logged("Linux 5.8");
-		return;
-	}
 	assert_int_equal(assert_received(port, &shape).hash, flow_hash(key, &shape.outer, true));
 	shape.destination = &broadcast_address;
 	assert_int_equal(assert_received(port, &shape).hash, flow_hash(key, &shape.outer, true));
@@ -106,6 +108,21 @@ every_address_group_and_id_can_be_listed_at_once(void **state __rte_unused)
 }
 
 static void
+a_long_list_takes_nothing_from_other_ports(void **state __rte_unused)
+{
+	struct port *port = open_hashing(NULL, 0), *other = open_filtered("mac=02:08:00:00:00:00");
+	struct port *standby = port_probe(&(struct port_config){0});
+
+	for (unsigned int id = 100; id < 500; id++)
+		assert_ok(rte_eth_dev_vlan_filter(port->id, id, 1));
+	assert_received(other, TO(&stranger));
+	assert_int_equal(offer(other, TAGGED(&broadcast_address, 7)).copies, 1);
+	port_configure(standby);
+	assert_int_equal(port_try_start(standby), -EBUSY);
+	assert_logged("so many VLAN ids");
+}
+
+static void
 all_4096_ids_can_be_listed(void **state __rte_unused)
 {
 	struct port *port = open_filtered(NULL);
@@ -118,13 +135,23 @@ all_4096_ids_can_be_listed(void **state __rte_unused)
 	assert_received(port, TAGGED(NULL, IDS - 1));
 }
 
-/* With 30 addresses, the number of ids crosses the point where the driver changes its method. */
+/* With the filler below, the number of ids crosses the point where the driver changes its method.
+ */
 static const uint16_t ids[] = {0, 1, 63, 64, 100, 2048, 4094, 4095};
+
+/* 32 addresses, broadcast and IPv6 multicast included, and room for four more ids. */
+static void
+fill_nearly_to_the_gate(const struct port *port)
+{
+	add_addresses(port, 30);
+	for (unsigned int id = 1000; id < 1028; id++)
+		assert_ok(rte_eth_dev_vlan_filter(port->id, id, 1));
+}
 
 static void
 assert_filters(struct port *port, unsigned int listed, bool all_multicast)
 {
-	bool untagged = (listed & 1) && !model_is("cx5-write");
+	bool untagged = listed & 1;
 	struct rte_ether_addr address = address_of(random_below(30));
 
 	for (unsigned int i = 0; i < RTE_DIM(ids); i++) {
@@ -147,14 +174,14 @@ assert_filters(struct port *port, unsigned int listed, bool all_multicast)
 static void
 the_filter_stays_exact_and_loses_nothing_as_it_grows_and_shrinks(void **state __rte_unused)
 {
-	struct port *port = open_filtered(NULL);
+	struct port *port = open_hashing(NULL, 0);
 	struct shape bystanders[] = {*TAGGED(NULL, 100)};
 	unsigned int listed = 1 << 4;
 	bool all_multicast = false;
 
-	add_addresses(port, 30);
+	fill_nearly_to_the_gate(port);
 	assert_ok(rte_eth_dev_vlan_filter(port->id, 100, 1));
-	for (unsigned int round = 0; round < 30; round++) {
+	for (unsigned int round = 0; round < 16; round++) {
 		unsigned int which = random_below(RTE_DIM(ids));
 
 		if (which == 4) {
@@ -171,6 +198,13 @@ the_filter_stays_exact_and_loses_nothing_as_it_grows_and_shrinks(void **state __
 		}
 		assert_filters(port, listed, all_multicast);
 	}
+	for (unsigned int id = 1000; id < 1028; id++)
+		assert_ok(rte_eth_dev_vlan_filter(port->id, id, 0));
+	for (unsigned int i = 0; i < RTE_DIM(ids); i++)
+		if (i != 4)
+			assert_undisturbed(port, bystanders,
+					   rte_eth_dev_vlan_filter(port->id, ids[i], 0));
+	assert_filters(port, 1 << 4, all_multicast);
 	assert_undisturbed(port, bystanders, rte_eth_promiscuous_enable(port->id));
 	assert_received(port, TAGGED(&stranger, 2));
 }
@@ -178,10 +212,10 @@ the_filter_stays_exact_and_loses_nothing_as_it_grows_and_shrinks(void **state __
 static void
 a_change_of_method_that_the_kernel_fails_leaves_the_old_filter(void **state __rte_unused)
 {
-	struct port *port = open_filtered(NULL);
+	struct port *port = open_hashing(NULL, RTE_ETH_RSS_IPV4);
 	unsigned int failures = 0;
 
-	add_addresses(port, 30);
+	fill_nearly_to_the_gate(port);
 	for (unsigned int i = 1; i <= 4; i++)
 		assert_ok(rte_eth_dev_vlan_filter(port->id, ids[i], 1));
 	for (unsigned int after = 0;; after = 2 * after + 1, failures++) {
@@ -203,16 +237,16 @@ int
 main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(id_0_passes_untagged_frames_or_the_log_says_why_not),
+		TEST(id_0_passes_untagged_frames),
 		TEST(the_filter_stays_exact_and_loses_nothing_as_it_grows_and_shrinks),
-		/* The rest need matcher rules. */
 		TEST(a_shared_port_gets_untagged_frames_and_their_copies),
 		TEST(every_address_group_and_id_can_be_listed_at_once),
+		TEST(a_long_list_takes_nothing_from_other_ports),
 		TEST(all_4096_ids_can_be_listed),
 		TEST(a_change_of_method_that_the_kernel_fails_leaves_the_old_filter),
 	};
 
 	harness_init(NULL);
 	let_kernel_hear_all("sim0");
-	return harness_run(argc, argv, tests, model_is("cx5-write") ? 2 : RTE_DIM(tests));
+	return harness_run(argc, argv, tests, RTE_DIM(tests));
 }

@@ -46,20 +46,47 @@ static const struct {
 	ITEM(SCTP, sctp),
 };
 
-static const enum rte_flow_action_type action_types[] = {
-	RTE_FLOW_ACTION_TYPE_QUEUE, RTE_FLOW_ACTION_TYPE_RSS,  RTE_FLOW_ACTION_TYPE_DROP,
-	RTE_FLOW_ACTION_TYPE_MARK,  RTE_FLOW_ACTION_TYPE_FLAG, RTE_FLOW_ACTION_TYPE_COUNT,
-	RTE_FLOW_ACTION_TYPE_VOID,  RTE_FLOW_ACTION_TYPE_JUMP, RTE_FLOW_ACTION_TYPE_PASSTHRU,
+#define ACTION(type, name)                                                         \
+	{                                                                          \
+		RTE_FLOW_ACTION_TYPE_##type, sizeof(struct rte_flow_action_##name) \
+	}
+
+static const struct {
+	enum rte_flow_action_type type;
+	size_t size;
+} action_kinds[] = {
+	ACTION(QUEUE, queue),
+	ACTION(RSS, rss),
+	{RTE_FLOW_ACTION_TYPE_DROP, 1},
+	ACTION(MARK, mark),
+	{RTE_FLOW_ACTION_TYPE_FLAG, 1},
+	ACTION(COUNT, count),
+	{RTE_FLOW_ACTION_TYPE_VOID, 1},
+	ACTION(JUMP, jump),
+	{RTE_FLOW_ACTION_TYPE_PASSTHRU, 1},
+	{RTE_FLOW_ACTION_TYPE_SEND_TO_KERNEL, 1},
+	ACTION(SET_MAC_DST, set_mac),
+	ACTION(SET_IPV4_SRC, set_ipv4),
+	ACTION(SET_IPV6_DST, set_ipv6),
+	ACTION(SET_IPV6_DSCP, set_dscp),
+	ACTION(SET_TP_SRC, set_tp),
+	{RTE_FLOW_ACTION_TYPE_DEC_TTL, 1},
+	ACTION(MODIFY_FIELD, modify_field),
+	{RTE_FLOW_ACTION_TYPE_VXLAN_DECAP, 1},
+	ACTION(VXLAN_ENCAP, vxlan_encap),
+	ACTION(RAW_DECAP, raw_decap),
+	ACTION(RAW_ENCAP, raw_encap),
 };
 
 /* Each has a NIC port to itself. */
 static const char *const bindings[] = {"", "mac=02:02:00:00:00:00",
 				       "ip=1.1.1.1,ip=ff00::,udp=1-9,tcp=257", "copy=1"};
 static struct port *ports[RTE_DIM(bindings)];
+static unsigned int filter_rules;
 static FILE *sink;
 
 /* Each part of a rule is a heap block of its exact size, so that ASan sees a read past it. */
-static void *blocks[3 * (MAX_ITEMS + MAX_ACTIONS)];
+static void *blocks[3 * (MAX_ITEMS + 1) * (MAX_ACTIONS + 1)];
 static unsigned int block_count;
 
 static void *
@@ -77,7 +104,15 @@ LLVMFuzzerInitialize(int *argc __rte_unused, char ***argv __rte_unused)
 	for (unsigned int i = 0; i < RTE_DIM(ports); i++)
 		ports[i] = port_open(&(struct port_config){
 			.nic = i, .rx_queues = 3, .devargs = bindings[i], .filtered = true});
+	filter_rules = rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW);
 	return 0;
+}
+
+static unsigned int
+objects_but_rules(void)
+{
+	return rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT) -
+	       rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW);
 }
 
 /* Mostly zero, since most fields cannot be matched: a few runs of one byte each. */
@@ -128,21 +163,63 @@ take_rss(struct input *input)
 }
 
 static void
+take_modification(struct input *input, struct rte_flow_action_modify_field *modify)
+{
+	modify->operation = take_byte(input) % 3;
+	modify->dst.field = take_byte(input) % 32;
+	modify->dst.offset = take_byte(input);
+	modify->src.field = take_byte(input) % 32;
+	modify->src.offset = take_byte(input);
+	modify->width = take_byte(input);
+	if (modify->src.field == RTE_FLOW_FIELD_POINTER)
+		modify->src.pvalue = take_sparse(input, sizeof(modify->src.value));
+}
+
+static void *
+take_configuration(struct input *input, enum rte_flow_action_type type, size_t size)
+{
+	struct rte_flow_action_vxlan_encap *tunnel;
+	struct rte_flow_action_raw_encap *encap;
+	struct rte_flow_action_raw_decap *decap;
+	void *modify;
+
+	switch (type) {
+	case RTE_FLOW_ACTION_TYPE_RSS:
+		return take_rss(input);
+	case RTE_FLOW_ACTION_TYPE_MODIFY_FIELD:
+		take_modification(input, modify = new_block(size));
+		return modify;
+	case RTE_FLOW_ACTION_TYPE_VXLAN_ENCAP:
+		tunnel = new_block(size);
+		tunnel->definition = new_block(MAX_ITEMS * sizeof(struct rte_flow_item));
+		take_pattern(input, tunnel->definition);
+		return tunnel;
+	case RTE_FLOW_ACTION_TYPE_RAW_DECAP:
+		decap = new_block(size);
+		decap->size = take_byte(input);
+		return decap;
+	case RTE_FLOW_ACTION_TYPE_RAW_ENCAP:
+		encap = new_block(size);
+		encap->size = take_byte(input);
+		encap->data = encap->size != 0 ? take_sparse(input, encap->size) : NULL;
+		return encap;
+	default:
+		return take_sparse(input, size);
+	}
+}
+
+static void
 take_actions(struct input *input, struct rte_flow_action *action)
 {
 	for (unsigned int count = (take_byte(input) + 1) % MAX_ACTIONS; count > 0;
 	     count--, action++) {
 		uint8_t choice = take_byte(input);
+		unsigned int kind = choice % RTE_DIM(action_kinds);
 
-		action->type = action_types[choice % RTE_DIM(action_types)];
-		if (choice >= 0xf0)
-			continue;
-		if (action->type == RTE_FLOW_ACTION_TYPE_RSS)
-			action->conf = take_rss(input);
-		else if (action->type == RTE_FLOW_ACTION_TYPE_QUEUE)
-			action->conf = take_sparse(input, sizeof(struct rte_flow_action_queue));
-		else
-			action->conf = take_sparse(input, sizeof(uint32_t));
+		action->type = action_kinds[kind].type;
+		if (choice < 0xf0)
+			action->conf =
+				take_configuration(input, action->type, action_kinds[kind].size);
 	}
 }
 
@@ -152,10 +229,13 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct input input = {data, size};
 	uint8_t choice = take_byte(&input);
 	uint16_t id = ports[choice % RTE_DIM(ports)]->id;
-	struct rte_flow_attr attr = {.ingress = 1, .priority = choice / RTE_DIM(ports) % 5};
+	struct rte_flow_attr attr = {.group = choice >= 0xe0,
+				     .priority = choice / RTE_DIM(ports) % 5,
+				     .ingress = choice % 64 < 48,
+				     .egress = choice % 64 >= 48};
 	struct rte_flow_item pattern[MAX_ITEMS] = {0};
 	struct rte_flow_action actions[MAX_ACTIONS] = {0};
-	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	unsigned int objects = objects_but_rules();
 	struct rte_flow_error error = {0};
 	struct rte_flow *flow;
 	int verdict;
@@ -166,13 +246,14 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	REQUIRE(verdict == 0 || (verdict < 0 && error.message != NULL));
 	flow = rte_flow_create(id, &attr, pattern, actions, &error);
 	REQUIRE(flow != NULL ? verdict == 0 : verdict == -rte_errno);
-	if (flow != NULL)
-		REQUIRE(rte_flow_validate(id, &attr, pattern, actions, &error) == -EEXIST);
+	REQUIRE(flow == NULL || rte_flow_validate(id, &attr, pattern, actions, &error) == 0);
 	/* The rule may keep no pointer into what it was made from. */
 	while (block_count > 0)
 		free(blocks[--block_count]);
 	REQUIRE(flow == NULL || rte_flow_dev_dump(id, flow, sink, &error) == 0);
 	REQUIRE(flow == NULL || rte_flow_destroy(id, flow, &error) == 0);
-	REQUIRE(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT) == objects);
+	REQUIRE(objects_but_rules() == objects);
+	/* A filter that made way for a copy stays in two halves. */
+	REQUIRE(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW) <= 2 * filter_rules);
 	return 0;
 }

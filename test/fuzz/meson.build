@@ -34,12 +34,12 @@ fuzz_libs = run_command(pkgconf, '--libs', 'libdpdk', 'libmlx5', 'libibverbs', '
 fuzzers = {
     'devargs': [['port/args.c', 'os/number.c'], 200000],
     'size': [['os/number.c'], 50000],
-    'flow': [['flow/flow.c', 'flow/action.c', 'flow/pattern.c', 'nic/match.c', 'nic/steer.c',
-            'flow/rss.c', 'flow/rule.c', 'flow/share.c', 'ethdev/vdev.c'], 30000],
+    'flow': [['flow/flow.c', 'flow/action.c', 'flow/edit.c', 'flow/pattern.c', 'flow/plan.c',
+            'flow/rss.c', 'flow/share.c', 'nic/match.c', 'nic/rule.c', 'ethdev/vdev.c'], 30000],
     'request': [['secondary/request.c', 'ethdev/vdev.c'], 50000],
 }
 foreach name, plan: fuzzers
-    inputs = files('fuzz_' + name + '.c')
+    inputs = files('fuzz_' + name + '.c', '../support/craft.c')
     foreach source: plan[0]
         inputs += files('../../drivers/net/rdmapmd' / source)
     endforeach

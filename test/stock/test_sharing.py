@@ -9,9 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from scapy.layers.inet import UDP
 
-from .program import ports, run, wait_until
-from .testpmd import Testpmd
-from .wire import (
+from .frames import (
     BROADCAST,
     STRANGER,
     assorted,
@@ -20,11 +18,12 @@ from .wire import (
     ipv4,
     port_mac,
     swap_macs,
-    tcp_connection,
-    transfer,
     udp,
     wire_mac,
 )
+from .program import ports, run, wait_until
+from .testpmd import Testpmd
+from .wire import tcp_connection, transfer
 
 FIRST, SECOND = "02:00:00:00:0a:01", "02:00:00:00:0b:02"
 KERNEL = "192.0.2.200"

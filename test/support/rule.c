@@ -39,10 +39,16 @@ pattern_of(const struct rule *rule)
 	return built.items;
 }
 
+static struct rte_flow_attr
+attributes_of(const struct rule *rule)
+{
+	return (struct rte_flow_attr){rule->group, rule->priority, !rule->egress, rule->egress};
+}
+
 struct rte_flow *
 rule_try(const struct port *port, const struct rule *rule)
 {
-	struct rte_flow_attr attributes = {.ingress = 1, .priority = rule->priority};
+	struct rte_flow_attr attributes = attributes_of(rule);
 	struct rte_flow_error error;
 
 	return rte_flow_create(port->id, &attributes, pattern_of(rule), rule->actions, &error);
@@ -51,7 +57,7 @@ rule_try(const struct port *port, const struct rule *rule)
 struct rte_flow *
 rule_add(const struct port *port, const struct rule *rule)
 {
-	struct rte_flow_attr attributes = {.ingress = 1, .priority = rule->priority};
+	struct rte_flow_attr attributes = attributes_of(rule);
 	struct rte_flow_item *pattern = pattern_of(rule);
 	struct rte_flow_error error = {0};
 	struct rte_flow *flow = NULL;
@@ -66,7 +72,7 @@ rule_add(const struct port *port, const struct rule *rule)
 void
 assert_rule_refused(const struct port *port, const struct rule *rule, int error, const char *words)
 {
-	struct rte_flow_attr attributes = {.ingress = 1, .priority = rule->priority};
+	struct rte_flow_attr attributes = attributes_of(rule);
 	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
 	struct rte_flow_error why = {0};
 
@@ -74,6 +80,20 @@ assert_rule_refused(const struct port *port, const struct rule *rule, int error,
 	if (rte_errno != error || strstr(why.message, words) == NULL)
 		fail_msg("refused with errno %d: %s", rte_errno, why.message);
 	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
+}
+
+void
+assert_rule_invalid(const struct port *port, const struct rule *rule, int error, const char *words)
+{
+	struct rte_flow_attr attributes = attributes_of(rule);
+	struct rte_flow_error why = {0};
+	int verdict =
+		rte_flow_validate(port->id, &attributes, pattern_of(rule), rule->actions, &why);
+
+	if (verdict != -error || strstr(why.message, words) == NULL)
+		fail_msg("validation returns %d, not \"%s\": %s", verdict, words,
+			 why.message ?: "");
+	assert_rule_refused(port, rule, error, words);
 }
 
 void

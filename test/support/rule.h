@@ -66,6 +66,8 @@ struct term {
 #define FLAG ACTION(FLAG, NULL)
 #define DROP ACTION(DROP, NULL)
 #define PASSTHRU ACTION(PASSTHRU, NULL)
+#define JUMP(group) ACTION(JUMP, &(const struct rte_flow_action_jump){group})
+#define TO_KERNEL ACTION(SEND_TO_KERNEL, NULL)
 #define RSS(...) ACTION(RSS, &(const struct rte_flow_action_rss){__VA_ARGS__})
 #define OVER(...)                                 \
 	.queue = (const uint16_t[]){__VA_ARGS__}, \
@@ -74,8 +76,10 @@ struct term {
 /* Both lists end with a zeroed element. */
 struct rule {
 	struct term pattern[MAX_TERMS];
-	struct rte_flow_action actions[5];
+	struct rte_flow_action actions[7];
 	uint32_t priority;
+	uint32_t group;
+	bool egress;
 };
 
 #define RULE(...) (&(struct rule){__VA_ARGS__})
@@ -94,6 +98,9 @@ struct rte_flow *rule_try(const struct port *port, const struct rule *rule);
 struct rte_flow *rule_add(const struct port *port, const struct rule *rule);
 /* Creation fails with this errno, for a reason that has these words, and leaves nothing. */
 void assert_rule_refused(const struct port *port, const struct rule *rule, int error,
+			 const char *words);
+/* Validation foresees that refusal. */
+void assert_rule_invalid(const struct port *port, const struct rule *rule, int error,
 			 const char *words);
 void rule_remove(const struct port *port, struct rte_flow *flow);
 

@@ -73,9 +73,10 @@ rdmapmd_op_mac_addr_remove(struct rte_eth_dev *dev, uint32_t index)
 {
 	struct rdmapmd_port *port = rdmapmd_port(dev);
 
-	/* ethdev forgets the address whatever happens, so there is no going back. */
+	/* ethdev forgets the address whatever happens, so all that is left is to try again. */
 	memset(&port->filters.macs[index], 0, sizeof(port->filters.macs[index]));
-	rdmapmd_filters_apply(port);
+	if (rdmapmd_filters_apply(port) != 0)
+		rdmapmd_filters_apply(port);
 }
 
 int
@@ -90,11 +91,10 @@ rdmapmd_op_set_mc_addr_list(struct rte_eth_dev *dev, struct rte_ether_addr *list
 			"the multicast list holds %u addresses, not %u. Use all-multicast mode.",
 			RDMAPMD_MAX_MULTICAST, count);
 	for (uint32_t i = 0; i < count; i++) {
-		if (!rte_is_multicast_ether_addr(&list[i]))
-			return PMD_FAIL(EINVAL, port->name,
-					RTE_ETHER_ADDR_PRT_FMT " is no multicast address. Add it "
-							       "with rte_eth_dev_mac_addr_add().",
-					RTE_ETHER_ADDR_BYTES(&list[i]));
+		int ret = check_address(port, &list[i]);
+
+		if (ret != 0)
+			return ret;
 		filters.multicast[i] = list[i];
 	}
 	filters.multicast_count = count;

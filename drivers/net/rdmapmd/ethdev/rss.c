@@ -5,20 +5,38 @@
 #include "flow/filter.h"
 #include "flow/rss.h"
 
+#if RDMAPMD_DPDK_SINCE(23, 11)
+#define IS_SYMMETRIC(conf) ((conf)->algorithm == RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ)
+#define SET_SYMMETRIC(conf, on) \
+	((conf)->algorithm =    \
+		 (on) ? RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ : RTE_ETH_HASH_FUNCTION_TOEPLITZ)
+#else
+#define IS_SYMMETRIC(conf) false
+#define SET_SYMMETRIC(conf, on) ((void)0)
+#endif
+
+/* The NIC's hash is symmetric by its key. Without a new one, only a change of that changes it. */
 static int
 set_hash(const struct rdmapmd_port *port, const struct rte_eth_rss_conf *conf,
 	 struct rdmapmd_filters *filters)
 {
-	if (conf->rss_key != NULL && conf->rss_key_len != RDMAPMD_RSS_KEY_LEN)
+	const uint8_t *key = conf->rss_key_len != 0 ? conf->rss_key : NULL;
+	bool symmetric = IS_SYMMETRIC(conf);
+	const char *why;
+
+	if (key != NULL && conf->rss_key_len != RDMAPMD_RSS_KEY_LEN)
 		return PMD_FAIL(EINVAL, port->name, "the RSS key has %u bytes. Give one of %u.",
 				conf->rss_key_len, RDMAPMD_RSS_KEY_LEN);
-	if (conf->rss_key != NULL)
-		memcpy(filters->rss_key, conf->rss_key, RDMAPMD_RSS_KEY_LEN);
+	if (key == NULL && symmetric != filters->rss_symmetric)
+		key = symmetric ? rdmapmd_symmetric_rss_key : rdmapmd_default_rss_key;
+	if (key != NULL)
+		memcpy(filters->rss_key, key, RDMAPMD_RSS_KEY_LEN);
 	filters->rss_types = conf->rss_hf;
-	return 0;
+	filters->rss_symmetric = symmetric;
+	why = symmetric ? rdmapmd_rss_asymmetry(conf->rss_hf, filters->rss_key) : NULL;
+	return why != NULL ? PMD_FAIL(EINVAL, port->name, "%s.", why) : 0;
 }
 
-/* A table that the application has set stays for as long as the number of queues does. */
 int
 rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters)
 {
@@ -27,12 +45,12 @@ rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters
 	int ret;
 
 	memcpy(filters->rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
+	filters->rss_symmetric = filters->reta_set = false;
 	ret = set_hash(port, &conf->rx_adv_conf.rss_conf, filters);
 	if (!(conf->rxmode.mq_mode & RTE_ETH_MQ_RX_RSS_FLAG))
 		filters->rss_types = 0;
-	for (size_t i = 0; queues != filters->reta_queues && i < RTE_DIM(filters->reta); i++)
+	for (size_t i = 0; i < RTE_DIM(filters->reta); i++)
 		filters->reta[i] = queues != 0 ? i % queues : 0;
-	filters->reta_queues = queues;
 	return ret;
 }
 
@@ -55,16 +73,16 @@ rdmapmd_op_rss_hash_conf_get(struct rte_eth_dev *dev, struct rte_eth_rss_conf *c
 		memcpy(conf->rss_key, filters->rss_key, RDMAPMD_RSS_KEY_LEN);
 	conf->rss_key_len = RDMAPMD_RSS_KEY_LEN;
 	conf->rss_hf = filters->rss_types;
+	SET_SYMMETRIC(conf, filters->rss_symmetric);
 	return 0;
 }
 
 static int
 check_reta_size(const struct rdmapmd_port *port, uint16_t size)
 {
-	if (size <= port->device->caps.reta_size && rte_is_power_of_2(size))
+	if (size != 0 && size <= port->device->caps.reta_size)
 		return 0;
-	return PMD_FAIL(EINVAL, port->name,
-			"a RETA cannot have %u entries. Give a power of two up to %u.", size,
+	return PMD_FAIL(EINVAL, port->name, "a RETA cannot have %u entries. Give 1 to %u.", size,
 			port->device->caps.reta_size);
 }
 
@@ -75,7 +93,7 @@ is_selected(const struct rte_eth_rss_reta_entry64 *conf, unsigned int entry)
 	       RTE_BIT64(entry % RTE_ETH_RETA_GROUP_SIZE);
 }
 
-/* A smaller table is repeated, which spreads hashes just as it would. */
+/* A smaller table is repeated, as in net_mlx5. */
 int
 rdmapmd_op_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 *conf,
 		       uint16_t size)
@@ -93,6 +111,7 @@ rdmapmd_op_reta_update(struct rte_eth_dev *dev, struct rte_eth_rss_reta_entry64 
 			filters.reta[i] = conf[entry / RTE_ETH_RETA_GROUP_SIZE]
 						  .reta[entry % RTE_ETH_RETA_GROUP_SIZE];
 	}
+	filters.reta_set = true;
 	return rdmapmd_filters_change(port, &filters);
 }
 

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A change adds the missing rules before it removes the stale ones, and a frame takes the first
- * rule that it matches, so the frames that both settings accept are neither lost nor doubled.
- *
- * With few addresses and VLAN ids, each pair has its rules. With many, a gate of rules sends the
- * unlisted ids to the kernel, and behind it each address has its rules once.
+ * Each pair of an address and a listed VLAN id is a rule. With very many pairs, a gate of rules
+ * sends the unlisted ids to the kernel instead, and behind it each address is a rule once.
  */
 #include "filter.h"
 
@@ -15,30 +12,73 @@
 
 #include <rte_bitops.h>
 
-#include "rivals.h"
+#include "apply.h"
+#include "peers.h"
+#include "rss.h"
 #include "share.h"
 
-#define MAX_PAIRS 128u
+#define PAIRS_BEFORE_GATE 1024u
+#define PAIRS_AFTER_GATE 128u
+#define MAX_COPY_PAIRS 256u /* copies can have no gate, and so beyond this they ignore the ids */
+#define MAX_ADDRESSES (RDMAPMD_MAX_MACS + RDMAPMD_MAX_MULTICAST + 2)
 #define BROADCAST UINT64_C(0xffffffffffff)
 #define MULTICAST UINT64_C(0x010000000000)
-#define ANY_TAG (-1)
-#define NO_TAG (-2)
-#define LACP (-3)
+#define IPV6_MULTICAST UINT64_C(0x333300000000)
+#define IPV6_MULTICAST_MASK UINT64_C(0xffff00000000)
 
-struct frames {
+/* Destinations that the port wants, and how. These are compared as bytes. */
+struct address {
 	uint64_t mac;
 	uint64_t mask;
-	int32_t vlan; /* an id, or one of the three above */
-	uint16_t order;
-	uint16_t copy_priority; /* 0 takes the frames */
+	uint64_t rss_types;
+	uint32_t copy;
+	uint32_t by_id; /* it has a rule for each listed VLAN id */
 };
 
-struct rdmapmd_filter {
-	struct frames frames;
-	bool wanted;
-	struct rdmapmd_rules rules;
-	LIST_ENTRY(rdmapmd_filter) link;
+enum tagging {
+	ANY_TAG,
+	NO_TAG,
+	THESE_IDS,
+	SERVICE_TAG,
+	NO_CUSTOMER_TAG
 };
+
+/* What tells one of the rules from the others. These are compared as bytes too. */
+struct frames {
+	struct address address;
+	uint16_t gate;
+	uint16_t tagging;
+	uint16_t first_id;
+	uint16_t last_id;
+};
+
+struct filter {
+	struct frames frames;
+	struct rdmapmd_rule rule;
+};
+
+/* The rules for some settings, in a form in which two sets are quick to compare. */
+struct recipe {
+	unsigned int count;
+	struct address addresses[MAX_ADDRESSES]; /* sorted */
+	uint64_t ids[RDMAPMD_VLAN_WORDS];
+	bool gated;
+	struct address gate;
+};
+
+struct rdmapmd_filter_rules {
+	void *filters; /* a search.h tree */
+	struct recipe recipe;
+	struct rdmapmd_rss rss, no_rss;
+	bool contends;	/* it is in charge of its frames, or stands by */
+	int membership; /* on a virtual function: see rdmapmd_netdev_membership() */
+};
+
+static int
+compare_addresses(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct address));
+}
 
 static int
 compare_frames(const void *a, const void *b)
@@ -46,241 +86,244 @@ compare_frames(const void *a, const void *b)
 	return memcmp(a, b, sizeof(struct frames));
 }
 
-static int
-want_rules(struct rdmapmd_port *port, struct rdmapmd_filter *filter)
-{
-	const struct rdmapmd_claims *claims = &port->args.claims;
-	const struct frames *frames = &filter->frames;
-	struct rdmapmd_request request = {
-		.pattern.rank = RDMAPMD_RANK_L2,
-		.rss = frames->copy_priority == 0 || port->args.copy ? &port->steering.rss
-								     : &port->steering.no_rss,
-		.order = frames->order,
-		.copy = frames->copy_priority != 0,
-		.copy_priority = frames->copy_priority,
-	};
-	struct rdmapmd_match *match = &request.pattern.match;
-
-	if (frames->vlan >= 0) {
-		rdmapmd_match_field(match, HW_CVLAN, 1);
-		rdmapmd_match_field(match, HW_VID, frames->vlan);
-	} else if (frames->vlan == NO_TAG) {
-		rdmapmd_match_field(match, HW_TAGS, 0);
-	} else if (frames->vlan == LACP) {
-		rdmapmd_match_field(match, HW_ETHER_TYPE, RTE_ETHER_TYPE_SLOW);
-		request.pattern.rank = RDMAPMD_RANK_L4;
-		request.actions.fate = RDMAPMD_TO_KERNEL;
-		request.rss = &port->steering.no_rss;
-	}
-	if (!rdmapmd_confined(port) || (frames->mac & MULTICAST)) {
-		rdmapmd_match_bits(match, HW_DST_MAC, frames->mac, frames->mask);
-		return rdmapmd_rules_want(port, &filter->rules, &request);
-	}
-	if (rdmapmd_args_claim(&port->args))
-		request.pattern.rank = claims->udp.count + claims->tcp.count != 0 ? RDMAPMD_RANK_L4
-										  : RDMAPMD_RANK_L3;
-	return rdmapmd_share_own(port, &filter->rules, &request);
-}
-
-static int
-want(struct rdmapmd_port *port, struct frames frames)
-{
-	struct rdmapmd_steering *steering = &port->steering;
-	struct rdmapmd_filter **node = tfind(&frames, &steering->filters, compare_frames);
-	struct rdmapmd_filter *filter = node != NULL ? *node : calloc(1, sizeof(*filter));
-	int ret;
-
-	if (node == NULL && filter != NULL)
-		filter->frames = frames;
-	if (node == NULL &&
-	    (filter == NULL || !tsearch(filter, &steering->filters, compare_frames))) {
-		free(filter);
-		return PMD_NO_MEMORY(port->name, "a filter");
-	}
-	if (node == NULL) {
-		TAILQ_INIT(&filter->rules);
-		LIST_INSERT_HEAD(&steering->filter_list, filter, link);
-	}
-	filter->wanted = true;
-	if (node != NULL && !steering->stale)
-		return 0;
-	ret = want_rules(port, filter) ?: rdmapmd_rules_install(port, &filter->rules);
-	rdmapmd_rules_prune(port, &filter->rules);
-	return ret;
-}
-
-/* The newest go first, so that a rule which shields others outlasts them. */
-static void
-sweep(struct rdmapmd_port *port, bool misplaced_copies)
-{
-	struct rdmapmd_steering *steering = &port->steering;
-	struct rdmapmd_filter *next;
-
-	for (struct rdmapmd_filter *filter = LIST_FIRST(&steering->filter_list); filter != NULL;
-	     filter = next) {
-		unsigned int priority = filter->frames.copy_priority;
-
-		next = LIST_NEXT(filter, link);
-		if (misplaced_copies
-			    ? priority != 0 && priority != (steering->copy_priority ?: priority)
-			    : !filter->wanted) {
-			rdmapmd_rules_free(port, &filter->rules);
-			tdelete(filter, &steering->filters, compare_frames);
-			LIST_REMOVE(filter, link);
-			free(filter);
-		} else {
-			filter->wanted = false;
-		}
-	}
-}
-
-/* Does the kernel have matcher rules with this fate? */
 static bool
-has_matchers(struct rdmapmd_port *port, enum rdmapmd_fate fate)
+has_address(const struct recipe *recipe, const struct address *address)
 {
-	struct rdmapmd_rule_key key = {0};
-
-	rdmapmd_match_field(&key.match, HW_TAGS, 0);
-	return rdmapmd_rule_check(&port->steering.tables, &key, fate, false, true) != -ENOTSUP;
+	return bsearch(address, recipe->addresses, recipe->count, sizeof(*address),
+		       compare_addresses) != NULL;
 }
 
-/* The gate for one word of the VLAN ids, or after the last word for frames without an id. */
-static int
-want_gate(struct rdmapmd_port *port, unsigned int word)
+/* Only one port can take a frame, so a standby gets multicast as a shared port does. */
+static void
+add_address(const struct rdmapmd_port *port, struct recipe *recipe, uint64_t mac, uint64_t mask)
 {
-	const struct rdmapmd_filters *filters = &port->filters;
-	struct rdmapmd_rules *set = &port->steering.gate[word];
-	struct rdmapmd_request request = {.actions.fate = RDMAPMD_TO_KERNEL,
-					  .rss = &port->steering.no_rss,
-					  .order = RDMAPMD_FILTER_ORDER};
-	struct rdmapmd_pattern *pattern = &request.pattern;
-	int ret = 0;
+	bool copy = (mac & MULTICAST) && (port->shared || port->steering.plan->standby);
+	bool unhashed = copy && rdmapmd_confined(port) && !port->args.copy;
 
-	rdmapmd_match_bits(&pattern->match, HW_DST_GROUP, 0, filters->all_multicast);
-	if (word == RDMAPMD_VLAN_WORDS) {
-		rdmapmd_match_field(&pattern->match, filters->vlans[0] & 1 ? HW_SVLAN : HW_CVLAN,
-				    filters->vlans[0] & 1);
-		ret = rdmapmd_rules_want(port, set, &request);
-	} else {
-		rdmapmd_match_field(&pattern->match, HW_CVLAN, 1);
-		pattern->range_count = 1;
-		for (unsigned int first = 0, end; first < 64 && ret == 0; first = end + 1) {
-			for (end = first; end < 64 && !(filters->vlans[word] & RTE_BIT64(end));)
-				end++;
-			pattern->ranges[0] = (struct rdmapmd_interval){word * 64 + first,
-								       word * 64 + end - 1, HW_VID};
-			ret = end > first ? rdmapmd_rules_want(port, set, &request) : 0;
-		}
-		port->steering.gate_vlans[word] = filters->vlans[word];
-	}
-	ret = ret ?: rdmapmd_rules_install(port, set);
-	rdmapmd_rules_prune(port, set);
-	return ret;
+	recipe->addresses[recipe->count++] =
+		(struct address){mac, mask, unhashed ? 0 : port->filters.rss_types, copy, false};
 }
 
-/* How the VLAN filter is carried out in one pass over the settings. */
-struct plan {
-	bool by_pairs;
-	bool copies_by_pairs;
-	bool untagged;
-	bool gate;
-};
-
-static int
-want_address(struct rdmapmd_port *port, const struct plan *plan, uint64_t mac, uint64_t mask)
+static void
+add_addresses(const struct rdmapmd_port *port, struct recipe *recipe,
+	      const struct rte_ether_addr *list, unsigned int count)
 {
-	struct frames frames = {mac, mask, ANY_TAG, RDMAPMD_FILTER_ORDER + plan->gate, 0};
-	bool copy = port->args.copy || (port->shared && (mac & MULTICAST));
-	bool by_pairs = (copy ? plan->copies_by_pairs : plan->by_pairs) && mask != MULTICAST;
-	int ret = 0;
+	for (unsigned int i = 0; i < count; i++) {
+		bool group = rte_is_multicast_ether_addr(&list[i]);
 
-	/* Ports without a table for copies share three: a wider rule would hide a narrower one. */
-	if (copy)
-		frames.copy_priority =
-			port->steering.copy_priority
-				?: RDMAPMD_FILTER_ORDER + (mask != MULTICAST) + by_pairs;
-	if (!by_pairs)
-		return want(port, frames);
-	for (unsigned int word = 0; word < RDMAPMD_VLAN_WORDS; word++) {
-		for (uint64_t ids = port->filters.vlans[word]; ids != 0 && ret == 0;
-		     ids &= ids - 1) {
-			frames.vlan = word * 64 + rte_bsf64(ids);
-			ret = want(port, frames);
-		}
-	}
-	frames.vlan = NO_TAG;
-	return ret == 0 && plan->untagged ? want(port, frames) : ret;
-}
-
-static int
-want_addresses(struct rdmapmd_port *port, const struct plan *plan,
-	       const struct rte_ether_addr *list, unsigned int count)
-{
-	int ret = 0;
-
-	for (unsigned int i = 0; i < count && ret == 0; i++)
 		if (!rte_is_zero_ether_addr(&list[i]) &&
-		    !(port->filters.all_multicast && rte_is_multicast_ether_addr(&list[i])))
-			ret = want_address(port, plan, rdmapmd_bits_get(&list[i], 48), BROADCAST);
-	return ret;
+		    (group ? !port->filters.all_multicast : !rdmapmd_confined(port)))
+			add_address(port, recipe, rdmapmd_bits_get(&list[i], 48), BROADCAST);
+	}
 }
 
-static struct plan
-make_plan(struct rdmapmd_port *port)
+/* The plan narrows a rule that takes frames to what a confined port claims. */
+static void
+list_addresses(const struct rdmapmd_port *port, struct recipe *recipe)
 {
 	const struct rdmapmd_filters *filters = &port->filters;
-	unsigned int addresses = filters->multicast_count + 2;
-	bool untagged = filters->vlans[0] & 1;
-	struct plan plan = {0};
-	unsigned int ids = 0;
+	bool confined = rdmapmd_confined(port);
+	bool standby = port->steering.plan->standby;
 
-	for (size_t i = 0; i < RTE_DIM(filters->macs); i++)
-		addresses += !rte_is_zero_ether_addr(&filters->macs[i]);
-	for (size_t i = 0; filters->vlan_filter && i < RTE_DIM(filters->vlans); i++)
-		for (uint64_t bits = filters->vlans[i]; bits != 0; bits &= bits - 1)
-			ids++;
-	if (ids == 0 || (filters->promiscuous && !rdmapmd_confined(port)))
-		return plan;
-	plan.gate = ids > 1 && addresses * ids > MAX_PAIRS && !port->shared &&
-		    (port->steering.gated || has_matchers(port, RDMAPMD_TO_KERNEL));
-	plan.by_pairs = !plan.gate;
+	if (filters->promiscuous && !confined) {
+		add_address(port, recipe, 0, standby ? MULTICAST : 0);
+		if (standby)
+			add_address(port, recipe, MULTICAST, MULTICAST);
+		return;
+	}
+	if (confined)
+		add_address(port, recipe, 0, 0);
+	if (filters->all_multicast)
+		add_address(port, recipe, MULTICAST, MULTICAST);
+	else if (!confined || !rte_is_zero_ether_addr(&port->args.mac))
+		add_address(port, recipe, BROADCAST, BROADCAST);
+	if (!filters->all_multicast && !confined)
+		add_address(port, recipe, IPV6_MULTICAST, IPV6_MULTICAST_MASK);
+	add_addresses(port, recipe, filters->multicast, filters->multicast_count);
+	add_addresses(port, recipe, filters->macs, RTE_DIM(filters->macs));
+}
+
+static void
+write_recipe(struct rdmapmd_port *port, struct recipe *recipe)
+{
+	const struct rdmapmd_filters *filters = &port->filters;
+	bool was_gated = port->steering.filter_rules->recipe.gated;
+	unsigned int listed = 0;
+	unsigned int ids = 0;
+	bool copies_by_id;
+
+	list_addresses(port, recipe);
+	if (filters->vlan_filter && !filters->promiscuous)
+		memcpy(recipe->ids, filters->vlans, sizeof(recipe->ids));
+	for (size_t i = 0; i < RTE_DIM(recipe->ids); i++)
+		ids += __builtin_popcountll(recipe->ids[i]);
+	/* A change of method replaces every rule, so a list that wavers must not cause one. */
+	recipe->gated = recipe->count * ids > (was_gated ? PAIRS_AFTER_GATE : PAIRS_BEFORE_GATE) &&
+			!port->shared && !port->steering.plan->standby &&
+			(was_gated || rdmapmd_peers_use_gate(port, true));
+	recipe->gate.mask = filters->all_multicast ? MULTICAST : 0;
 	/* Only a matcher rule sees that a frame has no tag, and it cannot copy. */
-	plan.copies_by_pairs = !untagged && addresses * ids <= MAX_PAIRS;
-	plan.untagged =
-		untagged && plan.by_pairs && !port->args.copy && has_matchers(port, RDMAPMD_DROP);
-	if (untagged && plan.by_pairs && !port->args.copy && !plan.untagged)
-		PMD_LOG(WARNING, port->name, "the VLAN filter cannot pass untagged frames: %s.",
-			port->steering.tables.why);
-	return plan;
+	copies_by_id = !(recipe->ids[0] & 1) && recipe->count * ids <= MAX_COPY_PAIRS;
+	for (struct address *at = recipe->addresses; at < recipe->addresses + recipe->count; at++)
+		at->by_id = ids != 0 && !recipe->gated && at->mask != MULTICAST &&
+			    (copies_by_id || !(at->copy || port->args.copy));
+	qsort(recipe->addresses, recipe->count, sizeof(struct address), compare_addresses);
+	for (unsigned int i = 0; i < recipe->count; i++)
+		if (i == 0 || compare_addresses(&recipe->addresses[i - 1], &recipe->addresses[i]))
+			recipe->addresses[listed++] = recipe->addresses[i];
+	recipe->count = listed;
+}
+
+static void
+write_rule(struct rdmapmd_filter_rules *state, const struct frames *frames,
+	   struct rdmapmd_rule *rule)
+{
+	struct rdmapmd_match *match = &rule->pattern.match;
+
+	rule->origin = frames->gate ? RDMAPMD_FOR_GATE : RDMAPMD_FOR_FILTER;
+	rule->kind = frames->address.copy ? RDMAPMD_COPIES : RDMAPMD_DECIDES;
+	if (frames->gate)
+		rule->actions.fate = RDMAPMD_TO_KERNEL;
+	else
+		rule->rss = frames->address.rss_types != 0 ? &state->rss : &state->no_rss;
+	rdmapmd_match_bits(match, HW_DST_MAC, frames->address.mac, frames->address.mask);
+	if (frames->tagging == NO_TAG)
+		rdmapmd_match_field(match, HW_TAGS, 0);
+	else if (frames->tagging == SERVICE_TAG)
+		rdmapmd_match_field(match, HW_SVLAN, 1);
+	else if (frames->tagging != ANY_TAG)
+		rdmapmd_match_field(match, HW_CVLAN, frames->tagging == THESE_IDS);
+	if (frames->tagging == THESE_IDS)
+		rule->pattern.ranges[rule->pattern.range_count++] =
+			(struct rdmapmd_interval){frames->first_id, frames->last_id, HW_VID};
+}
+
+typedef int change_t(struct rdmapmd_port *port, struct frames frames);
+
+static int
+add_filter(struct rdmapmd_port *port, struct frames frames)
+{
+	struct rdmapmd_filter_rules *state = port->steering.filter_rules;
+	struct filter *filter = calloc(1, sizeof(*filter));
+
+	if (filter != NULL)
+		filter->frames = frames;
+	if (filter == NULL || tsearch(filter, &state->filters, compare_frames) == NULL) {
+		free(filter);
+		port->steering.plan->why = "out of memory";
+		return -ENOMEM;
+	}
+	write_rule(state, &frames, &filter->rule);
+	return rdmapmd_plan_add(port->steering.plan, &filter->rule);
+}
+
+static struct rdmapmd_rule *
+find_rule(struct rdmapmd_port *port, struct frames frames)
+{
+	struct filter **node =
+		tfind(&frames, &port->steering.filter_rules->filters, compare_frames);
+
+	return &(*node)->rule;
 }
 
 static int
-want_all(struct rdmapmd_port *port, const struct plan *plan)
+remove_filter(struct rdmapmd_port *port, struct frames frames)
 {
-	const struct rdmapmd_filters *filters = &port->filters;
-	struct rdmapmd_steering *steering = &port->steering;
-	bool only_claims =
-		rdmapmd_args_claim(&port->args) && rte_is_zero_ether_addr(&port->args.mac);
-	int ret = port->args.copy ? rdmapmd_rivals_reserve_copies(port) : 0;
+	rdmapmd_plan_remove(port->steering.plan, find_rule(port, frames));
+	return 0;
+}
 
-	for (unsigned int i = 0; plan->gate && i <= RDMAPMD_VLAN_WORDS && ret == 0; i++)
-		if (steering->stale || !steering->gated || i == RDMAPMD_VLAN_WORDS ||
-		    steering->gate_vlans[i] != filters->vlans[i])
-			ret = want_gate(port, i);
-	/* Rules come before the kernel's bond, which falls apart without its LACP frames. */
-	if (ret == 0 && port->host.bonded && !port->shared &&
-	    (filters->promiscuous || filters->all_multicast))
-		ret = want(port, (struct frames){.vlan = LACP, .order = RDMAPMD_FILTER_ORDER});
-	if (ret != 0 || (filters->promiscuous && !rdmapmd_confined(port)))
-		return ret ?: want_address(port, plan, 0, 0);
-	if (filters->all_multicast)
-		ret = want_address(port, plan, MULTICAST, MULTICAST);
-	else if (!only_claims)
-		ret = want_address(port, plan, BROADCAST, BROADCAST);
-	if (ret == 0 && !filters->all_multicast && !rdmapmd_confined(port))
-		ret = want_address(port, plan, 0x333300000000, 0xffff00000000);
-	ret = ret ?: want_addresses(port, plan, filters->multicast, filters->multicast_count);
-	return ret ?: want_addresses(port, plan, filters->macs, RTE_DIM(filters->macs));
+static void
+touch_entry(void *arg __rte_unused, struct rdmapmd_entry *entry)
+{
+	rdmapmd_slot_touch(entry->slot);
+}
+
+static int
+touch_filter(struct rdmapmd_port *port, struct frames frames)
+{
+	rdmapmd_rule_visit(find_rule(port, frames), touch_entry, NULL);
+	return 0;
+}
+
+static void
+release_filter(void *port, struct rdmapmd_rule *rule)
+{
+	struct filter *filter = container_of(rule, struct filter, rule);
+
+	tdelete(filter, &((struct rdmapmd_port *)port)->steering.filter_rules->filters,
+		compare_frames);
+	free(filter);
+}
+
+/* These three call @change for each rule that recipe @a has, and @b has not. */
+static int
+each_of_address(struct rdmapmd_port *port, const struct address *address, const struct recipe *a,
+		const struct recipe *b, change_t *change)
+{
+	bool in_both = has_address(b, address);
+	int ret = 0;
+
+	if (!address->by_id)
+		return in_both ? 0 : change(port, (struct frames){*address, .tagging = ANY_TAG});
+	for (unsigned int word = 0; word < RDMAPMD_VLAN_WORDS; word++) {
+		uint64_t ids = a->ids[word] & ~(in_both ? b->ids[word] : 0);
+
+		for (; ids != 0 && ret == 0; ids &= ids - 1) {
+			uint16_t id = word * 64 + rte_bsf64(ids);
+
+			ret = change(port, (struct frames){*address, false, THESE_IDS, id, id});
+			if (id == 0 && ret == 0)
+				ret = change(port, (struct frames){*address, .tagging = NO_TAG});
+		}
+	}
+	return ret;
+}
+
+/* The length of the run of unlisted ids that starts at a bit of one word, or 0. */
+static unsigned int
+gap_at(uint64_t ids, unsigned int bit)
+{
+	if (bit != 0 && !(ids & RTE_BIT64(bit - 1)))
+		return 0;
+	return ids >> bit != 0 ? rte_bsf64(ids >> bit) : 64 - bit;
+}
+
+static int
+each_of_gate(struct rdmapmd_port *port, const struct recipe *a, const struct recipe *b,
+	     change_t *change)
+{
+	bool in_both = b->gated && b->gate.mask == a->gate.mask;
+	bool untagged = a->ids[0] & 1;
+	int ret = 0;
+
+	if (!in_both || untagged != (b->ids[0] & 1))
+		ret = change(port,
+			     (struct frames){a->gate, true,
+					     .tagging = untagged ? SERVICE_TAG : NO_CUSTOMER_TAG});
+	for (unsigned int word = 0; word < RDMAPMD_VLAN_WORDS; word++) {
+		if (in_both && a->ids[word] == b->ids[word])
+			continue;
+		for (unsigned int bit = 0, id = word * 64; bit < 64 && ret == 0; bit++, id++) {
+			unsigned int gap = gap_at(a->ids[word], bit);
+
+			if (gap != 0 && !(in_both && gap == gap_at(b->ids[word], bit)))
+				ret = change(port, (struct frames){a->gate, true, THESE_IDS, id,
+								   id + gap - 1});
+		}
+	}
+	return ret;
+}
+
+static int
+each_rule(struct rdmapmd_port *port, const struct recipe *a, const struct recipe *b,
+	  change_t *change)
+{
+	int ret = a->gated ? each_of_gate(port, a, b, change) : 0;
+
+	for (unsigned int i = 0; i < a->count && ret == 0; i++)
+		ret = each_of_address(port, &a->addresses[i], a, b, change);
+	return ret;
 }
 
 static int
@@ -301,10 +344,10 @@ join_addresses(const struct rdmapmd_port *port, int membership, const struct rte
 
 /* The e-switch sends a virtual function only what its kernel interface has asked for. */
 static int
-open_membership(const struct rdmapmd_port *port)
+open_membership(const struct rdmapmd_port *port, int *opened)
 {
 	const struct rdmapmd_filters *filters = &port->filters;
-	int membership = rdmapmd_netdev_membership();
+	int membership = *opened = rdmapmd_netdev_membership();
 	int ret = RTE_MIN(membership, 0);
 
 	if (ret == 0 && filters->promiscuous && !rdmapmd_confined(port))
@@ -316,62 +359,84 @@ open_membership(const struct rdmapmd_port *port)
 	if (ret == 0)
 		ret = join_addresses(port, membership, filters->multicast,
 				     filters->multicast_count);
-	if (ret == 0)
-		return membership;
-	if (membership >= 0)
-		close(membership);
-	return rdmapmd_verbs_failure(port->name, "set the virtual function's addresses", ret);
+	if (ret != 0)
+		rdmapmd_verbs_failure(port->name, "set the virtual function's addresses", ret);
+	return ret;
 }
 
 static int
-apply(struct rdmapmd_port *port, bool new_addresses)
+contend(struct rdmapmd_port *port)
 {
-	struct rdmapmd_steering *steering = &port->steering;
+	int ret;
+
+	if (port->steering.filter_rules->contends || port->args.copy)
+		return 0;
+	ret = rdmapmd_peers_take_charge(port);
+	port->steering.filter_rules->contends = ret >= 0;
+	port->steering.plan->standby = ret > 0;
+	if (ret > 0)
+		PMD_LOG(WARNING, port->name,
+			"another port already takes the same frames, and keeps them while it runs. "
+			"Give each its own mac=, ip=, udp= or tcp=, or give copy=1.");
+	return RTE_MIN(ret, 0);
+}
+
+static int
+change_rules(struct rdmapmd_port *port, bool wanted, bool new_spread)
+{
+	static const struct recipe nothing;
+	struct rdmapmd_filter_rules *state = port->steering.filter_rules;
+	struct rdmapmd_plan *plan = port->steering.plan;
+	struct recipe recipe = nothing;
+	int ret = wanted ? contend(port) : 0;
+	bool gated;
+
+	if (ret != 0)
+		return ret;
+	if (wanted)
+		write_recipe(port, &recipe);
+	gated = recipe.gated || state->recipe.gated;
+	state->rss.types = port->filters.rss_types;
+	if (new_spread)
+		each_rule(port, &state->recipe, &nothing, touch_filter);
+	each_rule(port, &state->recipe, &recipe, remove_filter);
+	ret = each_rule(port, &recipe, &state->recipe, add_filter);
+	if (ret != 0)
+		PMD_LOG(ERR, port->name, "cannot change the port's filters: %s.", plan->why);
+	ret = rdmapmd_apply(port, ret, RDMAPMD_APPLY_WHOLE, release_filter);
+	if (ret == 0)
+		state->recipe = recipe;
+	if (gated && !state->recipe.gated)
+		rdmapmd_peers_use_gate(port, false);
+	if (state->recipe.count == 0 && state->contends) {
+		rdmapmd_peers_resign(port);
+		state->contends = plan->standby = false;
+	}
+	return ret;
+}
+
+static int
+apply(struct rdmapmd_port *port, bool new_addresses, bool new_spread)
+{
+	struct rdmapmd_filter_rules *state = port->steering.filter_rules;
 	bool receiving = port->running && port->data->nb_rx_queues != 0;
-	struct plan plan = {0};
 	int membership = -1;
 	int ret = 0;
 
-	steering->rss.types = port->filters.rss_types;
-	sweep(port, true);
-	if (receiving && !port->filters.isolated) {
-		plan = make_plan(port);
-		ret = want_all(port, &plan);
-	}
-	if (ret == 0 && receiving && port->is_vf && new_addresses) {
-		membership = open_membership(port);
-		ret = RTE_MIN(membership, 0);
-	}
-	steering->stale = ret != 0;
-	if (ret != 0)
-		return ret;
-	if (new_addresses && steering->membership >= 0)
-		close(steering->membership);
-	if (new_addresses)
-		steering->membership = membership;
-	sweep(port, false);
-	for (size_t i = 0; !plan.gate && i < RTE_DIM(steering->gate); i++)
-		rdmapmd_rules_free(port, &steering->gate[i]);
-	steering->gated = plan.gate;
-	return 0;
-}
-
-void
-rdmapmd_filters_init(struct rdmapmd_port *port)
-{
-	port->steering.no_rss = (struct rdmapmd_rss){0, port->filters.rss_key, port->filters.reta,
-						     port->device->caps.reta_size, false};
-	port->steering.rss = port->steering.no_rss;
-	port->steering.membership = -1;
-	for (size_t i = 0; i < RTE_DIM(port->steering.gate); i++)
-		TAILQ_INIT(&port->steering.gate[i]);
-	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
+	if (receiving && port->is_vf && port->args.vf_nl_en && new_addresses)
+		ret = open_membership(port, &membership);
+	ret = ret ?: change_rules(port, receiving && !port->filters.isolated, new_spread);
+	if (ret == 0 && new_addresses)
+		RTE_SWAP(state->membership, membership);
+	if (membership >= 0)
+		close(membership);
+	return ret;
 }
 
 int
 rdmapmd_filters_apply(struct rdmapmd_port *port)
 {
-	return apply(port, true);
+	return apply(port, true, false);
 }
 
 #define DIFFER(a, b, first, end)                        \
@@ -383,19 +448,35 @@ int
 rdmapmd_filters_change(struct rdmapmd_port *port, const struct rdmapmd_filters *filters)
 {
 	struct rdmapmd_filters old = port->filters;
-	bool new_addresses = DIFFER(filters, &old, promiscuous, vlans);
-	bool new_rss = DIFFER(filters, &old, rss_types, reta_queues);
 	int ret;
 
-	/* ethdev repeats the settings at each start. */
-	if (!new_addresses && !new_rss && !DIFFER(filters, &old, vlans, rss_types))
-		return 0;
 	port->filters = *filters;
-	port->steering.stale |= new_rss || filters->all_multicast != old.all_multicast;
-	ret = apply(port, new_addresses);
+	ret = apply(port, DIFFER(filters, &old, promiscuous, vlans),
+		    DIFFER(filters, &old, rss_key, reta_set));
 	if (ret != 0) {
 		port->filters = old;
-		apply(port, new_addresses);
+		port->steering.filter_rules->rss.types = old.rss_types;
 	}
 	return ret;
+}
+
+int
+rdmapmd_filters_open(struct rdmapmd_port *port)
+{
+	struct rdmapmd_filter_rules *state = calloc(1, sizeof(*state));
+
+	port->steering.filter_rules = state;
+	if (state == NULL)
+		return -ENOMEM;
+	state->rss = state->no_rss = (struct rdmapmd_rss){
+		0, port->filters.rss_key, port->filters.reta, port->device->caps.reta_size, false};
+	state->membership = -1;
+	memcpy(port->filters.rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
+	return 0;
+}
+
+void
+rdmapmd_filters_close(struct rdmapmd_port *port)
+{
+	free(port->steering.filter_rules);
 }

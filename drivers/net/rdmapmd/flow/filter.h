@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps the NIC's rules equal to a port's MAC, VLAN and RSS settings. */
+/* Turns a port's MAC, VLAN and RSS settings into the rules that it wants. */
 #ifndef RDMAPMD_FLOW_FILTER_H
 #define RDMAPMD_FLOW_FILTER_H
 
 #include "port/port.h"
 
-void rdmapmd_filters_init(struct rdmapmd_port *port);
+/* Closing also undoes an open that failed. The port must not be running. */
+int rdmapmd_filters_open(struct rdmapmd_port *port);
+void rdmapmd_filters_close(struct rdmapmd_port *port);
 
 /* Bring the rules in line with port->filters; a port that is not running has none. */
 int rdmapmd_filters_apply(struct rdmapmd_port *port);

@@ -1,114 +1,180 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow.h"
 
+#include <netinet/in.h>
 #include <search.h>
 #include <stdlib.h>
 
 #include <rte_flow_driver.h>
 
+#include "apply.h"
 #include "filter.h"
 #include "parse.h"
-#include "port/rxq.h"
-#include "rivals.h"
 #include "share.h"
+#include "template.h"
+#include "tir.h"
 
-struct rte_flow {
-	struct rdmapmd_rules rules;
-	struct ibv_counters *counter;
-	uint64_t counts[2]; /* as last read: packets and bytes */
+#define GROUP_PRIORITIES 21844u	   /* outside group 0, as with net_mlx5 */
+#define LOWEST_PRIORITY UINT32_MAX /* net_mlx5's MLX5_FLOW_LOWEST_PRIO_INDICATOR */
+
+struct flow {
+	uintptr_t handle;
+	struct rdmapmd_rule rule;
+	struct rdmapmd_counter counter;
 	uint64_t baseline[2];
 	struct rdmapmd_rss rss;
 	uint8_t key[RDMAPMD_RSS_KEY_LEN];
 	uint16_t queues[];
 };
 
+/* A handle is a number that is never used again, so a stale one can harm no later rule. */
+static _Atomic uintptr_t last_handle;
+
 static int
 fail(struct rte_flow_error *error, int code, const char *reason)
 {
-	return rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
+	return rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
+				  reason ?: "the NIC refused the change: the log has the cause");
 }
 
 static int
-check_attributes(const struct rte_flow_attr *attr, struct rte_flow_error *error)
+parse_attributes(const struct rte_flow_attr *attr, struct rdmapmd_rule *rule,
+		 struct rte_flow_error *error)
 {
+	uint32_t priorities;
+
 	if (attr == NULL)
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR, NULL,
 					  "the attributes are missing");
-	if (attr->group != 0)
-		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_GROUP, attr,
-					  "there is only group 0");
-	if (attr->priority >= RDMAPMD_FLOW_PRIORITIES)
-		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
-					  "the priorities are 0 to 3");
-	if (attr->egress)
-		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS, attr,
-					  "only ingress rules are supported");
+	priorities = attr->group == 0 ? RDMAPMD_FLOW_PRIORITIES : GROUP_PRIORITIES;
+	if (attr->priority >= priorities && attr->priority != LOWEST_PRIORITY)
+		return rte_flow_error_set(
+			error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_PRIORITY, attr,
+			"the priorities are 0 to 3 in group 0, and else to 21843");
 	if (attr->transfer)
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_TRANSFER, attr,
-					  "only ingress rules are supported");
-	if (!attr->ingress)
+					  "only ingress and egress rules are supported");
+	if (attr->ingress && attr->egress)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ATTR_EGRESS, attr,
+					  "make one rule for ingress, and one for egress");
+	if (!attr->ingress && !attr->egress)
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ATTR_INGRESS, attr,
-					  "a rule needs the ingress attribute");
+					  "a rule needs the ingress or the egress attribute");
+	rule->origin = RDMAPMD_FOR_FLOW;
+	rule->egress = attr->egress;
+	rule->group = attr->group;
+	rule->priority = RTE_MIN(attr->priority, priorities - 1);
 	return 0;
 }
 
-static int
-compare_handles(const void *a, const void *b)
+/* Why this port or its NIC can have no such rule, or NULL. */
+static const char *
+port_obstacle(const struct rdmapmd_port *port, const struct rdmapmd_parsed *parsed)
 {
-	return (a > b) - (a < b);
+	const struct rdmapmd_caps *caps = &port->device->caps;
+	const struct rdmapmd_rule *rule = &parsed->rule;
+	bool decap = parsed->reformat.kind != RDMAPMD_EDIT_NONE;
+
+	if (rule->egress)
+		return rdmapmd_rule_obstacle((struct rdmapmd_table_id){.egress = true},
+					     &rule->pattern.match, &rule->actions);
+	if (rule->pattern.tunnel != 0 &&
+	    (caps->tunnels == 0 || (parsed->rss.inner && !caps->inner_rss)))
+		return "this NIC cannot look into tunnels";
+	if (port->args.copy &&
+	    (rule->actions.fate != RDMAPMD_TO_TIR || decap || rule->kind == RDMAPMD_JUMPS ||
+	     parsed->rewrite.kind != RDMAPMD_EDIT_NONE))
+		return "with copy=1 the kernel gets every frame as it is, so a rule can only "
+		       "choose "
+		       "queues, mark and count";
+	if (port->args.copy && rule->kind == RDMAPMD_MARKS)
+		return rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true},
+					     &rule->pattern.match, &rule->actions);
+	if (decap && (port->data->dev_conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_KEEP_CRC))
+		return "the NIC cannot both keep a frame's CRC and decapsulate it";
+	return NULL;
+}
+
+static int
+parse_rule(const struct rdmapmd_port *port, const struct rte_flow_attr *attr,
+	   const struct rte_flow_item *pattern, const struct rte_flow_action *actions, bool trial,
+	   struct rdmapmd_parsed *parsed, struct rte_flow_error *error)
+{
+	uint16_t queues = port->data->nb_rx_queues;
+	int ret = parse_attributes(attr, &parsed->rule, error);
+
+	/* A bond validates its LACP rule before it gives its members their queues. */
+	if (!port->running && (trial || queues == 0))
+		queues = port->device->caps.max_queues;
+	ret = ret ?: rdmapmd_flow_parse_pattern(pattern, &parsed->rule.pattern, error);
+	ret = ret ?: rdmapmd_flow_parse_actions(actions, queues, parsed, error);
+	if (ret == 0 && port_obstacle(port, parsed) != NULL)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
+					  port_obstacle(port, parsed));
+	if (ret == 0 && !trial && !port->running && port->steering.was_started &&
+	    !port->args.keep_flows)
+		return fail(error, ENODEV,
+			    "the port is stopped: start it first, or bind it with keep_flows=1");
+	return ret;
+}
+
+static int
+compare_handles(const void *left, const void *right)
+{
+	const uintptr_t *a = left;
+	const uintptr_t *b = right;
+
+	return (*a > *b) - (*a < *b);
+}
+
+static struct flow *
+find_flow(struct rdmapmd_port *port, const struct rte_flow *handle)
+{
+	struct flow **node =
+		tfind(&(uintptr_t){(uintptr_t)handle}, &port->steering.flows, compare_handles);
+
+	return node != NULL ? *node : NULL;
 }
 
 static void
-flow_free(struct rdmapmd_port *port, struct rte_flow *flow)
+release_flow(void *arg, struct rdmapmd_rule *rule)
 {
-	rdmapmd_rules_free(port, &flow->rules);
-	rdmapmd_counter_destroy(port->name, flow->counter);
+	struct flow *flow = container_of(rule, struct flow, rule);
+	struct rdmapmd_port *port = arg;
+
+	rdmapmd_template_forget(port, (struct rte_flow *)flow->handle);
+	rdmapmd_counter_destroy(&port->steering.tables, &flow->counter);
+	rdmapmd_edit_put(&port->steering.tables, rule->actions.rewrite);
+	rdmapmd_edit_put(&port->steering.tables, rule->actions.reformat);
 	tdelete(flow, &port->steering.flows, compare_handles);
 	free(flow);
 }
 
 /* The flow keeps nothing of the application's. */
-static struct rte_flow *
-flow_alloc(struct rdmapmd_port *port, const struct rdmapmd_flow_actions *actions)
+static struct flow *
+flow_alloc(struct rdmapmd_port *port, const struct rdmapmd_parsed *parsed)
 {
-	size_t size = actions->rss.queue_count * sizeof(uint16_t);
-	struct rte_flow *flow = calloc(1, sizeof(*flow) + size);
+	size_t size = parsed->rss.queue_count * sizeof(uint16_t);
+	struct flow *flow = malloc(sizeof(*flow) + size);
 
+	if (flow != NULL)
+		*flow = (struct flow){++last_handle, parsed->rule, .rss = parsed->rss};
 	if (flow == NULL || tsearch(flow, &port->steering.flows, compare_handles) == NULL) {
 		free(flow);
 		return NULL;
 	}
-	TAILQ_INIT(&flow->rules);
-	flow->rss = actions->rss;
-	flow->rss.queues = memcpy(flow->queues, actions->rss.queues, size);
-	if (actions->rss.key != NULL)
-		flow->rss.key = memcpy(flow->key, actions->rss.key, sizeof(flow->key));
+	if (size != 0) {
+		flow->rule.rss = &flow->rss;
+		flow->rss.queues = memcpy(flow->queues, parsed->rss.queues, size);
+	}
+	if (parsed->rss.key != NULL)
+		flow->rss.key = memcpy(flow->key, parsed->rss.key, sizeof(flow->key));
 	return flow;
-}
-
-static int
-parse_rule(const struct rdmapmd_port *port, const struct rte_flow_item *pattern,
-	   const struct rte_flow_action *list, bool trial, struct rdmapmd_pattern *parsed,
-	   struct rdmapmd_flow_actions *actions, struct rte_flow_error *error)
-{
-	const struct rdmapmd_caps *caps = &port->device->caps;
-	uint16_t queues = port->data->nb_rx_queues;
-	int ret = rdmapmd_flow_parse_pattern(pattern, parsed, error);
-
-	/* A bond validates its LACP rule before it gives its members their queues. */
-	if (!port->running && (trial || queues == 0))
-		queues = caps->max_queues;
-	ret = ret ?: rdmapmd_flow_parse_actions(list, queues, parsed->tunnel != 0, actions, error);
-	if (ret == 0 && parsed->tunnel != 0 &&
-	    (caps->tunnels == 0 || (actions->rss.inner && !caps->inner_rss)))
-		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern,
-					  "this NIC cannot look into tunnels");
-	return ret;
 }
 
 /* The firmware finds a tunnel's inner headers only if it can match the tunnel's own fields. */
 static int
-check_tunnel(struct rdmapmd_steering *steering, const struct rdmapmd_request *request)
+probe_tunnel(struct rdmapmd_steering *steering, const struct flow *flow)
 {
 	static const uint32_t ids[RDMAPMD_TUNNELS] = {
 		[RDMAPMD_TUNNEL(GENEVE)] = HW_GENEVE_VNI,
@@ -117,82 +183,165 @@ check_tunnel(struct rdmapmd_steering *steering, const struct rdmapmd_request *re
 		[RDMAPMD_TUNNEL(MPLS_IN_GRE)] = HW_MPLS_IN_GRE,
 		[RDMAPMD_TUNNEL(MPLS_IN_UDP)] = HW_MPLS_IN_UDP,
 	};
-	const struct rdmapmd_pattern *pattern = &request->pattern;
-	struct rdmapmd_rule_key key = {0};
+	uint8_t tunnel = flow->rule.pattern.tunnel;
+	struct rdmapmd_match match = {0};
 	int ret;
 
-	if (ids[pattern->tunnel] == 0 || steering->parses[pattern->tunnel] ||
-	    !(pattern->looks_inside || request->rss->inner))
+	if (ids[tunnel] == 0 || (steering->parsed_tunnels & RTE_BIT32(tunnel)) ||
+	    !(flow->rule.pattern.looks_inside || flow->rss.inner))
 		return 0;
-	rdmapmd_match_field(&key.match, ids[pattern->tunnel], 0);
-	ret = rdmapmd_rule_check(&steering->tables, &key, RDMAPMD_DROP, false, true);
-	steering->parses[pattern->tunnel] = ret == 0;
+	rdmapmd_match_field(&match, ids[tunnel], 0);
+	ret = rdmapmd_rule_probe(&steering->tables, false, &match,
+				 &(struct rdmapmd_rule_actions){0}, NULL);
+	steering->parsed_tunnels |= ret == 0 ? RTE_BIT32(tunnel) : 0;
+	return ret;
+}
+
+/* A rule that does not go to the NIC now must not fail when it does. */
+static int
+probe_rule(struct rdmapmd_port *port, const struct rdmapmd_rule *rule)
+{
+	const struct rdmapmd_pattern *pattern = &rule->pattern;
+	struct rdmapmd_match match = pattern->match;
+	struct rdmapmd_tir *tir = NULL;
+	int ret = 0;
+
+	for (unsigned int i = 0; i < pattern->range_count; i++)
+		rdmapmd_match_field(&match, pattern->ranges[i].field, pattern->ranges[i].first);
+	if (rule->actions.reformat != NULL && !rule->egress)
+		ret = rdmapmd_tir_get(port, NULL, 0, 0, &tir);
+	ret = ret
+		      ?: rdmapmd_rule_probe(&port->steering.tables, rule->egress, &match,
+					    &rule->actions, tir != NULL ? &tir->nic : NULL);
+	rdmapmd_tir_put(port, tir);
 	return ret;
 }
 
 static int
-add_rules(struct rdmapmd_port *port, struct rte_flow *flow, struct rdmapmd_request *request,
-	  bool counts, bool trial)
+create_objects(struct rdmapmd_port *port, struct flow *flow, const struct rdmapmd_parsed *parsed,
+	       bool trial)
 {
-	struct rdmapmd_steering *steering = &port->steering;
-	uint8_t copy_priority = steering->copy_priority;
-	int ret = counts ? rdmapmd_counter_create(port->device, &flow->counter) : 0;
-	const char *why;
+	struct rdmapmd_tables *tables = &port->steering.tables;
+	struct rdmapmd_rule *rule = &flow->rule;
+	int ret = parsed->count ? rdmapmd_counter_create(tables, &flow->counter) : 0;
 
-	steering->tables.why = ret == -ENOTSUP ? "flow counters need Linux 4.18 or later"
-					       : "cannot create a flow counter";
-	request->actions.counter = flow->counter;
-	ret = ret ?: check_tunnel(steering, request);
-	ret = ret ?: rdmapmd_share_flow(port, &flow->rules, request, trial);
-	if (ret == 0 && TAILQ_EMPTY(&flow->rules)) {
-		steering->tables.why = "a range and a later item contradict each other";
-		ret = -EINVAL;
-	}
-	/* The filters' copies move to the port's new table. */
-	why = steering->tables.why;
-	if (steering->copy_priority != copy_priority)
-		ret = rdmapmd_filters_apply(port) ?: ret;
-	steering->tables.why = why;
-	return ret != 0 || trial ? ret : rdmapmd_rules_install(port, &flow->rules);
+	rule->actions.counter = parsed->count ? &flow->counter : NULL;
+	ret = ret ?: rdmapmd_edit_get(tables, &parsed->rewrite, &rule->actions.rewrite);
+	ret = ret ?: rdmapmd_edit_get(tables, &parsed->reformat, &rule->actions.reformat);
+	ret = ret ?: probe_tunnel(&port->steering, flow);
+	if (ret == 0 &&
+	    (trial || !port->running || rule->group != 0 || rule->kind == RDMAPMD_MARKS))
+		ret = probe_rule(port, rule);
+	return ret;
 }
 
-static struct rte_flow *
-make_flow(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
-	  const struct rte_flow_item *pattern, const struct rte_flow_action *list, bool trial,
-	  struct rte_flow_error *error)
+/* A NIC rule that asks nothing of a TCP segment but its destination may take the host's SSH. */
+static int
+check_slot(const struct rdmapmd_port *port, const struct rdmapmd_slot *slot)
 {
-	struct rdmapmd_flow_actions actions;
-	struct rdmapmd_request request;
-	struct rte_flow *flow;
-	int ret = check_attributes(attr, error);
+	static const uint32_t harmless[] = {HW_DST_MAC,	    HW_TCI,	   HW_TAGS,
+					    HW_ETHER_TYPE,  HW_IP_VERSION, HW_IPV6_DST,
+					    HW_IP_PROTOCOL, HW_TCP_DST};
+	const struct rdmapmd_match *match = &slot->match;
+	bool ipv4 = rdmapmd_match_allows(match, HW_ETHER_TYPE, RTE_ETHER_TYPE_IPV4);
+	bool ipv6 = rdmapmd_match_allows(match, HW_ETHER_TYPE, RTE_ETHER_TYPE_IPV6);
+	struct rdmapmd_taken taken = {
+		.ip_version = rdmapmd_match_version(match, false)
+				      ?: ipv4 && ipv6 ? 0
+				 : ipv4		      ? 4
+						      : 6,
+		.tcp_port = rdmapmd_bits_get(match->value, HW_TCP_DST),
+		.tcp_port_mask = rdmapmd_bits_get(match->mask, HW_TCP_DST),
+	};
+	uint32_t address = taken.ip_version == 4 ? HW_IPV4_DST : HW_IPV6_DST;
+	struct rdmapmd_match rest = *match;
 
-	ret = ret ?: parse_rule(port, pattern, list, trial, &request.pattern, &actions, error);
-	if (ret == 0 && !trial && !port->running && port->steering.was_started &&
-	    !port->args.keep_flows)
-		ret = fail(error, ENODEV,
-			   "the port is stopped: start it first, or bind it with keep_flows=1");
+	for (size_t i = 0; i < RTE_DIM(harmless); i++)
+		rdmapmd_match_forget(&rest, harmless[i]);
+	if (rdmapmd_match_allows(match, HW_FRAGMENT, 0))
+		rdmapmd_match_forget(&rest, HW_FRAGMENT);
+	if (!(ipv4 || ipv6) || !rdmapmd_match_allows(match, HW_IP_PROTOCOL, IPPROTO_TCP) ||
+	    memcmp(&rest, &(struct rdmapmd_match){0}, sizeof(rest)) != 0)
+		return 0;
+	memcpy(&taken.mac, &match->value[HW_START(HW_DST_MAC) / 8], sizeof(taken.mac));
+	memcpy(&taken.mac_mask, &match->mask[HW_START(HW_DST_MAC) / 8], sizeof(taken.mac));
+	memcpy(taken.ip, &match->value[HW_START(address) / 8], HW_WIDTH(address) / 8);
+	memcpy(taken.ip_mask, &match->mask[HW_START(address) / 8], HW_WIDTH(address) / 8);
+	return rdmapmd_host_may_take(&port->host, &taken);
+}
+
+static int
+check_lockout(const struct rdmapmd_port *port)
+{
+	struct rdmapmd_plan *plan = port->steering.plan;
+	const struct rdmapmd_place *place;
+	const struct rdmapmd_slot *slot;
+	int ret = 0;
+
+	if (port->host.dependence[0] == '\0')
+		return 0;
+	TAILQ_FOREACH(place, &plan->places, link)
+		TAILQ_FOREACH(slot, &place->touched, of_touched)
+			if (ret == 0 && place->kind == RDMAPMD_PLACE_FLOW &&
+			    rdmapmd_slot_entry(slot)->rule->actions.fate != RDMAPMD_TO_KERNEL)
+				ret = check_slot(port, slot);
 	if (ret != 0)
-		return NULL;
-	flow = flow_alloc(port, &actions);
-	if (flow == NULL) {
-		fail(error, ENOMEM, "out of memory for the rule");
-		return NULL;
+		plan->why = "the host depends on the interface, and the rule would lock its users "
+			    "out: narrow the rule, or give exclusive=1";
+	return ret;
+}
+
+static int
+plan_flow(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
+{
+	struct rdmapmd_plan *plan = port->steering.plan;
+	int ret = rdmapmd_plan_add(plan, rule);
+
+	if (ret != 0 || rule->group != 0 || rule->egress || rule->kind >= RDMAPMD_JUMPS ||
+	    !LIST_EMPTY(&rule->entries))
+		return ret ?: check_lockout(port);
+	if (!rdmapmd_confined(port)) {
+		plan->why = "a range and a later item contradict each other";
+		return -EINVAL;
 	}
-	request.actions = actions.nic;
-	request.rss = actions.nic.fate == RDMAPMD_DROP ? &port->steering.no_rss : &flow->rss;
-	request.order = request.copy_priority = attr->priority * RDMAPMD_RANKS;
-	request.copy = actions.passthru;
-	request.ask = trial || !port->running;
-	ret = add_rules(port, flow, &request, actions.count, trial);
-	if (ret == 0)
-		return flow;
-	flow_free(port, flow);
-	rte_flow_error_set(
-		error, -ret,
-		ret == -ENOTSUP ? RTE_FLOW_ERROR_TYPE_ITEM : RTE_FLOW_ERROR_TYPE_UNSPECIFIED,
-		ret == -ENOTSUP ? pattern : NULL,
-		port->steering.tables.why ?: "the NIC refused the rule: the log has the cause");
-	return NULL;
+	plan->why = "the rule matches nothing that mac=, ip=, udp= and tcp= give the port; of ARP "
+		    "and multicast it can get copies, but change and drop none";
+	return -ENOTSUP;
+}
+
+/* With @handle NULL it only tries. */
+static int
+make_flow(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	  const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+	  struct rte_flow **handle, struct rte_flow_error *error)
+{
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_parsed parsed = {0};
+	struct flow *flow;
+	const char *why;
+	int ret = parse_rule(port, attr, pattern, actions, handle == NULL, &parsed, error);
+
+	if (ret != 0)
+		return ret;
+	flow = flow_alloc(port, &parsed);
+	if (flow == NULL)
+		return fail(error, ENOMEM, "out of memory for the rule");
+	port->steering.tables.why = NULL;
+	ret = create_objects(port, flow, &parsed, handle == NULL);
+	why = port->steering.tables.why;
+	if (ret != 0) {
+		release_flow(port, &flow->rule);
+	} else {
+		ret = rdmapmd_apply(port, plan_flow(port, &flow->rule),
+				    handle == NULL ? RDMAPMD_APPLY_TRIAL : RDMAPMD_APPLY_NEW_RULE,
+				    release_flow);
+		why = port->steering.plan->why;
+	}
+	if (ret == -ENOTSUP && why != NULL)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern, why);
+	if (ret == 0 && handle != NULL)
+		*handle = (struct rte_flow *)flow->handle;
+	return ret == 0 ? 0 : fail(error, ret, why);
 }
 
 /* Each operation holds the port's lock between these two. */
@@ -216,12 +365,8 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	      struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	struct rte_flow *flow = make_flow(port, attr, pattern, actions, true, error);
 
-	if (flow == NULL)
-		return leave(port, -rte_errno);
-	flow_free(port, flow);
-	return leave(port, 0);
+	return leave(port, make_flow(dev, attr, pattern, actions, NULL, error));
 }
 
 static struct rte_flow *
@@ -230,39 +375,48 @@ flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	    struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	struct rte_flow *flow = make_flow(port, attr, pattern, actions, false, error);
+	struct rte_flow *handle = NULL;
 
-	leave(port, 0);
-	return flow;
+	leave(port, make_flow(dev, attr, pattern, actions, &handle, error));
+	return handle;
 }
 
 static int
-check_handle(struct rdmapmd_port *port, const struct rte_flow *flow, struct rte_flow_error *error)
+no_such_rule(const struct rte_flow *handle, struct rte_flow_error *error)
 {
-	if (tfind(flow, &port->steering.flows, compare_handles) != NULL)
-		return 0;
 	return rte_flow_error_set(
-		error, ENOENT, RTE_FLOW_ERROR_TYPE_HANDLE, flow,
+		error, ENOENT, RTE_FLOW_ERROR_TYPE_HANDLE, handle,
 		"the port has no such rule: without keep_flows=1, a stop flushes its rules");
 }
 
+/* A rule that is gone already counts as destroyed: programs keep their handles over a stop. */
 static int
-flow_destroy(struct rte_eth_dev *dev, struct rte_flow *flow, struct rte_flow_error *error)
+flow_destroy(struct rte_eth_dev *dev, struct rte_flow *handle, struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	int ret = check_handle(port, flow, error);
+	struct flow *flow = find_flow(port, handle);
+	int ret;
 
-	if (ret == 0)
-		flow_free(port, flow);
-	return leave(port, ret);
+	if (flow == NULL)
+		return leave(port,
+			     (uintptr_t)handle > last_handle ? no_such_rule(handle, error) : 0);
+	rdmapmd_plan_remove(port->steering.plan, &flow->rule);
+	ret = rdmapmd_apply(port, 0, RDMAPMD_APPLY_WHOLE, release_flow);
+	return leave(port, ret == 0 ? 0 : fail(error, ret, port->steering.plan->why));
+}
+
+static void
+remove_flow(const void *node, VISIT when, void *plan)
+{
+	if (when == postorder || when == leaf)
+		rdmapmd_plan_remove(plan, &(*(struct flow *const *)node)->rule);
 }
 
 void
 rdmapmd_flow_flush(struct rdmapmd_port *port)
 {
-	/* A tree's root points at its key. */
-	while (port->steering.flows != NULL)
-		flow_free(port, *(struct rte_flow **)port->steering.flows);
+	twalk_r(port->steering.flows, remove_flow, port->steering.plan);
+	rdmapmd_apply(port, 0, RDMAPMD_APPLY_FORCED, release_flow);
 }
 
 static int
@@ -273,43 +427,50 @@ flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error __rte_unused)
 }
 
 static int
-flow_query(struct rte_eth_dev *dev, struct rte_flow *flow, const struct rte_flow_action *action,
+query_count(struct flow *flow, const struct rte_flow_action *action,
+	    struct rte_flow_query_count *query, struct rte_flow_error *error)
+{
+	const uint64_t *counts = flow->counter.counts;
+	int ret;
+
+	while (action->type == RTE_FLOW_ACTION_TYPE_VOID)
+		action++;
+	if (action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->rule.actions.counter == NULL)
+		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
+					  "only a rule's count action can be queried");
+	ret = rdmapmd_counter_read(&flow->counter);
+	if (ret != 0)
+		return fail(error, ret, "cannot read the flow counter");
+	query->hits_set = 1;
+	query->bytes_set = 1;
+	query->hits = counts[0] - flow->baseline[0];
+	query->bytes = counts[1] - flow->baseline[1];
+	if (query->reset)
+		memcpy(flow->baseline, counts, sizeof(flow->baseline));
+	return 0;
+}
+
+static int
+flow_query(struct rte_eth_dev *dev, struct rte_flow *handle, const struct rte_flow_action *action,
 	   void *data, struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	struct rte_flow_query_count *query = data;
-	int ret = check_handle(port, flow, error);
+	struct flow *flow = find_flow(port, handle);
 
-	if (ret != 0)
-		return leave(port, ret);
-	while (action->type == RTE_FLOW_ACTION_TYPE_VOID)
-		action++;
-	if (action->type != RTE_FLOW_ACTION_TYPE_COUNT || flow->counter == NULL)
-		return leave(port,
-			     rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ACTION, action,
-						"only a rule's count action can be queried"));
-	ret = port->running ? rdmapmd_counter_read(flow->counter, flow->counts) : 0;
-	if (ret != 0)
-		return leave(port, fail(error, ret, "cannot read the flow counter"));
-	query->hits_set = 1;
-	query->bytes_set = 1;
-	query->hits = flow->counts[0] - flow->baseline[0];
-	query->bytes = flow->counts[1] - flow->baseline[1];
-	if (query->reset)
-		memcpy(flow->baseline, flow->counts, sizeof(flow->counts));
-	return leave(port, 0);
+	return leave(port, flow != NULL ? query_count(flow, action, data, error)
+					: no_such_rule(handle, error));
 }
 
 static int
 flow_isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	int ret = RDMAPMD_FILTERS_SET(port, isolated, on);
+	int ret = 0;
 
-	return leave(port, ret == 0
-				   ? 0
-				   : fail(error, ret,
-					  "cannot change the port's rules: the log has the cause"));
+	if (port->running && port->filters.isolated && !on)
+		ret = rdmapmd_port_may_take_traffic(port);
+	ret = ret ?: RDMAPMD_FILTERS_SET(port, isolated, on);
+	return leave(port, ret == 0 ? 0 : fail(error, ret, NULL));
 }
 
 static void
@@ -320,18 +481,21 @@ put_line(void *file, const char *text)
 }
 
 static int
-flow_dump(struct rte_eth_dev *dev, struct rte_flow *flow, FILE *file, struct rte_flow_error *error)
+flow_dump(struct rte_eth_dev *dev, struct rte_flow *handle, FILE *file,
+	  struct rte_flow_error *error)
 {
 	struct rdmapmd_port *port = enter(dev);
-	int ret = flow != NULL ? check_handle(port, flow, error) : 0;
+	struct flow *flow = find_flow(port, handle);
 
-	if (flow == NULL)
+	if (handle == NULL)
 		rdmapmd_rules_list(port, put_line, file);
-	else if (ret == 0)
-		rdmapmd_rules_describe(&flow->rules, put_line, file);
-	if (ret == 0 && (fflush(file) != 0 || ferror(file)))
-		ret = fail(error, errno, "cannot write the dump");
-	return leave(port, ret);
+	else if (flow != NULL)
+		rdmapmd_rule_list(&flow->rule, put_line, file);
+	else
+		return leave(port, no_such_rule(handle, error));
+	if (fflush(file) != 0 || ferror(file))
+		return leave(port, fail(error, errno, "cannot write the dump"));
+	return leave(port, 0);
 }
 
 int
@@ -345,46 +509,26 @@ rdmapmd_flow_ops_get(struct rte_eth_dev *dev __rte_unused, const struct rte_flow
 		.query = flow_query,
 		.isolate = flow_isolate,
 		.dev_dump = flow_dump,
+		RDMAPMD_TEMPLATE_OPS,
 	};
 
 	*ops = &flow_ops;
 	return 0;
 }
 
-int
-rdmapmd_flow_open(struct rdmapmd_port *port, const struct rdmapmd_location *location)
-{
-	port->steering.tables = (struct rdmapmd_tables){port->name, port->device, port->ib_port,
-							location->ports > 1, NULL};
-	rdmapmd_filters_init(port);
-	port->data->dev_flags |= RTE_ETH_DEV_FLOW_OPS_THREAD_SAFE;
-	return rdmapmd_rivals_join(port);
-}
-
-void
-rdmapmd_flow_close(struct rdmapmd_port *port)
-{
-	if (port->steering.tables.device == NULL)
-		return;
-	rdmapmd_flow_flush(port);
-	rdmapmd_rivals_leave(port);
-	port->steering.tables.device = NULL;
-}
-
 static void
 find_highest_queue(const void *node, VISIT when __rte_unused, void *highest)
 {
-	const struct rte_flow *flow = *(const struct rte_flow *const *)node;
+	const struct flow *flow = *(const struct flow *const *)node;
 
 	for (uint32_t i = 0; i < flow->rss.queue_count; i++)
 		*(int *)highest = RTE_MAX(*(int *)highest, (int)flow->queues[i]);
 }
 
 int
-rdmapmd_flow_start(struct rdmapmd_port *port)
+rdmapmd_flow_check_waiting(struct rdmapmd_port *port)
 {
 	int highest = -1;
-	int ret;
 
 	twalk_r(port->steering.flows, find_highest_queue, &highest);
 	if (highest >= port->data->nb_rx_queues)
@@ -392,35 +536,5 @@ rdmapmd_flow_start(struct rdmapmd_port *port)
 				"an rte_flow rule names Rx queue %d, which the port does not have. "
 				"Configure more queues, or destroy the rule.",
 				highest);
-	/* Rules first, so that the filters take no frame that a rule is about to drop or mark. */
-	ret = rdmapmd_rules_refresh(port) ?: rdmapmd_filters_apply(port);
-	port->steering.was_started |= ret == 0;
-	return ret;
-}
-
-/* A counter cannot be read while no rule uses it. */
-static void
-save_counts(const void *node, VISIT when, void *arg __rte_unused)
-{
-	struct rte_flow *flow = *(struct rte_flow *const *)node;
-
-	if (flow->counter != NULL && (when == postorder || when == leaf))
-		rdmapmd_counter_read(flow->counter, flow->counts);
-}
-
-void
-rdmapmd_flow_stop(struct rdmapmd_port *port)
-{
-	rdmapmd_filters_apply(port);
-	if (port->steering.was_started && !port->args.keep_flows)
-		rdmapmd_flow_flush(port);
-	twalk_r(port->steering.flows, save_counts, NULL);
-	rdmapmd_rules_refresh(port);
-	port->steering.standing_by = false;
-}
-
-int
-rdmapmd_flow_requeue(struct rdmapmd_port *port)
-{
-	return rdmapmd_rules_refresh(port);
+	return check_lockout(port);
 }

@@ -1,12 +1,22 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
+        '../nic/action.c',
+        '../nic/rule.c',
         'action.c',
+        'apply.c',
+        'dump.c',
+        'edit.c',
         'filter.c',
         'flow.c',
+        'install.c',
+        'life.c',
         'pattern.c',
-        'rivals.c',
+        'peers.c',
+        'plan.c',
+        'priority.c',
         'rss.c',
-        'rule.c',
         'share.c',
+        'template.c',
+        'tir.c',
 )

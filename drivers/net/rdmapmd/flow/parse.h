@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From an rte_flow rule to what the NIC is told. These only read their arguments. */
+/* From an rte_flow rule to what the compiler is told. These only read their arguments. */
 #ifndef RDMAPMD_FLOW_PARSE_H
 #define RDMAPMD_FLOW_PARSE_H
 
@@ -9,18 +9,27 @@
 
 #define RDMAPMD_MAX_MARK 0xffffefu
 
-struct rdmapmd_flow_actions {
+/* A rule, and what has yet to be copied or created for it. */
+struct rdmapmd_parsed {
+	struct rdmapmd_rule rule;
 	struct rdmapmd_rss rss; /* points into the actions */
-	struct rdmapmd_rule_actions nic;
+	struct rdmapmd_edit_attr rewrite;
+	struct rdmapmd_edit_attr reformat;
 	bool count;
-	bool passthru;
 };
 
 int rdmapmd_flow_parse_pattern(const struct rte_flow_item *item, struct rdmapmd_pattern *parsed,
 			       struct rte_flow_error *error);
 
+/* The rule must have its pattern, group and direction. */
 int rdmapmd_flow_parse_actions(const struct rte_flow_action *list, uint16_t queue_count,
-			       bool tunnel, struct rdmapmd_flow_actions *actions,
-			       struct rte_flow_error *error);
+			       struct rdmapmd_parsed *parsed, struct rte_flow_error *error);
+
+/*
+ * Take an action that changes the frame, and refuse any other. Returns 0, or an errno with its
+ * reason in *@why. It steps *@action to a second one that belongs to the first.
+ */
+int rdmapmd_flow_parse_edit(const struct rte_flow_action **action, struct rdmapmd_parsed *parsed,
+			    const char **why);
 
 #endif

@@ -75,6 +75,7 @@ static const struct kind {
 	KIND(ICMP6, icmp6, IP, LAST, 0, {{HW_IP_VERSION, 6}, {HW_IP_PROTOCOL, IPPROTO_ICMPV6}},
 	     {AT(0, HW_ICMP6_TYPE), AT(8, HW_ICMP6_CODE)}),
 	KIND(ESP, esp, IP, LAST, 0, {{HW_IP_PROTOCOL, IPPROTO_ESP}}, {AT(0, HW_ESP_SPI)}),
+	KIND(ESP, esp, UDP, LAST, 0, {{HW_UDP_DST, 4500}}, {AT(0, HW_ESP_SPI)}),
 	KIND(GRE, gre, IP, IN_GRE, TUNNEL(GRE), {{HW_IP_PROTOCOL, IPPROTO_GRE}},
 	     {AT(0, HW_GRE_C), AT(2, HW_GRE_K), AT(3, HW_GRE_S), AT(16, HW_GRE_PROTOCOL)}),
 	KIND(GRE_KEY, key, IN_GRE, IN_GRE, 0, {{HW_GRE_K, 1}}, {AT(0, HW_GRE_KEY)}),
@@ -351,13 +352,37 @@ find_kind(struct parser *parser, enum rte_flow_item_type type, const struct kind
 }
 
 static int
+enter_tunnel(struct parser *parser, uint8_t tunnel)
+{
+	int ret = finish_tags(parser);
+
+	parser->pattern->tunnel = tunnel;
+	parser->pattern->depth = RDMAPMD_DEPTH_L4;
+	parser->inner = true;
+	return ret;
+}
+
+/* IP in IP is a tunnel without a header of its own. */
+static int
+enter_ip_tunnel(struct parser *parser, enum rte_flow_item_type type)
+{
+	if (parser->place != IP || parser->inner || (type != TYPE(IPV4) && type != TYPE(IPV6)))
+		return 0;
+	if (DEMANDS(HW_FRAGMENT, 1))
+		return refuse(parser, EINVAL, "the NIC does not look into a fragment");
+	parser->place = IP_ONLY;
+	return require(parser, HW_IP_PROTOCOL, type == TYPE(IPV4) ? IPPROTO_IPIP : IPPROTO_IPV6)
+		       ?: enter_tunnel(parser, TUNNEL(IP));
+}
+
+static int
 parse_item(struct parser *parser, const struct rte_flow_item *item)
 {
 	static const union item nothing = {.bytes = {0}};
 	struct rdmapmd_pattern *pattern = parser->pattern;
 	const struct kind *kind = NULL;
-	int ret = find_kind(parser, item->type, &kind);
-	uint8_t rank;
+	int ret = enter_ip_tunnel(parser, item->type) ?: find_kind(parser, item->type, &kind);
+	uint8_t depth;
 
 	if (ret != 0)
 		return ret;
@@ -376,19 +401,14 @@ parse_item(struct parser *parser, const struct rte_flow_item *item)
 	ret = ret ?: take_flags(parser, kind);
 	if (ret == 0 && memcmp(parser->mask.bytes, nothing.bytes, sizeof(nothing.bytes)) != 0)
 		return refuse(parser, ENOTSUP, "the mask covers a field that the NIC cannot match");
-	rank = kind->place == IP  ? RDMAPMD_RANK_L3
-	       : kind->place > IP ? RDMAPMD_RANK_L4
-				  : RDMAPMD_RANK_L2;
-	*(parser->inner ? &pattern->inner_rank : &pattern->rank) = rank;
+	depth = kind->place == IP  ? RDMAPMD_DEPTH_L3
+		: kind->place > IP ? RDMAPMD_DEPTH_L4
+				   : RDMAPMD_DEPTH_L2;
+	*(parser->inner ? &pattern->inner_depth : &pattern->depth) = depth;
 	parser->place = kind->place;
 	pattern->looks_inside = parser->inner && kind->tunnel == 0;
-	if (ret != 0 || kind->tunnel == 0)
-		return ret;
-	ret = finish_tags(parser);
-	pattern->tunnel = kind->tunnel;
-	pattern->rank = RDMAPMD_RANK_L4;
-	parser->inner = true;
-	return ret;
+	pattern->esp = kind->type == TYPE(ESP) && !parser->inner;
+	return ret != 0 || kind->tunnel == 0 ? ret : enter_tunnel(parser, kind->tunnel);
 }
 
 int
@@ -397,7 +417,8 @@ rdmapmd_flow_parse_pattern(const struct rte_flow_item *item, struct rdmapmd_patt
 {
 	struct parser parser = {.pattern = parsed, .match = &parsed->match, .place = START};
 
-	*parsed = (struct rdmapmd_pattern){.rank = RDMAPMD_RANK_L2, .inner_rank = RDMAPMD_RANK_L2};
+	*parsed = (struct rdmapmd_pattern){.depth = RDMAPMD_DEPTH_L2,
+					   .inner_depth = RDMAPMD_DEPTH_L2};
 	if (item == NULL)
 		return rte_flow_error_set(error, EINVAL, RTE_FLOW_ERROR_TYPE_ITEM_NUM, NULL,
 					  "the pattern is missing");

@@ -1,62 +1,94 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A port's steering rules. It never has two with one key, and they can wait outside the NIC. */
+/*
+ * Steering is one compiler, and this is its input.
+ *
+ *	what is wanted		the plan (no system call)	the NIC
+ *	flow.c, filter.c   ->	plan.c, priority.c	   ->	apply.c
+ */
 #ifndef RDMAPMD_FLOW_RULE_H
 #define RDMAPMD_FLOW_RULE_H
 
-#include "rss.h"
+#include <sys/queue.h>
 
-/* rte_flow's priorities take RDMAPMD_RANKS of the NIC's each, and the port's filters come next. */
-#define RDMAPMD_FLOW_PRIORITIES 4u
-#define RDMAPMD_FILTER_ORDER (RDMAPMD_FLOW_PRIORITIES * RDMAPMD_RANKS)
+#include "nic/rule.h"
+#include "port/port.h"
+
+#define RDMAPMD_FLOW_PRIORITIES 4u /* in group 0 */
 #define RDMAPMD_MAX_RANGES 8u
 
-/* The NIC has only masks, so a range takes a rule for each aligned block, and at least two. */
+/* The NIC has only masks, so a range takes a rule for each aligned block. */
 struct rdmapmd_interval {
 	rdmapmd_bits_t first;
 	rdmapmd_bits_t last;
 	uint32_t field;
 };
 
+/* Where a pattern ends. Among rules of one priority the deepest comes first. */
+enum rdmapmd_depth {
+	RDMAPMD_DEPTH_L4,
+	RDMAPMD_DEPTH_L3,
+	RDMAPMD_DEPTH_L2,
+};
+
 struct rdmapmd_pattern {
 	struct rdmapmd_match match;
-	uint8_t rank;
-	uint8_t inner_rank;
+	uint8_t depth;
+	uint8_t inner_depth;
 	uint8_t tunnel;
 	bool looks_inside; /* the tunnel */
+	bool esp;
 	uint8_t range_count;
-	struct rdmapmd_interval ranges[RDMAPMD_MAX_RANGES + 1]; /* and one for udp= or tcp= */
+	struct rdmapmd_interval ranges[RDMAPMD_MAX_RANGES + 2]; /* a claim and RSS add one each */
 };
 
-/* What to do with some frames. */
-struct rdmapmd_request {
+struct rdmapmd_rss {
+	uint64_t types; /* RTE_ETH_RSS_*; 0 sends all to the first queue */
+	const uint8_t *key;
+	const uint16_t *queues;
+	uint32_t queue_count;
+	bool inner; /* it hashes what the tunnel carries */
+};
+
+/* In the order in which a frame meets them. */
+enum rdmapmd_origin {
+	RDMAPMD_FOR_LACP, /* leaves a kernel bond its LACP frames */
+	RDMAPMD_FOR_FLOW, /* an rte_flow rule */
+	RDMAPMD_FOR_GATE, /* keeps unlisted VLAN ids from the filters */
+	RDMAPMD_FOR_FILTER,
+	RDMAPMD_FOR_TXQ, /* leads a Tx queue's frames to the egress rules */
+};
+
+enum rdmapmd_rule_kind {
+	RDMAPMD_DECIDES, /* the frame's fate */
+	RDMAPMD_COPIES,	 /* the frame to its queues, and lets it go on */
+	RDMAPMD_JUMPS,
+	RDMAPMD_MARKS, /* what later rules deliver */
+};
+
+/* What is wanted for some frames. All that it points to must last as long as it is in the plan. */
+struct rdmapmd_rule {
 	struct rdmapmd_pattern pattern;
 	struct rdmapmd_rule_actions actions;
-	const struct rdmapmd_rss *rss; /* it must outlive the rules */
-	uint8_t order;		       /* plus its rank, a rule's place among the port's */
-	bool copy;
-	uint8_t copy_priority; /* a copy would come again at each priority, so these rules share one
-				*/
-	bool ask;	       /* see rdmapmd_rule_check() */
+	const struct rdmapmd_rss *rss; /* if frames go to queues */
+	enum rdmapmd_origin origin;
+	enum rdmapmd_rule_kind kind;
+	bool egress;
+	uint32_t group;
+	uint32_t priority;
+	uint32_t target; /* of a jump */
+
+	/* The plan's. */
+	struct rdmapmd_group *home;
+	LIST_ENTRY(rdmapmd_rule) of_group;
+	LIST_ENTRY(rdmapmd_rule) of_change;
+	LIST_HEAD(, rdmapmd_path) paths;
+	LIST_HEAD(, rdmapmd_entry) entries;
+	bool leaving;
 };
 
-/*
- * Put the rules for @request in @set, but not yet in the NIC. Pruning removes those that were not
- * asked for since the last time. A failure is explained in steering.tables.why.
- */
-int rdmapmd_rules_want(struct rdmapmd_port *port, struct rdmapmd_rules *set,
-		       const struct rdmapmd_request *request);
-void rdmapmd_rules_prune(struct rdmapmd_port *port, struct rdmapmd_rules *set);
-void rdmapmd_rules_free(struct rdmapmd_port *port, struct rdmapmd_rules *set);
-
-/* Make the NIC hold the wanted rules, with TIRs for today's settings and queues. Logs a failure. */
-int rdmapmd_rules_install(struct rdmapmd_port *port, struct rdmapmd_rules *set);
-
-/* The same for every rule; a port that is not running has none in the NIC. */
-int rdmapmd_rules_refresh(struct rdmapmd_port *port);
-
-/* Hand over a line of text for each rule: of a set, or of the port by priority. */
+/* Hand over a line of text for each NIC rule of the port, in order, or for each of one rule. */
 typedef void rdmapmd_line_t(void *arg, const char *text);
-void rdmapmd_rules_describe(const struct rdmapmd_rules *set, rdmapmd_line_t *line, void *arg);
 void rdmapmd_rules_list(struct rdmapmd_port *port, rdmapmd_line_t *line, void *arg);
+void rdmapmd_rule_list(struct rdmapmd_rule *rule, rdmapmd_line_t *line, void *arg);
 
 #endif

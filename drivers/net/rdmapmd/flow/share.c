@@ -3,15 +3,34 @@
 
 #include <netinet/in.h>
 
-#include "rivals.h"
+struct division {
+	const struct rdmapmd_port *port;
+	rdmapmd_share_t *take;
+	void *arg;
+	enum rdmapmd_share share;
+	unsigned int parts;
+};
+
+static int
+hand_over(struct division *division, const struct rdmapmd_pattern *part)
+{
+	division->parts++;
+	return division->take(division->arg, part, division->share);
+}
+
+static uint32_t
+destination_field(const struct rdmapmd_match *match)
+{
+	return rdmapmd_match_version(match, false) == 4 ? HW_IPV4_DST : HW_IPV6_DST;
+}
 
 /* Is it for multicast or broadcast alone? */
 static bool
 names_group(const struct rdmapmd_pattern *pattern)
 {
 	const struct rdmapmd_match *match = &pattern->match;
-	bool ipv4 = rdmapmd_match_demands(match, HW_IP_VERSION, 4);
-	uint32_t field = ipv4 ? HW_IPV4_DST : HW_IPV6_DST;
+	uint32_t field = destination_field(match);
+	bool ipv4 = field == HW_IPV4_DST;
 	rdmapmd_bits_t least = rdmapmd_bits_get(match->value, field);
 
 	for (unsigned int i = 0; i < pattern->range_count; i++)
@@ -22,133 +41,131 @@ names_group(const struct rdmapmd_pattern *pattern)
 }
 
 static int
-want_ports(struct rdmapmd_port *port, struct rdmapmd_rules *set, struct rdmapmd_request request,
-	   uint8_t protocol, const struct rdmapmd_port_claims *claims)
+narrow_to_ports(struct division *division, struct rdmapmd_pattern part, uint8_t protocol,
+		const struct rdmapmd_port_claims *claims)
 {
-	struct rdmapmd_interval *range = &request.pattern.ranges[request.pattern.range_count++];
+	struct rdmapmd_interval *range = &part.ranges[part.range_count++];
 	int ret = 0;
 
-	if (!rdmapmd_match_field(&request.pattern.match, HW_IP_PROTOCOL, protocol))
+	if (!rdmapmd_match_field(&part.match, HW_IP_PROTOCOL, protocol))
 		return 0;
 	for (uint32_t i = 0; i < claims->count && ret == 0; i++) {
 		*range = (struct rdmapmd_interval){claims->ranges[i].first, claims->ranges[i].last,
 						   protocol == IPPROTO_TCP ? HW_TCP_DST
 									   : HW_UDP_DST};
-		ret = rdmapmd_rules_want(port, set, &request);
+		ret = hand_over(division, &part);
 	}
 	return ret;
 }
 
-/* With @version 0 it takes any frame, and with @ip NULL any address of that version. */
+/* With @version 0 it leaves any frame, and with @ip NULL any address of that version. */
 static int
-want_address(struct rdmapmd_port *port, struct rdmapmd_rules *set, struct rdmapmd_request request,
-	     uint8_t version, const uint8_t *ip)
+narrow_to_address(struct division *division, struct rdmapmd_pattern part, uint8_t version,
+		  const struct rdmapmd_ip_claim *ip)
 {
+	const struct rdmapmd_port *port = division->port;
 	const struct rdmapmd_claims *claims = &port->args.claims;
-	struct rdmapmd_match *match = &request.pattern.match;
 	uint32_t field = version == 4 ? HW_IPV4_DST : HW_IPV6_DST;
-	bool group = ip != NULL && (version == 4 ? ip[0] >> 4 == 0xe : ip[0] == UINT8_MAX);
+	struct rdmapmd_match *match = &part.match;
 
-	if (!group &&
-	    (names_group(&request.pattern) ||
+	if ((ip == NULL || !rdmapmd_claims_group(ip)) &&
+	    (names_group(&part) ||
 	     !rdmapmd_match_field(match, HW_DST_MAC, rdmapmd_bits_get(&port->filters.macs[0], 48))))
 		return 0;
 	if ((version != 0 && !rdmapmd_match_ip(match, false, version)) ||
 	    (ip != NULL &&
-	     !rdmapmd_match_field(match, field, rdmapmd_bits_get(ip, HW_WIDTH(field)))))
+	     !rdmapmd_match_field(match, field, rdmapmd_bits_get(ip->address, HW_WIDTH(field)))))
 		return 0;
 	if (claims->udp.count + claims->tcp.count == 0)
-		return rdmapmd_rules_want(port, set, &request);
+		return hand_over(division, &part);
 	/* A fragment shows no ports. */
 	if (rdmapmd_match_demands(match, HW_FRAGMENT, 1))
 		return 0;
-	return want_ports(port, set, request, IPPROTO_UDP, &claims->udp)
-		       ?: want_ports(port, set, request, IPPROTO_TCP, &claims->tcp);
+	return narrow_to_ports(division, part, IPPROTO_UDP, &claims->udp)
+		       ?: narrow_to_ports(division, part, IPPROTO_TCP, &claims->tcp);
 }
 
-int
-rdmapmd_share_own(struct rdmapmd_port *port, struct rdmapmd_rules *set,
-		  const struct rdmapmd_request *request)
+static int
+narrow_to_claims(struct division *division, const struct rdmapmd_pattern *pattern,
+		 enum rdmapmd_share share)
 {
-	const struct rdmapmd_ip_claims *ips = &port->args.claims.ip;
+	const struct rdmapmd_args *args = &division->port->args;
+	const struct rdmapmd_ip_claims *ips = &args->claims.ip;
 	int ret = 0;
 
-	if (!rdmapmd_args_claim(&port->args))
-		return want_address(port, set, *request, 0, NULL);
+	division->share = share;
+	if (!rdmapmd_args_claim(args))
+		return narrow_to_address(division, *pattern, 0, NULL);
 	if (ips->count == 0)
-		return want_address(port, set, *request, 4, NULL)
-			       ?: want_address(port, set, *request, 6, NULL);
+		return narrow_to_address(division, *pattern, 4, NULL)
+			       ?: narrow_to_address(division, *pattern, 6, NULL);
 	for (uint32_t i = 0; i < ips->count && ret == 0; i++)
-		ret = want_address(port, set, *request, ips->addresses[i].version,
-				   ips->addresses[i].address);
+		ret = narrow_to_address(division, *pattern, ips->addresses[i].version,
+					&ips->addresses[i]);
 	return ret;
 }
 
-/* Move the request to the port's table of copies. A trial reserves none. */
+/* With copy=1 the port's own frames are in the same table as these, and so need no shield. */
 static int
-as_copy(struct rdmapmd_port *port, struct rdmapmd_request *request, bool trial)
+copy_group(struct division *division, const struct rdmapmd_pattern *pattern)
 {
-	struct rdmapmd_match *match = &request->pattern.match;
-	int ret = trial ? 0 : rdmapmd_rivals_reserve_copies(port);
+	const struct rdmapmd_port *port = division->port;
+	int ret = 0;
 
-	/* No sender has a group address. This keeps the rule out of the filters' flow groups. */
-	if (rdmapmd_match_allows(match, HW_SRC_GROUP, 0))
-		rdmapmd_match_field(match, HW_SRC_GROUP, 0);
-	request->copy = true;
-	request->copy_priority = port->steering.copy_priority ?: RDMAPMD_LAST_PRIORITY;
-	return ret;
-}
-
-static int
-refuse(struct rdmapmd_port *port, const char *why)
-{
-	port->steering.tables.why = why;
-	return -ENOTSUP;
+	if (rdmapmd_confined(port) && !port->args.copy)
+		ret = narrow_to_claims(division, pattern, RDMAPMD_SHARE_SHIELD);
+	division->share = RDMAPMD_SHARE_COPY;
+	return ret ?: hand_over(division, pattern);
 }
 
 /* ARP, neighbour discovery and the like come by multicast, which the kernel needs as well. */
 static int
-want_copies(struct rdmapmd_port *port, struct rdmapmd_rules *set, struct rdmapmd_request request,
-	    bool trial)
+copy_for_flow(struct division *division, const struct rdmapmd_rule *rule,
+	      struct rdmapmd_pattern part)
 {
-	struct rdmapmd_match *match = &request.pattern.match;
+	struct rdmapmd_match *match = &part.match;
 	rdmapmd_bits_t type = rdmapmd_bits_get(match->value, HW_ETHER_TYPE);
 	bool not_ip = rdmapmd_match_demands(match, HW_ETHER_TYPE, type) &&
 		      type != RTE_ETHER_TYPE_IPV4 && type != RTE_ETHER_TYPE_IPV6;
-	bool owns_some = !TAILQ_EMPTY(set);
-	int ret;
+	const struct rdmapmd_claims *claims = &division->port->args.claims;
+	uint32_t field = destination_field(match);
+	bool owns_some = division->parts != 0;
 
-	if (request.actions.fate == RDMAPMD_DROP ||
-	    !(not_ip || rdmapmd_match_demands(match, HW_IP_PROTOCOL, IPPROTO_ICMPV6) ||
-	      (names_group(&request.pattern) && !owns_some)))
+	/* A rule for a group that the port claims whole leaves nothing to copy. */
+	if (owns_some && claims->ip.count != 0 && claims->udp.count + claims->tcp.count == 0 &&
+	    rdmapmd_bits_get(match->mask, field) == RDMAPMD_ONES(HW_WIDTH(field)))
+		return 0;
+	if (!not_ip && !rdmapmd_match_demands(match, HW_IP_PROTOCOL, IPPROTO_ICMPV6) &&
+	    !names_group(&part))
 		return 0;
 	/* On the host's own address, the replies are the kernel's too. */
-	if (!(not_ip && rdmapmd_args_claim(&port->args)) &&
+	if (!(not_ip && rdmapmd_args_claim(&division->port->args)) &&
 	    !rdmapmd_match_field(match, HW_DST_GROUP, 1))
 		return 0;
-	ret = as_copy(port, &request, trial) ?: rdmapmd_rules_want(port, set, &request);
-	return ret == -ENOTSUP && owns_some ? 0 : ret;
+	if (owns_some && rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true}, match,
+					       &rule->actions) != NULL)
+		return 0;
+	return copy_group(division, &part);
 }
 
 int
-rdmapmd_share_flow(struct rdmapmd_port *port, struct rdmapmd_rules *set,
-		   const struct rdmapmd_request *request, bool trial)
+rdmapmd_share(const struct rdmapmd_port *port, const struct rdmapmd_rule *rule,
+	      const struct rdmapmd_pattern *pattern, rdmapmd_share_t *take, void *arg)
 {
-	struct rdmapmd_request own = *request;
-	int ret = 0;
+	enum rdmapmd_share own =
+		port->args.copy && !rule->egress ? RDMAPMD_SHARE_COPY : RDMAPMD_SHARE_OWN;
+	struct division division = {port, take, arg, own, 0};
+	int ret;
 
-	if (port->args.copy && request->actions.fate == RDMAPMD_DROP)
-		return refuse(port,
-			      "with copy=1 the kernel gets every frame, so none can be dropped");
-	if (port->args.copy)
-		ret = as_copy(port, &own, trial);
-	if (!rdmapmd_confined(port))
-		return ret ?: rdmapmd_rules_want(port, set, &own);
-	ret = ret ?: rdmapmd_share_own(port, set, &own);
-	ret = ret ?: want_copies(port, set, *request, trial);
-	if (ret == 0 && TAILQ_EMPTY(set))
-		return refuse(port,
-			      "the rule matches nothing that mac=, ip=, udp= and tcp= give the "
-			      "port; of ARP and multicast it can get copies, but drop none");
-	return ret;
+	if (rule->origin == RDMAPMD_FOR_FILTER && rule->kind == RDMAPMD_COPIES)
+		return copy_group(&division, pattern);
+	if (!rdmapmd_confined(port) || rule->egress)
+		return hand_over(&division, pattern);
+	ret = narrow_to_claims(&division, pattern, own);
+	/* An edit of a copy would stay on the kernel's frame. */
+	if (ret != 0 || rule->origin != RDMAPMD_FOR_FLOW || rule->group != 0 ||
+	    rule->actions.fate != RDMAPMD_TO_TIR || rule->actions.rewrite != NULL ||
+	    rule->actions.reformat != NULL)
+		return ret;
+	return copy_for_flow(&division, rule, *pattern);
 }

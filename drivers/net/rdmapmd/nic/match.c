@@ -6,21 +6,21 @@
 
 #include <rte_ether.h>
 
-#define START(field) ((field) >> 8 & 0xfff)
-#define END(field) (START(field) + HW_WIDTH(field))
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+#define END(field) (HW_START(field) + HW_WIDTH(field))
 
 rdmapmd_bits_t
 rdmapmd_bits_get(const void *bytes, uint32_t field)
 {
 	rdmapmd_bits_t bits = 0;
 
-	for (unsigned int at = START(field) / 8; at * 8 < END(field); at++)
+	for (unsigned int at = HW_START(field) / 8; at * 8 < END(field); at++)
 		bits = bits << 8 | ((const uint8_t *)bytes)[at];
 	return bits >> -END(field) % 8 & RDMAPMD_ONES(HW_WIDTH(field));
 }
 
-static void
-flip(uint8_t *bytes, uint32_t field, rdmapmd_bits_t bits)
+void
+rdmapmd_bits_flip(uint8_t *bytes, uint32_t field, rdmapmd_bits_t bits)
 {
 	bits <<= -END(field) % 8;
 	for (unsigned int at = (END(field) - 1) / 8; bits != 0; bits >>= 8)
@@ -32,7 +32,7 @@ rdmapmd_bits_take(void *bytes, uint32_t field)
 {
 	rdmapmd_bits_t bits = rdmapmd_bits_get(bytes, field);
 
-	flip(bytes, field, bits);
+	rdmapmd_bits_flip(bytes, field, bits);
 	return bits;
 }
 
@@ -56,8 +56,8 @@ rdmapmd_match_bits(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t v
 {
 	rdmapmd_bits_t known = rdmapmd_bits_get(match->mask, field);
 
-	flip(match->mask, field, mask & ~known);
-	flip(match->value, field, value & mask & ~known);
+	rdmapmd_bits_flip(match->mask, field, mask & ~known);
+	rdmapmd_bits_flip(match->value, field, value & mask & ~known);
 	return ((rdmapmd_bits_get(match->value, field) ^ value) & mask) == 0;
 }
 
@@ -71,6 +71,45 @@ rdmapmd_match_ip(struct rdmapmd_match *match, bool inner, unsigned int version)
 
 	rdmapmd_match_forget(match, type);
 	return allowed && rdmapmd_match_field(match, HW_INNER(HW_IP_VERSION, inner), version);
+}
+
+bool
+rdmapmd_match_overlaps(const struct rdmapmd_match *a, const struct rdmapmd_match *b)
+{
+	for (size_t i = 0; i < RTE_DIM(a->words[0]); i++)
+		if ((a->words[0][i] ^ b->words[0][i]) & a->words[1][i] & b->words[1][i])
+			return false;
+	return true;
+}
+
+bool
+rdmapmd_match_intersect(struct rdmapmd_match *match, const struct rdmapmd_match *other)
+{
+	if (!rdmapmd_match_overlaps(match, other))
+		return false;
+	for (size_t i = 0; i < RTE_DIM(match->words[0]); i++) {
+		match->words[0][i] |= other->words[0][i];
+		match->words[1][i] |= other->words[1][i];
+	}
+	for (int inner = 0; inner < 2; inner++) {
+		unsigned int version = rdmapmd_match_version(match, inner);
+
+		if (version != 0 && !rdmapmd_match_ip(match, inner, version))
+			return false;
+	}
+	return true;
+}
+
+uint64_t
+rdmapmd_match_hash(const struct rdmapmd_match *match, uint64_t seed)
+{
+	uint64_t hash = seed;
+
+	for (size_t i = 0; i < RTE_DIM(match->words[0]); i++) {
+		hash = (hash ^ hash >> 32 ^ match->words[0][i]) * GOLDEN_RATIO;
+		hash = (hash ^ hash >> 32 ^ match->words[1][i]) * GOLDEN_RATIO;
+	}
+	return hash;
 }
 
 /* clang-format off */
@@ -95,13 +134,14 @@ static const struct {
 	{"gpe_vni", HW_GPE_VNI}, {"gpe_protocol", HW_GPE_PROTOCOL}, {"gpe_flags", HW_GPE_FLAGS},
 	{"gtp_teid", HW_GTP_TEID}, {"gtp_type", HW_GTP_TYPE}, {"gtp_flags", HW_GTP_FLAGS},
 	{"mpls_in_gre", HW_MPLS_IN_GRE}, {"mpls_in_udp", HW_MPLS_IN_UDP},
+	{"send_queue", HW_SOURCE_SQN},
 };
 /* clang-format on */
 
 static const char *
 format_bits(const uint8_t *bytes, uint32_t field, bool hex, char text[INET6_ADDRSTRLEN])
 {
-	const void *at = &bytes[START(field) / 8];
+	const void *at = &bytes[HW_START(field) / 8];
 	uint32_t outer = field & ~HW_FIELD(1024, 0, 0);
 
 	if (HW_WIDTH(field) == 128 || outer == HW_IPV4_SRC || outer == HW_IPV4_DST)

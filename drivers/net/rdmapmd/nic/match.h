@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a steering rule matches, in the NIC's own layout (fte_match_param). Linux turns every rule
- * into this form, so two matches are one to the kernel exactly when their bytes are equal.
+ * What a steering rule matches, in the NIC's own layout: mlx5_ifc_fte_match_param_bits in Linux's
+ * mlx5_ifc.h. Linux turns every rule into this form, so two matches are one to the kernel exactly
+ * when their bytes are equal.
  */
 #ifndef RDMAPMD_NIC_MATCH_H
 #define RDMAPMD_NIC_MATCH_H
@@ -14,6 +15,7 @@
 
 /* Bits of a big-endian layout. The same field of the inner headers lies @inner bits further. */
 #define HW_FIELD(bit, width, inner) ((bit) << 8 | (width) | (inner) << 20)
+#define HW_START(field) ((field) >> 8 & 0xfff)
 #define HW_WIDTH(field) ((field)&0xff)
 #define HW_INNER(field, inner) ((field) + ((inner) ? (field) >> 20 << 8 : 0))
 #define HW_HEADER(bit, width) HW_FIELD(bit, width, 1024)
@@ -51,6 +53,7 @@ enum hw_match_field {
 	HW_GRE_C = HW_MISC(0, 1, 0),
 	HW_GRE_K = HW_MISC(2, 1, 0),
 	HW_GRE_S = HW_MISC(3, 1, 0),
+	HW_SOURCE_SQN = HW_MISC(8, 24, 0),
 	HW_SOURCE_PORT = HW_MISC(48, 16, 0),
 	HW_PCP_DEI2 = HW_MISC(64, 4, 16), /* of the second tag */
 	HW_VID2 = HW_MISC(68, 12, 16),
@@ -88,14 +91,20 @@ enum hw_match_field {
 #define RDMAPMD_TUNNELS 16
 
 struct rdmapmd_match {
-	uint8_t value[HW_MATCH_SIZE];
-	uint8_t mask[HW_MATCH_SIZE];
+	union {
+		struct {
+			uint8_t value[HW_MATCH_SIZE];
+			uint8_t mask[HW_MATCH_SIZE];
+		};
+		uint64_t words[2][HW_MATCH_SIZE / sizeof(uint64_t)];
+	};
 };
 
 typedef __uint128_t rdmapmd_bits_t;
 #define RDMAPMD_ONES(width) (~(rdmapmd_bits_t)0 >> (128 - (width)))
 
 rdmapmd_bits_t rdmapmd_bits_get(const void *bytes, uint32_t field);
+void rdmapmd_bits_flip(uint8_t *bytes, uint32_t field, rdmapmd_bits_t bits);
 /* Read a field, and clear it. */
 rdmapmd_bits_t rdmapmd_bits_take(void *bytes, uint32_t field);
 
@@ -107,6 +116,12 @@ bool rdmapmd_match_demands(const struct rdmapmd_match *match, uint32_t field, rd
 bool rdmapmd_match_bits(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value,
 			rdmapmd_bits_t mask);
 bool rdmapmd_match_ip(struct rdmapmd_match *match, bool inner, unsigned int version);
+bool rdmapmd_match_intersect(struct rdmapmd_match *match, const struct rdmapmd_match *other);
+
+/* Could one frame match both? */
+bool rdmapmd_match_overlaps(const struct rdmapmd_match *a, const struct rdmapmd_match *b);
+
+uint64_t rdmapmd_match_hash(const struct rdmapmd_match *match, uint64_t seed);
 
 static inline bool
 rdmapmd_match_field(struct rdmapmd_match *match, uint32_t field, rdmapmd_bits_t value)
@@ -120,6 +135,21 @@ rdmapmd_match_forget(struct rdmapmd_match *match, uint32_t field)
 {
 	rdmapmd_bits_take(match->value, field);
 	rdmapmd_bits_take(match->mask, field);
+}
+
+/* Keep the other fields, but let no frame match: none comes from the broadcast address. */
+static inline void
+rdmapmd_match_nothing(struct rdmapmd_match *match)
+{
+	rdmapmd_match_forget(match, HW_SRC_MAC);
+	rdmapmd_match_field(match, HW_SRC_MAC, RDMAPMD_ONES(48));
+}
+
+/* The IP version that a match demands, or 0. */
+static inline unsigned int
+rdmapmd_match_version(const struct rdmapmd_match *match, bool inner)
+{
+	return rdmapmd_bits_get(match->value, HW_INNER(HW_IP_VERSION, inner));
 }
 
 /* Append a word for each field, as in " udp_dst=53 ipv4_src=10.0.0.0/255.0.0.0". */

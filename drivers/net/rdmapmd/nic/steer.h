@@ -1,16 +1,43 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The NIC's steering objects: a rule sends frames to a TIR, which hashes them over an RQT of RQs.
- */
+/* Where rules send frames: a TIR hashes each frame, and looks its RQ up in an RQT. */
 #ifndef RDMAPMD_NIC_STEER_H
 #define RDMAPMD_NIC_STEER_H
 
 #include "device.h"
-#include "match.h"
+#include "rq.h"
 
 #define RDMAPMD_RSS_KEY_LEN 40u
 
+/* A port's way into the NIC's steering tables. */
+struct rdmapmd_tables {
+	const char *name;
+	struct rdmapmd_device *device;
+	uint8_t port;
+	bool has_vports; /* the device has a verbs port for each */
+	const char
+		*why; /* the last object was refused, or NULL if its errno is all that is known */
+	void *edits;  /* a search.h tree, which nic/action.c keeps */
+
+	/* An RQ that is never started, and so drops all that it is sent. */
+	struct {
+		unsigned int users;
+		struct ibv_cq *cq;
+		struct ibv_wq *wq;
+	} sink;
+};
+
+/* Each destination field has the bit after its source field. */
+enum rdmapmd_hash_field {
+	RDMAPMD_HASH_IPV4_SRC = IBV_RX_HASH_SRC_IPV4,
+	RDMAPMD_HASH_IPV6_SRC = IBV_RX_HASH_SRC_IPV6,
+	RDMAPMD_HASH_TCP_SRC = IBV_RX_HASH_SRC_PORT_TCP,
+	RDMAPMD_HASH_UDP_SRC = IBV_RX_HASH_SRC_PORT_UDP,
+	RDMAPMD_HASH_SPI = IBV_RX_HASH_IPSEC_SPI,
+};
+#define RDMAPMD_HASH_INNER ((uint32_t)IBV_RX_HASH_INNER)
+
 struct rdmapmd_tir_attr {
-	uint32_t fields; /* enum ibv_rx_hash_fields */
+	uint32_t fields; /* RDMAPMD_HASH_* */
 	uint16_t rqt_size;
 	uint8_t tunnel;
 	bool loopback;
@@ -21,63 +48,12 @@ struct rdmapmd_tir_attr {
 struct rdmapmd_hash_qp {
 	struct ibv_rwq_ind_table *rqt;
 	struct ibv_qp *qp;
+	bool uses_sink;
 };
 
-/* Destroying also undoes a creation that failed half-way. */
-int rdmapmd_tir_create(const char *name, struct rdmapmd_device *device,
-		       const struct rdmapmd_tir_attr *attr, struct ibv_wq **wqs,
-		       struct rdmapmd_hash_qp *tir);
-void rdmapmd_tir_destroy(const char *name, struct rdmapmd_hash_qp *tir);
-
-/* Linux merges rules with one key, and gives each a copy of the frame. */
-struct rdmapmd_rule_key {
-	uint8_t priority;
-	bool copy; /* the frame goes on */
-	struct rdmapmd_match match;
-};
-
-#define RDMAPMD_LAST_PRIORITY 15u
-
-enum rdmapmd_fate {
-	RDMAPMD_TO_TIR,
-	RDMAPMD_DROP,
-	RDMAPMD_TO_KERNEL /* past all later rules, of every process */
-};
-
-struct rdmapmd_rule_actions {
-	enum rdmapmd_fate fate;
-	uint32_t tag;
-	struct ibv_counters *counter;
-};
-
-/* A verbs rule where verbs can say it, and else an mlx5dv matcher rule. */
-struct rdmapmd_nic_rule {
-	struct ibv_flow *flow;
-	struct mlx5dv_flow_matcher *matcher;
-};
-
-/* Where rules go, and why the last one was refused: NULL if its errno is all that is known. */
-struct rdmapmd_tables {
-	const char *name;
-	struct rdmapmd_device *device;
-	uint8_t port;
-	bool has_vports; /* the device has a verbs port for each */
-	const char *why;
-};
-
-/* Can the rule work? If it needs a matcher, @ask tries the firmware with one that takes no frame.
- */
-int rdmapmd_rule_check(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
-		       enum rdmapmd_fate fate, bool counts, bool ask);
-/* This logs nothing. Without a TIR, it makes a matcher rule. */
-int rdmapmd_rule_create(struct rdmapmd_tables *tables, const struct rdmapmd_rule_key *key,
-			const struct rdmapmd_rule_actions *actions,
-			const struct rdmapmd_hash_qp *tir, struct rdmapmd_nic_rule *rule);
-void rdmapmd_rule_destroy(const struct rdmapmd_tables *tables, struct rdmapmd_nic_rule *rule);
-
-/* These log nothing. A counter holds packets and bytes, and is readable while a rule uses it. */
-int rdmapmd_counter_create(struct rdmapmd_device *device, struct ibv_counters **counter);
-int rdmapmd_counter_read(struct ibv_counters *counter, uint64_t counts[2]);
-void rdmapmd_counter_destroy(const char *name, struct ibv_counters *counter);
+/* A NULL among @rqs drops its share. Destroying also undoes a creation that failed half-way. */
+int rdmapmd_tir_create(struct rdmapmd_tables *tables, const struct rdmapmd_tir_attr *attr,
+		       const struct rdmapmd_rq *const *rqs, struct rdmapmd_hash_qp *tir);
+void rdmapmd_tir_destroy(struct rdmapmd_tables *tables, struct rdmapmd_hash_qp *tir);
 
 #endif

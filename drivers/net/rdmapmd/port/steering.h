@@ -24,46 +24,37 @@ struct rdmapmd_filters {
 	uint64_t rss_types;
 	uint8_t rss_key[RDMAPMD_RSS_KEY_LEN];
 	uint16_t reta[RDMAPMD_MAX_RETA];
-	uint16_t reta_queues; /* how many queues the table was made for */
+	bool reta_set;	    /* by the application, since the port was configured */
+	bool rss_symmetric; /* the application asked for that, and so the key is */
 };
-
-struct rdmapmd_rss {
-	uint64_t types; /* RTE_ETH_RSS_*; 0 sends all to the first queue */
-	const uint8_t *key;
-	const uint16_t *queues;
-	uint32_t queue_count;
-	bool inner;
-};
-
-/* The rules that carry out one filter or one rte_flow rule, deepest first. */
-TAILQ_HEAD(rdmapmd_rules, rdmapmd_rule);
 
 /* It serves the primary process only. Each void pointer is the root of a search.h tree. */
 struct rdmapmd_steering {
 	struct rdmapmd_tables tables;
+	struct rdmapmd_plan *plan;
+	struct rdmapmd_filter_rules *filter_rules;
+	struct rdmapmd_installer *installer;
+	struct rdmapmd_templates *templates; /* NULL until rte_flow_configure() */
 	void *tirs;
-	void *rules;
+
+	/* flow/flow.c */
 	void *flows;
+	uint16_t parsed_tunnels; /* a bit for each that the firmware is known to look into */
+
+	/* flow/life.c */
+	struct rdmapmd_rule *lacp_rule;
+	struct rdmapmd_txq_rule **txq_rules; /* one for each Tx queue, while the port runs */
+	uint16_t spread_queues;		     /* how many the default redirection table has */
+	bool started;
 	bool was_started;
-	bool parses[RDMAPMD_TUNNELS]; /* the firmware is known to */
 
-	/* flow/rule.c and flow/rivals.c */
-	LIST_HEAD(, rdmapmd_rule) copies[RDMAPMD_LAST_PRIORITY + 1]; /* in the NIC, by order */
-	uint32_t disordered; /* these two have a bit for each priority */
-	uint32_t many_masks;
+	/* flow/peers.c */
 	int locks;
-	uint8_t copy_priority; /* of the table that the port has for its copies, or 0 */
-	bool standing_by;
-
-	/* flow/filter.c */
-	void *filters;
-	LIST_HEAD(, rdmapmd_filter) filter_list;
-	struct rdmapmd_rss rss, no_rss;
-	bool stale; /* the rules of existing filters need another look */
-	bool gated;
-	uint64_t gate_vlans[RDMAPMD_VLAN_WORDS];
-	struct rdmapmd_rules gate[RDMAPMD_VLAN_WORDS + 1];
-	int membership; /* on a virtual function: see rdmapmd_netdev_membership() */
+	uint8_t number;		  /* no other port on the device has it */
+	uint16_t copy_priorities; /* a bit for each table of copies that it has to itself */
+	void *reserved;
+	unsigned int reserved_count; /* of those that other ports must know of */
+	bool reserved_all;
 };
 
 #endif

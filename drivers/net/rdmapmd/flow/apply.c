@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "apply.h"
+
+#include "dump.h"
+#include "install.h"
+#include "peers.h"
+#include "priority.h"
+#include "rx/rx.h"
+
+static bool
+same_table(struct rdmapmd_table_id a, struct rdmapmd_table_id b)
+{
+	return a.priority == b.priority && a.copy == b.copy;
+}
+
+static bool
+same_effect(const struct rdmapmd_effect *a, const struct rdmapmd_effect *b)
+{
+	return same_table(a->table, b->table) && a->tir == b->tir &&
+	       memcmp(&a->actions, &b->actions, sizeof(a->actions)) == 0;
+}
+
+/* On success the caller has a reference to the TIR. */
+static int
+find_effect(struct rdmapmd_port *port, const struct rdmapmd_entry *entry,
+	    struct rdmapmd_effect *effect)
+{
+	const struct rdmapmd_rule *rule = entry->rule;
+	int ret = 0;
+
+	*effect = (struct rdmapmd_effect){.table = rdmapmd_place_table(entry->slot->place)};
+	if (!entry->shield)
+		effect->actions = rule->actions;
+	/* Without a tag of its own, a rule would pass on that of an earlier copy. */
+	effect->actions.tag = entry->tag ?: RX_TAG_NONE;
+	if (!rule->egress && rule->actions.fate != RDMAPMD_TO_KERNEL)
+		ret = rdmapmd_tir_get(port, entry->shield ? NULL : rule->rss, entry->fields,
+				      entry->tunnel, &effect->tir);
+	if (ret == 0 && entry->tag != 0)
+		rdmapmd_tir_enable(effect->tir, RX_MARK);
+	return ret;
+}
+
+/* The rule that @other will have, if that is in the table of @slot and shares frames with it. */
+static const struct rdmapmd_installed *
+overlapping(const struct rdmapmd_slot *slot, const struct rdmapmd_slot *other)
+{
+	const struct rdmapmd_installed *installed = other->changing ? other->next : other->now;
+
+	return installed != NULL &&
+			       same_table(installed->effect.table,
+					  rdmapmd_place_table(slot->place)) &&
+			       rdmapmd_match_overlaps(&slot->match, &other->match)
+		       ? installed
+		       : NULL;
+}
+
+static int
+last_position(const struct rdmapmd_installed *installed)
+{
+	return installed->halves[installed->count - 1].position;
+}
+
+/* A port's copies have one table for many places, so there the positions must give the order. */
+static int
+last_of_earlier_places(const struct rdmapmd_slot *slot)
+{
+	const struct rdmapmd_place *place = slot->place;
+	const struct rdmapmd_slot *other;
+	int last = RDMAPMD_ANYWHERE;
+
+	while ((place = TAILQ_PREV(place, rdmapmd_places, link)) != NULL) {
+		if (!same_table(rdmapmd_place_table(place), rdmapmd_place_table(slot->place)))
+			continue;
+		TAILQ_FOREACH(other, &place->slots, of_place)
+			if (overlapping(slot, other) != NULL)
+				last = RTE_MAX(last, last_position(overlapping(slot, other)));
+	}
+	return last;
+}
+
+static void
+displace_later_places(const struct rdmapmd_slot *slot)
+{
+	const struct rdmapmd_place *place = slot->place;
+	struct rdmapmd_slot *other;
+
+	while ((place = TAILQ_NEXT(place, link)) != NULL) {
+		if (!same_table(rdmapmd_place_table(place), rdmapmd_place_table(slot->place)))
+			continue;
+		TAILQ_FOREACH(other, &place->slots, of_place) {
+			if (overlapping(slot, other) == NULL ||
+			    other->now->halves[0].position > last_position(slot->next))
+				continue;
+			other->displaced = true;
+			rdmapmd_slot_touch(other);
+		}
+	}
+}
+
+static int
+log_refusal(const struct rdmapmd_port *port, int ret)
+{
+	const char *why = port->steering.plan->why = port->steering.tables.why;
+
+	if (why == NULL)
+		return rdmapmd_verbs_failure(port->name, "create a steering rule", ret);
+	return PMD_FAIL(-ret, port->name, "cannot create a steering rule: %s.", why);
+}
+
+static int
+add_replacement(struct rdmapmd_port *port, struct rdmapmd_slot *slot, enum rdmapmd_apply_mode mode)
+{
+	const struct rdmapmd_entry *entry = port->running ? rdmapmd_slot_entry(slot) : NULL;
+	struct rdmapmd_effect effect;
+	bool ordered;
+	int ret;
+
+	slot->changing = true;
+	if (entry == NULL)
+		return 0;
+	ret = find_effect(port, entry, &effect);
+	if (ret != 0)
+		return ret;
+	ordered = rdmapmd_table_is_own(effect.table);
+	slot->changing =
+		slot->now == NULL || slot->displaced || !same_effect(&slot->now->effect, &effect);
+	if (slot->changing)
+		ret = rdmapmd_install(port, slot, &effect,
+				      mode == RDMAPMD_APPLY_NEW_RULE && slot->now == NULL &&
+						      entry->direct
+					      ? RDMAPMD_UNCONTESTED
+					      : RDMAPMD_ANY_FORM,
+				      ordered ? last_of_earlier_places(slot) : RDMAPMD_ANYWHERE);
+	rdmapmd_tir_put(port, effect.tir);
+	if (ret != 0)
+		return log_refusal(port, ret);
+	rdmapmd_slot_log(port, "added", slot, slot->next);
+	if (slot->changing && ordered)
+		displace_later_places(slot);
+	return 0;
+}
+
+/* Of a slot's two rules, remove the old one, or else the new one. */
+static void
+remove_one(struct rdmapmd_port *port, struct rdmapmd_slot *slot, bool old)
+{
+	struct rdmapmd_installed *going = old ? slot->now : slot->next;
+
+	if (slot->changing) {
+		rdmapmd_slot_log(port, "removing", slot, going);
+		slot->now = old ? slot->next : slot->now;
+		rdmapmd_uninstall(port, going);
+	}
+	slot->next = NULL;
+	slot->changing = slot->displaced = false;
+}
+
+/* Halves that only had to avoid the old rule can be one again. If that fails they serve as well. */
+static void
+join_halves(struct rdmapmd_port *port, struct rdmapmd_slot *slot)
+{
+	if (slot->now == NULL || slot->now->count == 1 || slot->now->effect.table.copy)
+		return;
+	slot->changing = rdmapmd_install(port, slot, &slot->now->effect, RDMAPMD_PLAIN,
+					 RDMAPMD_ANYWHERE) == 0;
+	rdmapmd_slot_log(port, "added", slot, slot->next);
+	remove_one(port, slot, true);
+}
+
+static int
+change_nic(struct rdmapmd_port *port, enum rdmapmd_apply_mode mode)
+{
+	struct rdmapmd_plan *plan = port->steering.plan;
+	bool forced = mode == RDMAPMD_APPLY_FORCED;
+	struct rdmapmd_place *place;
+	struct rdmapmd_slot *slot;
+	int ret = 0;
+
+	if (plan->incomplete)
+		rdmapmd_plan_touch(plan);
+	TAILQ_FOREACH(place, &plan->places, link) {
+		TAILQ_FOREACH(slot, &place->touched, of_touched) {
+			int error = ret == 0 || forced ? add_replacement(port, slot, mode) : 0;
+
+			ret = ret ?: error;
+		}
+	}
+	rdmapmd_unplug(port);
+	TAILQ_FOREACH_REVERSE(place, &plan->places, rdmapmd_places, link)
+		TAILQ_FOREACH_REVERSE(slot, &place->touched, rdmapmd_slots, of_touched)
+			remove_one(port, slot, ret == 0 || forced);
+	if (ret == 0 || forced)
+		plan->incomplete = ret != 0;
+	TAILQ_FOREACH(place, &plan->places, link)
+		TAILQ_FOREACH(slot, &place->touched, of_touched)
+			if (ret == 0)
+				join_halves(port, slot);
+	return ret;
+}
+
+static int
+lend_priorities(struct rdmapmd_port *port)
+{
+	struct rdmapmd_plan *plan = port->steering.plan;
+	int ret;
+
+	if (!rdmapmd_priorities_needed(plan))
+		return 0;
+	ret = rdmapmd_priorities_lend(plan, rdmapmd_peers_copy_tables(port));
+	rdmapmd_peers_keep_copy_tables(port, rdmapmd_copy_priorities(plan));
+	if (ret != 0)
+		PMD_LOG(ERR, port->name, "%s.", plan->why);
+	return ret;
+}
+
+int
+rdmapmd_apply(struct rdmapmd_port *port, int planned, enum rdmapmd_apply_mode mode,
+	      rdmapmd_release_t *release)
+{
+	struct rdmapmd_plan *plan = port->steering.plan;
+	int ret = planned;
+
+	if (ret == 0) {
+		plan->why = NULL;
+		ret = lend_priorities(port);
+	}
+	if (ret == 0 && mode != RDMAPMD_APPLY_TRIAL)
+		ret = change_nic(port, mode);
+	rdmapmd_plan_settle(
+		plan, mode == RDMAPMD_APPLY_FORCED || (ret == 0 && mode != RDMAPMD_APPLY_TRIAL),
+		release, port);
+	if (rdmapmd_copy_priorities(plan) != port->steering.copy_priorities)
+		rdmapmd_peers_keep_copy_tables(port, rdmapmd_copy_priorities(plan));
+	return ret;
+}

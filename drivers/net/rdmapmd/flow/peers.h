@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What a port settles with the other ports on its device, in any process. Each says what it wants
+ * by locks on the device's directory in sysfs, which end with its process.
+ */
+#ifndef RDMAPMD_FLOW_PEERS_H
+#define RDMAPMD_FLOW_PEERS_H
+
+#include "rule.h"
+
+int rdmapmd_peers_join(struct rdmapmd_port *port);
+void rdmapmd_peers_leave(struct rdmapmd_port *port);
+
+/*
+ * Take charge of the frames that the port's filters may want. Returns 0, or 1 if another port is
+ * in charge of some, so that this one must stand by, or a logged negative errno.
+ */
+int rdmapmd_peers_take_charge(struct rdmapmd_port *port);
+/* A gate would take frames from a standby. False if there is one; else none can come. */
+bool rdmapmd_peers_use_gate(struct rdmapmd_port *port, bool on);
+void rdmapmd_peers_resign(struct rdmapmd_port *port);
+
+/*
+ * Returns a bit for each priority whose table of copies no other port has. The others then wait
+ * until this port has said which tables it keeps.
+ */
+uint16_t rdmapmd_peers_copy_tables(struct rdmapmd_port *port);
+void rdmapmd_peers_keep_copy_tables(struct rdmapmd_port *port, uint16_t priorities);
+
+/*
+ * Reserve a table and match, by their hash, so that Linux merges no two rules. With @shared the
+ * other ports count too. Returns 0, -EEXIST if another port has it, -EADDRINUSE if this port has it
+ * or another might, or -ENOMEM.
+ */
+int rdmapmd_peers_reserve(struct rdmapmd_port *port, uint64_t hash, bool shared);
+void rdmapmd_peers_unreserve(struct rdmapmd_port *port, uint64_t hash, bool shared);
+
+#endif

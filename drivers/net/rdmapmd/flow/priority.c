@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "priority.h"
+
+#include <rte_bitops.h>
+
+#include "share.h"
+
+#define CONFINED_PRIORITY 8u
+#define GATE_PRIORITY 11u
+#define WHOLE_PRIORITY 12u
+#define STANDBY_PRIORITY 15u
+
+/* What a choice costs: leaving a range is worse than moving rules, which is worse than a wish. */
+#define MOVE_COST 32u
+#define RANGE_COST 2000u
+#define IMPOSSIBLE (1u << 24)
+
+struct lender {
+	struct rdmapmd_plan *plan;
+	bool confined;
+	uint16_t available;
+	unsigned int last_for_flows;
+};
+
+static bool
+has_copies(const struct rdmapmd_place *place)
+{
+	return place->entries != 0 &&
+	       (place->kind == RDMAPMD_PLACE_COPY || place->kind == RDMAPMD_PLACE_GROUP_COPY);
+}
+
+static bool
+has_own_table(const struct rdmapmd_place *place)
+{
+	return rdmapmd_place_table(place).copy && place->priority != RDMAPMD_NO_PRIORITY &&
+	       (RDMAPMD_OWN_COPY_PRIORITIES & RTE_BIT32(place->priority));
+}
+
+uint16_t
+rdmapmd_copy_priorities(const struct rdmapmd_plan *plan)
+{
+	const struct rdmapmd_place *place;
+	uint16_t priorities = 0;
+
+	TAILQ_FOREACH(place, &plan->places, link)
+		priorities |= has_own_table(place) ? RTE_BIT32(place->priority) : 0;
+	return priorities;
+}
+
+bool
+rdmapmd_priorities_needed(const struct rdmapmd_plan *plan)
+{
+	const struct rdmapmd_place *place;
+
+	TAILQ_FOREACH(place, &plan->places, link)
+		if (place->priority == RDMAPMD_NO_PRIORITY)
+			return true;
+	return false;
+}
+
+static void
+set_priority(struct rdmapmd_place *place, unsigned int priority)
+{
+	if (place->priority != priority)
+		rdmapmd_place_touch(place);
+	place->priority = priority;
+}
+
+/*
+ * The table for a port's copies, passthru aside. A monitor wants it early, to see all frames. A
+ * standby with the whole interface needs it behind its own rules. The last tables are kept for
+ * ports that cannot do with the shared ones.
+ */
+static unsigned int
+choose_copy_table(const struct lender *lender, bool can_share)
+{
+	static const uint8_t early[] = {0, 1, 2, 3, 4, 5, 6, 7, 11, 12};
+	static const uint8_t late[] = {12, 11, 7, 6, 5, 4, 3, 2, 1, 0};
+	const uint8_t *order = lender->confined || lender->plan->port->args.copy ? early : late;
+	uint16_t available = lender->available & ~rdmapmd_copy_priorities(lender->plan);
+
+	for (size_t i = can_share ? 4 : 0; i < (can_share ? 8 : RTE_DIM(early)); i++)
+		if (available & RTE_BIT32(order[i]))
+			return order[i];
+	return RDMAPMD_NO_PRIORITY;
+}
+
+static int
+lend_to_copies(struct lender *lender)
+{
+	struct rdmapmd_plan *plan = lender->plan;
+	unsigned int table = RDMAPMD_NO_PRIORITY;
+	struct rdmapmd_place *place;
+	bool can_share = true;
+	bool shares = false;
+
+	TAILQ_FOREACH(place, &plan->places, link) {
+		if (place->kind != RDMAPMD_PLACE_PASSTHRU && has_own_table(place))
+			table = place->priority;
+		else if (has_copies(place))
+			shares |= place->priority != RDMAPMD_NO_PRIORITY;
+		can_share &= !has_copies(place) || place->kind == RDMAPMD_PLACE_GROUP_COPY;
+	}
+	if (table == RDMAPMD_NO_PRIORITY && !(shares && can_share))
+		table = choose_copy_table(lender, can_share);
+	if (table == RDMAPMD_NO_PRIORITY && !can_share)
+		return -ENOSPC;
+	TAILQ_FOREACH(place, &plan->places, link) {
+		if (!has_copies(place))
+			continue;
+		set_priority(place, table != RDMAPMD_NO_PRIORITY
+					    ? table
+					    : RDMAPMD_SHARED_COPY_PRIORITY + place->level);
+		lender->available &= ~RTE_BIT32(place->priority);
+		if (!lender->confined && !plan->port->args.copy)
+			lender->last_for_flows = RTE_MIN(GATE_PRIORITY, RTE_MAX(table, 1u) - 1);
+	}
+	return 0;
+}
+
+static unsigned int
+distance(unsigned int a, unsigned int b)
+{
+	return a > b ? a - b : b - a;
+}
+
+static unsigned int
+cost_of_flows(const struct rdmapmd_place *place, unsigned int priority)
+{
+	unsigned int wish = 2 * place->flow_priority + (place->depth != RDMAPMD_DEPTH_L4);
+
+	if (place->priority == RDMAPMD_NO_PRIORITY)
+		return distance(priority, wish);
+	return priority == place->priority ? 0 : MOVE_COST + RTE_MIN(place->entries, 1000u);
+}
+
+static unsigned int
+cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned int priority)
+{
+	unsigned int filters = lender->confined ? CONFINED_PRIORITY : WHOLE_PRIORITY;
+
+	switch (place->kind) {
+	case RDMAPMD_PLACE_LACP:
+		return priority == 0 ? 0 : IMPOSSIBLE;
+	case RDMAPMD_PLACE_PASSTHRU:
+		/* Copies cannot move without coming twice. */
+		if (place->priority != RDMAPMD_NO_PRIORITY)
+			return priority == place->priority ? 0 : IMPOSSIBLE;
+		if (!(lender->available & RTE_BIT32(priority)))
+			return IMPOSSIBLE;
+		/* Leave room before it for what the earlier priorities may need. */
+		return distance(priority,
+				RTE_MIN(3u * place->flow_priority, CONFINED_PRIORITY - 1));
+	case RDMAPMD_PLACE_FLOW:
+		if (priority > lender->last_for_flows)
+			return IMPOSSIBLE;
+		return cost_of_flows(place, priority) +
+		       (priority >= CONFINED_PRIORITY ? RANGE_COST : 0);
+	case RDMAPMD_PLACE_GATE:
+		return priority == GATE_PRIORITY ? 0 : IMPOSSIBLE;
+	case RDMAPMD_PLACE_MARKED_FILTER:
+		return lender->plan->standby ? IMPOSSIBLE
+					     : RANGE_COST * distance(priority, filters - 1);
+	case RDMAPMD_PLACE_FILTER:
+		if (lender->plan->standby)
+			return priority == STANDBY_PRIORITY ? 0 : IMPOSSIBLE;
+		if (priority < filters + place->level)
+			return IMPOSSIBLE;
+		return 2 * RANGE_COST * (priority - filters - place->level);
+	default:
+		return cost_of_flows(place, priority);
+	}
+}
+
+/* The passthru rules of one priority share a table, which comes before that of the other rules. */
+static bool
+can_follow(const struct rdmapmd_place *first, unsigned int at, const struct rdmapmd_place *next,
+	   unsigned int next_at)
+{
+	if (first->kind != RDMAPMD_PLACE_PASSTHRU)
+		return at < next_at;
+	if (next->kind != RDMAPMD_PLACE_PASSTHRU)
+		return at <= next_at;
+	return first->flow_priority == next->flow_priority ? at == next_at : at < next_at;
+}
+
+/* Find the cheapest rising sequence of priorities, by dynamic programming from the last place. */
+static int
+lend_in_order(const struct lender *lender, bool egress)
+{
+	struct rdmapmd_place *places[RDMAPMD_MAX_PLACES];
+	uint8_t best_next[RDMAPMD_MAX_PLACES][RDMAPMD_PRIORITIES];
+	unsigned int costs[2][RDMAPMD_PRIORITIES] = {{0}};
+	struct rdmapmd_place *place;
+	unsigned int count = 0;
+	unsigned int best = 0;
+
+	TAILQ_FOREACH(place, &lender->plan->places, link)
+		if (place->entries != 0 && !has_copies(place) &&
+		    (place->kind == RDMAPMD_PLACE_EGRESS) == egress)
+			places[count++] = place;
+	for (unsigned int i = count; i-- != 0;) {
+		for (unsigned int at = 0; at < RDMAPMD_PRIORITIES; at++) {
+			unsigned int rest = i + 1 == count ? 0 : IMPOSSIBLE;
+
+			best_next[i][at] = 0;
+			for (unsigned int next = at; i + 1 < count && next < RDMAPMD_PRIORITIES;
+			     next++) {
+				if (costs[(i + 1) % 2][next] >= rest ||
+				    !can_follow(places[i], at, places[i + 1], next))
+					continue;
+				rest = costs[(i + 1) % 2][next];
+				best_next[i][at] = next;
+			}
+			costs[i % 2][at] = rest + cost_of(lender, places[i], at);
+		}
+	}
+	for (unsigned int at = 1; at < RDMAPMD_PRIORITIES; at++)
+		best = costs[0][at] < costs[0][best] ? at : best;
+	if (costs[0][best] >= IMPOSSIBLE)
+		return -ENOSPC;
+	for (unsigned int i = 0; i < count; best = best_next[i++][best])
+		set_priority(places[i], best);
+	return 0;
+}
+
+int
+rdmapmd_priorities_lend(struct rdmapmd_plan *plan, uint16_t available)
+{
+	struct lender lender = {plan, rdmapmd_confined(plan->port),
+				available & RDMAPMD_OWN_COPY_PRIORITIES, GATE_PRIORITY};
+
+	if (lend_to_copies(&lender) != 0) {
+		plan->why = "ten ports or priorities on this NIC already have copy=1, passthru or "
+			    "rules for copies, which is all that it has room for";
+		return -ENOSPC;
+	}
+	if (lend_in_order(&lender, false) == 0 && lend_in_order(&lender, true) == 0)
+		return 0;
+	plan->why = plan->standby
+			    ? "the NIC has no priority left for the rule: a port that stands "
+			      "by has fewer, and none for a rule that only marks"
+			    : "the NIC has no priority left for the rule: it has 12, and each "
+			      "rte_flow priority and depth of pattern in each group takes one, "
+			      "or up to three with rss";
+	return -ENOSPC;
+}
