@@ -29,7 +29,7 @@ model_programs = {
             'bond': ['--host', 'bond', '--', 'env', 'GROUP=bond'],
             'dual-port': ['--host', 'dual-port', '--', 'env', 'GROUP=dual_port'],
             'usual': ['--', 'env', 'GROUP=usual'],
-            'quirks': ['--quirk', 'old-kernel,no-multi-path-tirs,no-raw-clock,no-rdma-netlink',
+            'quirks': ['--quirk', 'no-devx,no-multi-path-tirs,no-raw-clock,no-rdma-netlink',
                     '--quirk', 'strict-sq-state,own-address-loopback', '--', 'env', 'GROUP=quirks'],
         },
         'interface': {

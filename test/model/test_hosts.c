@@ -411,26 +411,26 @@ usual_flush_mode_and_solicited_bit_change_nothing_else(STATE)
 }
 
 static void
-quirks_limit_rules(STATE)
+quirks_refuse_copying_rules(STATE)
 {
-	struct receiver receiver =
-		listen_with(&nic, (struct receiver_options){0}, (struct rule){.priority = 7});
+	struct receiver receiver = make_receiver(&nic, (struct receiver_options){0});
 
-	assert_refused(create_rule(receiver.qp, (struct rule){.priority = 8}), ENOMEM);
 	assert_refused(
 		create_rule(receiver.qp, (struct rule){.flags = IBV_FLOW_ATTR_FLAGS_DONT_TRAP}),
 		EOPNOTSUPP);
 }
 
 static void
-quirks_take_away_netlink_and_both_clock_pages(STATE)
+quirks_take_away_netlink_the_raw_clock_and_devx(STATE)
 {
-	struct mlx5dv_clock_info info;
+	uint8_t command[16] = {0x01};
 	uint64_t ticks;
 
 	assert_int_equal(list_ports(0), -EPROTONOSUPPORT);
 	assert_int_equal(read_raw_clock(&ticks), EOPNOTSUPP);
-	assert_int_equal(mlx5dv_get_clock_info(nic.context, &info), EINVAL);
+	assert_int_not_equal(mlx5dv_devx_general_cmd(nic.context, command, sizeof(command), command,
+						     sizeof(command)),
+			     0);
 }
 
 static void
@@ -473,8 +473,8 @@ main(void)
 		RIG_TEST(usual_clock_info_turns_a_timestamp_into_the_time_of_day),
 		RIG_TEST(usual_send_ring_is_bounded_in_blocks),
 		RIG_TEST(usual_flush_mode_and_solicited_bit_change_nothing_else),
-		RIG_TEST(quirks_limit_rules),
-		RIG_TEST(quirks_take_away_netlink_and_both_clock_pages),
+		RIG_TEST(quirks_refuse_copying_rules),
+		RIG_TEST(quirks_take_away_netlink_the_raw_clock_and_devx),
 		RIG_TEST(quirks_refuse_a_stale_state_until_the_qp_is_queried),
 		RIG_TEST(quirks_loop_back_only_the_port_s_own_address),
 	};

@@ -102,7 +102,7 @@ def test_representors_share_the_function_of_their_uplink_and_return_with_it() ->
         (["--host=bond", "--ports=1"], "need two ports"),
         (["--host=switchdev", "--ports=3"], "lower --ports or --representors"),
         (["--host=sf", "--vf=trusted"], "drop --vf"),
-        (["--quirk=old-kernel,new"], "no-raw-clock"),
+        (["--quirk=no-devx,new"], "no-raw-clock"),
     ],
 )
 def test_a_host_that_cannot_exist_is_refused(options: list[str], complaint: str) -> None:

@@ -20,7 +20,7 @@ MODELS = {
 DRIVER_RUNS = [
     *((model, program) for model in MODELS for program in ("tx-offloads", "ethdev-queues")),
     *(("cx5", f"flow-{topic}") for topic in ("filters", "rules", "rss", "sharing")),
-    *(("cx5", f"flow-{topic}") for topic in ("matching", "vlans")),
+    *(("cx5", f"flow-{topic}") for topic in ("matching", "vlans", "edits", "groups")),
     *(("cx5", program) for program in ("ethdev-info", "rx-offloads", "mem-memory")),
     *(("cx5", program) for program in ("bursts-faults", "bursts-variants")),
     ("cx5", "tx-tunnels *Geneve*"),

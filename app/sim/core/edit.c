@@ -219,7 +219,7 @@ run_command(const uint8_t *command, const struct packet *packet, uint8_t *frame)
 		put(frame, bits, get(command, COMMAND_VALUE));
 	else if (type == COMMAND_ADD)
 		put(frame, bits, get(frame, bits) + get(command, COMMAND_VALUE));
-	else if (target != NULL)
+	else if (target != NULL && !quirk(QUIRK_SKIPPED_COPY))
 		put(frame, bits_of(target, packet, get(command, COPY_TO_OFFSET), length),
 		    get(frame, bits));
 }

@@ -6,7 +6,6 @@
 
 /* What real hosts lack, and readings of the sources with which a driver must cope. */
 #define HOST_QUIRKS(X)                                                                           \
-	X(OLD_KERNEL, "old-kernel", "priorities end at 7, and there is no clock-info page")      \
 	X(NO_RDMA_NETLINK, "no-rdma-netlink", "its socket cannot be opened")                     \
 	X(NO_RAW_CLOCK, "no-raw-clock", "the raw clock cannot be mapped, as with 64 KiB pages")  \
 	X(FUTURE_NIC, "future-nic", "verbs gives the PCI id of a ConnectX-9")                    \
@@ -37,6 +36,7 @@
 	X(BLIND_NO_VLAN, "blind-no-vlan", "the absence of VLAN tags is not compared")           \
 	X(BLIND_VPORT_TAG, "blind-vport-tag", "a matcher rule sees the frames of every vport")  \
 	X(BLIND_SOURCE_SQN, "blind-source-sqn", "an egress rule acts on every queue's frames")  \
+	X(SKIPPED_COPY, "skipped-copy", "a rewrite does not copy one field to another")         \
 	X(WHOLE_PAIR_HASH, "whole-pair-hash", "one address or port of a pair hashes both")      \
 	X(NO_SPI_HASH, "no-spi-hash", "ESP's SPI is left out of the hash")                      \
 	X(WAIT_OTHER_CLOCK, "wait-other-clock", "WAIT compares a clock that is 2 s ahead")

@@ -250,9 +250,7 @@ map_clock(struct context *context, bool raw, int protection, off_t offset)
 {
 	if (protection & PROT_WRITE)
 		return -EPERM;
-	if (raw ? !raw_clock_readable()
-		: quirk(QUIRK_OLD_KERNEL) ||
-			    offset / PAGE_BYTES % MAX_PAGES != MLX5_IB_CLOCK_INFO_V1)
+	if (raw ? !raw_clock_readable() : offset / PAGE_BYTES % MAX_PAGES != MLX5_IB_CLOCK_INFO_V1)
 		return -EOPNOTSUPP;
 	if (raw && context->clock == NULL)
 		context->clock = map_page(context, offset);

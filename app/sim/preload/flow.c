@@ -36,8 +36,7 @@ place_rule(const struct ib_uverbs_flow_attr *attributes, struct flow_description
 
 	if (attributes->type > IBV_FLOW_ATTR_SNIFFER || (leftovers && dont_trap))
 		return -EINVAL;
-	if (attributes->priority >=
-	    (quirk(QUIRK_OLD_KERNEL) ? RULE_PRIORITIES / 2 : RULE_PRIORITIES))
+	if (attributes->priority >= RULE_PRIORITIES)
 		return -ENOMEM;
 	if (attributes->flags & ~(IBV_FLOW_ATTR_FLAGS_DONT_TRAP | IBV_FLOW_ATTR_FLAGS_EGRESS))
 		return -EINVAL;

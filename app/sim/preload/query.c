@@ -35,7 +35,7 @@ describe_mlx5_context(const struct command *command)
 		.comp_mask = raw_clock_readable()
 				     ? MLX5_IB_ALLOC_UCONTEXT_RESP_MASK_CORE_CLOCK_OFFSET
 				     : 0,
-		.clock_info_versions = quirk(QUIRK_OLD_KERNEL) ? 0 : 1 << MLX5_IB_CLOCK_INFO_V1,
+		.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1,
 		.response_length = RESPONSE_LENGTH(command->driver_out, response),
 		.cqe_version = 1,
 		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE,

@@ -179,8 +179,6 @@ create_matcher(struct context *context, struct ib_uverbs_ioctl_hdr *header)
 	const uint32_t *flags = optional(header, MLX5_IB_ATTR_FLOW_MATCHER_FLOW_FLAGS);
 	const uint32_t *type = optional(header, MLX5_IB_ATTR_FLOW_MATCHER_FT_TYPE);
 
-	if (quirk(QUIRK_OLD_KERNEL))
-		return -EPROTONOSUPPORT;
 	if (mask.size == 0 || mask.size > sizeof(struct mlx5_ib_match_params) ||
 	    (flags != NULL && (type != NULL || (*flags & ~IBV_FLOW_ATTR_FLAGS_EGRESS))))
 		return -EINVAL;
