@@ -35,7 +35,7 @@ exactly_the_tested_offloads_are_advertised(void **state __rte_unused)
 			 TX_OFFLOADS | (nic_generation() >= 5 ? TX_TUNNEL_OFFLOADS : 0));
 	assert_int_equal(info.rx_queue_offload_capa & ~info.rx_offload_capa, 0);
 	assert_int_equal(info.tx_queue_offload_capa & ~info.tx_offload_capa, 0);
-	assert_int_equal(info.flow_type_rss_offloads, RSS_ALL | RSS_HALVES);
+	assert_int_equal(info.flow_type_rss_offloads, RSS_ALL | RSS_HALVES | RTE_ETH_RSS_ESP);
 	assert_int_equal(info.dev_capa, RTE_ETH_DEV_CAPA_RUNTIME_RX_QUEUE_SETUP |
 						RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP);
 }

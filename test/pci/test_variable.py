@@ -46,10 +46,17 @@ def test_after_a_slip_neither_driver_takes_a_function(variable):
 @pytest.mark.parametrize(("variable", "taken"), [("", True), ("sim0,udp=7", False)])
 def test_after_a_slip_net_mlx5_gets_no_sub_function_either(variable, taken):
     # DPDK looks for the auxiliary bus in /sys itself.
-    mount = 'mount -t tmpfs none /sys/bus && ln -s "$SYSFS_PATH/bus/auxiliary" /sys/bus && exec "$@"'
+    mount = (
+        'mount -t tmpfs none /sys/bus && ln -s "$SYSFS_PATH/bus/auxiliary" /sys/bus && exec "$@"'
+    )
     wrapper = [os.environ["RDMAPMD_SIM"], "--host", "sf", "--", "unshare", "--mount"]
     wrapper += ["sh", "-c", mount, "sh", "env", f"RDMAPMD_PORTS={variable}"]
-    devices = [*PLUG_IN, "--log-level=bus.auxiliary:info", "-a", "auxiliary:mlx5_core.sf.2,dv_flow_en=0"]
+    devices = [
+        *PLUG_IN,
+        "--log-level=bus.auxiliary:info",
+        "-a",
+        "auxiliary:mlx5_core.sf.2,dv_flow_en=0",
+    ]
     with Testpmd(devices=devices, wrapper=wrapper) as testpmd:
         assert ("Probe auxiliary driver" in testpmd.output) == taken, testpmd.output
 

@@ -98,7 +98,7 @@ a_shared_port_starts_unless_it_would_take_ssh(void **state __rte_unused)
 					       "copy=1",
 					       "copy=1,tcp=22",
 					       "mac=02:00:00:00:0a:01",
-					       "ip=" HOST ",udp=7",
+					       "ip=192.0.2.2,udp=7",
 					       "ip=192.0.2.3",
 					       "ip=192.0.2.3,tcp=22",
 					       "ip=2001:db8::3",
@@ -106,9 +106,9 @@ a_shared_port_starts_unless_it_would_take_ssh(void **state __rte_unused)
 					       "mac=02:00:00:00:af:00,udp=7"};
 	static const char *const harmful[] = {"tcp=22",
 					      "udp=7,tcp=1-1023",
-					      "ip=" HOST,
+					      "ip=192.0.2.2",
 					      "ip=2001:db8::2",
-					      "ip=192.0.2.1,ip=" HOST ",tcp=22",
+					      "ip=192.0.2.1,ip=192.0.2.2,tcp=22",
 					      "mac=02:00:00:00:af:00"};
 
 	run_command(LAB " && ip route add default via 192.0.2.1");
@@ -134,6 +134,57 @@ a_port_that_only_sends_starts(void **state __rte_unused)
 	assert_true(kernel_gets_ssh());
 	port_send(port, 0, mbuf_numbered(port->pool, 1, 60));
 	assert_wire_numbered(port, 1, 60);
+}
+
+static struct rte_flow *
+try_rule(const struct port *port, const struct rte_flow_item *pattern,
+	 enum rte_flow_action_type fate)
+{
+	const struct rte_flow_action actions[] = {{fate, &(struct rte_flow_action_queue){0}}, {0}};
+
+	return rte_flow_create(port->id, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+			       &(struct rte_flow_error){0});
+}
+
+static void
+an_isolated_port_starts_and_gets_any_rule_that_leaves_ssh_alone(void **state __rte_unused)
+{
+	const struct rte_flow_item eth = {RTE_FLOW_ITEM_TYPE_ETH}, ipv4 = {RTE_FLOW_ITEM_TYPE_IPV4};
+	const struct rte_flow_item_ipv4 host = {.hdr.dst_addr = RTE_BE32(0xc0000202)},
+					other = {.hdr.dst_addr = RTE_BE32(0xc0000203)};
+	const struct rte_flow_item_ipv4 address = {.hdr.dst_addr = UINT32_MAX};
+	const struct rte_flow_item_tcp ssh = {.hdr.dst_port = RTE_BE16(22)},
+				       web = {.hdr.dst_port = RTE_BE16(80)};
+	const struct rte_flow_item_tcp service = {.hdr.dst_port = UINT16_MAX};
+	const struct rte_flow_item harmful[][4] = {
+		{eth},
+		{eth, ipv4},
+		{eth, {RTE_FLOW_ITEM_TYPE_IPV4, &host, NULL, &address}},
+		{eth, ipv4, {RTE_FLOW_ITEM_TYPE_TCP}},
+		{eth, ipv4, {RTE_FLOW_ITEM_TYPE_TCP, &ssh, NULL, &service}},
+	};
+	const struct rte_flow_item harmless[][4] = {
+		{eth, ipv4, {RTE_FLOW_ITEM_TYPE_UDP}},
+		{eth, {RTE_FLOW_ITEM_TYPE_IPV4, &other, NULL, &address}},
+		{eth, ipv4, {RTE_FLOW_ITEM_TYPE_TCP, &web, NULL, &service}},
+	};
+	struct port *port = port_probe(&(struct port_config){.filtered = true});
+
+	log_echo(false);
+	run_command(LAB " && ip route add default via 192.0.2.1");
+	assert_ok(rte_flow_isolate(port->id, 1, NULL));
+	port_configure(port);
+	port_start(port);
+	assert_refused(rte_flow_isolate(port->id, 0, NULL), "the default route");
+	for (size_t i = 0; i < 2 * RTE_DIM(harmful); i++) {
+		assert_null(
+			try_rule(port, harmful[i / 2],
+				 i % 2 ? RTE_FLOW_ACTION_TYPE_DROP : RTE_FLOW_ACTION_TYPE_QUEUE));
+		assert_refused(-rte_errno, "the default route");
+	}
+	for (size_t i = 0; i < RTE_DIM(harmless); i++)
+		assert_non_null(try_rule(port, harmless[i], RTE_FLOW_ACTION_TYPE_QUEUE));
+	assert_true(kernel_gets_ssh());
 }
 
 static void
@@ -246,10 +297,8 @@ a_live_login_is_a_reason(void **state)
 	prctl(PR_SET_NAME, name);
 }
 
-#define CASE(function, label, argument)                                                  \
-	{                                                                                \
-#function "[" label "]", function, harness_setup, restore_host, argument \
-	}
+#define CASE(function, label, argument) \
+	{#function "[" label "]", function, harness_setup, restore_host, argument}
 #define ROUTES(label, ...)                                                           \
 	CASE(the_whole_interface_is_taken_only_if_the_host_can_do_without_it, label, \
 	     (&(struct host){__VA_ARGS__}))
@@ -301,5 +350,6 @@ HARNESS_MAIN(
 	      "sshd", NULL, false),
 	PLAIN_CASE(a_shared_port_starts_unless_it_would_take_ssh),
 	PLAIN_CASE(a_port_that_only_sends_starts),
+	PLAIN_CASE(an_isolated_port_starts_and_gets_any_rule_that_leaves_ssh_alone),
 	PLAIN_CASE(no_setting_that_drops_the_link_or_frames_is_changed),
 	PLAIN_CASE(a_close_does_not_lower_a_link_that_the_host_has_come_to_need))

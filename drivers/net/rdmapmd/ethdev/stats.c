@@ -155,6 +155,7 @@ int rdmapmd_op_stats_get RDMAPMD_STATS_PARAMS
 	uint64_t out_of_buffer;
 
 	rdmapmd_out_of_buffer(port, &out_of_buffer);
+	stats->imissed = port->baseline.missed;
 	for (int i = 0; i < RTE_MAX(dev->data->nb_rx_queues, dev->data->nb_tx_queues); i++) {
 		struct rdmapmd_counters rx_before = rx;
 		struct rdmapmd_counters tx_before = tx;
@@ -169,7 +170,7 @@ int rdmapmd_op_stats_get RDMAPMD_STATS_PARAMS
 		by_queue->q_opackets[i] = tx.packets - tx_before.packets;
 		by_queue->q_obytes[i] = tx.bytes - tx_before.bytes;
 	}
-	stats->imissed = port->baseline.missed + rx.missed;
+	stats->imissed += rx.missed;
 	stats->ipackets = rx.packets;
 	stats->ibytes = rx.bytes;
 	stats->ierrors = rx.errors;

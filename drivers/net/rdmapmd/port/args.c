@@ -222,17 +222,16 @@ parse_driver_name(const struct key *key __rte_unused, const char *text, void *fi
 								  : "net_mlx5 or net_rdmapmd";
 }
 
-#define KEY(name, origin, member, parser, ...)                                     \
-	{                                                                          \
-		name, origin, parser, offsetof(struct rdmapmd_args, member),       \
-			RTE_SIZEOF_FIELD(struct rdmapmd_args, member), __VA_ARGS__ \
-	}
+#define KEY(name, origin, member, parser, ...)          \
+	{name,                                          \
+	 origin,                                        \
+	 parser,                                        \
+	 offsetof(struct rdmapmd_args, member),         \
+	 RTE_SIZEOF_FIELD(struct rdmapmd_args, member), \
+	 __VA_ARGS__}
 #define NUMBER(member, min, max) KEY(#member, OWN, member, parse_number, min, max)
 #define TUNING(member, max) KEY(#member, TUNED, member, parse_capped, 0, max)
-#define DROPPED(name, highest)                                 \
-	{                                                      \
-		name, UNNEEDED, parse_number, .max = (highest) \
-	}
+#define DROPPED(name, highest) {name, UNNEEDED, parse_number, .max = (highest)}
 
 /* All of net_mlx5's keys are here, from DPDK 22.11 to 26.07. */
 static const struct key keys[] = {
