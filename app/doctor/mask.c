@@ -22,7 +22,7 @@ static const struct {
 	const char *pattern;
 	const char *placeholder;
 } secrets[] = {
-	{"\\b[0-9]{1,3}(\\.[0-9]{1,3}){3}\\b", "<address>"},
+	{"[0-9]{1,3}(\\.[0-9]{1,3}){3}\\b", "<address>"},
 	{"\\b" GROUPS "::(" GROUPS ")?|::" GROUPS, "<address>"},
 	/* MAC addresses, GUIDs, and IPv6 addresses in full. A PCI address has three groups. */
 	{"\\b" GROUP "(:" GROUP "){3,}\\b|\\b" HEX "{2}(-" HEX "{2}){5}\\b", "<address>"},

@@ -74,7 +74,7 @@ print_report(FILE *file, json_t *findings, const char *running)
 		fprintf(file, "- NIC %s, firmware %s\n", text_of(port, "device_id"),
 			text_of(port, "firmware"));
 	summarize(file, findings, &tally);
-	fprintf(file, "- Trials: %u passed, %u failed, %u marked as skipped\n", tally.passed,
+	fprintf(file, "- Trials: %u passed, %u failed, %u not tried (marked skip)\n", tally.passed,
 		tally.failed, tally.untried);
 	if (running != NULL)
 		fprintf(file, "- Unfinished: the trial `%s` was running\n", running);

@@ -177,6 +177,12 @@ def test_trials_need_only_frames_for_the_ports_own_address_to_return(host):
     assert [check["status"] for check in report["assumptions"]["checks"]] == ["ok"] * 4
 
 
+def test_trials_give_up_on_a_device_that_is_gone_and_keep_the_drivers_messages():
+    found = failures(doctor("--fault remove,port=0,after=5", "--self-test", "sim0", status=1))
+    assert "the port does not work" in found["trials"]["detail"]
+    assert "mlx5_0" in "".join(found["scalar, fast free"]["messages"])
+
+
 def test_a_first_frame_that_is_lost_is_sent_again():
     doctor("--fault rx-error,port=0,after=0", "--trial", "scalar, defaults", "sim0", status=0)
 

@@ -140,8 +140,10 @@ measure_rate(struct rig *rig, unsigned int length)
 					rx.packets, tx.packets);
 	}
 	return rig_pass(
-		rig, "%.2f Mpps round the loop; a packet costs %.1f ns in Tx, %.1f ns in Rx",
-		rx.packets / (now - start) / 1e6, nanoseconds_each(&tx), nanoseconds_each(&rx));
+		rig,
+		"%u bytes at %.2f Mpps round the loop; each costs %.1f ns in Tx, %.1f ns in Rx",
+		sample.length, rx.packets / (now - start) / 1e6, nanoseconds_each(&tx),
+		nanoseconds_each(&rx));
 }
 
 static bool

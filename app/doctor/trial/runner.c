@@ -18,6 +18,8 @@
 
 #define MAX_JOBS 128
 #define MAX_MESSAGES 12
+/* The first jobs use every descriptor format. If none of them passes, no other will. */
+#define HOPELESS_JOBS 6
 /* Beyond the soak's own time: how long a job may take, and when the last one may begin. */
 #define JOB_SECONDS 40
 #define TOTAL_SECONDS 220
@@ -150,11 +152,11 @@ finish_job(struct session *session, json_t *check)
 {
 	const struct job *job = &session->jobs[session->done++];
 
-	if (job == session->jobs && job->trial == format_trials && !has_status(check, STATUS_OK))
-		session->obstacle = "the first trial shows that the port does not work";
-	else if (session->obstacle == NULL && seconds_now() > session->deadline)
-		session->obstacle = "the time is up";
 	add_check(session, job, check);
+	if (session->done == HOPELESS_JOBS && session->failed && !session->passed)
+		session->obstacle = "the first trials show that the port does not work";
+	else if (seconds_now() > session->deadline)
+		session->obstacle = "the time is up";
 }
 
 static void
