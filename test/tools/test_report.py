@@ -39,6 +39,12 @@ BROKEN = {
     "blind-second-vlan": ("second-vlan", "second vlan"),
     "blind-no-vlan": ("no-vlan", "has_vlan 0"),
     "whole-pair-hash": ("half-hash", "SRC_ONLY"),
+    "no-spi-hash": ("esp-hash", "RTE_ETH_RSS_ESP"),
+    "miss-drops": ("default-miss", "send_to_kernel"),
+    "blind-ip-in-ip": ("ip-in-ip", "IP item"),
+    "blind-esp-in-udp": ("esp-in-udp", "esp item"),
+    "skipped-copy": ("field-copy", "modify_field"),
+    "blind-source-sqn": ("source-sqn", "egress rules"),
 }
 
 SECRETS = [
@@ -177,10 +183,11 @@ def test_trials_need_only_frames_for_the_ports_own_address_to_return(host):
     assert [check["status"] for check in report["assumptions"]["checks"]] == ["ok"] * 4
 
 
-def test_trials_give_up_on_a_device_that_is_gone_and_keep_the_drivers_messages():
-    found = failures(doctor("--fault remove,port=0,after=5", "--self-test", "sim0", status=1))
+def test_trials_give_up_on_a_port_that_cannot_start_and_keep_the_drivers_messages():
+    model = "--drop-caps ipc_lock --memlock 512K"
+    found = failures(doctor(model, "--register", "4K", "--self-test", "sim0", status=1))
     assert "the port does not work" in found["trials"]["detail"]
-    assert "mlx5_0" in "".join(found["scalar, fast free"]["messages"])
+    assert "locked-memory limit" in "".join(found["scalar, fast free"]["messages"])
 
 
 def test_a_first_frame_that_is_lost_is_sent_again():

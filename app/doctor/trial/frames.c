@@ -5,7 +5,6 @@
 #include <rte_gre.h>
 #include <rte_tcp.h>
 #include <rte_thash.h>
-#include <rte_udp.h>
 #include <rte_vxlan.h>
 
 struct frame_layout

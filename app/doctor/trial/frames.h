@@ -8,6 +8,7 @@
 
 #include <rte_ether.h>
 #include <rte_ip.h>
+#include <rte_udp.h>
 
 /* 198.18.0.0/15 is set aside for benchmarks. */
 #define TEST_SOURCE RTE_IPV4(198u, 18, 0, 1)
@@ -51,6 +52,11 @@ struct frame_layout frame_layout(const struct frame_spec *spec);
 unsigned int frame_write(uint8_t *frame, const struct frame_spec *spec);
 /* The Toeplitz hash of every untunnelled test frame's addresses and ports. */
 uint32_t frame_hash(const uint8_t *key, uint32_t destination);
+
+/* Where fields lie in an untagged frame. */
+#define IP_FIELD(name) (RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, name))
+#define AFTER_IP (RTE_ETHER_HDR_LEN + sizeof(struct rte_ipv4_hdr))
+#define UDP_FIELD(name) (AFTER_IP + offsetof(struct rte_udp_hdr, name))
 
 /* A whole frame. */
 struct sample {

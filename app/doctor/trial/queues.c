@@ -9,6 +9,7 @@
 #include "trial.h"
 
 #define LONG_FRAME 1000
+#define FLOWS 32
 
 /* The three frames are too few to ask for a completion of their own. */
 static bool
@@ -131,33 +132,49 @@ try_rq_recovery(struct rig *rig)
 	return with_neighbour(rig, recover_receive_queue);
 }
 
-/* Queue 1 starts late, and is then stopped and started twice. Queue 0 gets the rig's probes. */
+/* Sends FLOWS frames that differ in their source ports, which RSS spreads over both queues. */
+static bool
+spread(struct rig *rig, struct arrivals *arrivals)
+{
+	struct sample sample = rig_sample(rig, OTHER_PORT, MIN_FRAME);
+
+	for (int flow = 0; flow < FLOWS; flow++) {
+		sample.bytes[UDP_FIELD(src_port)] = flow;
+		if (!rig_send(rig, &sample))
+			return false;
+	}
+	return rig_collect(rig, arrivals);
+}
+
+/* Queue 1 starts late, and is then stopped and started twice. */
 static bool
 try_rq_stop(struct rig *rig)
 {
-	const struct rte_flow_item_udp udp = {.hdr.dst_port = RTE_BE16(OTHER_PORT)};
-	const struct rte_flow_item_udp mask = {.hdr.dst_port = UINT16_MAX};
+	const struct rte_flow_action_rss rss = {
+		.types = RTE_ETH_RSS_UDP, .queue_num = 2, .queue = (const uint16_t[]){0, 1}};
 	const struct rule rule = {
-		.after_ip = {{RTE_FLOW_ITEM_TYPE_UDP, &udp, NULL, &mask}},
-		.actions = {{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){1}}},
+		.after_ip = {UDP_TO(OTHER_PORT)},
+		.actions = {{RTE_FLOW_ACTION_TYPE_RSS, &rss}},
 	};
-	const struct sample sample = rig_sample(rig, OTHER_PORT, MIN_FRAME);
-	struct arrivals arrivals;
+	struct arrivals stopped, started;
 
 	if (!rig_rule(rig, &rule))
 		return false;
 	for (int i = 0; i < 3; i++) {
-		if (!rig_route(rig, &sample, &arrivals) ||
+		if (!spread(rig, &stopped) ||
 		    !rig_step(rig, "start the queue", rte_eth_dev_rx_queue_start(rig->port, 1)) ||
-		    !rig_route(rig, &sample, &arrivals))
+		    !spread(rig, &started))
 			return false;
-		if (arrivals.on_queue[1] != 1)
-			return rig_fail(rig, "a %s queue gets %u frames for one",
-					i == 0 ? "deferred" : "restarted", arrivals.on_queue[1]);
+		if (started.on_queue[1] == 0 || started.on_queue[0] + started.on_queue[1] != FLOWS)
+			return rig_fail(rig, "of %d frames, a %s queue gets %u and the other %u",
+					FLOWS, i == 0 ? "deferred" : "restarted",
+					started.on_queue[1], started.on_queue[0]);
+		if (stopped.on_queue[0] < started.on_queue[0])
+			return rig_fail(rig, "a stopped queue costs its neighbour frames");
 		if (!rig_step(rig, "stop the queue", rte_eth_dev_rx_queue_stop(rig->port, 1)))
 			return false;
 	}
-	return rig_pass(rig, "an Rx queue can be stopped and started under its rules");
+	return rig_pass(rig, "an Rx queue can be stopped and started inside an RSS table");
 }
 
 static bool

@@ -296,7 +296,7 @@ take_test_frames(struct rig *rig)
 	};
 	struct rule rule = {
 		.attr.priority = 1,
-		.actions = {{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){0}}},
+		.actions = {TO_QUEUE(0)},
 	};
 
 	if (!(rig->setup->rx_offloads & RX(RSS_HASH)))

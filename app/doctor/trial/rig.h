@@ -93,6 +93,15 @@ struct rule {
 	struct rte_flow_action actions[2];
 };
 
+/* clang-format off */
+#define TO_QUEUE(n) {RTE_FLOW_ACTION_TYPE_QUEUE, &(const struct rte_flow_action_queue){n}}
+#define ITEM(NAME, name, field, spec, mask) \
+	{RTE_FLOW_ITEM_TYPE_##NAME, &(const struct rte_flow_item_##name){.field = spec}, NULL, \
+	 &(const struct rte_flow_item_##name){.field = mask}}
+#define UDP_TO(port) ITEM(UDP, udp, hdr.dst_port, RTE_BE16(port), UINT16_MAX)
+#define VLAN_ID(id) ITEM(VLAN, vlan, hdr.vlan_tci, RTE_BE16(id), RTE_BE16(0xfff))
+/* clang-format on */
+
 bool rig_rule(struct rig *rig, const struct rule *rule);
 
 /* A UDP frame from the port to itself. Its checksums are wrong, so that no IP stack answers it. */

@@ -17,20 +17,6 @@
 #define GPE_PORT 4790
 #define ESP_PORT 4500
 
-/* Where fields lie in an untagged frame. */
-#define IP_FIELD(name) (RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, name))
-#define AFTER_IP (RTE_ETHER_HDR_LEN + sizeof(struct rte_ipv4_hdr))
-#define UDP_FIELD(name) (AFTER_IP + offsetof(struct rte_udp_hdr, name))
-
-/* clang-format off */
-#define TO_QUEUE(n) {RTE_FLOW_ACTION_TYPE_QUEUE, &(const struct rte_flow_action_queue){n}}
-#define ITEM(NAME, name, field, spec, mask) \
-	{RTE_FLOW_ITEM_TYPE_##NAME, &(const struct rte_flow_item_##name){.field = spec}, NULL, \
-	 &(const struct rte_flow_item_##name){.field = mask}}
-#define UDP_TO(port) ITEM(UDP, udp, hdr.dst_port, RTE_BE16(port), UINT16_MAX)
-#define VLAN_ID(id) ITEM(VLAN, vlan, hdr.vlan_tci, RTE_BE16(id), RTE_BE16(0xfff))
-/* clang-format on */
-
 static bool
 check_arrivals(struct rig *rig, const struct arrivals *arrivals, const char *what,
 	       unsigned int on_first, unsigned int on_second)
@@ -72,16 +58,28 @@ try_dont_trap(struct rig *rig)
 	       rig_pass(rig, "a rule can copy a frame and let it go on");
 }
 
-/* The newer rule has the earlier priority, and another mask. */
+/*
+ * Each rule has a mask of its own, takes one of the frames, and must come before the rig's older
+ * rule. Linux gives the first six masks large flow groups, and the others single places.
+ */
 static bool
 try_copy_order(struct rig *rig)
 {
-	const struct rule rule = {.after_ip = {UDP_TO(OTHER_PORT)}, .actions = {TO_QUEUE(1)}};
-	const struct sample matching = rig_sample(rig, OTHER_PORT, MIN_FRAME);
 	const struct sample other = rig_sample(rig, DISCARD_PORT, MIN_FRAME);
 
-	return tells_apart(rig, &rule, &matching, &other) &&
-	       rig_pass(rig, "of a port's copying rules, the first that matches gets the frame");
+	for (int i = 0; i < 8; i++) {
+		const uint16_t port = (i + 1) << 12;
+		const struct rule rule = {
+			.after_ip = {ITEM(UDP, udp, hdr.dst_port, rte_cpu_to_be_16(port),
+					  rte_cpu_to_be_16(UINT16_MAX << i))},
+			.actions = {TO_QUEUE(1)},
+		};
+		const struct sample matching = rig_sample(rig, port, MIN_FRAME);
+
+		if (!tells_apart(rig, &rule, &matching, &other))
+			return false;
+	}
+	return rig_pass(rig, "of a port's copying rules, the first that matches gets the frame");
 }
 
 /* A socket for those of the kernel's frames that have the rig's IP address, or a negative errno. */
@@ -293,6 +291,31 @@ try_esp_hash(struct rig *rig)
 	       rig_pass(rig, "RSS can hash the SPI of ESP");
 }
 
+static bool
+try_field_copy(struct rig *rig)
+{
+	const struct rte_flow_action_modify_field copy = {
+		.operation = RTE_FLOW_MODIFY_SET,
+		.dst.field = RTE_FLOW_FIELD_UDP_PORT_DST,
+		.src.field = RTE_FLOW_FIELD_UDP_PORT_SRC,
+		.width = 16,
+	};
+	const struct rule rule = {
+		.after_ip = {UDP_TO(OTHER_PORT)},
+		.actions = {{RTE_FLOW_ACTION_TYPE_MODIFY_FIELD, &copy}, TO_QUEUE(1)},
+	};
+	const struct sample sample = rig_sample(rig, OTHER_PORT, MIN_FRAME);
+	struct arrivals arrivals;
+
+	if (!rig_rule(rig, &rule) || !rig_route(rig, &sample, &arrivals) ||
+	    !check_arrivals(rig, &arrivals, "a rewritten frame", 0, 1))
+		return false;
+	if (memcmp(arrivals.frame.bytes + UDP_FIELD(dst_port), sample.bytes + UDP_FIELD(src_port),
+		   sizeof(rte_be16_t)) != 0)
+		return rig_fail(rig, "the source port is not copied to the destination port");
+	return rig_pass(rig, "a rule can copy one header field to another");
+}
+
 /* This one frame also leaves on the wire. No bridge forwards its address (IEEE 802.1Q). */
 static bool
 rank_multicast(struct neighbour *neighbour)
@@ -391,6 +414,10 @@ const struct trial rule_trials[] = {
 	 try_multicast_priority,
 	 {.two_queues = true},
 	 .avoid = "rules for multicast addresses that overlap with other rules or filters"},
+	{"field-copy",
+	 try_field_copy,
+	 {.two_queues = true},
+	 .avoid = "modify_field from one header field to another"},
 	{"source-sqn", try_source_sqn, .avoid = "egress rules", .in_self_test = true},
 	{"vport-tag", .obstacle = "it takes two ports in switchdev mode, and a peer for each"},
 	{0},
