@@ -48,7 +48,7 @@ if help2man.found() and not meson.is_cross_build() and get_option('b_sanitize') 
     endforeach
 endif
 
-install_data('../README.md', install_dir: get_option('datadir') / 'doc/rdmapmd')
+install_data('../README.md', '../CHANGELOG.md', install_dir: get_option('datadir') / 'doc/rdmapmd')
 install_subdir('../doc', install_dir: get_option('datadir') / 'doc/rdmapmd')
 install_subdir('../examples', install_dir: get_option('datadir') / 'doc/rdmapmd')
 
