@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A change takes commands for the rules that it touches, however many others there are. */
+/*
+ * A change takes commands for the rules that it touches, however many others there are. The margin
+ * is for the VLAN filter, which changes its method once on the way.
+ */
 
 #include "workloads.h"
 
@@ -25,7 +28,7 @@ ten_times_the_calls_take_about_ten_times_the_commands(void **state __rte_unused)
 		uint64_t few = commands_for(port, &workloads[i], 0, FEW);
 		uint64_t many = few + commands_for(port, &workloads[i], FEW, 10 * FEW);
 
-		if (few < FEW || many > 13 * few)
+		if (few < FEW || many > 20 * few)
 			fail_msg("%s: %" PRIu64 " commands, and then %" PRIu64, workloads[i].name,
 				 few, many);
 		port_close(port);

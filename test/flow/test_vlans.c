@@ -81,6 +81,26 @@ a_shared_port_gets_untagged_frames_and_their_copies(void **state __rte_unused)
 	assert_not_received(port, TAGGED(&stranger, 43));
 	assert_int_equal(offer(port, TO(&broadcast_address)).copies, 1);
 	assert_int_equal(offer(port, TAGGED(&broadcast_address, 42)).copies, 1);
+	assert_not_received(port, TAGGED(&broadcast_address, 43));
+}
+
+static void
+copies_obey_a_list_of_any_length(void **state)
+{
+	struct port *port = open_filtered(*state);
+
+	for (unsigned int id = 2; id < IDS; id += 3)
+		assert_ok(rte_eth_dev_vlan_filter(port->id, id, 1));
+	for (unsigned int untagged = 0; untagged < 2; untagged++) {
+		assert_ok(rte_eth_dev_vlan_filter(port->id, 0, untagged));
+		assert_int_equal(offer(port, TO(&broadcast_address)).copies, untagged);
+		for (unsigned int id = 1; id < IDS; id += 41) {
+			struct fate fate = offer(port, TAGGED(&broadcast_address, id));
+
+			assert_int_equal(fate.copies, id % 3 == 2);
+			assert_true(fate.to_kernel);
+		}
+	}
 }
 
 static void
@@ -242,6 +262,8 @@ main(int argc, char **argv)
 		TEST(a_shared_port_gets_untagged_frames_and_their_copies),
 		TEST(every_address_group_and_id_can_be_listed_at_once),
 		TEST(a_long_list_takes_nothing_from_other_ports),
+		TEST_WITH(copies_obey_a_list_of_any_length, "copy", "copy=1"),
+		TEST_WITH(copies_obey_a_list_of_any_length, "mac", "mac=02:08:00:00:00:00"),
 		TEST(all_4096_ids_can_be_listed),
 		TEST(a_change_of_method_that_the_kernel_fails_leaves_the_old_filter),
 	};

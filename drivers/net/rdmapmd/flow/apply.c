@@ -41,24 +41,20 @@ find_effect(struct rdmapmd_port *port, const struct rdmapmd_entry *entry,
 	return ret;
 }
 
-/* The rule that @other will have, if that is in the table of @slot and shares frames with it. */
-static const struct rdmapmd_installed *
-overlapping(const struct rdmapmd_slot *slot, const struct rdmapmd_slot *other)
-{
-	const struct rdmapmd_installed *installed = other->changing ? other->next : other->now;
-
-	return installed != NULL &&
-			       same_table(installed->effect.table,
-					  rdmapmd_place_table(slot->place)) &&
-			       rdmapmd_match_overlaps(&slot->match, &other->match)
-		       ? installed
-		       : NULL;
-}
-
 static int
 last_position(const struct rdmapmd_installed *installed)
 {
 	return installed->halves[installed->count - 1].position;
+}
+
+/* The next slot of @place that is in the table of @slot, and shares frames with it. */
+static struct rdmapmd_slot *
+next_neighbour(const struct rdmapmd_slot *slot, const struct rdmapmd_place *place,
+	       struct rdmapmd_slot *last)
+{
+	if (!same_table(rdmapmd_place_table(place), rdmapmd_place_table(slot->place)))
+		return NULL;
+	return rdmapmd_next_overlapping(place, &slot->match, last);
 }
 
 /* A port's copies have one table for many places, so there the positions must give the order. */
@@ -66,15 +62,20 @@ static int
 last_of_earlier_places(const struct rdmapmd_slot *slot)
 {
 	const struct rdmapmd_place *place = slot->place;
-	const struct rdmapmd_slot *other;
+	struct rdmapmd_slot *other = NULL;
 	int last = RDMAPMD_ANYWHERE;
 
+	/* It was behind all others already. */
+	if (slot->displaced)
+		return slot->behind;
 	while ((place = TAILQ_PREV(place, rdmapmd_places, link)) != NULL) {
-		if (!same_table(rdmapmd_place_table(place), rdmapmd_place_table(slot->place)))
-			continue;
-		TAILQ_FOREACH(other, &place->slots, of_place)
-			if (overlapping(slot, other) != NULL)
-				last = RTE_MAX(last, last_position(overlapping(slot, other)));
+		while ((other = next_neighbour(slot, place, other)) != NULL) {
+			const struct rdmapmd_installed *rule =
+				other->changing ? other->next : other->now;
+
+			if (rule != NULL)
+				last = RTE_MAX(last, last_position(rule));
+		}
 	}
 	return last;
 }
@@ -83,15 +84,17 @@ static void
 displace_later_places(const struct rdmapmd_slot *slot)
 {
 	const struct rdmapmd_place *place = slot->place;
-	struct rdmapmd_slot *other;
+	int position = last_position(slot->next);
+	struct rdmapmd_slot *other = NULL;
 
 	while ((place = TAILQ_NEXT(place, link)) != NULL) {
-		if (!same_table(rdmapmd_place_table(place), rdmapmd_place_table(slot->place)))
-			continue;
-		TAILQ_FOREACH(other, &place->slots, of_place) {
-			if (overlapping(slot, other) == NULL ||
-			    other->now->halves[0].position > last_position(slot->next))
+		while ((other = next_neighbour(slot, place, other)) != NULL) {
+			if (other->now == NULL ||
+			    !same_table(other->now->effect.table, slot->next->effect.table) ||
+			    other->now->halves[0].position > position)
 				continue;
+			other->behind =
+				other->displaced ? RTE_MAX(other->behind, position) : position;
 			other->displaced = true;
 			rdmapmd_slot_touch(other);
 		}

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Each pair of an address and a listed VLAN id is a rule. With very many pairs, a gate of rules
- * sends the unlisted ids to the kernel instead, and behind it each address is a rule once.
+ * turns the unlisted ids away instead, and behind it each address is a rule once. The frames that a
+ * port takes and those that it copies each have their own gate.
  */
 #include "filter.h"
 
@@ -17,14 +18,24 @@
 #include "rss.h"
 #include "share.h"
 
+/* A change of method replaces every rule, so a gate stays until the pairs are far fewer. */
 #define PAIRS_BEFORE_GATE 1024u
-#define PAIRS_AFTER_GATE 128u
-#define MAX_COPY_PAIRS 256u /* copies can have no gate, and so beyond this they ignore the ids */
+#define PAIRS_BEFORE_COPY_GATE 256u
+#define PAIRS_AFTER_GATE 64u
 #define MAX_ADDRESSES (RDMAPMD_MAX_MACS + RDMAPMD_MAX_MULTICAST + 2)
 #define BROADCAST UINT64_C(0xffffffffffff)
 #define MULTICAST UINT64_C(0x010000000000)
 #define IPV6_MULTICAST UINT64_C(0x333300000000)
 #define IPV6_MULTICAST_MASK UINT64_C(0xffff00000000)
+
+enum tagging {
+	ANY_TAG,
+	NO_TAG,
+	THESE_IDS,
+	CUSTOMER_TAG,
+	NO_CUSTOMER_TAG,
+	SERVICE_TAG
+};
 
 /* Destinations that the port wants, and how. These are compared as bytes. */
 struct address {
@@ -32,15 +43,7 @@ struct address {
 	uint64_t mask;
 	uint64_t rss_types;
 	uint32_t copy;
-	uint32_t by_id; /* it has a rule for each listed VLAN id */
-};
-
-enum tagging {
-	ANY_TAG,
-	NO_TAG,
-	THESE_IDS,
-	SERVICE_TAG,
-	NO_CUSTOMER_TAG
+	uint32_t tagging; /* with THESE_IDS, it has a rule for each listed id */
 };
 
 /* What tells one of the rules from the others. These are compared as bytes too. */
@@ -62,8 +65,8 @@ struct recipe {
 	unsigned int count;
 	struct address addresses[MAX_ADDRESSES]; /* sorted */
 	uint64_t ids[RDMAPMD_VLAN_WORDS];
-	bool gated;
-	struct address gate;
+	bool gated[2]; /* by whether it is for copies */
+	uint64_t gate_mask;
 };
 
 struct rdmapmd_filter_rules {
@@ -97,11 +100,12 @@ has_address(const struct recipe *recipe, const struct address *address)
 static void
 add_address(const struct rdmapmd_port *port, struct recipe *recipe, uint64_t mac, uint64_t mask)
 {
-	bool copy = (mac & MULTICAST) && (port->shared || port->steering.plan->standby);
+	bool copy = port->args.copy ||
+		    ((mac & MULTICAST) && (port->shared || port->steering.plan->standby));
 	bool unhashed = copy && rdmapmd_confined(port) && !port->args.copy;
 
 	recipe->addresses[recipe->count++] =
-		(struct address){mac, mask, unhashed ? 0 : port->filters.rss_types, copy, false};
+		(struct address){mac, mask, unhashed ? 0 : port->filters.rss_types, copy, ANY_TAG};
 }
 
 static void
@@ -144,29 +148,46 @@ list_addresses(const struct rdmapmd_port *port, struct recipe *recipe)
 }
 
 static void
+choose_gates(struct rdmapmd_port *port, struct recipe *recipe, unsigned int ids)
+{
+	const bool *was_gated = port->steering.filter_rules->recipe.gated;
+	unsigned int pairs[2] = {0};
+
+	for (unsigned int i = 0; i < recipe->count; i++)
+		pairs[recipe->addresses[i].copy] +=
+			recipe->addresses[i].mask != MULTICAST ? ids : 0;
+	recipe->gate_mask = port->filters.all_multicast ? MULTICAST : 0;
+	recipe->gated[false] =
+		pairs[false] > (was_gated[false] ? PAIRS_AFTER_GATE : PAIRS_BEFORE_GATE) &&
+		!port->shared && !port->steering.plan->standby &&
+		(was_gated[false] || rdmapmd_peers_use_gate(port, true));
+	/* Only a matcher rule sees that a frame has no tag, and it cannot copy. */
+	recipe->gated[true] = pairs[true] > (recipe->ids[0] & 1 ? 0
+					     : was_gated[true]	? PAIRS_AFTER_GATE
+								: PAIRS_BEFORE_COPY_GATE);
+}
+
+static void
 write_recipe(struct rdmapmd_port *port, struct recipe *recipe)
 {
 	const struct rdmapmd_filters *filters = &port->filters;
-	bool was_gated = port->steering.filter_rules->recipe.gated;
 	unsigned int listed = 0;
 	unsigned int ids = 0;
-	bool copies_by_id;
 
 	list_addresses(port, recipe);
 	if (filters->vlan_filter && !filters->promiscuous)
 		memcpy(recipe->ids, filters->vlans, sizeof(recipe->ids));
 	for (size_t i = 0; i < RTE_DIM(recipe->ids); i++)
 		ids += __builtin_popcountll(recipe->ids[i]);
-	/* A change of method replaces every rule, so a list that wavers must not cause one. */
-	recipe->gated = recipe->count * ids > (was_gated ? PAIRS_AFTER_GATE : PAIRS_BEFORE_GATE) &&
-			!port->shared && !port->steering.plan->standby &&
-			(was_gated || rdmapmd_peers_use_gate(port, true));
-	recipe->gate.mask = filters->all_multicast ? MULTICAST : 0;
-	/* Only a matcher rule sees that a frame has no tag, and it cannot copy. */
-	copies_by_id = !(recipe->ids[0] & 1) && recipe->count * ids <= MAX_COPY_PAIRS;
-	for (struct address *at = recipe->addresses; at < recipe->addresses + recipe->count; at++)
-		at->by_id = ids != 0 && !recipe->gated && at->mask != MULTICAST &&
-			    (copies_by_id || !(at->copy || port->args.copy));
+	choose_gates(port, recipe, ids);
+	for (struct address *at = recipe->addresses; at < recipe->addresses + recipe->count; at++) {
+		if (ids == 0 || at->mask == MULTICAST)
+			continue;
+		if (!recipe->gated[at->copy])
+			at->tagging = THESE_IDS;
+		else if (at->copy && !(recipe->ids[0] & 1))
+			at->tagging = CUSTOMER_TAG;
+	}
 	qsort(recipe->addresses, recipe->count, sizeof(struct address), compare_addresses);
 	for (unsigned int i = 0; i < recipe->count; i++)
 		if (i == 0 || compare_addresses(&recipe->addresses[i - 1], &recipe->addresses[i]))
@@ -181,9 +202,11 @@ write_rule(struct rdmapmd_filter_rules *state, const struct frames *frames,
 	struct rdmapmd_match *match = &rule->pattern.match;
 
 	rule->origin = frames->gate ? RDMAPMD_FOR_GATE : RDMAPMD_FOR_FILTER;
-	rule->kind = frames->address.copy ? RDMAPMD_COPIES : RDMAPMD_DECIDES;
+	/* Unlike the other addresses, that of a confined port is yet to be narrowed. */
+	if (frames->address.copy && (frames->gate || frames->address.mask != 0))
+		rule->kind = RDMAPMD_COPIES;
 	if (frames->gate)
-		rule->actions.fate = RDMAPMD_TO_KERNEL;
+		rule->actions.fate = frames->address.copy ? RDMAPMD_DROP : RDMAPMD_TO_KERNEL;
 	else
 		rule->rss = frames->address.rss_types != 0 ? &state->rss : &state->no_rss;
 	rdmapmd_match_bits(match, HW_DST_MAC, frames->address.mac, frames->address.mask);
@@ -192,10 +215,14 @@ write_rule(struct rdmapmd_filter_rules *state, const struct frames *frames,
 	else if (frames->tagging == SERVICE_TAG)
 		rdmapmd_match_field(match, HW_SVLAN, 1);
 	else if (frames->tagging != ANY_TAG)
-		rdmapmd_match_field(match, HW_CVLAN, frames->tagging == THESE_IDS);
+		rdmapmd_match_field(match, HW_CVLAN, frames->tagging != NO_CUSTOMER_TAG);
 	if (frames->tagging == THESE_IDS)
 		rule->pattern.ranges[rule->pattern.range_count++] =
 			(struct rdmapmd_interval){frames->first_id, frames->last_id, HW_VID};
+	/* Verbs can ask for a tag only through a bit of it, so take both values of one. */
+	if (frames->tagging == CUSTOMER_TAG)
+		rule->pattern.ranges[rule->pattern.range_count++] =
+			(struct rdmapmd_interval){0, 1, HW_DEI};
 }
 
 typedef int change_t(struct rdmapmd_port *port, struct frames frames);
@@ -264,8 +291,10 @@ each_of_address(struct rdmapmd_port *port, const struct address *address, const 
 	bool in_both = has_address(b, address);
 	int ret = 0;
 
-	if (!address->by_id)
-		return in_both ? 0 : change(port, (struct frames){*address, .tagging = ANY_TAG});
+	if (address->tagging != THESE_IDS)
+		return in_both ? 0
+			       : change(port,
+					(struct frames){*address, .tagging = address->tagging});
 	for (unsigned int word = 0; word < RDMAPMD_VLAN_WORDS; word++) {
 		uint64_t ids = a->ids[word] & ~(in_both ? b->ids[word] : 0);
 
@@ -290,16 +319,19 @@ gap_at(uint64_t ids, unsigned int bit)
 }
 
 static int
-each_of_gate(struct rdmapmd_port *port, const struct recipe *a, const struct recipe *b,
+each_of_gate(struct rdmapmd_port *port, bool copy, const struct recipe *a, const struct recipe *b,
 	     change_t *change)
 {
-	bool in_both = b->gated && b->gate.mask == a->gate.mask;
+	struct address gate = {.mask = a->gate_mask, .copy = copy};
+	bool in_both = b->gated[copy] && b->gate_mask == a->gate_mask;
 	bool untagged = a->ids[0] & 1;
 	int ret = 0;
 
-	if (!in_both || untagged != (b->ids[0] & 1))
+	if (!a->gated[copy])
+		return 0;
+	if (!copy && (!in_both || untagged != (b->ids[0] & 1)))
 		ret = change(port,
-			     (struct frames){a->gate, true,
+			     (struct frames){gate, true,
 					     .tagging = untagged ? SERVICE_TAG : NO_CUSTOMER_TAG});
 	for (unsigned int word = 0; word < RDMAPMD_VLAN_WORDS; word++) {
 		if (in_both && a->ids[word] == b->ids[word])
@@ -308,7 +340,7 @@ each_of_gate(struct rdmapmd_port *port, const struct recipe *a, const struct rec
 			unsigned int gap = gap_at(a->ids[word], bit);
 
 			if (gap != 0 && !(in_both && gap == gap_at(b->ids[word], bit)))
-				ret = change(port, (struct frames){a->gate, true, THESE_IDS, id,
+				ret = change(port, (struct frames){gate, true, THESE_IDS, id,
 								   id + gap - 1});
 		}
 	}
@@ -319,7 +351,7 @@ static int
 each_rule(struct rdmapmd_port *port, const struct recipe *a, const struct recipe *b,
 	  change_t *change)
 {
-	int ret = a->gated ? each_of_gate(port, a, b, change) : 0;
+	int ret = each_of_gate(port, false, a, b, change) ?: each_of_gate(port, true, a, b, change);
 
 	for (unsigned int i = 0; i < a->count && ret == 0; i++)
 		ret = each_of_address(port, &a->addresses[i], a, b, change);
@@ -395,7 +427,7 @@ change_rules(struct rdmapmd_port *port, bool wanted, bool new_spread)
 		return ret;
 	if (wanted)
 		write_recipe(port, &recipe);
-	gated = recipe.gated || state->recipe.gated;
+	gated = recipe.gated[false] || state->recipe.gated[false];
 	state->rss.types = port->filters.rss_types;
 	if (new_spread)
 		each_rule(port, &state->recipe, &nothing, touch_filter);
@@ -406,7 +438,7 @@ change_rules(struct rdmapmd_port *port, bool wanted, bool new_spread)
 	ret = rdmapmd_apply(port, ret, RDMAPMD_APPLY_WHOLE, release_filter);
 	if (ret == 0)
 		state->recipe = recipe;
-	if (gated && !state->recipe.gated)
+	if (gated && !state->recipe.gated[false])
 		rdmapmd_peers_use_gate(port, false);
 	if (state->recipe.count == 0 && state->contends) {
 		rdmapmd_peers_resign(port);

@@ -189,6 +189,36 @@ compare_slots(const void *left, const void *right)
 	return a == b ? 0 : memcmp(&a->match, &b->match, sizeof(a->match));
 }
 
+static unsigned int
+bucket_of(const struct rdmapmd_place *place, const struct rdmapmd_match *match)
+{
+	struct rdmapmd_match common = *match;
+
+	rdmapmd_match_widen(&common, &place->common);
+	return (rdmapmd_match_hash(&common, 0) >> 32) % RTE_DIM(place->buckets);
+}
+
+static void
+index_slot(struct rdmapmd_slot *added)
+{
+	struct rdmapmd_place *place = added->place;
+	struct rdmapmd_slot *slot = added;
+
+	if (added == TAILQ_FIRST(&place->slots) ||
+	    !rdmapmd_match_covers(&added->match, &place->common)) {
+		if (added == TAILQ_FIRST(&place->slots))
+			place->common = added->match;
+		rdmapmd_match_widen(&place->common, &added->match);
+		memset(place->buckets, 0, sizeof(place->buckets));
+		slot = TAILQ_FIRST(&place->slots);
+	}
+	for (; slot != NULL; slot = TAILQ_NEXT(slot, of_place)) {
+		unsigned int bucket = bucket_of(place, &slot->match);
+
+		LIST_INSERT_HEAD(&place->buckets[bucket], slot, of_bucket);
+	}
+}
+
 static struct rdmapmd_slot *
 find_slot(struct rdmapmd_plan *plan, struct rdmapmd_place *place, const struct rdmapmd_match *match)
 {
@@ -205,6 +235,25 @@ find_slot(struct rdmapmd_plan *plan, struct rdmapmd_place *place, const struct r
 	}
 	TAILQ_INIT(&slot->entries);
 	TAILQ_INSERT_TAIL(&place->slots, slot, of_place);
+	if (rdmapmd_place_table(place).copy)
+		index_slot(slot);
+	return slot;
+}
+
+struct rdmapmd_slot *
+rdmapmd_next_overlapping(const struct rdmapmd_place *place, const struct rdmapmd_match *match,
+			 struct rdmapmd_slot *slot)
+{
+	bool indexed = rdmapmd_match_covers(match, &place->common);
+
+	do {
+		if (indexed)
+			slot = slot != NULL ? LIST_NEXT(slot, of_bucket)
+					    : LIST_FIRST(&place->buckets[bucket_of(place, match)]);
+		else
+			slot = slot != NULL ? TAILQ_NEXT(slot, of_place)
+					    : TAILQ_FIRST(&place->slots);
+	} while (slot != NULL && !rdmapmd_match_overlaps(match, &slot->match));
 	return slot;
 }
 
@@ -250,7 +299,8 @@ add_entry(struct job *job, const struct rdmapmd_match *match)
 {
 	struct rdmapmd_rule *rule = job->rule;
 	struct rdmapmd_path *path = job->path;
-	bool shield = job->share == RDMAPMD_SHARE_SHIELD;
+	bool shield = job->share == RDMAPMD_SHARE_SHIELD ||
+		      (job->share == RDMAPMD_SHARE_COPY && rule->origin == RDMAPMD_FOR_GATE);
 	bool delivers = rule->actions.fate == RDMAPMD_TO_TIR && !shield;
 	struct rdmapmd_entry *entry;
 	struct rdmapmd_place *place;
@@ -645,6 +695,8 @@ settle_place(struct rdmapmd_plan *plan, struct rdmapmd_place *place, bool keep)
 		if (!TAILQ_EMPTY(&slot->entries))
 			continue;
 		TAILQ_REMOVE(&place->slots, slot, of_place);
+		if (rdmapmd_place_table(place).copy)
+			LIST_REMOVE(slot, of_bucket);
 		tdelete(slot, &plan->slots, compare_slots);
 		free(slot);
 	}

@@ -51,6 +51,10 @@ struct rdmapmd_place {
 	struct rdmapmd_slots slots;
 	struct rdmapmd_slots touched;
 	TAILQ_ENTRY(rdmapmd_place) link;
+
+	/* Among copies, slots by the bits that all of them match: only one bucket can overlap. */
+	struct rdmapmd_match common;
+	LIST_HEAD(, rdmapmd_slot) buckets[256];
 };
 
 struct rdmapmd_entry {
@@ -59,7 +63,7 @@ struct rdmapmd_entry {
 	uint32_t tag;	 /* the rule's, or that of its path */
 	uint32_t fields; /* RDMAPMD_HASH_* */
 	uint8_t tunnel;
-	bool shield; /* see enum rdmapmd_share */
+	bool shield; /* it keeps its frames from the later rules for copies */
 	bool direct; /* the frame comes by no jump and no marking rule */
 	bool leaving;
 	TAILQ_ENTRY(rdmapmd_entry) of_slot;
@@ -75,13 +79,15 @@ struct rdmapmd_slot {
 	entries; /* the oldest serves, and the others wait for it to go */
 	TAILQ_ENTRY(rdmapmd_slot) of_place;
 	TAILQ_ENTRY(rdmapmd_slot) of_touched;
+	LIST_ENTRY(rdmapmd_slot) of_bucket;
 	bool touched;
 
 	/* apply.c's. While @changing, @next is to take the place of @now. Either may be NULL. */
 	struct rdmapmd_installed *now;
 	struct rdmapmd_installed *next;
 	bool changing;
-	bool displaced; /* a rule that must come before it lies behind it in their table */
+	bool displaced; /* rules that must come before it lie behind it, up to position @behind */
+	int behind;
 };
 
 struct rdmapmd_plan {
@@ -119,6 +125,11 @@ void rdmapmd_plan_touch(struct rdmapmd_plan *plan);
 
 /* The entry that says what the slot's NIC rule does, or NULL if there is to be none. */
 const struct rdmapmd_entry *rdmapmd_slot_entry(const struct rdmapmd_slot *slot);
+
+/* The slots of a place of copies that share frames with @match, from @slot NULL to NULL. */
+struct rdmapmd_slot *rdmapmd_next_overlapping(const struct rdmapmd_place *place,
+					      const struct rdmapmd_match *match,
+					      struct rdmapmd_slot *slot);
 
 /* Visit the entries that the plan has because of @rule. */
 typedef void rdmapmd_visit_t(void *arg, struct rdmapmd_entry *entry);

@@ -157,6 +157,8 @@ rdmapmd_share(const struct rdmapmd_port *port, const struct rdmapmd_rule *rule,
 	struct division division = {port, take, arg, own, 0};
 	int ret;
 
+	if (rule->origin == RDMAPMD_FOR_GATE && rule->kind == RDMAPMD_COPIES)
+		return take(arg, pattern, RDMAPMD_SHARE_COPY);
 	if (rule->origin == RDMAPMD_FOR_FILTER && rule->kind == RDMAPMD_COPIES)
 		return copy_group(&division, pattern);
 	if (!rdmapmd_confined(port) || rule->egress)

@@ -100,13 +100,33 @@ rdmapmd_match_intersect(struct rdmapmd_match *match, const struct rdmapmd_match 
 	return true;
 }
 
+bool
+rdmapmd_match_covers(const struct rdmapmd_match *match, const struct rdmapmd_match *other)
+{
+	for (size_t i = 0; i < RTE_DIM(match->words[0]); i++)
+		if (other->words[1][i] & ~match->words[1][i])
+			return false;
+	return true;
+}
+
+void
+rdmapmd_match_widen(struct rdmapmd_match *match, const struct rdmapmd_match *other)
+{
+	for (size_t i = 0; i < RTE_DIM(match->words[0]); i++) {
+		match->words[0][i] &= other->words[1][i];
+		match->words[1][i] &= other->words[1][i];
+	}
+}
+
 uint64_t
 rdmapmd_match_hash(const struct rdmapmd_match *match, uint64_t seed)
 {
-	uint64_t hash = seed;
+	uint64_t hash = (seed + 1) * GOLDEN_RATIO;
 
 	for (size_t i = 0; i < RTE_DIM(match->words[0]); i++) {
-		hash = (hash ^ hash >> 32 ^ match->words[0][i]) * GOLDEN_RATIO;
+		if (match->words[1][i] == 0)
+			continue;
+		hash = (hash ^ hash >> 32 ^ match->words[0][i]) * GOLDEN_RATIO + i;
 		hash = (hash ^ hash >> 32 ^ match->words[1][i]) * GOLDEN_RATIO;
 	}
 	return hash;

@@ -16,7 +16,7 @@
 /* Bits of a big-endian layout. The same field of the inner headers lies @inner bits further. */
 #define HW_FIELD(bit, width, inner) ((bit) << 8 | (width) | (inner) << 20)
 #define HW_START(field) ((field) >> 8 & 0xfff)
-#define HW_WIDTH(field) ((field)&0xff)
+#define HW_WIDTH(field) ((field) & 0xff)
 #define HW_INNER(field, inner) ((field) + ((inner) ? (field) >> 20 << 8 : 0))
 #define HW_HEADER(bit, width) HW_FIELD(bit, width, 1024)
 #define HW_MISC(bit, width, inner) HW_FIELD(512 + (bit), width, inner)
@@ -120,6 +120,11 @@ bool rdmapmd_match_intersect(struct rdmapmd_match *match, const struct rdmapmd_m
 
 /* Could one frame match both? */
 bool rdmapmd_match_overlaps(const struct rdmapmd_match *a, const struct rdmapmd_match *b);
+
+/* Does @match look at every bit that @other does? Widening forgets the bits that @other does not.
+ */
+bool rdmapmd_match_covers(const struct rdmapmd_match *match, const struct rdmapmd_match *other);
+void rdmapmd_match_widen(struct rdmapmd_match *match, const struct rdmapmd_match *other);
 
 uint64_t rdmapmd_match_hash(const struct rdmapmd_match *match, uint64_t seed);
 
