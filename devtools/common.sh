@@ -81,11 +81,6 @@ quietly() {
 	}
 }
 
-# Write the checkout as a tar archive, without its builds.
-pack_checkout() {
-	tar -c --exclude='./build*' --exclude=./.git .
-}
-
 # private_apt DIR: set `apt_options`, with which apt reads the system's sources but keeps its lists
 # and downloads in DIR. That needs no root, and changes nothing of the system's.
 private_apt() {
