@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Turns rows into jobs, and their results into figures."""
 
+import math
 import os
 import statistics
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from typing import TypeVar
 import engine
 import pcie
 from engine import EngineError, Job, Result, Subject
-from rows import FORWARD, HOT, ONLY_FOR, WIDE, Row
+from rows import DECIDING, FORWARD, HOT, ONLY_FOR, WIDE, Row
 
 MLX5, OURS, FLOOR = "net_mlx5", "rdmapmd", "floor"
 DRIVERS = (MLX5, OURS)
@@ -126,7 +127,9 @@ def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
     packets = turn_packets(row)
     # Some CPUs slow down for about 2 ms on changing to or from AVX-512.
     lead_in = packets * (8 if any(subject.simd == 512 for subject in subjects) else 1)
-    return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, turns)
+    # The deciding rows get most of the time, and rows with long turns no more than the others.
+    share = min(2 * RING / packets, 1) / (1 if row.name in DECIDING else 2)
+    return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, math.ceil(turns * share))
 
 
 def quiet_rounds(series: list[list[float]]) -> list[tuple[float, ...]]:
