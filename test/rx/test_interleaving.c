@@ -206,6 +206,12 @@ a_queue_tells_whether_the_nic_may_have_lacked_a_buffer(void **state)
 		collect(port, NULL, 0);
 		assert_int_equal(rdmapmd_rxq_ran_dry(queue), !polled);
 	}
+	while (wire_inject_numbered(port, 0, 32, 60) == 32)
+		continue;
+	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 0));
+	assert_true(rdmapmd_rxq_ran_dry(queue));
+	assert_ok(rte_eth_dev_rx_queue_start(port->id, 0));
+	assert_false(rdmapmd_rxq_ran_dry(queue));
 }
 
 #ifdef RTE_ARCH_X86_64

@@ -2,6 +2,7 @@
 """That the benchmark measures and reports soundly. Its targets are not asserted here."""
 
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -15,18 +16,20 @@ import chart
 import engine
 import measure
 import page
+import pcie
 from engine import Job
 from rows import DECIDING, LAST_LEVEL, ROWS
 
 BENCH = SOURCE / "devtools/bench"
+COUNTERS = re.findall(r"\tX\((\w+)\)", (SOURCE / "app/sim/rdmapmd_sim.h").read_text())
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("bench") / "results.json"
-    run(
-        BENCH, "forward", "forward-default", "loop-flushed", "startup", "--turns", 2, "--json", path
-    )
+    twin = shutil.copy(BUILD / "drivers/librte_net_rdmapmd.so", path.with_name("twin.so"))
+    run(BENCH, "loop-flushed", "--turns", 2, "--against", twin, "--json", path.with_name("twin"))
+    run(BENCH, "forward", "loop-flushed", "startup", "--turns", 2, "--json", path)
     return path
 
 
@@ -45,6 +48,38 @@ def test_the_model_saw_every_packet(saved):
         for trial in results[key]["forward"]["tried"]:
             counts = trial["counts"]
             assert counts["packets"] == counts["rx_delivered"] == counts["tx_frames"] > 0
+
+
+def test_another_build_runs_in_the_same_rounds(saved):
+    results = json.loads(saved.with_name("twin").read_text())
+    twin = str(saved.with_name("twin.so").resolve())
+    assert results["instructions"]["loop-flushed"]["builds"] == {twin: pytest.approx(1, abs=0.02)}
+    assert results["cycles"]["loop-flushed"]["builds"][twin] > 0
+    assert "twin.so" in (BUILD / "bench/profiles/loop-flushed.twin.so").read_text()
+
+
+def test_each_doorbell_between_two_runs_of_the_model_is_counted():
+    (figures,) = measure.bus(BUILD, [row for row in ROWS if row.name == "tx-burst-4"]).values()
+    assert figures["net_mlx5"]["doorbells"] == figures["rdmapmd"]["doorbells"] == 1 / 4
+
+
+@pytest.mark.parametrize("what", pcie.JUDGED)
+def test_a_row_that_costs_the_bus_more_is_missed(saved, tmp_path, what):
+    results = json.loads(saved.read_text())
+    theirs = results["bus"]["forward"]["net_mlx5"]
+    row = {"net_mlx5": theirs, "rdmapmd": theirs | {what: 1.03 * theirs[what]}}
+    edited = tmp_path / "edited.json"
+    edited.write_text(json.dumps({"machine": results["machine"], "bus": {"forward": row}}))
+    assert f"MISSED: {what} " in run(BENCH, "--load", edited, "--strict", status=1).stdout
+
+
+def test_the_ceiling_is_set_by_the_busier_direction():
+    sent = {"tx_descriptor_bytes": 256, "tx_buffer_reads": 1, "tx_buffer_bytes": 1000}
+    received = {"rx_frames": 1, "rx_bytes": 1500, "rx_completion_bytes": 64}
+    # Five answers for the first; six writes and a CQE for the second.
+    for counts, load in ((sent, 1256 + 5 * 20), (received, 1564 + 7 * 24)):
+        found = pcie.per_packet(dict.fromkeys(COUNTERS, 0) | counts | {"packets": 1})
+        assert found["ceiling"] == pytest.approx(15754 / load, rel=0.001)
 
 
 def test_the_chart_has_each_row(saved):

@@ -60,15 +60,12 @@ rdmapmd_rx_monitor_addr(void *queue, struct rte_power_monitor_cond *condition)
 	return 0;
 }
 
-/* A striding frame counts as a whole WQE here, which errs on the safe side. */
 bool
 rdmapmd_rxq_ran_dry(struct rdmapmd_rxq *queue)
 {
-	struct rdmapmd_rx_ring *ring = &queue->ring;
-	int32_t left = (int32_t)(ring->dry_at - ring->consumed);
-	bool dry = ring->started && (left <= 0 || rdmapmd_rx_waiting(ring, left) == (uint32_t)left);
+	bool now = rdmapmd_rx_may_be_dry(&queue->ring);
 
-	return atomic_exchange(&ring->ran_dry, false) || dry;
+	return atomic_exchange(&queue->ring.ran_dry, false) || now;
 }
 
 const char *const rdmapmd_rx_event_names[RDMAPMD_RX_EVENTS] = {

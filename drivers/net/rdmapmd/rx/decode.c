@@ -116,3 +116,12 @@ rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit)
 	}
 	return RTE_MIN(count, limit);
 }
+
+/* A striding frame counts as a whole WQE here, which errs on the safe side. */
+bool
+rdmapmd_rx_may_be_dry(const struct rdmapmd_rx_ring *ring)
+{
+	int32_t left = (int32_t)(ring->dry_at - ring->consumed);
+
+	return ring->started && (left <= 0 || rdmapmd_rx_waiting(ring, left) == (uint32_t)left);
+}

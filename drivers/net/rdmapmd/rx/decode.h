@@ -33,6 +33,9 @@ void rdmapmd_rx_verify(struct rte_mbuf *const *pkts, size_t count);
 /* Count an error CQE, and fail the ring unless it cost only its WQE. */
 void rdmapmd_rx_error(struct rdmapmd_rx_ring *ring, uint16_t error);
 
+/* Might the NIC have used every buffer since a burst last found the CQ empty? */
+bool rdmapmd_rx_may_be_dry(const struct rdmapmd_rx_ring *ring);
+
 /* How many completions wait, counting no further than @limit. */
 uint32_t rdmapmd_rx_waiting(const struct rdmapmd_rx_ring *ring, uint32_t limit);
 

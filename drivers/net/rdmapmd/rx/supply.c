@@ -169,6 +169,8 @@ empty(struct rdmapmd_rx_ring *ring, enum rdmapmd_rx_event cause)
 {
 	struct rx_completion completion;
 
+	if (rdmapmd_rx_may_be_dry(ring))
+		ring->ran_dry = true;
 	for (; rx_poll(ring, &completion, 0, false); rx_advance(ring)) {
 		if (completion.info.error != 0)
 			rdmapmd_rx_error(ring, completion.info.error);
