@@ -125,8 +125,10 @@ def describe(subject: Subject, result: Result, cost: float) -> Result:
 def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
     """Turns are short, so that some fall wholly between disturbances. A lead-in warms caches."""
     packets = turn_packets(row)
-    # Some CPUs slow down for about 2 ms on changing to or from AVX-512.
-    lead_in = packets * (8 if any(subject.simd == 512 for subject in subjects) else 1)
+    # Costs keep falling for some 6,000 packets after another subject's turn, and some CPUs slow
+    # down for about 2 ms on changing to or from AVX-512.
+    wide = any(subject.simd == 512 for subject in subjects)
+    lead_in = max(packets, min(packets, 2 * RING) * (8 if wide else 4))
     # The deciding rows get most of the time, and rows with long turns no more than the others.
     share = min(2 * RING / packets, 1) / (1 if row.name in DECIDING else 2)
     return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, math.ceil(turns * share))

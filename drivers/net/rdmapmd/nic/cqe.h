@@ -15,7 +15,7 @@
 #include <rte_byteorder.h>
 
 /* A striding CQE's byte count [mpwrq_cqe_bc]. */
-#define HW_STRIDING_LEN(count) ((count)&0xffffu)
+#define HW_STRIDING_LEN(count) ((count) & 0xffffu)
 #define HW_STRIDING_STRIDES(count) (((count) >> 16) & 0x3fffu)
 #define HW_STRIDING_FILLER (1u << 31)
 
@@ -37,7 +37,7 @@ struct hw_cqe {
 			uint8_t syndrome;
 		};
 	};
-	rte_be32_t flow_tag;
+	rte_be32_t flow_tag; /* its low 24 bits [sop_drop_qpn] */
 	rte_be16_t index;
 	uint8_t unused4;
 	uint8_t op_own;
@@ -67,8 +67,6 @@ static_assert(offsetof(struct hw_cqe, index) == offsetof(struct mlx5_cqe64, wqe_
 #define HW_L4_NONE 0u /* [CQE_L4_HDR_TYPE_NONE and those after it] */
 #define HW_L4_UDP 2u
 #define HW_L4_LAST_TCP 4u /* 1, 3 and 4 are TCP, by its acknowledgment */
-
-#define HW_FLOW_TAG_MASK 0xffffffu
 
 #define HW_CQE_OPCODE(op_own) ((op_own) >> 4)
 #define HW_CQE_OWNER MLX5_CQE_OWNER_MASK

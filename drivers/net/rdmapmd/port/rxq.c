@@ -107,7 +107,6 @@ create_rq(struct rdmapmd_rxq *queue)
 		PMD_LOG(WARNING, port->name,
 			"rxq_pkt_pad_en is ignored: this NIC cannot pad frames.");
 	queue->compressed = request.cq.mini_format != RDMAPMD_MINI_NONE;
-	queue->wq = queue->rq.wq;
 	ring->wqes = queue->rq.wqes;
 	ring->doorbell_record = queue->rq.doorbell_record;
 	return ret;

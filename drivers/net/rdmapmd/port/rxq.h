@@ -24,7 +24,6 @@ struct rdmapmd_rxq {
 	bool timer_set;
 	bool compressed;
 	struct rdmapmd_rq rq;
-	void *wq;  /* until flow/ takes rq */
 	int timer; /* wakes a sleeping thread for a ring that needs polling, or is -1 */
 	uint32_t tunnel_rules[RDMAPMD_TUNNELS];
 	struct rdmapmd_counters baseline;

@@ -98,12 +98,12 @@ rx_tunnel_ptype(const struct rdmapmd_rx_ring *ring, const struct hw_cqe *cqe)
 static __rte_always_inline void
 rx_read_mark(const struct hw_cqe *cqe, uint64_t *ol_flags, uint32_t *mark)
 {
-	uint32_t tag = rte_be_to_cpu_32(cqe->flow_tag) & HW_FLOW_TAG_MASK;
+	uint32_t number = rte_le_to_cpu_32(cqe->flow_tag) >> 8;
 
-	if (tag == 0 || tag == RX_TAG_NONE)
+	if (number <= RX_NUMBER_NONE)
 		return;
-	*ol_flags |= RTE_MBUF_F_RX_FDIR | (tag != RX_TAG_FLAG ? RTE_MBUF_F_RX_FDIR_ID : 0);
-	*mark = tag - 1;
+	*ol_flags |= RTE_MBUF_F_RX_FDIR | (number != RX_NUMBER_FLAG ? RTE_MBUF_F_RX_FDIR_ID : 0);
+	*mark = number - RX_NUMBER_OF_MARK_0;
 }
 
 static __rte_always_inline struct rdmapmd_rx_info

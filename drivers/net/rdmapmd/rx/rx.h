@@ -18,11 +18,19 @@
 #define RX_TIMESTAMP (1u << 2)
 #define RX_SEGMENTS (1u << 3) /* a WQE has several */
 
-/* A MARK action's flow tag is its id plus 1. 0 means no tag too. */
-#define RX_TAG_OF_MARK(id) ((id) + 1)
-#define RX_MARK_OF_TAG(tag) ((tag)-1)
-#define RX_TAG_FLAG (HW_FLOW_TAG_MASK - 1)
-#define RX_TAG_NONE HW_FLOW_TAG_MASK
+/*
+ * A rule's flow tag holds a number with its three bytes reversed: 0 or 1 for no mark, 2 for a FLAG
+ * action, or a MARK action's id plus 16. So the tag for no mark ends in 16 zero bits, which are
+ * the ones that Linux gives to its copy of a frame as skb->mark.
+ */
+#define RX_NUMBER_NONE 1u
+#define RX_NUMBER_FLAG 2u
+#define RX_NUMBER_OF_MARK_0 16u
+#define RX_REVERSED(number) (RTE_STATIC_BSWAP32(number) >> 8)
+#define RX_TAG_NONE RX_REVERSED(RX_NUMBER_NONE)
+#define RX_TAG_FLAG RX_REVERSED(RX_NUMBER_FLAG)
+#define RX_TAG_OF_MARK(id) RX_REVERSED((id) + RX_NUMBER_OF_MARK_0)
+#define RX_MARK_OF_TAG(tag) (RX_REVERSED(tag) - RX_NUMBER_OF_MARK_0)
 
 #define RX_MAX_SEGS 32u
 
