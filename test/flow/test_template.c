@@ -65,15 +65,16 @@ table_try(struct port *port, struct rte_flow_attr attr, bool relaxed,
 	  const struct rte_flow_item *items, const struct rte_flow_action *actions,
 	  const struct rte_flow_action *masks)
 {
-	struct rte_flow_pattern_template_attr matching = {.relaxed_matching = relaxed,
-							  .ingress = 1};
+	struct rte_flow_pattern_template_attr matching = {
+		.relaxed_matching = relaxed, .ingress = attr.ingress, .egress = attr.egress};
 	struct table table = {port};
 
 	table.pattern = rte_flow_pattern_template_create(port->id, &matching, items, &error);
 	if (table.pattern != NULL)
 		table.actions = rte_flow_actions_template_create(
-			port->id, &(struct rte_flow_actions_template_attr){.ingress = 1}, actions,
-			masks, &error);
+			port->id,
+			&(struct rte_flow_actions_template_attr){attr.ingress, attr.egress},
+			actions, masks, &error);
 	if (table.actions != NULL)
 		table.handle = rte_flow_template_table_create(
 			port->id, &(struct rte_flow_template_table_attr){attr, 1}, &table.pattern,
@@ -200,6 +201,83 @@ any_mask_makes_rss_the_templates_which_keeps_its_own_queues(void **state __rte_u
 	queue = 2;
 	assert_non_null(enqueue(&table, PORT_IS(7), LIST(RSS(OVER(1))), 0));
 	assert_on_queue(port, FOR_PORT(7), 3);
+}
+
+static void
+a_rule_can_give_the_group_to_jump_to(void **state __rte_unused)
+{
+	struct port *port = open_port();
+	struct table jumps = table_by_port(port, LIST(JUMP(0)), LIST(JUMP(0)));
+	struct table behind = table_try(port, (struct rte_flow_attr){.group = 3, .ingress = 1},
+					false, ITEMS(ITEM(ETH)), LIST(QUEUE(2)), LIST(QUEUE(1)));
+
+	assert_non_null(enqueue(&behind, NULL, NULL, 0));
+	assert_non_null(enqueue(&jumps, PORT_IS(7), LIST(JUMP(3)), 0));
+	assert_on_queue(port, FOR_PORT(7), 2);
+	assert_on_queue(port, FOR_PORT(8), 0);
+}
+
+enum source {
+	TEMPLATE_VALUE,
+	TEMPLATE_POINTER,
+	RULE_VALUE,
+	RULE_POINTER
+};
+
+static void
+a_rewrite_takes_only_its_value_from_the_rule(void **state)
+{
+	enum source source = (uintptr_t)*state;
+	bool by_rule = source >= RULE_VALUE;
+	uint8_t ttls[2] = {5, 6};
+	struct rte_flow_action_modify_field mask = {.src.value = {!by_rule}},
+					    given = {.src.value = {6}};
+	struct rte_flow_action_modify_field set = {
+		.operation = RTE_FLOW_MODIFY_SET,
+		.dst.field = RTE_FLOW_FIELD_IPV4_TTL,
+		.src = {.field = RTE_FLOW_FIELD_VALUE, .value = {5}},
+		.width = 8};
+	struct port *port = open_port();
+	const struct frame *frame;
+	struct table table;
+	uint32_t digest;
+
+	if (source == TEMPLATE_POINTER || source == RULE_POINTER) {
+		set.src.field = RTE_FLOW_FIELD_POINTER;
+		set.src.pvalue = &ttls[0];
+		given.src.pvalue = &ttls[1];
+	}
+	table = table_by_port(port, LIST(ACTION(MODIFY_FIELD, &set), QUEUE(1)),
+			      LIST(ACTION(MODIFY_FIELD, &mask), QUEUE(1)));
+	ttls[0] = set.src.value[0] = 99;
+	assert_non_null(enqueue(&table, PORT_IS(7), LIST(ACTION(MODIFY_FIELD, &given)), 0));
+	frame = craft(SHAPE(.outer = {.destination_port = 7, .ttl = by_rule ? 6 : 5}));
+	digest = digest_of(frame->bytes, frame->length);
+	assert_int_equal(assert_received(port, FOR_PORT(7)).digest, digest);
+}
+
+static void
+encapsulation_takes_its_headers_from_the_template_or_the_rule(void **state)
+{
+	bool by_rule = *state != NULL;
+	uint8_t kept[50], given[50], expected[50], wire[50 + 60];
+	struct rte_flow_action_raw_encap encap = {.data = kept, .size = sizeof(kept)};
+	struct rte_flow_action_raw_encap mask = {.data = by_rule ? NULL : kept};
+	struct port *port = open_port();
+	struct table table;
+
+	memcpy(kept, craft(SHAPE(.tunnel = VXLAN))->bytes, sizeof(kept));
+	memcpy(given, kept, sizeof(given));
+	given[RTE_ETHER_ADDR_LEN - 1] ^= 1;
+	memcpy(expected, by_rule ? given : kept, sizeof(expected));
+	table = table_try(port, (struct rte_flow_attr){.egress = 1}, false, BY_PORT,
+			  LIST(ACTION(RAW_ENCAP, &encap)), LIST(ACTION(RAW_ENCAP, &mask)));
+	memset(kept, 0, sizeof(kept));
+	encap = (struct rte_flow_action_raw_encap){.data = given};
+	assert_non_null(enqueue(&table, PORT_IS(7), LIST(ACTION(RAW_ENCAP, &encap)), 0));
+	port_send(port, 0, mbuf_to_send(port->pool, FOR_PORT(7), 0, 0));
+	assert_int_equal(rdmapmd_sim_capture(port->nic, wire, sizeof(wire)), sizeof(wire));
+	assert_memory_equal(wire, expected, RTE_ETHER_HDR_LEN);
 }
 
 static void
@@ -370,22 +448,29 @@ a_failed_allocation_leaves_no_rule(void **state __rte_unused)
 	}
 }
 
-HARNESS_MAIN(TEST(the_template_gives_the_masks_and_the_rule_the_values),
-	     TEST(a_template_with_a_last_takes_ranges),
-	     TEST_WITH(relaxed_matching_skips_the_items_after_the_last_mask, "strict", false),
-	     TEST_WITH(relaxed_matching_skips_the_items_after_the_last_mask, "relaxed", true),
-	     TEST(a_masked_action_has_the_templates_value_and_another_the_rules),
-	     TEST(any_mask_makes_rss_the_templates_which_keeps_its_own_queues),
-	     TEST(results_come_in_order_and_a_full_queue_takes_no_call),
-	     TEST(one_queue_more_than_was_configured_works_and_needs_no_push),
-	     TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "queued",
-		       QUEUED),
-	     TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "destroy",
-		       DESTROY),
-	     TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "flush",
-		       FLUSH),
-	     TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "stop", STOP),
-	     TEST(a_table_outlasts_a_stop_and_new_queues),
-	     TEST(the_advertised_limits_are_those_that_hold), TEST(a_bad_template_is_refused),
-	     TEST(a_bad_rule_is_refused_at_once_and_leaves_no_result),
-	     TEST(a_failed_allocation_leaves_no_rule))
+HARNESS_MAIN(
+	TEST(the_template_gives_the_masks_and_the_rule_the_values),
+	TEST(a_template_with_a_last_takes_ranges),
+	TEST_WITH(relaxed_matching_skips_the_items_after_the_last_mask, "strict", false),
+	TEST_WITH(relaxed_matching_skips_the_items_after_the_last_mask, "relaxed", true),
+	TEST(a_masked_action_has_the_templates_value_and_another_the_rules),
+	TEST(any_mask_makes_rss_the_templates_which_keeps_its_own_queues),
+	TEST(a_rule_can_give_the_group_to_jump_to),
+	TEST_WITH(a_rewrite_takes_only_its_value_from_the_rule, "template value", TEMPLATE_VALUE),
+	TEST_WITH(a_rewrite_takes_only_its_value_from_the_rule, "template pointer",
+		  TEMPLATE_POINTER),
+	TEST_WITH(a_rewrite_takes_only_its_value_from_the_rule, "rule value", RULE_VALUE),
+	TEST_WITH(a_rewrite_takes_only_its_value_from_the_rule, "rule pointer", RULE_POINTER),
+	TEST_WITH(encapsulation_takes_its_headers_from_the_template_or_the_rule, "template", false),
+	TEST_WITH(encapsulation_takes_its_headers_from_the_template_or_the_rule, "rule", true),
+	TEST(results_come_in_order_and_a_full_queue_takes_no_call),
+	TEST(one_queue_more_than_was_configured_works_and_needs_no_push),
+	TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "queued", QUEUED),
+	TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "destroy",
+		  DESTROY),
+	TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "flush", FLUSH),
+	TEST_WITH(a_table_and_its_templates_are_busy_until_their_rules_are_gone, "stop", STOP),
+	TEST(a_table_outlasts_a_stop_and_new_queues),
+	TEST(the_advertised_limits_are_those_that_hold), TEST(a_bad_template_is_refused),
+	TEST(a_bad_rule_is_refused_at_once_and_leaves_no_result),
+	TEST(a_failed_allocation_leaves_no_rule))
