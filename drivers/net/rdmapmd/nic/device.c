@@ -130,7 +130,8 @@ static struct ibv_context *
 open_context(struct ibv_device *ibdev, bool uncached)
 {
 	static const char setting[] = "MLX5_SHUT_UP_BF";
-	const char *previous = getenv(setting) != NULL ? strdupa(getenv(setting)) : NULL;
+	const char *found = getenv(setting);
+	const char *previous = found != NULL ? strdupa(found) : NULL;
 	struct ibv_context *context =
 		setenv(setting, uncached ? "1" : "0", 1) == 0 ? ibv_open_device(ibdev) : NULL;
 	int error = errno;
