@@ -15,7 +15,7 @@ open_with(const char *devargs)
 
 	log_echo(false);
 	config.devargs = devargs;
-	config.rx_ring = 1024;
+	config.rx_ring = 4096;
 	return port_open(&config);
 }
 
@@ -144,6 +144,36 @@ rss_does_not_make_a_shallow_pattern_deeper(void **state __rte_unused)
 	assert_int_equal(assert_received(port, PACKET(2, 8)).mark, 2);
 }
 
+/* Nested, these would take 24 of the NIC's priorities. */
+static void
+every_priority_and_depth_of_group_0_can_have_rss_at_once(void **state __rte_unused)
+{
+	struct shape shapes[] = {{.outer = {true, IPPROTO_TCP}},
+				 {.ether_type = RTE_ETHER_TYPE_ARP}};
+	struct port *port = open_with(NULL);
+	uint8_t key[RSS_KEY_SIZE];
+
+	port_rss_key(port, key);
+	for (unsigned int i = 0; i < 12; i++) {
+		struct rule rule = {{VLAN_TCI(i / 3, ALL), FROM(1), UDP_TO(7, ALL)},
+				    {MARK(i), RSS(.types = RSS_ALL, OVER(0, 1))},
+				    i / 3};
+
+		rule.pattern[1 + i % 3].type = RTE_FLOW_ITEM_TYPE_END;
+		assert_undisturbed(port, shapes, rule_try(port, &rule) == NULL);
+	}
+	for (unsigned int i = 0; i < 12; i++) {
+		struct shape shape = *PACKET(i % 3 != 0, i % 3 == 2 ? 7 : 8);
+		struct arrival arrival;
+
+		shape.tags = 1;
+		shape.tci[0] = i / 3;
+		arrival = assert_received(port, &shape);
+		assert_int_equal(arrival.mark, i);
+		assert_int_equal(arrival.hash, flow_hash(key, &shape.outer, true));
+	}
+}
+
 static void
 a_rule_that_only_marks_leaves_the_frame_on_its_way(void **state __rte_unused)
 {
@@ -221,6 +251,7 @@ HARNESS_MAIN(TEST(a_group_serves_the_frames_that_jump_to_it_and_drops_its_misses
 	     TEST(loops_and_long_chains_are_refused),
 	     TEST(priorities_are_lent_in_any_order_until_none_is_left),
 	     TEST(rss_does_not_make_a_shallow_pattern_deeper),
+	     TEST(every_priority_and_depth_of_group_0_can_have_rss_at_once),
 	     TEST(a_rule_that_only_marks_leaves_the_frame_on_its_way),
 	     TEST(ip_in_ip_is_a_tunnel_in_all_four_pairings),
 	     TEST(esp_in_udp_is_matched_by_its_spi))

@@ -3,6 +3,7 @@
 /* Rules before a start, over a stop, and from several threads. */
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "rule.h"
 
@@ -127,6 +128,36 @@ a_start_that_the_kernel_fails_keeps_the_rules(void **state __rte_unused)
 }
 
 static void
+set_interface_address(const char *address)
+{
+	char command[64];
+
+	snprintf(command, sizeof(command), "ip link set sim0 address %s", address);
+	assert_ok(system(command));
+	rdmapmd_sim_sync();
+}
+
+static void
+a_kept_rule_follows_a_claim_to_the_interface_s_new_address(void **state __rte_unused)
+{
+	struct rte_ether_addr fresh = {{2, 0, 0, 0, 0x77, 1}};
+	struct port *port = probe_port(KEEP ",udp=7");
+	char old[RTE_ETHER_ADDR_FMT_SIZE];
+	struct fate fate;
+
+	rte_ether_format_addr(old, sizeof(old), &sim0_address);
+	port_configure(port);
+	rule_add(port, RULE({ANY(ETH)}, {QUEUE(2)}));
+	set_interface_address("02:00:00:00:77:01");
+	port_start(port);
+	fate = offer(port, SHAPE(&fresh, .outer.destination_port = 7));
+	set_interface_address(old);
+	assert_int_equal(fate.copies, 1);
+	assert_int_equal(fate.last.queue, 2);
+	assert_not_received(port, FOR_PORT(7));
+}
+
+static void
 rules_follow_a_queue_that_is_set_up_again(void **state __rte_unused)
 {
 	struct port_config config = rss_config(4, RSS_ALL);
@@ -213,5 +244,6 @@ HARNESS_MAIN(TEST(a_rule_is_valid_before_its_queue_exists),
 	     TEST_WITH(a_start_without_a_rule_s_queue_fails_and_keeps_the_rule, "default", ""),
 	     TEST_WITH(a_start_without_a_rule_s_queue_fails_and_keeps_the_rule, "kept", KEEP),
 	     TEST(a_start_that_the_kernel_fails_keeps_the_rules),
+	     TEST(a_kept_rule_follows_a_claim_to_the_interface_s_new_address),
 	     TEST(rules_follow_a_queue_that_is_set_up_again),
 	     TEST(rules_and_filters_change_from_several_threads))

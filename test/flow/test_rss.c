@@ -482,9 +482,10 @@ the_symmetric_algorithm_gives_both_directions_one_hash(void **state __rte_unused
 	struct rte_eth_rss_conf conf = {.rss_hf = RSS_ALL,
 					.algorithm = RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ};
 	struct port_config config = rss_config(4, RSS_ALL);
-	uint8_t key[RSS_KEY_SIZE] = {1};
+	uint8_t key[RSS_KEY_SIZE];
 	struct port *port;
 
+	randomize(key);
 	config.conf.rx_adv_conf.rss_conf = conf;
 	port = port_open(&config);
 	for (unsigned int round = 0; round < 3; round++) {
@@ -498,7 +499,7 @@ the_symmetric_algorithm_gives_both_directions_one_hash(void **state __rte_unused
 				 round != 1);
 		assert_ok(rte_eth_dev_rss_hash_conf_get(port->id, &reported));
 		assert_int_equal(reported.algorithm == conf.algorithm, round != 1);
-		assert_ok(round == 0 ? update_hash(port, NULL, RSS_ALL)
+		assert_ok(round == 0 ? update_hash(port, key, RSS_ALL)
 				     : rte_eth_dev_rss_hash_update(port->id, &conf));
 	}
 	log_echo(false);

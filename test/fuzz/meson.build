@@ -35,7 +35,7 @@ fuzzers = {
     'devargs': [['port/args.c', 'os/number.c'], 200000],
     'size': [['os/number.c'], 50000],
     'flow': [['flow/flow.c', 'flow/action.c', 'flow/edit.c', 'flow/pattern.c', 'flow/plan.c',
-            'flow/rss.c', 'flow/share.c', 'nic/match.c', 'nic/rule.c', 'ethdev/vdev.c'], 30000],
+            'flow/rss.c', 'flow/share.c', 'flow/slot.c', 'nic/match.c', 'nic/rule.c', 'ethdev/vdev.c'], 30000],
     'request': [['secondary/request.c', 'ethdev/vdev.c'], 50000],
 }
 foreach name, plan: fuzzers

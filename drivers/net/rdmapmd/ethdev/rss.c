@@ -15,7 +15,7 @@
 #define SET_SYMMETRIC(conf, on) ((void)0)
 #endif
 
-/* The NIC's hash is symmetric by its key. Without a new one, only a change of that changes it. */
+/* The NIC's hash is symmetric by its key. */
 static int
 set_hash(const struct rdmapmd_port *port, const struct rte_eth_rss_conf *conf,
 	 struct rdmapmd_filters *filters)
@@ -27,8 +27,8 @@ set_hash(const struct rdmapmd_port *port, const struct rte_eth_rss_conf *conf,
 	if (key != NULL && conf->rss_key_len != RDMAPMD_RSS_KEY_LEN)
 		return PMD_FAIL(EINVAL, port->name, "the RSS key has %u bytes. Give one of %u.",
 				conf->rss_key_len, RDMAPMD_RSS_KEY_LEN);
-	if (key == NULL && symmetric != filters->rss_symmetric)
-		key = symmetric ? rdmapmd_symmetric_rss_key : rdmapmd_default_rss_key;
+	if (key == NULL && symmetric && rdmapmd_rss_asymmetry(0, filters->rss_key) != NULL)
+		key = rdmapmd_symmetric_rss_key;
 	if (key != NULL)
 		memcpy(filters->rss_key, key, RDMAPMD_RSS_KEY_LEN);
 	filters->rss_types = conf->rss_hf;
@@ -45,7 +45,7 @@ rdmapmd_rss_configure(struct rdmapmd_port *port, struct rdmapmd_filters *filters
 	int ret;
 
 	memcpy(filters->rss_key, rdmapmd_default_rss_key, RDMAPMD_RSS_KEY_LEN);
-	filters->rss_symmetric = filters->reta_set = false;
+	filters->reta_set = false;
 	ret = set_hash(port, &conf->rx_adv_conf.rss_conf, filters);
 	if (!(conf->rxmode.mq_mode & RTE_ETH_MQ_RX_RSS_FLAG))
 		filters->rss_types = 0;

@@ -181,8 +181,8 @@ change_nic(struct rdmapmd_port *port, enum rdmapmd_apply_mode mode)
 	int ret = 0;
 
 	if (plan->incomplete)
-		rdmapmd_plan_touch(plan);
-	TAILQ_FOREACH(place, &plan->places, link) {
+		rdmapmd_layout_touch(&plan->layout);
+	TAILQ_FOREACH(place, &plan->layout.places, link) {
 		TAILQ_FOREACH(slot, &place->touched, of_touched) {
 			int error = ret == 0 || forced ? add_replacement(port, slot, mode) : 0;
 
@@ -190,12 +190,12 @@ change_nic(struct rdmapmd_port *port, enum rdmapmd_apply_mode mode)
 		}
 	}
 	rdmapmd_unplug(port);
-	TAILQ_FOREACH_REVERSE(place, &plan->places, rdmapmd_places, link)
+	TAILQ_FOREACH_REVERSE(place, &plan->layout.places, rdmapmd_places, link)
 		TAILQ_FOREACH_REVERSE(slot, &place->touched, rdmapmd_slots, of_touched)
 			remove_one(port, slot, ret == 0 || forced);
 	if (ret == 0 || forced)
 		plan->incomplete = ret != 0;
-	TAILQ_FOREACH(place, &plan->places, link)
+	TAILQ_FOREACH(place, &plan->layout.places, link)
 		TAILQ_FOREACH(slot, &place->touched, of_touched)
 			if (ret == 0)
 				join_halves(port, slot);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "install.h"
+#include "plan.h"
 #include "rx/rx.h"
 
 #define LINE_SIZE 512u
@@ -91,7 +92,7 @@ rdmapmd_rules_list(struct rdmapmd_port *port, rdmapmd_line_t *line, void *arg)
 	struct rdmapmd_place *place;
 	struct rdmapmd_slot *slot;
 
-	TAILQ_FOREACH(place, &port->steering.plan->places, link)
+	TAILQ_FOREACH(place, &port->steering.plan->layout.places, link)
 		TAILQ_FOREACH(slot, &place->slots, of_place)
 			list_entry(&(struct listing){line, arg}, TAILQ_FIRST(&slot->entries));
 }

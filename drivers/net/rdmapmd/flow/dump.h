@@ -3,7 +3,7 @@
 #ifndef RDMAPMD_FLOW_DUMP_H
 #define RDMAPMD_FLOW_DUMP_H
 
-#include "plan.h"
+#include "slot.h"
 
 /* Put a slot's rule in the debug log, unless it is NULL. */
 void rdmapmd_slot_log(const struct rdmapmd_port *port, const char *change,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "flow.h"
 
-#include <netinet/in.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -9,6 +8,7 @@
 
 #include "apply.h"
 #include "filter.h"
+#include "lockout.h"
 #include "parse.h"
 #include "share.h"
 #include "template.h"
@@ -147,6 +147,8 @@ release_flow(void *arg, struct rdmapmd_rule *rule)
 	rdmapmd_edit_put(&port->steering.tables, rule->actions.rewrite);
 	rdmapmd_edit_put(&port->steering.tables, rule->actions.reformat);
 	tdelete(flow, &port->steering.flows, compare_handles);
+	if (port->steering.flows == NULL)
+		port->steering.plan->flat = port->steering.plan->settled_flat = false;
 	free(flow);
 }
 
@@ -235,62 +237,6 @@ create_objects(struct rdmapmd_port *port, struct flow *flow, const struct rdmapm
 	return ret;
 }
 
-/* A NIC rule that asks nothing of a TCP segment but its destination may take the host's SSH. */
-static int
-check_slot(const struct rdmapmd_port *port, const struct rdmapmd_slot *slot)
-{
-	static const uint32_t harmless[] = {HW_DST_MAC,	    HW_TCI,	   HW_TAGS,
-					    HW_ETHER_TYPE,  HW_IP_VERSION, HW_IPV6_DST,
-					    HW_IP_PROTOCOL, HW_TCP_DST};
-	const struct rdmapmd_match *match = &slot->match;
-	bool ipv4 = rdmapmd_match_allows(match, HW_ETHER_TYPE, RTE_ETHER_TYPE_IPV4);
-	bool ipv6 = rdmapmd_match_allows(match, HW_ETHER_TYPE, RTE_ETHER_TYPE_IPV6);
-	struct rdmapmd_taken taken = {
-		.ip_version = rdmapmd_match_version(match, false)
-				      ?: ipv4 && ipv6 ? 0
-				 : ipv4		      ? 4
-						      : 6,
-		.tcp_port = rdmapmd_bits_get(match->value, HW_TCP_DST),
-		.tcp_port_mask = rdmapmd_bits_get(match->mask, HW_TCP_DST),
-	};
-	uint32_t address = taken.ip_version == 4 ? HW_IPV4_DST : HW_IPV6_DST;
-	struct rdmapmd_match rest = *match;
-
-	for (size_t i = 0; i < RTE_DIM(harmless); i++)
-		rdmapmd_match_forget(&rest, harmless[i]);
-	if (rdmapmd_match_allows(match, HW_FRAGMENT, 0))
-		rdmapmd_match_forget(&rest, HW_FRAGMENT);
-	if (!(ipv4 || ipv6) || !rdmapmd_match_allows(match, HW_IP_PROTOCOL, IPPROTO_TCP) ||
-	    memcmp(&rest, &(struct rdmapmd_match){0}, sizeof(rest)) != 0)
-		return 0;
-	memcpy(&taken.mac, &match->value[HW_START(HW_DST_MAC) / 8], sizeof(taken.mac));
-	memcpy(&taken.mac_mask, &match->mask[HW_START(HW_DST_MAC) / 8], sizeof(taken.mac));
-	memcpy(taken.ip, &match->value[HW_START(address) / 8], HW_WIDTH(address) / 8);
-	memcpy(taken.ip_mask, &match->mask[HW_START(address) / 8], HW_WIDTH(address) / 8);
-	return rdmapmd_host_may_take(&port->host, &taken);
-}
-
-static int
-check_lockout(const struct rdmapmd_port *port)
-{
-	struct rdmapmd_plan *plan = port->steering.plan;
-	const struct rdmapmd_place *place;
-	const struct rdmapmd_slot *slot;
-	int ret = 0;
-
-	if (port->host.dependence[0] == '\0')
-		return 0;
-	TAILQ_FOREACH(place, &plan->places, link)
-		TAILQ_FOREACH(slot, &place->touched, of_touched)
-			if (ret == 0 && place->kind == RDMAPMD_PLACE_FLOW &&
-			    rdmapmd_slot_entry(slot)->rule->actions.fate != RDMAPMD_TO_KERNEL)
-				ret = check_slot(port, slot);
-	if (ret != 0)
-		plan->why = "the host depends on the interface, and the rule would lock its users "
-			    "out: narrow the rule, or give exclusive=1";
-	return ret;
-}
-
 static int
 plan_flow(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 {
@@ -299,7 +245,7 @@ plan_flow(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 
 	if (ret != 0 || rule->group != 0 || rule->egress || rule->kind >= RDMAPMD_JUMPS ||
 	    !LIST_EMPTY(&rule->entries))
-		return ret ?: check_lockout(port);
+		return ret ?: rdmapmd_lockout_check(port);
 	if (!rdmapmd_confined(port)) {
 		plan->why = "a range and a later item contradict each other";
 		return -EINVAL;
@@ -536,5 +482,5 @@ rdmapmd_flow_check_waiting(struct rdmapmd_port *port)
 				"an rte_flow rule names Rx queue %d, which the port does not have. "
 				"Configure more queues, or destroy the rule.",
 				highest);
-	return check_lockout(port);
+	return rdmapmd_lockout_check(port);
 }

@@ -190,7 +190,7 @@ install_variant(struct rdmapmd_port *port, struct rdmapmd_slot *slot,
 	if (behind != RDMAPMD_ANYWHERE)
 		ret = plug(port, effect, &halves[0], behind);
 	return ret
-		       ?: create(port, slot->place->kind, effect, halves, 1 + (variant != 0),
+		       ?: create(port, slot->place->site.kind, effect, halves, 1 + (variant != 0),
 				 &slot->next);
 }
 

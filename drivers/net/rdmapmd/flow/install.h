@@ -10,7 +10,7 @@
 #ifndef RDMAPMD_FLOW_INSTALL_H
 #define RDMAPMD_FLOW_INSTALL_H
 
-#include "plan.h"
+#include "slot.h"
 #include "tir.h"
 
 #define RDMAPMD_ANYWHERE (-1)

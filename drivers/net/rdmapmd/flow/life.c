@@ -110,10 +110,10 @@ rdmapmd_flow_requeue(struct rdmapmd_port *port)
 	int ret;
 
 	spread_evenly(port);
-	rdmapmd_plan_touch(port->steering.plan);
+	rdmapmd_layout_touch(&port->steering.plan->layout);
 	if (rdmapmd_apply(port, 0, RDMAPMD_APPLY_WHOLE, NULL) == 0)
 		return 0;
-	rdmapmd_plan_touch(port->steering.plan);
+	rdmapmd_layout_touch(&port->steering.plan->layout);
 	ret = rdmapmd_apply(port, 0, RDMAPMD_APPLY_FORCED, NULL);
 	if (ret != 0) {
 		port->filters = old;
@@ -191,15 +191,21 @@ int
 rdmapmd_flow_start(struct rdmapmd_port *port)
 {
 	struct rdmapmd_steering *steering = &port->steering;
-	int ret;
+	int ret = 0;
 
 	steering->txq_rules = calloc(port->data->nb_tx_queues + 1, sizeof(void *));
 	if (steering->txq_rules == NULL)
 		return PMD_NO_MEMORY(port->name, "steering");
 	steering->spread_queues = 0;
 	spread_evenly(port);
-	rdmapmd_plan_touch(steering->plan);
-	ret = rdmapmd_apply(port, rdmapmd_flow_check_waiting(port), RDMAPMD_APPLY_WHOLE, NULL);
+	/* Waiting rules may have been narrowed to an address that the interface no longer has. */
+	if (rdmapmd_args_claim(&port->args))
+		ret = rdmapmd_plan_recompile(steering->plan);
+	if (ret != 0)
+		PMD_LOG(ERR, port->name, "cannot restore the rules: %s.", steering->plan->why);
+	rdmapmd_layout_touch(&steering->plan->layout);
+	ret = rdmapmd_apply(port, ret ?: rdmapmd_flow_check_waiting(port), RDMAPMD_APPLY_WHOLE,
+			    NULL);
 	ret = ret ?: add_txq_rules(port);
 	ret = ret ?: rdmapmd_filters_apply(port);
 	steering->was_started |= ret == 0;
@@ -213,7 +219,7 @@ rdmapmd_flow_stop(struct rdmapmd_port *port)
 	struct rdmapmd_steering *steering = &port->steering;
 
 	/* One change takes out all rules, in order. The rest only forgets them. */
-	rdmapmd_plan_touch(steering->plan);
+	rdmapmd_layout_touch(&steering->plan->layout);
 	remove_txq_rules(port);
 	free(steering->txq_rules);
 	steering->txq_rules = NULL;

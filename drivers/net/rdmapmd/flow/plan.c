@@ -25,8 +25,8 @@ enum band {
 
 struct rdmapmd_group {
 	uint64_t id;
-	LIST_HEAD(, rdmapmd_rule) rules[RDMAPMD_MARKS + 1]; /* by kind */
-	LIST_HEAD(, rdmapmd_path) paths;		    /* that lead to it */
+	TAILQ_HEAD(, rdmapmd_rule) rules[RDMAPMD_MARKS + 1]; /* by kind, and oldest first */
+	LIST_HEAD(, rdmapmd_path) paths;		     /* that lead to it */
 	unsigned int path_count;
 	unsigned int users;
 	uint64_t search; /* the last one that came here */
@@ -41,12 +41,13 @@ struct rdmapmd_path {
 	struct rdmapmd_place_key key;
 	const struct rdmapmd_rule *first; /* the first jump */
 	const struct rdmapmd_rule *marks; /* the rule that only marks, if the path ends in one */
+	struct rdmapmd_rule *miss;
 	uint32_t tag;
 	uint8_t tunnel;
 	uint8_t jumps;
 	struct rdmapmd_group *group;
 	LIST_HEAD(, rdmapmd_path) paths; /* that go on from here */
-	LIST_HEAD(, rdmapmd_entry) entries;
+	struct rdmapmd_entries entries;
 	LIST_ENTRY(rdmapmd_path) of_group;
 	LIST_ENTRY(rdmapmd_path) of_rule;
 	LIST_ENTRY(rdmapmd_path) of_path;
@@ -60,7 +61,6 @@ struct job {
 	struct rdmapmd_place_key key;
 	enum rdmapmd_share share;
 	enum rdmapmd_place_kind kind;
-	bool flat;
 	uint8_t level;
 };
 
@@ -108,6 +108,8 @@ group_get(struct rdmapmd_plan *plan, uint64_t id)
 		free(group);
 		return NULL;
 	}
+	for (size_t kind = 0; group->users == 0 && kind < RTE_DIM(group->rules); kind++)
+		TAILQ_INIT(&group->rules[kind]);
 	group->users++;
 	return group;
 }
@@ -121,15 +123,6 @@ group_put(struct rdmapmd_plan *plan, struct rdmapmd_group *group)
 	free(group);
 }
 
-static int
-compare_keys(const struct rdmapmd_place_key *a, const struct rdmapmd_place_key *b)
-{
-	for (size_t i = 0; i < RTE_DIM(a->steps); i++)
-		if (a->steps[i] != b->steps[i])
-			return a->steps[i] < b->steps[i] ? -1 : 1;
-	return 0;
-}
-
 static enum rdmapmd_depth
 depth_of(const struct rdmapmd_rule *rule)
 {
@@ -139,205 +132,42 @@ depth_of(const struct rdmapmd_rule *rule)
 }
 
 static int
-find_place(const struct job *job, struct rdmapmd_place **found)
-{
-	const struct rdmapmd_rule *first = job->path->first ?: job->rule;
-	struct rdmapmd_plan *plan = job->plan;
-	struct rdmapmd_place_key key = job->key;
-	struct rdmapmd_place *place;
-	struct rdmapmd_place *next;
-
-	key.steps[key.length++] = job->level;
-	TAILQ_FOREACH(next, &plan->places, link)
-		if (compare_keys(&next->key, &key) >= 0)
-			break;
-	*found = next;
-	if (next != NULL && compare_keys(&next->key, &key) == 0)
-		return 0;
-	if (plan->place_count == RDMAPMD_MAX_PLACES)
-		return refuse(plan, ENOSPC, "the port's rules use too many different priorities");
-	*found = place = malloc(sizeof(*place));
-	if (place == NULL)
-		return no_memory(plan);
-	*place = (struct rdmapmd_place){key,
-					job->kind,
-					first->priority,
-					depth_of(first),
-					job->level,
-					.priority = RDMAPMD_NO_PRIORITY,
-					.settled_priority = RDMAPMD_NO_PRIORITY};
-	TAILQ_INIT(&place->slots);
-	TAILQ_INIT(&place->touched);
-	if (next != NULL)
-		TAILQ_INSERT_BEFORE(next, place, link);
-	else
-		TAILQ_INSERT_TAIL(&plan->places, place, link);
-	plan->place_count++;
-	return 0;
-}
-
-static int
-compare_slots(const void *left, const void *right)
-{
-	const struct rdmapmd_slot *a = left;
-	const struct rdmapmd_slot *b = right;
-
-	if (a->hash != b->hash)
-		return a->hash < b->hash ? -1 : 1;
-	if (a->place != b->place)
-		return a->place < b->place ? -1 : 1;
-	return a == b ? 0 : memcmp(&a->match, &b->match, sizeof(a->match));
-}
-
-static unsigned int
-bucket_of(const struct rdmapmd_place *place, const struct rdmapmd_match *match)
-{
-	struct rdmapmd_match common = *match;
-
-	rdmapmd_match_widen(&common, &place->common);
-	return (rdmapmd_match_hash(&common, 0) >> 32) % RTE_DIM(place->buckets);
-}
-
-static void
-index_slot(struct rdmapmd_slot *added)
-{
-	struct rdmapmd_place *place = added->place;
-	struct rdmapmd_slot *slot = added;
-
-	if (added == TAILQ_FIRST(&place->slots) ||
-	    !rdmapmd_match_covers(&added->match, &place->common)) {
-		if (added == TAILQ_FIRST(&place->slots))
-			place->common = added->match;
-		rdmapmd_match_widen(&place->common, &added->match);
-		memset(place->buckets, 0, sizeof(place->buckets));
-		slot = TAILQ_FIRST(&place->slots);
-	}
-	for (; slot != NULL; slot = TAILQ_NEXT(slot, of_place)) {
-		unsigned int bucket = bucket_of(place, &slot->match);
-
-		LIST_INSERT_HEAD(&place->buckets[bucket], slot, of_bucket);
-	}
-}
-
-static struct rdmapmd_slot *
-find_slot(struct rdmapmd_plan *plan, struct rdmapmd_place *place, const struct rdmapmd_match *match)
-{
-	struct rdmapmd_slot *slot = malloc(sizeof(*slot));
-	struct rdmapmd_slot **node;
-
-	if (slot == NULL)
-		return NULL;
-	*slot = (struct rdmapmd_slot){place, rdmapmd_match_hash(match, 0), .match = *match};
-	node = tsearch(slot, &plan->slots, compare_slots);
-	if (node == NULL || *node != slot) {
-		free(slot);
-		return node != NULL ? *node : NULL;
-	}
-	TAILQ_INIT(&slot->entries);
-	TAILQ_INSERT_TAIL(&place->slots, slot, of_place);
-	if (rdmapmd_place_table(place).copy)
-		index_slot(slot);
-	return slot;
-}
-
-struct rdmapmd_slot *
-rdmapmd_next_overlapping(const struct rdmapmd_place *place, const struct rdmapmd_match *match,
-			 struct rdmapmd_slot *slot)
-{
-	bool indexed = rdmapmd_match_covers(match, &place->common);
-
-	do {
-		if (indexed)
-			slot = slot != NULL ? LIST_NEXT(slot, of_bucket)
-					    : LIST_FIRST(&place->buckets[bucket_of(place, match)]);
-		else
-			slot = slot != NULL ? TAILQ_NEXT(slot, of_place)
-					    : TAILQ_FIRST(&place->slots);
-	} while (slot != NULL && !rdmapmd_match_overlaps(match, &slot->match));
-	return slot;
-}
-
-void
-rdmapmd_slot_touch(struct rdmapmd_slot *slot)
-{
-	if (!slot->touched)
-		TAILQ_INSERT_TAIL(&slot->place->touched, slot, of_touched);
-	slot->touched = true;
-}
-
-void
-rdmapmd_place_touch(struct rdmapmd_place *place)
-{
-	struct rdmapmd_slot *slot;
-
-	TAILQ_FOREACH(slot, &place->slots, of_place)
-		rdmapmd_slot_touch(slot);
-}
-
-void
-rdmapmd_plan_touch(struct rdmapmd_plan *plan)
-{
-	struct rdmapmd_place *place;
-
-	TAILQ_FOREACH(place, &plan->places, link)
-		rdmapmd_place_touch(place);
-}
-
-const struct rdmapmd_entry *
-rdmapmd_slot_entry(const struct rdmapmd_slot *slot)
-{
-	const struct rdmapmd_entry *entry;
-
-	TAILQ_FOREACH(entry, &slot->entries, of_slot)
-		if (!entry->leaving)
-			break;
-	return entry;
-}
-
-static int
 add_entry(struct job *job, const struct rdmapmd_match *match)
 {
+	struct rdmapmd_table_id table = {0, rdmapmd_place_copies(job->kind), job->rule->egress};
 	struct rdmapmd_rule *rule = job->rule;
 	struct rdmapmd_path *path = job->path;
-	bool shield = job->share == RDMAPMD_SHARE_SHIELD ||
-		      (job->share == RDMAPMD_SHARE_COPY && rule->origin == RDMAPMD_FOR_GATE);
-	bool delivers = rule->actions.fate == RDMAPMD_TO_TIR && !shield;
-	struct rdmapmd_entry *entry;
-	struct rdmapmd_place *place;
-	struct rdmapmd_slot *slot;
-	const char *why = NULL;
-	int ret = find_place(job, &place);
-
-	if (ret != 0)
-		return ret;
+	const struct rdmapmd_rule *first = path->first ?: rule;
+	struct rdmapmd_site site = {job->key, job->kind, first->priority, depth_of(first),
+				    job->level};
+	struct rdmapmd_entry entry = {
+		.rule = rule,
+		.shield = job->share == RDMAPMD_SHARE_SHIELD ||
+			  (table.copy && rule->origin == RDMAPMD_FOR_GATE),
+		.direct = path == job->plan->roots[0],
+	};
 	/* A filter does no harm in the last table, where Linux puts a matcher for multicast. */
-	if (job->kind != RDMAPMD_PLACE_FILTER)
-		why = rdmapmd_rule_obstacle(rdmapmd_place_table(place), match, &rule->actions);
+	const char *why = job->kind != RDMAPMD_PLACE_FILTER
+				  ? rdmapmd_rule_obstacle(table, match, &rule->actions)
+				  : NULL;
+	int ret;
+
 	/* There a marked one would never be reached, so those frames stay unmarked. */
-	if (why != NULL && job->kind == RDMAPMD_PLACE_MARKED_FILTER)
-		return 0;
 	if (why != NULL)
-		return refuse(job->plan, ENOTSUP, why);
-	entry = malloc(sizeof(*entry));
-	slot = entry != NULL ? find_slot(job->plan, place, match) : NULL;
-	if (slot == NULL) {
-		free(entry);
-		return no_memory(job->plan);
+		return job->kind == RDMAPMD_PLACE_MARKED_FILTER ? 0
+								: refuse(job->plan, ENOTSUP, why);
+	if (rule->actions.fate == RDMAPMD_TO_TIR && !entry.shield) {
+		entry.tag = rule->actions.tag ?: path->tag;
+		entry.fields = rdmapmd_rss_fields(rule, match);
+		entry.tunnel =
+			rule->actions.reformat == NULL ? rule->pattern.tunnel ?: path->tunnel : 0;
 	}
-	*entry = (struct rdmapmd_entry){rule, slot, .shield = shield,
-					.direct = path == job->plan->roots[0]};
-	if (delivers) {
-		entry->tag = rule->actions.tag ?: path->tag;
-		entry->fields = rdmapmd_rss_fields(rule, match);
-		entry->tunnel = rule->actions.reformat != NULL ? 0
-							       : rule->pattern.tunnel ?: path->tunnel;
-	}
-	TAILQ_INSERT_TAIL(&slot->entries, entry, of_slot);
-	LIST_INSERT_HEAD(&rule->entries, entry, of_rule);
-	LIST_INSERT_HEAD(&path->entries, entry, of_path);
-	place->entries++;
-	rdmapmd_slot_touch(slot);
-	return 0;
+	site.key.steps[site.key.length++] = job->level;
+	ret = rdmapmd_entry_add(&job->plan->layout, &site, match, &entry, &path->entries);
+	if (ret == -ENOSPC)
+		return refuse(job->plan, ENOSPC,
+			      "the port's rules use too many different priorities");
+	return ret != 0 ? no_memory(job->plan) : 0;
 }
 
 /* The largest aligned block of the range that starts at @at, less one. */
@@ -437,6 +267,7 @@ take_share(void *arg, const struct rdmapmd_pattern *part, enum rdmapmd_share sha
 	if (job.kind == RDMAPMD_PLACE_GROUP_COPY)
 		job.level = (rdmapmd_bits_get(match->mask, HW_DST_MAC) == RDMAPMD_ONES(48)) +
 			    rdmapmd_match_demands(match, HW_CVLAN, 1);
+	flat |= job.kind == RDMAPMD_PLACE_FLOW && job.plan->flat;
 	/* A standby has one priority. So has multicast without a tag, which needs a matcher. */
 	if (job.kind == RDMAPMD_PLACE_FILTER)
 		flat = job.plan->standby || (rdmapmd_match_demands(match, HW_TAGS, 0) &&
@@ -474,7 +305,7 @@ static int
 compile(struct rdmapmd_plan *plan, struct rdmapmd_path *path, struct rdmapmd_rule *rule)
 {
 	struct job job = {plan, path, rule, .key = path->key};
-	bool miss = rule == &plan->misses[rule->egress];
+	bool miss = rule == path->miss;
 	struct rdmapmd_pattern pattern;
 
 	if (rule->leaving || !rdmapmd_match_overlaps(&rule->pattern.match, &path->match) ||
@@ -493,6 +324,19 @@ compile(struct rdmapmd_plan *plan, struct rdmapmd_path *path, struct rdmapmd_rul
 	if (rule->kind == RDMAPMD_JUMPS || rule->kind == RDMAPMD_MARKS)
 		return each_block(&job, &pattern, add_path);
 	return rdmapmd_share(plan->port, rule, &pattern, take_share, &job);
+}
+
+/* Compile the rules that a path leads to, of the kinds before @end, and then its miss. */
+static int
+compile_group(struct rdmapmd_plan *plan, struct rdmapmd_path *path, enum rdmapmd_rule_kind end)
+{
+	struct rdmapmd_rule *rule;
+	int ret = 0;
+
+	for (unsigned int kind = 0; kind < end; kind++)
+		TAILQ_FOREACH(rule, &path->group->rules[kind], of_group)
+			ret = ret ?: compile(plan, path, rule);
+	return ret == 0 && path->miss != NULL ? compile(plan, path, path->miss) : ret;
 }
 
 static struct rdmapmd_path *
@@ -519,8 +363,6 @@ add_path(struct job *job, const struct rdmapmd_match *match)
 	struct rdmapmd_rule *via = job->rule;
 	bool jumps = via->kind == RDMAPMD_JUMPS && via->origin == RDMAPMD_FOR_FLOW;
 	struct rdmapmd_path *path;
-	struct rdmapmd_rule *rule;
-	int ret = 0;
 
 	if (parent->jumps == RDMAPMD_MAX_JUMPS)
 		return refuse(plan, ENOTSUP, "a frame can take at most four jumps");
@@ -531,6 +373,7 @@ add_path(struct job *job, const struct rdmapmd_match *match)
 	path->key = job->key;
 	path->first = parent->first ?: jumps ? via : NULL;
 	path->marks = via->kind == RDMAPMD_MARKS ? via : NULL;
+	path->miss = jumps ? &plan->misses[via->egress] : NULL;
 	path->tag = via->actions.tag ?: parent->tag;
 	path->tunnel = jumps ? via->pattern.tunnel ?: parent->tunnel : 0;
 	path->jumps = parent->jumps + jumps;
@@ -538,10 +381,7 @@ add_path(struct job *job, const struct rdmapmd_match *match)
 	LIST_INSERT_HEAD(&via->paths, path, of_rule);
 	if (path->group->path_count > MAX_PATHS)
 		return refuse(plan, ENOSPC, "more than 65,536 chains of jumps lead to one group");
-	for (int kind = 0; kind < RDMAPMD_MARKS; kind++)
-		LIST_FOREACH(rule, &path->group->rules[kind], of_group)
-			ret = ret ?: compile(plan, path, rule);
-	return ret == 0 && jumps ? compile(plan, path, &plan->misses[via->egress]) : ret;
+	return compile_group(plan, path, RDMAPMD_MARKS);
 }
 
 /* Can jumps lead from one group to the other? */
@@ -554,7 +394,7 @@ leads_to(struct rdmapmd_plan *plan, uint64_t from, uint64_t to)
 	if (from == to || node == NULL || (*node)->search == plan->searches)
 		return from == to;
 	(*node)->search = plan->searches;
-	LIST_FOREACH(jump, &(*node)->rules[RDMAPMD_JUMPS], of_group)
+	TAILQ_FOREACH(jump, &(*node)->rules[RDMAPMD_JUMPS], of_group)
 		if (leads_to(plan, group_id(jump->egress, jump->target), to))
 			return true;
 	return false;
@@ -572,7 +412,7 @@ rdmapmd_plan_add(struct rdmapmd_plan *plan, struct rdmapmd_rule *rule)
 	rule->home = group_get(plan, id);
 	if (rule->home == NULL)
 		return no_memory(plan);
-	LIST_INSERT_HEAD(&rule->home->rules[rule->kind], rule, of_group);
+	TAILQ_INSERT_TAIL(&rule->home->rules[rule->kind], rule, of_group);
 	plan->searches++;
 	if (rule->kind == RDMAPMD_JUMPS && rule->group != 0 &&
 	    leads_to(plan, group_id(rule->egress, rule->target), id))
@@ -609,13 +449,9 @@ rdmapmd_rule_visit(struct rdmapmd_rule *rule, rdmapmd_visit_t *visit, void *arg)
 }
 
 static void
-set_leaving(void *rule, struct rdmapmd_entry *entry)
+remove_entry(void *arg __rte_unused, struct rdmapmd_entry *entry)
 {
-	bool leaving = ((const struct rdmapmd_rule *)rule)->leaving;
-
-	entry->slot->place->entries += entry->leaving - leaving;
-	entry->leaving = leaving;
-	rdmapmd_slot_touch(entry->slot);
+	rdmapmd_entry_remove(entry);
 }
 
 void
@@ -623,31 +459,34 @@ rdmapmd_plan_remove(struct rdmapmd_plan *plan, struct rdmapmd_rule *rule)
 {
 	LIST_INSERT_HEAD(&plan->change, rule, of_change);
 	rule->leaving = true;
-	rdmapmd_rule_visit(rule, set_leaving, rule);
+	rdmapmd_rule_visit(rule, remove_entry, NULL);
 }
 
-static void
-entry_free(struct rdmapmd_entry *entry)
+static int
+recompile(struct rdmapmd_plan *plan, struct rdmapmd_path *path)
 {
-	entry->slot->place->entries -= !entry->leaving;
-	TAILQ_REMOVE(&entry->slot->entries, entry, of_slot);
-	LIST_REMOVE(entry, of_rule);
-	LIST_REMOVE(entry, of_path);
-	free(entry);
+	struct rdmapmd_path *next;
+	int ret = compile_group(plan, path, RDMAPMD_JUMPS);
+
+	LIST_FOREACH(next, &path->paths, of_path)
+		ret = ret ?: recompile(plan, next);
+	return ret;
+}
+
+int
+rdmapmd_plan_recompile(struct rdmapmd_plan *plan)
+{
+	visit_path(plan->roots[0], remove_entry, NULL);
+	return recompile(plan, plan->roots[0]);
 }
 
 static void
 path_free(struct rdmapmd_plan *plan, struct rdmapmd_path *path)
 {
-	struct rdmapmd_entry *next_entry;
-	struct rdmapmd_path *next_path;
+	struct rdmapmd_path *next;
 
-	for (struct rdmapmd_entry *at = LIST_FIRST(&path->entries); at != NULL; at = next_entry) {
-		next_entry = LIST_NEXT(at, of_path);
-		entry_free(at);
-	}
-	for (struct rdmapmd_path *at = LIST_FIRST(&path->paths); at != NULL; at = next_path) {
-		next_path = LIST_NEXT(at, of_path);
+	for (struct rdmapmd_path *at = LIST_FIRST(&path->paths); at != NULL; at = next) {
+		next = LIST_NEXT(at, of_path);
 		path_free(plan, at);
 	}
 	if (path != plan->roots[0] && path != plan->roots[1]) {
@@ -663,71 +502,35 @@ path_free(struct rdmapmd_plan *plan, struct rdmapmd_path *path)
 static void
 forget(struct rdmapmd_plan *plan, struct rdmapmd_rule *rule)
 {
-	struct rdmapmd_entry *next_entry;
-	struct rdmapmd_path *next_path;
+	struct rdmapmd_path *next;
 
-	for (struct rdmapmd_entry *at = LIST_FIRST(&rule->entries); at != NULL; at = next_entry) {
-		next_entry = LIST_NEXT(at, of_rule);
-		entry_free(at);
-	}
 	/* There are no loops, so none of a rule's paths goes on from another of them. */
-	for (struct rdmapmd_path *at = LIST_FIRST(&rule->paths); at != NULL; at = next_path) {
-		next_path = LIST_NEXT(at, of_rule);
+	for (struct rdmapmd_path *at = LIST_FIRST(&rule->paths); at != NULL; at = next) {
+		next = LIST_NEXT(at, of_rule);
 		path_free(plan, at);
 	}
 	if (rule->home != NULL) {
-		LIST_REMOVE(rule, of_group);
+		TAILQ_REMOVE(&rule->home->rules[rule->kind], rule, of_group);
 		group_put(plan, rule->home);
 	}
-}
-
-/* Returns whether the place has no slot left. */
-static bool
-settle_place(struct rdmapmd_plan *plan, struct rdmapmd_place *place, bool keep)
-{
-	struct rdmapmd_slot *next;
-
-	place->priority = place->settled_priority =
-		keep ? place->priority : place->settled_priority;
-	for (struct rdmapmd_slot *slot = TAILQ_FIRST(&place->touched); slot != NULL; slot = next) {
-		next = TAILQ_NEXT(slot, of_touched);
-		slot->touched = false;
-		if (!TAILQ_EMPTY(&slot->entries))
-			continue;
-		TAILQ_REMOVE(&place->slots, slot, of_place);
-		if (rdmapmd_place_table(place).copy)
-			LIST_REMOVE(slot, of_bucket);
-		tdelete(slot, &plan->slots, compare_slots);
-		free(slot);
-	}
-	TAILQ_INIT(&place->touched);
-	return TAILQ_EMPTY(&place->slots);
 }
 
 void
 rdmapmd_plan_settle(struct rdmapmd_plan *plan, bool keep, rdmapmd_release_t *release, void *arg)
 {
-	struct rdmapmd_place *next;
 	struct rdmapmd_rule *rule;
 
+	rdmapmd_layout_settle(&plan->layout, keep);
+	plan->flat = plan->settled_flat = keep ? plan->flat : plan->settled_flat;
 	while ((rule = LIST_FIRST(&plan->change)) != NULL) {
+		bool goes = rule->leaving == keep;
+
 		LIST_REMOVE(rule, of_change);
-		if (rule->leaving == keep) {
+		rule->leaving = false;
+		if (goes) {
 			forget(plan, rule);
 			release(arg, rule);
-		} else if (rule->leaving) {
-			rule->leaving = false;
-			rdmapmd_rule_visit(rule, set_leaving, rule);
 		}
-	}
-	for (struct rdmapmd_place *place = TAILQ_FIRST(&plan->places); place != NULL;
-	     place = next) {
-		next = TAILQ_NEXT(place, link);
-		if (!settle_place(plan, place, keep))
-			continue;
-		TAILQ_REMOVE(&plan->places, place, link);
-		plan->place_count--;
-		free(place);
 	}
 }
 
@@ -739,7 +542,7 @@ rdmapmd_plan_create(const struct rdmapmd_port *port)
 	if (plan == NULL)
 		return NULL;
 	plan->port = port;
-	TAILQ_INIT(&plan->places);
+	TAILQ_INIT(&plan->layout.places);
 	for (int egress = 0; egress < 2; egress++) {
 		plan->roots[egress] = path_create(plan, egress ? TXQ_GROUP : 0);
 		if (plan->roots[egress] == NULL) {

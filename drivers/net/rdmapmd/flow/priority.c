@@ -25,8 +25,8 @@ struct lender {
 static bool
 has_copies(const struct rdmapmd_place *place)
 {
-	return place->entries != 0 &&
-	       (place->kind == RDMAPMD_PLACE_COPY || place->kind == RDMAPMD_PLACE_GROUP_COPY);
+	return place->entries != 0 && (place->site.kind == RDMAPMD_PLACE_COPY ||
+				       place->site.kind == RDMAPMD_PLACE_GROUP_COPY);
 }
 
 static bool
@@ -42,7 +42,7 @@ rdmapmd_copy_priorities(const struct rdmapmd_plan *plan)
 	const struct rdmapmd_place *place;
 	uint16_t priorities = 0;
 
-	TAILQ_FOREACH(place, &plan->places, link)
+	TAILQ_FOREACH(place, &plan->layout.places, link)
 		priorities |= has_own_table(place) ? RTE_BIT32(place->priority) : 0;
 	return priorities;
 }
@@ -52,7 +52,7 @@ rdmapmd_priorities_needed(const struct rdmapmd_plan *plan)
 {
 	const struct rdmapmd_place *place;
 
-	TAILQ_FOREACH(place, &plan->places, link)
+	TAILQ_FOREACH(place, &plan->layout.places, link)
 		if (place->priority == RDMAPMD_NO_PRIORITY)
 			return true;
 	return false;
@@ -94,23 +94,23 @@ lend_to_copies(struct lender *lender)
 	bool can_share = true;
 	bool shares = false;
 
-	TAILQ_FOREACH(place, &plan->places, link) {
-		if (place->kind != RDMAPMD_PLACE_PASSTHRU && has_own_table(place))
+	TAILQ_FOREACH(place, &plan->layout.places, link) {
+		if (place->site.kind != RDMAPMD_PLACE_PASSTHRU && has_own_table(place))
 			table = place->priority;
 		else if (has_copies(place))
 			shares |= place->priority != RDMAPMD_NO_PRIORITY;
-		can_share &= !has_copies(place) || place->kind == RDMAPMD_PLACE_GROUP_COPY;
+		can_share &= !has_copies(place) || place->site.kind == RDMAPMD_PLACE_GROUP_COPY;
 	}
 	if (table == RDMAPMD_NO_PRIORITY && !(shares && can_share))
 		table = choose_copy_table(lender, can_share);
 	if (table == RDMAPMD_NO_PRIORITY && !can_share)
 		return -ENOSPC;
-	TAILQ_FOREACH(place, &plan->places, link) {
+	TAILQ_FOREACH(place, &plan->layout.places, link) {
 		if (!has_copies(place))
 			continue;
 		set_priority(place, table != RDMAPMD_NO_PRIORITY
 					    ? table
-					    : RDMAPMD_SHARED_COPY_PRIORITY + place->level);
+					    : RDMAPMD_SHARED_COPY_PRIORITY + place->site.level);
 		lender->available &= ~RTE_BIT32(place->priority);
 		if (!lender->confined && !plan->port->args.copy)
 			lender->last_for_flows = RTE_MIN(GATE_PRIORITY, RTE_MAX(table, 1u) - 1);
@@ -127,7 +127,7 @@ distance(unsigned int a, unsigned int b)
 static unsigned int
 cost_of_flows(const struct rdmapmd_place *place, unsigned int priority)
 {
-	unsigned int wish = 2 * place->flow_priority + (place->depth != RDMAPMD_DEPTH_L4);
+	unsigned int wish = 2 * place->site.flow_priority + (place->site.depth != RDMAPMD_DEPTH_L4);
 
 	if (place->priority == RDMAPMD_NO_PRIORITY)
 		return distance(priority, wish);
@@ -139,7 +139,7 @@ cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned
 {
 	unsigned int filters = lender->confined ? CONFINED_PRIORITY : WHOLE_PRIORITY;
 
-	switch (place->kind) {
+	switch (place->site.kind) {
 	case RDMAPMD_PLACE_LACP:
 		return priority == 0 ? 0 : IMPOSSIBLE;
 	case RDMAPMD_PLACE_PASSTHRU:
@@ -150,7 +150,7 @@ cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned
 			return IMPOSSIBLE;
 		/* Leave room before it for what the earlier priorities may need. */
 		return distance(priority,
-				RTE_MIN(3u * place->flow_priority, CONFINED_PRIORITY - 1));
+				RTE_MIN(3u * place->site.flow_priority, CONFINED_PRIORITY - 1));
 	case RDMAPMD_PLACE_FLOW:
 		if (priority > lender->last_for_flows)
 			return IMPOSSIBLE;
@@ -164,9 +164,9 @@ cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned
 	case RDMAPMD_PLACE_FILTER:
 		if (lender->plan->standby)
 			return priority == STANDBY_PRIORITY ? 0 : IMPOSSIBLE;
-		if (priority < filters + place->level)
+		if (priority < filters + place->site.level)
 			return IMPOSSIBLE;
-		return 2 * RANGE_COST * (priority - filters - place->level);
+		return 2 * RANGE_COST * (priority - filters - place->site.level);
 	default:
 		return cost_of_flows(place, priority);
 	}
@@ -177,11 +177,11 @@ static bool
 can_follow(const struct rdmapmd_place *first, unsigned int at, const struct rdmapmd_place *next,
 	   unsigned int next_at)
 {
-	if (first->kind != RDMAPMD_PLACE_PASSTHRU)
+	if (first->site.kind != RDMAPMD_PLACE_PASSTHRU)
 		return at < next_at;
-	if (next->kind != RDMAPMD_PLACE_PASSTHRU)
+	if (next->site.kind != RDMAPMD_PLACE_PASSTHRU)
 		return at <= next_at;
-	return first->flow_priority == next->flow_priority ? at == next_at : at < next_at;
+	return first->site.flow_priority == next->site.flow_priority ? at == next_at : at < next_at;
 }
 
 /* Find the cheapest rising sequence of priorities, by dynamic programming from the last place. */
@@ -195,9 +195,9 @@ lend_in_order(const struct lender *lender, bool egress)
 	unsigned int count = 0;
 	unsigned int best = 0;
 
-	TAILQ_FOREACH(place, &lender->plan->places, link)
+	TAILQ_FOREACH(place, &lender->plan->layout.places, link)
 		if (place->entries != 0 && !has_copies(place) &&
-		    (place->kind == RDMAPMD_PLACE_EGRESS) == egress)
+		    (place->site.kind == RDMAPMD_PLACE_EGRESS) == egress)
 			places[count++] = place;
 	for (unsigned int i = count; i-- != 0;) {
 		for (unsigned int at = 0; at < RDMAPMD_PRIORITIES; at++) {
@@ -224,6 +224,24 @@ lend_in_order(const struct lender *lender, bool egress)
 	return 0;
 }
 
+/* RSS can do with one priority, at the price of many more rules. */
+static int
+flatten(struct lender *lender)
+{
+	struct rdmapmd_plan *plan = lender->plan;
+	const struct rdmapmd_place *place;
+	unsigned int nested = 0;
+	unsigned int needed = 0;
+
+	TAILQ_FOREACH(place, &plan->layout.places, link)
+		if (place->site.kind == RDMAPMD_PLACE_FLOW)
+			++*(place->site.level != RDMAPMD_DEPTH_L2 ? &nested : &needed);
+	if (nested == 0 || needed > lender->last_for_flows + 1)
+		return -ENOSPC;
+	plan->flat = true;
+	return rdmapmd_plan_recompile(plan) ?: lend_in_order(lender, false);
+}
+
 int
 rdmapmd_priorities_lend(struct rdmapmd_plan *plan, uint16_t available)
 {
@@ -235,13 +253,14 @@ rdmapmd_priorities_lend(struct rdmapmd_plan *plan, uint16_t available)
 			    "rules for copies, which is all that it has room for";
 		return -ENOSPC;
 	}
-	if (lend_in_order(&lender, false) == 0 && lend_in_order(&lender, true) == 0)
+	if ((lend_in_order(&lender, false) == 0 || flatten(&lender) == 0) &&
+	    lend_in_order(&lender, true) == 0)
 		return 0;
-	plan->why = plan->standby
-			    ? "the NIC has no priority left for the rule: a port that stands "
-			      "by has fewer, and none for a rule that only marks"
-			    : "the NIC has no priority left for the rule: it has 12, and each "
-			      "rte_flow priority and depth of pattern in each group takes one, "
-			      "or up to three with rss";
+	plan->why =
+		plan->standby
+			? "the NIC has no priority left for the rule: a port that stands by has "
+			  "fewer, and none for a rule that only marks"
+			: "the NIC has no priority left for the rule: it has 12, and each rte_flow "
+			  "priority and depth of pattern in each group takes one";
 	return -ENOSPC;
 }

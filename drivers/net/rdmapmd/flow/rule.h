@@ -79,10 +79,10 @@ struct rdmapmd_rule {
 
 	/* The plan's. */
 	struct rdmapmd_group *home;
-	LIST_ENTRY(rdmapmd_rule) of_group;
+	TAILQ_ENTRY(rdmapmd_rule) of_group;
 	LIST_ENTRY(rdmapmd_rule) of_change;
 	LIST_HEAD(, rdmapmd_path) paths;
-	LIST_HEAD(, rdmapmd_entry) entries;
+	LIST_HEAD(rdmapmd_entries, rdmapmd_entry) entries;
 	bool leaving;
 };
 
