@@ -2,8 +2,15 @@
 
 # The driver beside net_mlx5, whose recent releases cannot do without the ioctl interface.
 ioctl = {'': {'model': ['--uverbs', 'ioctl']}}
+page = files('page.c')
 programs = {
+    'devargs': {'sources': page, 'runs': {
+        '': {'model': ['--uverbs', 'ioctl', '--ports', '8']},
+        'bond': {'model': ['--host', 'bond']},
+    }},
+    'differences': {'sources': page, 'runs': ioctl},
     'limits': {'runs': ioctl},
+    'truth': {'runs': {'cx4': cx4, 'cx5': {}}},
     'traffic': {'runs': {
         'cx4': {'model': ['--nic', 'cx4', '--uverbs', 'ioctl']},
         'cx5': {'model': ['--nic', 'cx5', '--uverbs', 'ioctl']},

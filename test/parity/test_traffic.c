@@ -8,7 +8,6 @@
 
 #include <infiniband/mlx5dv.h>
 #include <rte_epoll.h>
-#include <rte_version.h>
 
 #include "pair.h"
 

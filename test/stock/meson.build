@@ -39,3 +39,6 @@ foreach name, spec: stock_tests
             suite: spec.get('plain', false) ? ['stock', 'plain'] : 'stock',
             timeout: 600)
 endforeach
+
+test('stock-features', python, args: pytest_args + files('test_features.py'), env: test_env,
+        suite: ['stock', 'plain'])

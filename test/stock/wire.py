@@ -11,7 +11,6 @@ import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from .frames import *  # noqa: F403
 from .program import DEADLINE, run
 
 ETH_P_ALL = 3

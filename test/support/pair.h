@@ -7,9 +7,13 @@
 #ifndef PAIR_H
 #define PAIR_H
 
+#include <rte_version.h>
+
 #include "rule.h"
 
 #define DRIVERS 2
+/* The release whose net_mlx5 doc/switching.md describes. Later ones have other faults. */
+#define IS_REFERENCE_RELEASE (RTE_VERSION < RTE_VERSION_NUM(23, 0, 0, 0))
 #define BURST 48U
 #define TX_CHECKSUMS                                                    \
 	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
