@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Open vSwitch, with every file and socket of its own in a private directory."""
 
+import functools
 import os
 import re
 import tempfile
@@ -46,20 +47,35 @@ def assert_offloaded(appctl, near, far):
     before = marked()
     near.ping(far.address)
     assert marked() >= before + 2
-    appctl("revalidator/purge")
-    wait_until(lambda: not offloaded(), "the rules' removal")
-    near.ping(far.address)
 
 
-@pytest.mark.parametrize("offload", ["false", "true"])
-def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host, offload):
+def purge(appctl):
+    def purged():
+        """A late frame brings its flow back."""
+        appctl("revalidator/purge")
+        return not appctl("dpctl/dump-flows", "type=partially-offloaded")
+
+    wait_until(purged, "the rules' removal")
+
+
+# Each makes the switch stop a port that has rules, and destroy those rules afterwards.
+CHANGES = [
+    ("Interface", "p0", "mtu_request=2000"),
+    ("Open_vSwitch", ".", f"other_config:pmd-cpu-mask={1 << max(os.sched_getaffinity(0)):x}"),
+    ("Interface", "p0", "options:n_rxq=2"),
+]
+
+
+def test_hosts_talk_through_an_offloaded_bridge_while_it_is_changed(directory, vsctl, host):
     near, far = host(0), host(1)
-    eal = " ".join([*no_hugepages(1024), "--legacy-mem", *driver()])
+    eal = " ".join([*no_hugepages(384), "--legacy-mem", *driver()])
     settings = ("other_config:dpdk-init=true", f'other_config:dpdk-extra="{eal}"')
-    settings += (f"other_config:hw-offload={offload}", "other_config:max-idle=600000")
+    settings += ("other_config:hw-offload=true", "other_config:max-idle=600000")
+    settings += ("other_config:per-port-memory=true",)
     vsctl("--no-wait", "init", "--", "set", "Open_vSwitch", ".", *settings)
     switch = ROOT / "usr/lib/openvswitch-switch-dpdk/ovs-vswitchd-dpdk"
     control = directory / "switch.ctl"
+    appctl = functools.partial(run, "ovs-appctl", "-t", control)
     options = (f"--unixctl={control}", "--disable-system", "-vsyslog:off")
     with Program(switch, f"unix:{directory}/db.sock", *options) as daemon:
         daemon.expect("DPDK Enabled - initialized")
@@ -72,8 +88,15 @@ def test_hosts_talk_through_a_bridge_of_two_ports(directory, vsctl, host, offloa
         far.ping(near.address, size=1472)
         with tcp_connection(near.socket(), far.socket(), far.address) as connection:
             transfer(*connection, 1 << 18)
-        if offload == "true":
-            assert_offloaded(lambda *words: run("ovs-appctl", "-t", control, *words), near, far)
+        assert_offloaded(appctl, near, far)
+        for change in CHANGES:
+            vsctl("set", *change)
+            near.ping(far.address)
+            purge(appctl)
+            near.ping(far.address)
+            assert_offloaded(appctl, near, far)
+        assert vsctl("get", "Interface", "p0", "mtu") == "2000"
+        assert "rte_flow_destroy failed" not in daemon.output
         vsctl("del-br", "br0")
-        run("ovs-appctl", "-t", control, "exit")
+        appctl("exit")
         daemon.wait()
