@@ -76,7 +76,8 @@ show_progress() {
 quietly() {
 	local output
 	output=$("$@" 2>&1 | show_progress) || {
-		(($? == 130)) || echo "$output" >&2
+		# Without ninja's line for each step.
+		(($? == 130)) || sed -E '/^\[[0-9]+\/[0-9]+\] /d' <<<"$output" >&2
 		return 1
 	}
 }
