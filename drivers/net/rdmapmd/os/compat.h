@@ -29,15 +29,17 @@
 #define RDMAPMD_CONTROL_THREAD(thread, name, run, arg) rte_thread_create(thread, NULL, run, arg)
 #endif
 
-/* The element that links a PCI driver into the bus's list. */
+/* The element that links a PCI driver into the bus's list, and a bus's search of its devices. */
 #if RDMAPMD_DPDK_SINCE(26, 7)
 #define rdmapmd_pci_link rte_driver
 #define RDMAPMD_PCI_LINK(pci_driver) (&(pci_driver)->driver)
 #define RDMAPMD_PCI_DRIVER(link) container_of(link, struct rte_pci_driver, driver)
+#define RDMAPMD_FIND_DEVICE(bus, ...) (bus)->find_device(bus, NULL, __VA_ARGS__)
 #else
 #define rdmapmd_pci_link rte_pci_driver
 #define RDMAPMD_PCI_LINK(pci_driver) (pci_driver)
 #define RDMAPMD_PCI_DRIVER(link) (link)
+#define RDMAPMD_FIND_DEVICE(bus, ...) (bus)->find_device(NULL, __VA_ARGS__)
 #endif
 
 /* clang-format off */

@@ -162,7 +162,7 @@ block_sub_functions(void)
 	globfree(&found);
 	RTE_EAL_DEVARGS_FOREACH("auxiliary", devargs) {
 		struct rte_device *device =
-			devargs->bus->find_device(NULL, has_name, devargs->name);
+			RDMAPMD_FIND_DEVICE(devargs->bus, has_name, devargs->name);
 
 		if (strncmp(devargs->name, "mlx5_core.", strlen("mlx5_core.")) != 0)
 			continue;
