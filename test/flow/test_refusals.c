@@ -142,7 +142,6 @@ a_bad_action_is_pointed_at(void **state __rte_unused)
 		 {RSS(.func = RTE_ETH_HASH_FUNCTION_SYMMETRIC_TOEPLITZ,
 		      .types = RTE_ETH_RSS_IP | RTE_ETH_RSS_L3_SRC_ONLY, OVER(0, 1))}},
 		{"short key", 0, {RSS(.key = key, .key_len = 20, OVER(0, 1))}},
-		{"length without a key", 0, {RSS(.key_len = RSS_KEY_SIZE, OVER(0, 1))}},
 		{"another function",
 		 0,
 		 {RSS(.func = RTE_ETH_HASH_FUNCTION_SIMPLE_XOR, OVER(0, 1))}},

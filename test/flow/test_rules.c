@@ -242,7 +242,8 @@ an_rss_action_defaults_to_ip_addresses_and_takes_any_queue_count(void **state __
 	uint8_t key[RSS_KEY_SIZE];
 
 	port_rss_key(port, key);
-	rule_add(port, RULE({ANY(ETH), ANY(IPV4), ANY(UDP)}, {RSS(OVER(1, 2, 3))}));
+	rule_add(port, RULE({ANY(ETH), ANY(IPV4), ANY(UDP)},
+			    {RSS(.key_len = RSS_KEY_SIZE, OVER(1, 2, 3))}));
 	for (unsigned int i = 0; i < 600; i++) {
 		struct shape shape = {.outer = random_flow(false, IPPROTO_UDP)};
 		struct arrival arrival = assert_received(port, &shape);

@@ -64,12 +64,12 @@ parse_rss(struct parser *parser, const struct rte_flow_action_rss *conf)
 	if (conf->types & ~RDMAPMD_RSS_TYPES)
 		return refuse(parser, ENOTSUP,
 			      "only IP addresses, TCP or UDP ports and ESP's SPI can be hashed");
-	if (conf->key_len != 0 && (conf->key_len != RDMAPMD_RSS_KEY_LEN || conf->key == NULL))
+	if (conf->key_len != 0 && conf->key_len != RDMAPMD_RSS_KEY_LEN)
 		return refuse(parser, EINVAL, "the RSS key must have 40 bytes");
 	rss->types = conf->types | (conf->types & ~RDMAPMD_RSS_ONE_SIDED ? 0 : RTE_ETH_RSS_IP);
-	rss->key = conf->key_len != 0 ? conf->key
-		   : symmetric	      ? rdmapmd_symmetric_rss_key
-				      : rdmapmd_default_rss_key;
+	rss->key = conf->key_len != 0 && conf->key != NULL ? conf->key
+		   : symmetric				   ? rdmapmd_symmetric_rss_key
+							   : rdmapmd_default_rss_key;
 	rss->inner = conf->level == 2;
 	if (symmetric && rdmapmd_rss_asymmetry(rss->types, rss->key) != NULL)
 		return refuse(parser, rss->types & RDMAPMD_RSS_ONE_SIDED ? EINVAL : ENOTSUP,
