@@ -87,7 +87,7 @@ on_a_shared_port_a_miss_drops_only_its_own_frames(void **state __rte_unused)
 }
 
 static void
-loops_and_long_chains_are_refused(void **state __rte_unused)
+what_could_not_work_is_refused_before_a_jump_leads_to_it(void **state __rte_unused)
 {
 	struct port *port = open_with(NULL);
 
@@ -98,6 +98,7 @@ loops_and_long_chains_are_refused(void **state __rte_unused)
 	assert_rule_invalid(port, RULE({ANY(ETH)}, {JUMP(1)}), ENOTSUP, "four jumps");
 	assert_rule_invalid(port, IN_GROUP(5, 0, {ANY(ETH)}, {PASSTHRU, QUEUE(1)}), ENOTSUP,
 			    "group 0");
+	assert_rule_invalid(port, IN_GROUP(5, 0, {HAS_VLAN(0)}, {COUNT, DROP}), ENOTSUP, "matcher");
 	rule_add(port, RULE({ANY(ETH)}, {JUMP(2)}));
 	assert_on_queue(port, FOR_PORT(1), 3);
 	assert_rule_invalid(open_with("copy=1"), RULE({ANY(ETH)}, {JUMP(1)}), ENOTSUP, "copy=1");
@@ -248,7 +249,7 @@ esp_in_udp_is_matched_by_its_spi(void **state __rte_unused)
 HARNESS_MAIN(TEST(a_group_serves_the_frames_that_jump_to_it_and_drops_its_misses),
 	     TEST(a_rule_keeps_its_count_while_no_jump_leads_to_it),
 	     TEST(on_a_shared_port_a_miss_drops_only_its_own_frames),
-	     TEST(loops_and_long_chains_are_refused),
+	     TEST(what_could_not_work_is_refused_before_a_jump_leads_to_it),
 	     TEST(priorities_are_lent_in_any_order_until_none_is_left),
 	     TEST(rss_does_not_make_a_shallow_pattern_deeper),
 	     TEST(every_priority_and_depth_of_group_0_can_have_rss_at_once),

@@ -137,6 +137,10 @@ list_addresses(const struct rdmapmd_port *port, struct recipe *recipe)
 	}
 	if (confined)
 		add_address(port, recipe, 0, 0);
+	/* All-multicast mode ignores the VLAN list for the groups that the port claims too. */
+	if (confined && filters->all_multicast && !port->args.copy)
+		recipe->addresses[recipe->count++] =
+			(struct address){MULTICAST, MULTICAST, filters->rss_types, false, ANY_TAG};
 	if (filters->all_multicast)
 		add_address(port, recipe, MULTICAST, MULTICAST);
 	else if (!confined || !rte_is_zero_ether_addr(&port->args.mac))

@@ -76,8 +76,7 @@ port_obstacle(const struct rdmapmd_port *port, const struct rdmapmd_parsed *pars
 	bool decap = parsed->reformat.kind != RDMAPMD_EDIT_NONE;
 
 	if (rule->egress)
-		return rdmapmd_rule_obstacle((struct rdmapmd_table_id){.egress = true},
-					     &rule->pattern.match, &rule->actions);
+		return NULL;
 	if (rule->pattern.tunnel != 0 &&
 	    (caps->tunnels == 0 || (parsed->rss.inner && !caps->inner_rss)))
 		return "this NIC cannot look into tunnels";
@@ -87,9 +86,6 @@ port_obstacle(const struct rdmapmd_port *port, const struct rdmapmd_parsed *pars
 		return "with copy=1 the kernel gets every frame as it is, so a rule can only "
 		       "choose "
 		       "queues, mark and count";
-	if (port->args.copy && rule->kind == RDMAPMD_MARKS)
-		return rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true},
-					     &rule->pattern.match, &rule->actions);
 	if (decap && (port->data->dev_conf.rxmode.offloads & RTE_ETH_RX_OFFLOAD_KEEP_CRC))
 		return "the NIC cannot both keep a frame's CRC and decapsulate it";
 	return NULL;
@@ -203,6 +199,7 @@ probe_tunnel(struct rdmapmd_steering *steering, const struct flow *flow)
 static int
 probe_rule(struct rdmapmd_port *port, const struct rdmapmd_rule *rule)
 {
+	struct rdmapmd_table_id table = {0, port->args.copy && !rule->egress, rule->egress};
 	const struct rdmapmd_pattern *pattern = &rule->pattern;
 	struct rdmapmd_match match = pattern->match;
 	struct rdmapmd_tir *tir = NULL;
@@ -210,6 +207,11 @@ probe_rule(struct rdmapmd_port *port, const struct rdmapmd_rule *rule)
 
 	for (unsigned int i = 0; i < pattern->range_count; i++)
 		rdmapmd_match_field(&match, pattern->ranges[i].field, pattern->ranges[i].first);
+	/* Elsewhere the plan finds this out, for what the port's claims leave of the rule. */
+	if (rule->egress || rule->group != 0 || table.copy)
+		port->steering.tables.why = rdmapmd_rule_obstacle(table, &match, &rule->actions);
+	if (port->steering.tables.why != NULL)
+		return -ENOTSUP;
 	if (rule->actions.reformat != NULL && !rule->egress)
 		ret = rdmapmd_tir_get(port, NULL, 0, 0, &tir);
 	ret = ret

@@ -123,7 +123,7 @@ static int
 copy_for_flow(struct division *division, const struct rdmapmd_rule *rule,
 	      struct rdmapmd_pattern part)
 {
-	struct rdmapmd_match *match = &part.match;
+	const struct rdmapmd_match *match = &rule->pattern.match;
 	rdmapmd_bits_t type = rdmapmd_bits_get(match->value, HW_ETHER_TYPE);
 	bool not_ip = rdmapmd_match_demands(match, HW_ETHER_TYPE, type) &&
 		      type != RTE_ETHER_TYPE_IPV4 && type != RTE_ETHER_TYPE_IPV6;
@@ -136,13 +136,13 @@ copy_for_flow(struct division *division, const struct rdmapmd_rule *rule,
 	    rdmapmd_bits_get(match->mask, field) == RDMAPMD_ONES(HW_WIDTH(field)))
 		return 0;
 	if (!not_ip && !rdmapmd_match_demands(match, HW_IP_PROTOCOL, IPPROTO_ICMPV6) &&
-	    !names_group(&part))
+	    !names_group(&rule->pattern))
 		return 0;
 	/* On the host's own address, the replies are the kernel's too. */
 	if (!(not_ip && rdmapmd_args_claim(&division->port->args)) &&
-	    !rdmapmd_match_field(match, HW_DST_GROUP, 1))
+	    !rdmapmd_match_field(&part.match, HW_DST_GROUP, 1))
 		return 0;
-	if (owns_some && rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true}, match,
+	if (owns_some && rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true}, &part.match,
 					       &rule->actions) != NULL)
 		return 0;
 	return copy_group(division, &part);
