@@ -106,8 +106,9 @@ need_namespaces() {
 	((EUID)) || die "the NIC model cannot make a network namespace. In a container, add" \
 		"--cap-add SYS_ADMIN --cap-add NET_ADMIN."
 	[[ $(cat "$setting" 2>/dev/null) != 1 ]] ||
-		die "the NIC model needs a user namespace, which AppArmor restricts here. Run this as" \
-			"root, or allow them until the next boot: sudo sysctl kernel.${setting##*/}=0"
+		die "the NIC model needs a user namespace, which AppArmor restricts here." \
+			"Run this as root, or allow them until the next boot:" \
+			"sudo sysctl kernel.${setting##*/}=0"
 	die "the NIC model needs a user namespace, and this system allows none. Run this as root," \
 		"or see sysctl user.max_user_namespaces and kernel.unprivileged_userns_clone."
 }
@@ -138,11 +139,13 @@ use_dpdk() {
 		"meson setup build && ninja -C build"
 	if [[ $pc == *-uninstalled.pc ]]; then
 		build=${pc%/*/*}
-		[[ -e $build/lib/librte_ethdev.so ]] || die "DPDK is not built yet. Run: ninja -C $build"
+		[[ -e $build/lib/librte_ethdev.so ]] ||
+			die "DPDK is not built yet. Run: ninja -C $build"
 		RDMAPMD_DPDK_SOURCE=$(sed -n 's/^srcdir=//; T; s/\\ / /gp; t; p' "$pc")
 		export RDMAPMD_DPDK_SOURCE
-		# Once it is installed, EAL loads the installed drivers, so the libraries must be those too.
-		plugins=$(sed -n 's/^#define RTE_EAL_PMD_PATH "\(.*\)"/\1/p' "$build/rte_build_config.h")
+		# If it is installed, EAL loads the installed drivers. So use those libraries too.
+		plugins=$(sed -n 's/^#define RTE_EAL_PMD_PATH "\(.*\)"/\1/p' \
+			"$build/rte_build_config.h")
 		[[ ! -d $plugins ]] || pc=${plugins%/dpdk/*}/pkgconfig/libdpdk.pc
 	fi
 	export PKG_CONFIG_PATH=${pc%/*}${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}
@@ -192,5 +195,6 @@ configure() {
 		quietly meson setup --reconfigure "$dir" "$@"
 		return
 	fi
-	devtools/dpdk-sdk >/dev/null && quietly meson setup "$dir" "$@" && echo "$dpdk" >"$dir/dpdk-used"
+	devtools/dpdk-sdk >/dev/null && quietly meson setup "$dir" "$@" &&
+		echo "$dpdk" >"$dir/dpdk-used"
 }
