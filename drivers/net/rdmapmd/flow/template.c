@@ -11,8 +11,6 @@
 
 #define ITEM(name) RTE_FLOW_ITEM_TYPE_##name
 #define ACTION(name) RTE_FLOW_ACTION_TYPE_##name
-#define FAIL(code, reason) \
-	rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason)
 
 enum kind {
 	PATTERN,
@@ -46,6 +44,13 @@ struct rdmapmd_templates {
 	uint32_t queue_count;
 	struct queue *queues;
 };
+
+static int
+fail(struct rte_flow_error *error, int code, const char *reason)
+{
+	rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
+	return -code;
+}
 
 static void
 leave(struct rdmapmd_port **port)
@@ -101,7 +106,7 @@ object_create(struct rdmapmd_port *port, enum kind kind, const void *handle, uns
 			return object;
 	}
 	free(object);
-	FAIL(ENOMEM, "out of memory");
+	fail(error, ENOMEM, "out of memory");
 	return NULL;
 }
 
@@ -119,10 +124,11 @@ object_destroy(struct rdmapmd_port *port, enum kind kind, const void *handle,
 	struct object *object = find(port, kind, handle);
 
 	if (object == NULL)
-		return FAIL(ENOENT, "the port has no such template or table");
+		return fail(error, ENOENT, "the port has no such template or table");
 	if (object->users != 0)
-		return FAIL(EBUSY, kind == TABLE ? "the table has rules: destroy them first"
-						 : "a table uses the template: destroy it first");
+		return fail(error, EBUSY,
+			    kind == TABLE ? "the table has rules: destroy them first"
+					  : "a table uses the template: destroy it first");
 	for (unsigned int i = 0; kind >= TABLE && i < object->count; i++)
 		object->parts[i].used->users--;
 	tdelete(object, &port->steering.templates->objects, compare_handles);
@@ -212,16 +218,18 @@ rdmapmd_template_configure(struct rte_eth_dev *dev, const struct rte_flow_port_a
 
 	if (attr->nb_aging_objects != 0 || attr->nb_meters != 0 || attr->nb_conn_tracks != 0 ||
 	    (attr->flags & ~RTE_FLOW_PORT_FLAG_STRICT_QUEUE) != 0)
-		return FAIL(ENOTSUP, "there are no aging, meters, connection tracking or shared "
-				     "objects: ask for none");
+		return fail(error, ENOTSUP,
+			    "there are no aging, meters, connection tracking or shared "
+			    "objects: ask for none");
 	for (uint16_t i = 0; i < count && !too_large; i++)
 		too_large = queue_attrs[i]->size > MAX_QUEUE_SIZE;
 	if (too_large)
-		return FAIL(EINVAL, "there can be 1,024 flow queues, of 65,536 entries each");
+		return fail(error, EINVAL,
+			    "there can be 1,024 flow queues, of 65,536 entries each");
 	*all = *all ?: calloc(1, sizeof(**all));
 	queues = *all != NULL ? queues_create(queue_attrs, count) : NULL;
 	if (queues == NULL)
-		return FAIL(ENOMEM, "out of memory");
+		return fail(error, ENOMEM, "out of memory");
 	queues_free((*all)->queues, (*all)->queue_count);
 	(*all)->queues = queues;
 	(*all)->queue_count = count + 1;
@@ -246,12 +254,12 @@ add_part(struct object *template, const void *part, size_t spare, void **end,
 	if (size < 0)
 		return NULL;
 	if (template->count == MAX_PARTS) {
-		FAIL(E2BIG, "a template can have 64 items or actions");
+		fail(error, E2BIG, "a template can have 64 items or actions");
 		return NULL;
 	}
 	copy = calloc(1, size + spare);
 	if (copy == NULL) {
-		FAIL(ENOMEM, "out of memory");
+		fail(error, ENOMEM, "out of memory");
 		return NULL;
 	}
 	rte_flow_conv(op, copy, size, part, error);
@@ -375,18 +383,19 @@ add_action(struct object *template, const struct rte_flow_action *action,
 	void *end, *data;
 
 	if (action->type == ACTION(INDIRECT))
-		return FAIL(ENOTSUP, "there are no indirect actions");
+		return fail(error, ENOTSUP, "there are no indirect actions");
 	if (mask->type != action->type)
-		return FAIL(EINVAL, "the masks must have the actions' types, in the same order");
+		return fail(error, EINVAL,
+			    "the masks must have the actions' types, in the same order");
 	constant = is_constant(action, mask);
 	if (constant && action->type == ACTION(RSS) && rss->queue == NULL)
-		return FAIL(EINVAL, "a masked rss action needs its queues");
+		return fail(error, EINVAL, "a masked rss action needs its queues");
 	/* Of these two, a rule gives only the bytes. */
 	if (!constant && action->type != ACTION(RAW_ENCAP) && action->type != ACTION(MODIFY_FIELD))
 		kept.conf = NULL;
 	data = constant ? find_data(action, &size) : NULL;
 	if (size > UINT8_MAX)
-		return FAIL(ENOTSUP, "the action's data is too long");
+		return fail(error, ENOTSUP, "the action's data is too long");
 	copy = add_part(template, &kept, size, &end, error);
 	if (copy == NULL)
 		return -rte_errno;
@@ -407,7 +416,7 @@ rdmapmd_actions_template_create(struct rte_eth_dev *dev,
 	int ret = template != NULL ? 0 : -ENOMEM;
 
 	if (ret == 0 && masks == NULL)
-		ret = FAIL(EINVAL, "the masks are missing");
+		ret = fail(error, EINVAL, "the masks are missing");
 	for (size_t i = 0; ret == 0 && actions[i].type != ACTION(END); i++)
 		ret = add_action(template, &actions[i], &masks[i], error);
 	return finish(port, template, ret);
@@ -428,10 +437,10 @@ rdmapmd_template_table_create(struct rte_eth_dev *dev,
 	if (table == NULL)
 		return NULL;
 	if (attr->flow_attr.transfer)
-		ret = FAIL(ENOTSUP, "there are no transfer rules");
+		ret = fail(error, ENOTSUP, "there are no transfer rules");
 #if RDMAPMD_DPDK_SINCE(23, 3)
 	if (attr->insertion_type != RTE_FLOW_TABLE_INSERTION_TYPE_PATTERN)
-		ret = FAIL(ENOTSUP, "rules are inserted only by pattern");
+		ret = fail(error, ENOTSUP, "rules are inserted only by pattern");
 #endif
 	table->attr = attr->flow_attr;
 	table->pattern_count = pattern_count;
@@ -443,7 +452,7 @@ rdmapmd_template_table_create(struct rte_eth_dev *dev,
 		if (template != NULL)
 			object_use(table, template);
 		else
-			ret = FAIL(ENOENT, "the port has no such template");
+			ret = fail(error, ENOENT, "the port has no such template");
 	}
 	return finish(port, table, ret);
 }
@@ -492,8 +501,9 @@ merge_items(struct merged *rule, const struct object *template, const struct rte
 		*item = *(const struct rte_flow_item *)template->parts[i].copy;
 		if (item->mask != NULL) {
 			if (given == NULL || given->type != item->type || given->spec == NULL)
-				return FAIL(EINVAL, "a rule needs its template's items, in order, "
-						    "and a spec for each that has a mask");
+				return fail(error, EINVAL,
+					    "a rule needs its template's items, in order, "
+					    "and a spec for each that has a mask");
 			item->spec = given->spec;
 			item->last = item->last != NULL ? given->last : NULL;
 		}
@@ -540,9 +550,9 @@ find_queue(struct rdmapmd_port *port, uint32_t id, bool needs_room, struct rte_f
 	struct rdmapmd_templates *all = port->steering.templates;
 
 	if (all == NULL || id >= all->queue_count)
-		FAIL(EINVAL, "rte_flow_configure() has made no such flow queue");
+		fail(error, EINVAL, "rte_flow_configure() has made no such flow queue");
 	else if (needs_room && all->queues[id].count == all->queues[id].size)
-		FAIL(EAGAIN, "the flow queue is full: pull its results");
+		fail(error, EAGAIN, "the flow queue is full: pull its results");
 	else
 		return &all->queues[id];
 	return NULL;
@@ -580,7 +590,7 @@ rdmapmd_queued_create(struct rte_eth_dev *dev, uint32_t queue_id,
 		return NULL;
 	if (table == NULL || pattern_index >= table->pattern_count ||
 	    actions_index >= table->count - table->pattern_count) {
-		FAIL(EINVAL, "the port has no such table, or the table no such template");
+		fail(error, EINVAL, "the port has no such table, or the table no such template");
 		return NULL;
 	}
 	if (merge_items(&rule, table->parts[pattern_index].used, items, error) != 0)
