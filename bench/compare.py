@@ -43,8 +43,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--turns", type=int, default=25, help="timed turns in a pass, at most (default: 25)")
     add("--defaults", action="store_true", help="try only each row's first settings")
     add("--devargs", default="", metavar="LIST", help="add these to rdmapmd's settings")
-    add("--against", type=Path, action="append", default=[], metavar="LIBRARY",
-        help="also run this build of the driver, such as an older one; implies --defaults")
+    add(
+        "--against",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="LIBRARY",
+        help="also run this build of the driver, such as an older one; implies --defaults",
+    )
     add("--simd", type=int, choices=(64, 128, 256, 512), help="EAL's vector limit for every row")
     add("--newest", action="store_true", help="also race Debian's newest DPDK, in a root")
     add("-v", "--verbose", action="store_true", help="show the cost at every setting tried")
@@ -113,7 +119,9 @@ def take_measures(args: argparse.Namespace) -> Result:
     rows = [as_asked(row, args) for row in ROWS if row.name in names]
     results = {"machine": describe_machine(args.build)}
     if not measure.cpu_has("cldemote") and any(row.load.cache == LAST_LEVEL for row in rows):
-        print("This CPU has no CLDEMOTE, so the last-level-cache rows are left out", file=sys.stderr)
+        print(
+            "This CPU has no CLDEMOTE, so the last-level-cache rows are left out", file=sys.stderr
+        )
         rows = [row for row in rows if row.load.cache != LAST_LEVEL]
     if rows and args.only in (None, "bus"):
         results["bus"] = measure.bus(args.build, rows)

@@ -131,7 +131,9 @@ def timed_job(row: Row, subjects: tuple[Subject, ...], turns: int) -> Job:
     lead_in = max(packets, min(packets, 2 * RING) * (8 if wide else 4))
     # The deciding rows get most of the time, and rows with long turns no more than the others.
     share = min(2 * RING / packets, 1) / (1 if row.name in DECIDING else 2)
-    return Job(row.name, row.load, subjects, 2 * lap(row), lead_in, packets, math.ceil(turns * share))
+    return Job(
+        row.name, row.load, subjects, 2 * lap(row), lead_in, packets, math.ceil(turns * share)
+    )
 
 
 def quiet_rounds(series: list[list[float]]) -> list[tuple[float, ...]]:

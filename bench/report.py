@@ -30,7 +30,9 @@ def spread(figures: Result) -> str:
 
 def ceilings(results: Result, row: Row) -> str:
     found = results.get("bus", {}).get(row.name, {})
-    return ", ".join(number(found[driver]["ceiling"], 0) for driver in found if found[driver]["ceiling"])
+    return ", ".join(
+        number(found[driver]["ceiling"], 0) for driver in found if found[driver]["ceiling"]
+    )
 
 
 def bus_excess(figures: Result) -> list[str]:

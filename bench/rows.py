@@ -130,7 +130,9 @@ def whole_loop() -> list[Row]:
         Row("loop", "MAC swap, hot", LOOP, floor=True, cycles=Goal(0.55, 0.5)),
         Row("loop-backlog", "MAC swap, 256 waiting, flushed", backlog, floor=True),
         Row("loop-burst-256", "Bursts of 256, hot", replace(long_bursts, cache=HOT), cycles=COLD),
-        Row("loop-burst-256-flushed", "Bursts of 256, flushed", long_bursts, floor=True, cycles=COLD),
+        Row(
+            "loop-burst-256-flushed", "Bursts of 256, flushed", long_bursts, floor=True, cycles=COLD
+        ),
         Row("rx-flushed", "Rx, flushed", replace(RX, cache=FLUSHED), floor=True, cycles=COLD),
         Row("tx-flushed", "Tx, flushed", replace(TX, cache=FLUSHED), floor=True),
         Row("rx-llc", "Rx, last-level cache", replace(RX, cache=LAST_LEVEL), cycles=COLD),
@@ -152,7 +154,13 @@ def applications() -> list[Row]:
     )
     caches = (("flushed", "flushed", FLUSHED), ("llc", "last-level cache", LAST_LEVEL))
     return [
-        Row(f"{name}-{suffix}", f"{title}, {label}", replace(load, cache=cache), floor=True, cycles=goal)
+        Row(
+            f"{name}-{suffix}",
+            f"{title}, {label}",
+            replace(load, cache=cache),
+            floor=True,
+            cycles=goal,
+        )
         for name, title, load, goal in loads
         for suffix, label, cache in caches
     ]

@@ -68,7 +68,7 @@ traffic_create(struct traffic *traffic, const struct workload *load, unsigned in
 	*traffic = (struct traffic){.load = load};
 	traffic->pools = calloc(load->pools, sizeof(*traffic->pools));
 	traffic->held = calloc(load->held + 1, sizeof(*traffic->held));
-	if (traffic->pools == NULL || traffic->held == NULL)
+	if (load->pools < 1 || traffic->pools == NULL || traffic->held == NULL)
 		return -ENOMEM;
 	for (int i = 0; i < load->pools; i++) {
 		/* The first pool also fills the Rx rings. */
