@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     add("rows", nargs="*", metavar="ROW", help="names or patterns such as 'tx*' (default: all)")
     add("--list", action="store_true", help="list the rows")
     add("--only", choices=("instructions", "cycles", "bus"), help="take one measure only")
-    add("--turns", type=int, default=25, help="timed turns in a pass, at most (default: 25)")
+    add("--turns", type=int, default=21, help="timed turns in a pass, at most (default: 21)")
     add("--defaults", action="store_true", help="try only each row's first settings")
     add("--devargs", default="", metavar="LIST", help="add these to rdmapmd's settings")
     add(

@@ -72,6 +72,8 @@ inject(struct subject *subject, uint16_t queue, unsigned int count)
 	struct rdmapmd_sim_frame frames[MAX_BURST];
 	uint64_t bytes = 0;
 
+	if (count == 0)
+		return 0;
 	for (unsigned int i = 0; i < count; i++) {
 		unsigned int which = subject->next_size++ % load->size_count;
 

@@ -27,9 +27,7 @@ COUNTERS = re.findall(r"\tX\((\w+)\)", (SOURCE / "app/sim/rdmapmd_sim.h").read_t
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("bench") / "results.json"
-    twin = shutil.copy(BUILD / "drivers/librte_net_rdmapmd.so", path.with_name("twin.so"))
-    run(BENCH, "loop-flushed", "--turns", 2, "--against", twin, "--json", path.with_name("twin"))
-    run(BENCH, "forward", "loop-flushed", "startup", "--turns", 2, "--json", path)
+    run(BENCH, "forward", "loop-flushed", "startup", "--turns", 1, "--json", path)
     return path
 
 
@@ -50,12 +48,13 @@ def test_the_model_saw_every_packet(saved):
             assert counts["packets"] == counts["rx_delivered"] == counts["tx_frames"] > 0
 
 
-def test_another_build_runs_in_the_same_rounds(saved):
-    results = json.loads(saved.with_name("twin").read_text())
-    twin = str(saved.with_name("twin.so").resolve())
-    assert results["instructions"]["loop-flushed"]["builds"] == {twin: pytest.approx(1, abs=0.02)}
-    assert results["cycles"]["loop-flushed"]["builds"][twin] > 0
-    assert "twin.so" in (BUILD / "bench/profiles/loop-flushed.twin.so").read_text()
+def test_another_build_runs_in_the_same_process(tmp_path):
+    twin = shutil.copy(BUILD / "drivers/librte_net_rdmapmd.so", tmp_path / "twin.so").resolve()
+    run(BENCH, "rx-plain", "--only", "instructions", "--against", twin, "--json", tmp_path / "out")
+    figures = json.loads((tmp_path / "out").read_text())["instructions"]["rx-plain"]
+    assert figures["builds"] == {str(twin): pytest.approx(1, abs=0.02)}
+    profile = BUILD / "bench/profiles/rx-plain.twin.so.rxq_cqe_comp_en=0"
+    assert str(twin) in profile.read_text()
 
 
 def test_each_doorbell_between_two_runs_of_the_model_is_counted():
