@@ -3,8 +3,8 @@
 /* Rules before a start, over a stop, and from several threads. */
 
 #include <pthread.h>
-#include <stdlib.h>
 
+#include "kernel.h"
 #include "rule.h"
 
 #define KEEP "keep_flows=1"
@@ -133,7 +133,7 @@ set_interface_address(const char *address)
 	char command[64];
 
 	snprintf(command, sizeof(command), "ip link set sim0 address %s", address);
-	assert_ok(system(command));
+	run_command(command);
 	rdmapmd_sim_sync();
 }
 
@@ -181,6 +181,25 @@ rules_follow_a_queue_that_is_set_up_again(void **state __rte_unused)
 		shares[assert_received(port, SHAPE(.outer = random_flow(false, IPPROTO_UDP)))
 			       .queue]++;
 	assert_true(shares[2] > 0);
+}
+
+/* With six masks in use, the table has room for 9,364 more rules. */
+static void
+a_nearly_full_table_follows_its_queue_too(void **state __rte_unused)
+{
+	struct port *port = probe_port(NULL);
+
+	port_configure(port);
+	port_start(port);
+	for (unsigned int mask = 1; mask <= 6; mask++)
+		rule_add(port, RULE({ANY(IPV6), TCP_FROM(0, mask)}, {QUEUE(1)}));
+	for (unsigned int i = 0; i < 4000; i++)
+		assert_non_null(rule_try(port, RULE(TO_PORT(i), {QUEUE(2)})));
+	assert_ok(rte_eth_dev_rx_queue_stop(port->id, 2));
+	assert_ok(rte_eth_rx_queue_setup(port->id, 2, 128, SOCKET_ID_ANY, NULL, port->pool));
+	assert_ok(rte_eth_dev_rx_queue_start(port->id, 2));
+	for (unsigned int i = 0; i < 4000; i += 93)
+		assert_on_queue(port, FOR_PORT(i), 2);
 }
 
 struct worker {
@@ -246,4 +265,5 @@ HARNESS_MAIN(TEST(a_rule_is_valid_before_its_queue_exists),
 	     TEST(a_start_that_the_kernel_fails_keeps_the_rules),
 	     TEST(a_kept_rule_follows_a_claim_to_the_interface_s_new_address),
 	     TEST(rules_follow_a_queue_that_is_set_up_again),
+	     TEST(a_nearly_full_table_follows_its_queue_too),
 	     TEST(rules_and_filters_change_from_several_threads))

@@ -171,6 +171,22 @@ join_halves(struct rdmapmd_port *port, struct rdmapmd_slot *slot)
 	remove_one(port, slot, true);
 }
 
+/*
+ * A forced change alters no match, so each rule can be replaced by itself. That also works in a
+ * table that has no room for all replacements at once.
+ */
+static int
+force_replacement(struct rdmapmd_port *port, struct rdmapmd_slot *slot)
+{
+	int ret = add_replacement(port, slot, RDMAPMD_APPLY_FORCED);
+
+	if (slot->next != NULL && !slot->next->effect.table.copy) {
+		remove_one(port, slot, true);
+		join_halves(port, slot);
+	}
+	return ret;
+}
+
 static int
 change_nic(struct rdmapmd_port *port, enum rdmapmd_apply_mode mode)
 {
@@ -184,9 +200,10 @@ change_nic(struct rdmapmd_port *port, enum rdmapmd_apply_mode mode)
 		rdmapmd_layout_touch(&plan->layout);
 	TAILQ_FOREACH(place, &plan->layout.places, link) {
 		TAILQ_FOREACH(slot, &place->touched, of_touched) {
-			int error = ret == 0 || forced ? add_replacement(port, slot, mode) : 0;
-
-			ret = ret ?: error;
+			if (forced)
+				ret = force_replacement(port, slot) ?: ret;
+			else if (ret == 0)
+				ret = add_replacement(port, slot, mode);
 		}
 	}
 	rdmapmd_unplug(port);

@@ -214,9 +214,9 @@ probe_rule(struct rdmapmd_port *port, const struct rdmapmd_rule *rule)
 		return -ENOTSUP;
 	if (rule->actions.reformat != NULL && !rule->egress)
 		ret = rdmapmd_tir_get(port, NULL, 0, 0, &tir);
-	ret = ret
-		      ?: rdmapmd_rule_probe(&port->steering.tables, rule->egress, &match,
-					    &rule->actions, tir != NULL ? &tir->nic : NULL);
+	if (ret == 0)
+		ret = rdmapmd_rule_probe(&port->steering.tables, rule->egress, &match,
+					 &rule->actions, tir != NULL ? &tir->nic : NULL);
 	rdmapmd_tir_put(port, tir);
 	return ret;
 }

@@ -189,9 +189,10 @@ install_variant(struct rdmapmd_port *port, struct rdmapmd_slot *slot,
 		rdmapmd_match_field(&halves[i], bit, i);
 	if (behind != RDMAPMD_ANYWHERE)
 		ret = plug(port, effect, &halves[0], behind);
-	return ret
-		       ?: create(port, slot->place->site.kind, effect, halves, 1 + (variant != 0),
-				 &slot->next);
+	if (ret != 0)
+		return ret;
+	return create(port, slot->place->site.kind, effect, halves, 1 + (variant != 0),
+		      &slot->next);
 }
 
 int

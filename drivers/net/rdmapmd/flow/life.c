@@ -101,7 +101,7 @@ spread_evenly(struct rdmapmd_port *port)
 		reta[i] = queues[i % count];
 }
 
-/* Trying twice, a failure that passes leaves no rule out. */
+/* The second try gets past a failure that does not last, and past a table that is nearly full. */
 int
 rdmapmd_flow_requeue(struct rdmapmd_port *port)
 {
