@@ -85,7 +85,8 @@ the_advertised_queue_counts_work(void **state __rte_unused)
 
 	port->config.rx_queues = info.max_rx_queues;
 	port->config.tx_queues = info.max_tx_queues;
-	port->config.rx_ring = port->config.tx_ring = info.tx_desc_lim.nb_min;
+	port->config.rx_ring = 16;
+	port->config.tx_ring = info.tx_desc_lim.nb_min;
 	port_configure(port);
 	port_start(port);
 	port_rss_key(port, key);

@@ -257,8 +257,8 @@ a_variant_selects_the_code_that_it_is_named_for(void **state)
 {
 	static const char *const modes[][2] = {
 		[VARIANT_reference] = {"Scalar", "Scalar, SEND"},
-		[VARIANT_scalar] = {"Scalar, compressed", "Scalar, eMPW"},
-		[VARIANT_scalar_inline] = {"Scalar, compressed", "Scalar, eMPW, inline"},
+		[VARIANT_scalar] = {"Scalar, compressed", "Scalar, SEND"},
+		[VARIANT_scalar_inline] = {"Scalar, compressed", "Scalar, SEND, inline"},
 		[VARIANT_v128] = {VECTOR_128 ", compressed", VECTOR_128 ", eMPW"},
 		[VARIANT_v128_offloads] = {VECTOR_128, VECTOR_128 ", eMPW, offloads"},
 		[VARIANT_avx2] = {"Vector AVX2, compressed", "Vector AVX2, eMPW"},

@@ -211,7 +211,7 @@ the_burst_mode_names_the_variant(void **state __rte_unused)
 	assert_ok(rte_eth_tx_burst_mode_get(port->id, 0, &tx));
 	assert_non_null(strcasestr(rx.info, "scalar"));
 	assert_non_null(strcasestr(tx.info, "scalar"));
-	assert_int_equal(strstr(tx.info, "MPW") != NULL, nic_generation() >= 5);
+	assert_non_null(strstr(tx.info, "SEND"));
 	port_close(port);
 
 	log_echo(false);

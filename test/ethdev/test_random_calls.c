@@ -325,7 +325,7 @@ transmit(void)
 	uint8_t frame[FRAME_MAX];
 	size_t length;
 
-	if (!started || info.nb_tx_queues == 0 || rte_eth_fp_ops[port->id].txq.data[queue] == NULL)
+	if (!started || info.nb_tx_queues == 0)
 		return 0;
 	for (uint16_t i = 0; i < count; i++) {
 		length = random_between(60, 600);

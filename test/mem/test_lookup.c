@@ -88,7 +88,7 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	table.index = index;
 	rdmapmd_mp2mr_purge(&table, NULL);
 	for (uint32_t i = 6; i > 0; i--) {
-		assert_true(rdmapmd_mp2mr_select(&table, NULL, i * 40, i * 40 + 30));
+		assert_true(mp2mr_search(&table, NULL, i * 40, 30) != NULL);
 		assert_int_equal(table.last->lkey, i);
 	}
 	/* The same addresses, registered again. */
@@ -100,7 +100,7 @@ a_purge_keeps_the_survivors_in_their_order(void **state __rte_unused)
 	assert_int_equal(entries[1].lkey, 2);
 	assert_int_equal(entries[2].lkey, 1);
 
-	assert_true(rdmapmd_mp2mr_select(&table, NULL, 3 * 40, 3 * 40 + 1));
+	assert_true(mp2mr_search(&table, NULL, 3 * 40, 1) != NULL);
 	assert_int_equal(table.last->lkey, 99);
 	assert_int_equal(table.evictions, 2);
 	rdmapmd_mp2mr_purge(&table, NULL);

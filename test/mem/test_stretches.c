@@ -3,6 +3,7 @@
 /* mr_mempool_reg_en=0: one region for each stretch of DPDK's heap. With and without hugepages. */
 
 #include <linux/capability.h>
+#include <sys/mman.h>
 
 #include <rte_malloc.h>
 
@@ -17,7 +18,9 @@
 static struct port *
 open_port(const char *devargs)
 {
-	return port_open(&(struct port_config){.devargs = devargs});
+	/* In the heap, the Rx pool's own region would cover its neighbours in a huge page. */
+	return port_open(&(struct port_config){
+		.devargs = devargs, .rx_ring = 16, .pool = pool_map(SLOTS - 1, 4, 0)});
 }
 
 static const void *
@@ -142,6 +145,39 @@ a_stretch_follows_the_heap_as_it_grows_and_shrinks(void **state __rte_unused)
 	}
 }
 
+/* The state holds devargs. Under a limit, what a pool pins matters more than its page size. */
+static void
+a_pool_in_a_huge_page_is_pinned_from_the_start_of_a_large_page(void **state)
+{
+	const size_t page = (size_t)32 << 20;
+	char *area =
+		mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *start = RTE_PTR_ALIGN(area, page);
+	struct port *port = open_port(*state);
+
+	assert_ok(rte_malloc_heap_create("huge"));
+	assert_ok(rte_malloc_heap_memory_add("huge", start, page, &(rte_iova_t){(uintptr_t)start},
+					     1, page));
+	for (unsigned int mbufs = 100; mbufs <= 1500; mbufs *= 15) {
+		struct rte_mempool *pool = pool_adopt(
+			rte_pktmbuf_pool_create(pool_name(), mbufs, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
+						rte_malloc_heap_get_socket("huge")));
+		size_t grain = mbufs == 100 ? RTE_PGSIZE_2M : 2 * RTE_PGSIZE_2M;
+		struct rdmapmd_sim_region region;
+
+		assert_sends(port, &pool, 1);
+		assert_int_equal(regions_covering(memory_of(pool), &region), 1);
+		if (*(const char *)*state == '\0')
+			assert_true(region.address % grain == 0 && region.length <= 2 * grain);
+		else
+			assert_int_equal(region.length, STAILQ_FIRST(&pool->mem_list)->len);
+		pool_free(pool);
+	}
+	assert_ok(rte_malloc_heap_memory_remove("huge", start, page));
+	assert_ok(rte_malloc_heap_destroy("huge"));
+	munmap(area, 2 * page);
+}
+
 static struct rte_mempool *bystander;
 
 static void
@@ -186,6 +222,10 @@ main(int argc, char **argv)
 		TEST(many_pools_share_one_read_only_region),
 		TEST(the_pools_of_rx_queues_share_it_too),
 		TEST(pools_outside_the_heap_are_pinned_alone),
+		TEST_WITH(a_pool_in_a_huge_page_is_pinned_from_the_start_of_a_large_page,
+			  "no limit", ""),
+		TEST_WITH(a_pool_in_a_huge_page_is_pinned_from_the_start_of_a_large_page, "budget",
+			  "max_pinned=64M"),
 		TEST_WITH(a_stretch_over_the_limit_is_reported_once_and_costs_no_packet, "budget",
 			  1),
 		TEST_WITH(a_stretch_over_the_limit_is_reported_once_and_costs_no_packet, "memlock",

@@ -46,7 +46,7 @@ the_burst_mode_names_the_width(void **state)
 	char expected[sizeof(mode.info)];
 
 	snprintf(expected, sizeof(expected), "%s, %s, offloads", names[(uintptr_t)*state / 128],
-		 nic_generation() == 4 ? "SEND" : "eMPW");
+		 nic_generation() == 4 || (uintptr_t)*state == 64 ? "SEND" : "eMPW");
 	assert_ok(rte_eth_tx_burst_mode_get(open_at(state, "")->id, 0, &mode));
 	assert_string_equal(mode.info, expected);
 }

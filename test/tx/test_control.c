@@ -143,22 +143,23 @@ a_queue_that_stops_completing_says_so_once(void **state __rte_unused)
 static void
 the_descriptor_dump_shows_the_ring(void **state __rte_unused)
 {
-	struct port *port = port_open(&(struct port_config){.tx_ring = 64});
+	struct port *port = port_open(&(struct port_config){.tx_ring = 256});
 	char text[4096] = "";
 	FILE *file = fmemopen(text, sizeof(text), "w");
 
 	log_echo(false);
 	port_send(port, 0, mbuf_numbered(port->pool, 0, 0x123 + (nic_generation() == 4 ? 18 : 0)));
-	assert_ok(rte_eth_tx_descriptor_dump(port->id, 0, 63, 2, file));
-	assert_int_equal(rte_eth_tx_descriptor_dump(port->id, 0, 64, 1, file), -EINVAL);
-	assert_int_equal(rte_eth_tx_descriptor_dump(port->id, 0, 0, 65, file), -EINVAL);
+	assert_ok(rte_eth_tx_descriptor_dump(port->id, 0, 255, 2, file));
+	assert_int_equal(rte_eth_tx_descriptor_dump(port->id, 0, 256, 1, file), -EINVAL);
+	assert_int_equal(rte_eth_tx_descriptor_dump(port->id, 0, 0, 257, file), -EINVAL);
 	port_stop(port);
 	assert_int_equal(rte_eth_tx_descriptor_dump(port->id, 0, 0, 1, file), -EINVAL);
 	assert_ok(fclose(file));
-	assert_non_null(strstr(text, "WQEBB 63 (free)"));
+	assert_non_null(strstr(text, "WQEBB 255 (free)"));
 	assert_non_null(strstr(text, "WQEBB 0 (posted)"));
-	/* A SEND at index 0, and its data segment's length. */
-	assert_non_null(strstr(text, "00000000: 00 00 00 0A"));
+	/* A SEND or an eMPW at index 0, and its data segment's length. */
+	assert_non_null(strstr(text, nic_generation() == 4 ? "00000000: 00 00 00 0A"
+							   : "00000000: 00 00 00 29"));
 	assert_non_null(strstr(text, ": 00 00 01 23"));
 }
 
@@ -295,7 +296,32 @@ a_failed_set_up_leaves_a_stopped_queue_and_a_running_port(void **state __rte_unu
 	assert_sends(port, 1);
 }
 
-HARNESS_MAIN(TEST(the_burst_after_an_error_goes_out),
+/* ethdev frees the old queue before it checks the offloads, and leaves NULL in its place. */
+static void
+every_call_is_safe_on_a_queue_that_ethdev_has_freed(void **state)
+{
+	struct port *port = port_open(&(struct port_config){.devargs = *state, .tx_queues = 2});
+	struct rte_mbuf *packet = mbuf_numbered(port->pool, 0, 60);
+
+	log_echo(false);
+	stop_queue(port);
+	assert_int_equal(
+		set_up_again(port, 64,
+			     (struct rte_eth_txconf){.offloads = RTE_ETH_TX_OFFLOAD_QINQ_INSERT}),
+		-EINVAL);
+	assert_int_equal(rte_eth_tx_prepare(port->id, 1, &packet, 1), 1);
+	assert_int_equal(port_offer(port, 1, &packet, 1), 0);
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 1, 0), 0);
+	assert_true(rte_eth_tx_descriptor_status(port->id, 1, 0) < 0);
+	assert_int_equal(rte_eth_dev_tx_queue_start(port->id, 1), -EINVAL);
+	assert_int_equal(rte_eth_set_queue_rate_limit(port->id, 1, 100), -EINVAL);
+	assert_ok(set_up_again(port, 1, (struct rte_eth_txconf){0}));
+	assert_sends(port, 1);
+}
+
+HARNESS_MAIN(TEST_WITH(every_call_is_safe_on_a_queue_that_ethdev_has_freed, "vector", ""),
+	     TEST_WITH(every_call_is_safe_on_a_queue_that_ethdev_has_freed, "scalar", SCALAR),
+	     TEST(the_burst_after_an_error_goes_out),
 	     TEST(a_failed_queue_can_be_stopped_and_started),
 	     TEST(a_refused_reset_is_logged_once_and_tried_again),
 	     TEST(each_cause_of_a_drop_has_its_counter),

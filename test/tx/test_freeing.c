@@ -150,11 +150,11 @@ polling_the_status_of_an_idle_queue_frees_everything(void **state __rte_unused)
 	struct port *port = port_open(&(struct port_config){.tx_ring = 2048});
 	struct rte_mempool *pool = pool_create(2000, 0);
 
-	for (int i = 0; i < 50; i++)
+	for (int i = 0; i < 51; i++)
 		send_many(port, pool, 31, 300);
 	rdmapmd_sim_settle();
 	assert_int_equal(rte_eth_tx_descriptor_status(port->id, 0, 2047), RTE_ETH_TX_DESC_FULL);
-	assert_in_range(rte_mempool_in_use_count(pool), 1, 63);
+	assert_in_range(rte_mempool_in_use_count(pool), 1, 31);
 	for (int i = 0; i < 40; i++) {
 		rte_eth_tx_descriptor_status(port->id, 0, 0);
 		rdmapmd_sim_settle();
@@ -191,7 +191,7 @@ a_busy_queue_holds_few_completed_mbufs(void **state)
 	for (unsigned int i = 0; i < 600; i++) {
 		rdmapmd_sim_settle();
 		send_many(port, pool, 32, i < 100 || i % 10 == 0 ? 400 : 60);
-		assert_in_range(rte_mempool_in_use_count(pool), 0, 64 + 32);
+		assert_in_range(rte_mempool_in_use_count(pool), 0, 31 + 32);
 	}
 }
 
@@ -215,14 +215,14 @@ a_cleanup_counts_packets_and_not_segments(void **state __rte_unused)
 	struct rte_mempool *pools[] = {pool_create(100, 0), pool_create(100, 0)};
 
 	/* The change of pool has the first ones freed one by one, and the others in bulk. */
-	for (int i = 0; i < 20; i++)
-		port_send(port, 0, trimmed_chain(pools[i / 10]));
+	for (int i = 0; i < 14; i++)
+		port_send(port, 0, trimmed_chain(pools[i / 7]));
 	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 0), 0);
 	rdmapmd_sim_settle();
-	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 13), 13);
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 9), 9);
 	assert_pool_full(pools[0]);
-	assert_int_equal(rte_mempool_in_use_count(pools[1]), 2 * 7);
-	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 0), 7);
+	assert_int_equal(rte_mempool_in_use_count(pools[1]), 2 * 5);
+	assert_int_equal(rte_eth_tx_done_cleanup(port->id, 0, 0), 5);
 }
 
 static void

@@ -73,7 +73,7 @@ a_ring_takes_its_size_in_tso_packets(void **state __rte_unused)
 			     RTE_MBUF_F_TX_TCP_SEG, 0);
 
 	packet->tso_segsz = 1000;
-	assert_in_range(fill(port, packet, 32, 1000), 255, 256);
+	assert_in_range(fill(port, packet, 32, 1000), 256 - 16, 256);
 	port_reclaim(port, 0);
 	rte_pktmbuf_free(packet);
 }
@@ -93,7 +93,7 @@ the_largest_ring_works_with_every_offload(void **state)
 	rdmapmd_sim_set_wire(0, RDMAPMD_SIM_WIRE_DISCARD);
 	for (int lap = 1; lap <= 3; lap++) {
 		taken += fill(port, packet, lap == 1 ? 32 : 1, UINT16_MAX - 100);
-		assert_true(taken >= lap * (info.tx_desc_lim.nb_max - 1U));
+		assert_true(taken >= lap * (info.tx_desc_lim.nb_max - 16U));
 		port_reclaim(port, 0);
 	}
 	assert_int_equal(rdmapmd_sim_counters(0).tx_frames - frames, taken);

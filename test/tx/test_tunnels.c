@@ -217,6 +217,92 @@ inner_headers_that_the_nic_cannot_reach_are_refused(void **state __rte_unused)
 	assert_int_equal(log_count("cannot reach its inner headers"), 1);
 }
 
+/* As DPDK's mbuf guide has it: no tunnel flag, and an l2_len that may span the outer headers. */
+static struct rte_mbuf *
+unflagged_packet(struct port *port, const struct shape *shape, bool outer_lengths)
+{
+	const uint64_t checksums = RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
+	struct rte_mbuf *packet;
+
+	if (shape->tunnel == NO_TUNNEL)
+		return mbuf_to_send(port->pool, shape, checksums, 0);
+	packet = mbuf_to_send(port->pool, shape,
+			      checksums | RTE_MBUF_F_TX_TUNNEL_UDP |
+				      (outer_lengths ? RTE_MBUF_F_TX_OUTER_IP_CKSUM : 0),
+			      0);
+	packet->ol_flags &= ~RTE_MBUF_F_TX_TUNNEL_MASK;
+	if (!outer_lengths) {
+		packet->ol_flags &= ~RTE_MBUF_F_TX_OUTER_IPV4;
+		packet->l2_len += packet->outer_l2_len + packet->outer_l3_len;
+	}
+	return packet;
+}
+
+/* The packets around it have the same flags, so that only its l2_len tells a burst. */
+static void
+checksums_go_where_l2_len_says(void **state __rte_unused)
+{
+	const struct shape shapes[] = {
+		{.length = 300},
+		{.length = 300, .tags = 2},
+		{.length = 300, .label = 77},
+		{.length = 300, .tunnel = VXLAN},
+		{.length = 300, .tunnel = IN_GENEVE, .tags = 1},
+		{.length = 300, .tunnel = GRE_ETHERNET},
+	};
+	struct port *port = open_with_every_offload(false);
+
+	log_echo(false);
+	for (unsigned int round = 0; round < 9 * 2 * RTE_DIM(shapes); round++) {
+		const struct shape *shape = &shapes[round % RTE_DIM(shapes)];
+		unsigned int place = round / RTE_DIM(shapes) / 2;
+		bool reachable = nic_generation() >= 5 || shape->tunnel == NO_TUNNEL;
+
+		for (int lead_in = 1; lead_in >= 0; lead_in--) {
+			struct rte_mbuf *packets[9];
+
+			for (unsigned int i = 0; i < 9; i++)
+				packets[i] = unflagged_packet(
+					port, i == place && !lead_in ? shape : shapes,
+					round / RTE_DIM(shapes) % 2);
+			assert_int_equal(rte_eth_tx_prepare(port->id, 0, packets, 9),
+					 reachable || lead_in ? 9 : place);
+			port_send_all(port, 0, packets, 9);
+			for (unsigned int i = 0; i < 9; i++)
+				if (i != place || lead_in || reachable)
+					assert_sent(port, i == place && !lead_in ? shape : shapes);
+		}
+	}
+}
+
+static void
+stale_header_lengths_do_no_harm(void **state __rte_unused)
+{
+	struct port *port = open_with_every_offload(false);
+	struct shape shape = {.length = 100};
+
+	for (unsigned int l2_len = 0; l2_len <= 42; l2_len++) {
+		struct rte_mbuf *packet = unflagged_packet(port, &shape, false);
+
+		packet->l2_len = l2_len;
+		port_send(port, 0, packet);
+		assert_sent(port, &shape);
+	}
+}
+
+static void
+segmenting_inside_an_unflagged_tunnel_is_refused(void **state __rte_unused)
+{
+	struct port *port = open_with_every_offload(false);
+	struct rte_mbuf *packet = unflagged_packet(
+		port, SHAPE(.length = 1400, .tunnel = VXLAN, .inner.protocol = IPPROTO_TCP), false);
+
+	log_echo(false);
+	packet->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_TCP_SEG;
+	packet->tso_segsz = MSS;
+	assert_refused(port, packet, EINVAL);
+}
+
 #define KIND(function, label, ...) TEST_WITH(function, "cx5, " label, (&(struct kind){__VA_ARGS__}))
 /* net_mlx5 is the witness. It uses the parser for the two generic kinds. */
 #define EACH_KIND(function)                                                                        \
@@ -231,6 +317,8 @@ inner_headers_that_the_nic_cannot_reach_are_refused(void **state __rte_unused)
 
 HARNESS_MAIN(TEST(the_offloads_are_offered_only_with_the_software_parser),
 	     TEST(a_tunnel_of_any_kind_passes_if_nothing_is_asked_inside_it),
+	     TEST(checksums_go_where_l2_len_says), TEST(stale_header_lengths_do_no_harm),
+	     TEST(segmenting_inside_an_unflagged_tunnel_is_refused),
 	     TEST(inner_headers_that_the_nic_cannot_reach_are_refused),
 	     KIND(inner_checksums_are_written, "GTP", IN_GTP, RTE_MBUF_F_TX_TUNNEL_GTP, false),
 	     EACH_KIND(inner_checksums_are_written), EACH_KIND(inner_tcp_is_segmented))

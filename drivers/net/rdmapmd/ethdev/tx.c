@@ -5,6 +5,7 @@
 #include <rte_hexdump.h>
 #include <rte_malloc.h>
 
+#include "flow/flow.h"
 #include "port/txq.h"
 
 int
@@ -17,20 +18,33 @@ rdmapmd_op_tx_queue_setup(struct rte_eth_dev *dev, uint16_t id, uint16_t descrip
 	if (ret != 0 || !dev->data->dev_started)
 		return ret;
 	ret = rdmapmd_txq_open(rdmapmd_txq(port, id));
+	if (ret == 0)
+		ret = rdmapmd_flow_requeue_tx(port);
 	if (ret == 0 && !conf->tx_deferred_start)
 		ret = rdmapmd_txq_start(rdmapmd_txq(port, id));
 	/* A burst finds the queue stopped, and another set-up may follow. */
-	if (ret != 0)
+	if (ret != 0) {
 		rdmapmd_txq_close(rdmapmd_txq(port, id));
+		rdmapmd_flow_requeue_tx(port);
+	}
 	return ret;
 }
 
 void
 rdmapmd_op_tx_queue_release(struct rte_eth_dev *dev, uint16_t id)
 {
-	rdmapmd_txq_close(dev->data->tx_queues[id]);
-	rdmapmd_stats_release_txq(rdmapmd_port(dev), id);
-	rte_free(dev->data->tx_queues[id]);
+	struct rdmapmd_port *port = rdmapmd_port(dev);
+	struct rdmapmd_txq *queue = dev->data->tx_queues[id];
+
+	/* Its egress rules go first: another process's QP may get the number that they name. */
+	if (port->running) {
+		dev->data->tx_queues[id] = NULL;
+		rdmapmd_flow_requeue_tx(port);
+		dev->data->tx_queues[id] = queue;
+	}
+	rdmapmd_txq_close(queue);
+	rdmapmd_stats_release_txq(port, id);
+	rte_free(queue);
 	dev->data->tx_queues[id] = NULL;
 }
 
@@ -57,8 +71,11 @@ rdmapmd_op_tx_queue_stop(struct rte_eth_dev *dev, uint16_t id)
 int
 rdmapmd_op_tx_done_cleanup(void *queue, uint32_t packets)
 {
-	int freed = rdmapmd_tx_cleanup(queue, packets);
+	int freed;
 
+	if (queue == NULL)
+		return 0;
+	freed = rdmapmd_tx_cleanup(queue, packets);
 	rdmapmd_registry_collect(((struct rdmapmd_txq *)queue)->port->registry);
 	return freed;
 }
@@ -119,6 +136,8 @@ offloads_of(const struct rdmapmd_caps *caps)
 	uint64_t offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_VLAN_INSERT |
 			    RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
 
+	if (caps->wait_on_time)
+		offloads |= RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP;
 	if (caps->checksums)
 		offloads |= RDMAPMD_TX_CHECKSUMS |
 			    (tunnels.checksums != 0 ? RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM : 0);
@@ -156,11 +175,12 @@ rdmapmd_op_tx_burst_mode_get(struct rte_eth_dev *dev, uint16_t id, struct rte_et
 
 	if (queue == NULL)
 		return -EINVAL;
-	vectors = queue->ring.empw || queue->ring.min_inline - 1 < HW_L2_INLINE;
+	vectors = queue->ring.empw || queue->ring.min_inline == HW_L2_INLINE;
 	snprintf(mode->info, sizeof(mode->info), "%s, %s%s%s",
 		 rdmapmd_tx_variants[vectors ? port->tx_burst : 0].name,
-		 queue->ring.empw ? "eMPW" : "SEND", queue->ring.max_inline != 0 ? ", inline" : "",
-		 queue->ring.offloads != 0 ? ", offloads" : "");
+		 queue->ring.empw ? "eMPW" : "SEND",
+		 queue->ring.max_copy > HW_L2_INLINE ? ", inline" : "",
+		 queue->ring.flags & RTE_MBUF_F_TX_OFFLOAD_MASK ? ", offloads" : "");
 	return 0;
 }
 
@@ -173,11 +193,10 @@ rdmapmd_tx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 	info->tx_offload_capa = info->tx_queue_offload_capa;
 	info->tx_desc_lim = (struct rte_eth_desc_lim){
 		.nb_max = rte_align32prevpow2(RTE_MIN(caps->max_wqebbs, RDMAPMD_MAX_DESC)),
-		.nb_min = RDMAPMD_MIN_DESC,
+		.nb_min = 1,
 		.nb_align = 1,
 		.nb_seg_max = TX_MAX_SEGS,
 		.nb_mtu_seg_max = TX_MAX_SEGS,
 	};
 	info->dev_capa |= RTE_ETH_DEV_CAPA_RUNTIME_TX_QUEUE_SETUP;
-	info->default_txportconf = RDMAPMD_QUEUE_DEFAULTS;
 }

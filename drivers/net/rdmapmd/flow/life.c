@@ -32,9 +32,7 @@ release_txq_rule(void *port, struct rdmapmd_rule *rule)
 static uint32_t
 txq_number(const struct rdmapmd_port *port, uint16_t queue_id)
 {
-	const struct rdmapmd_txq *queue = rdmapmd_txq(port, queue_id);
-
-	return port->running && queue != NULL && queue->attached ? queue->sq.qp->qp_num : 0;
+	return port->running ? rdmapmd_txq_number(rdmapmd_txq(port, queue_id)) : 0;
 }
 
 static void

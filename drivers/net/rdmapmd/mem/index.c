@@ -56,8 +56,7 @@ rdmapmd_index_add(struct rdmapmd_index *index, struct rdmapmd_index_entry *entry
 	}
 	if (index->entries[size_class]++ == 0)
 		index->classes |= RTE_BIT64(RDMAPMD_INDEX_TOP_CLASS - size_class);
-	/* The short cut must not win over a larger MR, which would spare the tables many entries.
-	 */
+	/* The short cut must not win over a larger MR, which makes the last hit hold more. */
 	if (mapping->pool == NULL)
 		rdmapmd_index_overlaps(index, mapping->start, mapping->end, drop_short_cut, index);
 	else if (rdmapmd_index_find(index, mapping->start, mapping->end) == mapping)

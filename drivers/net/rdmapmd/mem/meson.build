@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
-        'churn.c',
         'gate.c',
         'index.c',
         'mp2mr.c',
@@ -10,5 +9,4 @@ sources += files(
         'reader.c',
         'region.c',
         'registry.c',
-        'upcalls.c',
 )

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A Tx queue's table of the MRs that it sent from last. First in, first out. */
+/*
+ * A Tx queue's table from mempools to the MRs that it sent from last. An lkey is looked for in this
+ * order:
+ *
+ *	the last hit -> the table -> the device's index -> nowhere, and the burst pins the memory
+ *
+ * What the index gives replaces the table's oldest entry. The mbuf's pool says which entries to
+ *look at, but the data's address decides: clones and external buffers keep their data elsewhere.
+ */
 #ifndef RDMAPMD_MEM_MP2MR_H
 #define RDMAPMD_MEM_MP2MR_H
-
-#include <limits.h>
 
 #include "index.h"
 #include "ranges.h"
@@ -11,95 +17,73 @@
 #define RDMAPMD_MP2MR_MAX 64u
 #define RDMAPMD_MP2MR_DEFAULT 8u
 
-/* An unused entry ends at 0. It holds no reference: a registry writer removes it if its MR goes. */
-struct rdmapmd_mp2mr_entry {
-	struct rdmapmd_range range;
-	rte_be32_t lkey;
-	uint32_t tag;
-};
-
-/* The data's address decides. @last, @hints and @tags only say which entries are worth a look. */
+/* An entry holds no reference: a registry writer removes it if its MR goes. Unused, it is zeroed.
+ */
 struct rdmapmd_mp2mr {
-	const struct rdmapmd_mp2mr_entry *last; /* the latest hit */
+	const struct rdmapmd_mapping *last;
 	const struct rdmapmd_index *index;
-	struct rdmapmd_mp2mr_entry *next; /* to fill: unused, or the oldest */
-	struct rdmapmd_mp2mr_entry *end;
+	struct rdmapmd_mapping *oldest; /* or the first unused entry */
+	struct rdmapmd_mapping *end;
 	uint32_t size;
 	uint64_t misses;
 	uint64_t evictions;
-	uint8_t tags[UINT8_MAX + 1];  /* by a hash of an lkey, how many entries have it */
-	uint8_t hints[UINT8_MAX + 1]; /* by a hash of a pool, the entry that last served it */
-	struct rdmapmd_mp2mr_entry entries[RDMAPMD_MP2MR_MAX];
+	struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX];
 };
 
-/* A hint counts in words, which an address can be scaled by. */
-#define MP2MR_HINT(table, pool) ((table)->hints[rdmapmd_hash32((uintptr_t)(pool), CHAR_BIT)])
-static_assert(RTE_SIZEOF_FIELD(struct rdmapmd_mp2mr, entries) <= UINT8_MAX * sizeof(uint64_t),
-	      "fits");
-
-static __rte_always_inline struct rdmapmd_mp2mr_entry *
-mp2mr_hinted(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool)
+static __rte_always_inline bool
+mp2mr_holds(const struct rdmapmd_mapping *entry, uintptr_t data, size_t len)
 {
-	return RTE_PTR_ADD(table->entries, MP2MR_HINT(table, pool) * sizeof(uint64_t));
+	return likely(data >= entry->start) && likely(data + len <= entry->end);
 }
 
-/* The mapping's entry, new or not. */
-static __rte_always_inline struct rdmapmd_mp2mr_entry *
-mp2mr_admit(struct rdmapmd_mp2mr *table, const struct rdmapmd_mapping *mapping, bool is_miss)
+static __rte_always_inline const struct rdmapmd_mapping *
+mp2mr_replace_oldest(struct rdmapmd_mp2mr *table, struct rte_mempool *pool,
+		     const struct rdmapmd_mapping *mapping)
 {
-	size_t tag = rdmapmd_hash32(mapping->lkey, CHAR_BIT);
-	struct rdmapmd_mp2mr_entry *entry;
+	struct rdmapmd_mapping *entry = table->oldest;
 
-	if (unlikely(table->tags[tag]++ != 0)) {
-		for (entry = table->entries; entry != table->end; entry++) {
-			if (entry->lkey == mapping->lkey && entry->range.end == mapping->end) {
-				table->tags[tag]--;
-				return entry;
-			}
-		}
-	}
-	entry = table->next;
-	table->next = entry + 1 != table->end ? entry + 1 : table->entries;
-	table->misses += is_miss;
-	if (likely(entry->range.end != 0)) {
-		table->evictions++;
-		table->tags[entry->tag]--;
-	}
-	entry->tag = tag;
-	entry->lkey = mapping->lkey;
-	memcpy(&entry->range, mapping, sizeof(entry->range));
+	table->oldest = entry + 1 != table->end ? entry + 1 : table->entries;
+	table->evictions += entry->end != 0;
+	*entry = *mapping;
+	entry->pool = pool;
 	return entry;
 }
 
-static_assert(offsetof(struct rdmapmd_mapping, end) == sizeof(uintptr_t), "it starts with a range");
-
-/* The entry for [@start, @end), of an mbuf of @pool. NULL, with the table as it was, if no MR. */
-static __rte_always_inline const struct rdmapmd_mp2mr_entry *
-mp2mr_find(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool, uintptr_t start,
-	   uintptr_t end)
+/* The steps after the last hit. */
+static __rte_always_inline const struct rdmapmd_mapping *
+mp2mr_search(struct rdmapmd_mp2mr *table, struct rte_mempool *pool, uintptr_t data, size_t len)
 {
-	const struct rdmapmd_mp2mr_entry *entry = mp2mr_hinted(table, pool);
-	const struct rdmapmd_mapping *mapping;
+	const struct rdmapmd_mapping *found = table->entries;
 
-	if (likely(start >= entry->range.start) && likely(end <= entry->range.end))
-		return entry;
-	mapping = atomic_load_explicit(RDMAPMD_INDEX_BY_POOL(table->index, pool),
-				       memory_order_acquire);
-	if (unlikely(mapping == NULL || start < mapping->start || end > mapping->end)) {
-		mapping = rdmapmd_index_find(table->index, start, end);
-		if (mapping == NULL)
-			return NULL;
-	}
-	entry = mp2mr_admit(table, mapping, true);
-	MP2MR_HINT(table, pool) = RTE_PTR_DIFF(entry, table->entries) / sizeof(uint64_t);
-	return entry;
+	/* The table is searched in rounds of a fixed length, which the compiler unrolls. */
+	do {
+		for (size_t i = 0; i < RDMAPMD_MP2MR_DEFAULT; i++)
+			if (found[i].pool == pool && mp2mr_holds(&found[i], data, len))
+				return table->last = &found[i];
+		found += RDMAPMD_MP2MR_DEFAULT;
+	} while (found < table->end);
+	found = atomic_load_explicit(RDMAPMD_INDEX_BY_POOL(table->index, pool),
+				     memory_order_acquire);
+	if (unlikely(found == NULL || !mp2mr_holds(found, data, len)))
+		found = rdmapmd_index_find(table->index, data, data + len);
+	if (unlikely(found == NULL))
+		return NULL;
+	table->misses++;
+	return table->last = mp2mr_replace_oldest(table, pool, found);
 }
 
-/* The same, to make it the last hit. */
-bool rdmapmd_mp2mr_select(struct rdmapmd_mp2mr *table, const struct rte_mempool *pool,
-			  uintptr_t start, uintptr_t end);
+/* The entry for @len bytes at @data, of @mbuf. NULL, with the table as it was, if there is no MR.
+ */
+static __rte_always_inline const struct rdmapmd_mapping *
+mp2mr_find(struct rdmapmd_mp2mr *table, const struct rte_mbuf *mbuf, uintptr_t data, size_t len)
+{
+	const struct rdmapmd_mapping *last = table->last;
 
-/* Copy out the entries, oldest first, and return their number. The registry knows their pools. */
+	return likely(mp2mr_holds(last, data, len)) ? last
+						    : mp2mr_search(table, mbuf->pool, data, len);
+}
+
+/* Copy out the entries, oldest first, and return their number. Their pools may be gone. */
 unsigned int rdmapmd_mp2mr_entries(const struct rdmapmd_mp2mr *table,
 				   struct rdmapmd_mapping entries[RDMAPMD_MP2MR_MAX]);
 

@@ -181,6 +181,21 @@ rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *rang
 	return *pool != NULL ? range_in_pool(*pool, start, end, range) : -EFAULT;
 }
 
+struct rdmapmd_range
+rdmapmd_huge_pages_around(struct rdmapmd_range range)
+{
+	const struct rte_memseg_list *list = rte_mem_virt2memseg_list((void *)range.start);
+	uintptr_t grain = RTE_MAX(rte_align64pow2(range.end - range.start), RTE_PGSIZE_2M);
+
+	if (list == NULL || list->page_sz < RTE_PGSIZE_2M ||
+	    range.end > (uintptr_t)list->base_va + list->len)
+		return range;
+	/* A small pool does not pin the whole of a gigabyte page. */
+	grain = RTE_MIN(grain, list->page_sz);
+	return (struct rdmapmd_range){RTE_ALIGN_FLOOR(range.start, grain),
+				      RTE_ALIGN_CEIL(range.end, grain)};
+}
+
 bool
 rdmapmd_heap_stretch(struct rdmapmd_range range, struct rdmapmd_range *stretch)
 {

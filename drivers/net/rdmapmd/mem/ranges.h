@@ -38,6 +38,13 @@ bool rdmapmd_pool_holds(const struct rte_mempool *pool, const void *address);
 int rdmapmd_segment_range(const struct rte_mbuf *segment, struct rdmapmd_range *range,
 			  struct rte_mempool **pool);
 
+/*
+ * @range, widened inside the huge pages that it lies in. Behind a translating IOMMU, the alignment
+ * of an MR's start bounds the page size of both the IOMMU and the NIC (Linux's iommu_dma_map_sg()
+ * and ib_umem_find_best_pgsz()).
+ */
+struct rdmapmd_range rdmapmd_huge_pages_around(struct rdmapmd_range range);
+
 /* The unbroken stretch of DPDK's own pages around @range. False if it lies in no such stretch. */
 bool rdmapmd_heap_stretch(struct rdmapmd_range range, struct rdmapmd_range *stretch);
 

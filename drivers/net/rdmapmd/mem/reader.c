@@ -6,6 +6,8 @@
 #include "os/log.h"
 #include "upcalls.h"
 
+struct rdmapmd_upcalls rdmapmd_upcalls;
+
 #define PATIENCE_SECONDS 2
 #define FIRST_RETRY_US 16u
 #define LAST_RETRY_US 512u

@@ -5,10 +5,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <rte_cycles.h>
 #include <rte_string_fns.h>
 
-#include "nic/mr.h"
+#include "os/log.h"
 #include "os/privilege.h"
+
+#define EVICTIONS_PER_SECOND 4u
+#define PARTS 8u
+/* Pinning less than this costs little more than the system call. */
+#define LEAST_TO_DIVIDE (1u << 20)
 
 /* By all devices: the kernel's limit is the process's. */
 static _Atomic uint64_t process_pinned_bytes;
@@ -20,6 +26,16 @@ pinned_bytes(struct rdmapmd_range range)
 	uintptr_t page = getpagesize();
 
 	return RTE_ALIGN_CEIL(range.end, page) - RTE_ALIGN_FLOOR(range.start, page);
+}
+
+static rlim_t
+memlock_limit(void)
+{
+	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+	if (!rdmapmd_has_capability(CAP_IPC_LOCK))
+		getrlimit(RLIMIT_MEMLOCK, &limit);
+	return limit.rlim_cur;
 }
 
 static int
@@ -74,18 +90,23 @@ try_create(struct rdmapmd_registry *registry, const struct rdmapmd_pin *pin,
 {
 	struct rdmapmd_region *region = TAILQ_FIRST(&registry->unused);
 	const char *other = pin->holder == RDMAPMD_HOLDER_USER ? "(dma_map)" : "(heap)";
-	int ret = rdmapmd_mr_create(registry->name, registry->pd, range.start,
-				    range.end - range.start, pin->writable, &region->mr);
+	struct rdmapmd_range pinned = range;
+	int ret;
 
+	/* The wider MR would count against a limit, which matters more. */
+	if (pin->pool != NULL && registry->budget == UINT64_MAX && memlock_limit() == RLIM_INFINITY)
+		pinned = rdmapmd_huge_pages_around(range);
+	ret = rdmapmd_mr_create(registry->name, registry->pd, pinned.start,
+				pinned.end - pinned.start, pin->writable, &region->mr);
 	if (ret != 0)
 		return ret;
 	region->mapping = (struct rdmapmd_mapping){range.start, range.end, pin->pool,
-						   rte_cpu_to_be_32(region->mr->lkey)};
+						   rte_cpu_to_be_32(region->mr.lkey)};
 	if (tsearch(region, &registry->by_lkey, compare_lkeys) == NULL) {
-		rdmapmd_mr_destroy(registry->name, region->mr);
+		rdmapmd_mr_destroy(registry->name, &region->mr);
 		return -ENOMEM;
 	}
-	region->pinned_bytes = pinned_bytes(range);
+	region->pinned_bytes = pinned_bytes(pinned);
 	region->writable = pin->writable;
 	region->dead = false;
 	region->leaving = false;
@@ -118,7 +139,7 @@ rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region 
 {
 	rdmapmd_region_kill(registry, region);
 	rdmapmd_region_set_references(registry, region, RDMAPMD_HOLDER_RX, 0);
-	if (rdmapmd_mr_destroy(registry->name, region->mr) == 0) {
+	if (rdmapmd_mr_destroy(registry->name, &region->mr) == 0) {
 		registry->deregistrations++;
 		registry->pinned_bytes -= region->pinned_bytes;
 		process_pinned_bytes -= region->pinned_bytes;
@@ -130,6 +151,44 @@ rdmapmd_region_destroy(struct rdmapmd_registry *registry, struct rdmapmd_region 
 	registry->leaving_count--;
 	TAILQ_REMOVE(&registry->by_age, region, age_link);
 	TAILQ_INSERT_TAIL(&registry->unused, region, age_link);
+}
+
+/* An MR of @bytes has been released to make room. */
+static void
+note_eviction(struct rdmapmd_churn *churn, const char *name, uint64_t bytes)
+{
+	uint64_t now = rte_get_timer_cycles();
+
+	if (bytes < LEAST_TO_DIVIDE && now >= churn->until)
+		return;
+	if (bytes > churn->largest)
+		churn->largest = bytes;
+	if (now - churn->since > rte_get_timer_hz()) {
+		churn->since = now;
+		churn->evictions = 0;
+	}
+	if (++churn->evictions < EVICTIONS_PER_SECOND)
+		return;
+	if (churn->until == 0)
+		PMD_LOG(WARNING, name,
+			"the pools in use do not all fit, so they are pinned in parts, again and "
+			"again. That is slow: raise max_pinned or ulimit -l.");
+	churn->until = now + rte_get_timer_hz();
+}
+
+struct rdmapmd_range
+rdmapmd_churn_narrow(const struct rdmapmd_churn *churn, struct rdmapmd_range range, uintptr_t start,
+		     uintptr_t end)
+{
+	uintptr_t size = range.end - range.start;
+	uintptr_t part = size / PARTS;
+
+	/* A pool that may never fit as a whole must not push the others out part by part. */
+	if (size < LEAST_TO_DIVIDE || size > churn->largest ||
+	    rte_get_timer_cycles() >= churn->until)
+		return range;
+	start -= (start - range.start) % part;
+	return (struct rdmapmd_range){start, RTE_MAX(RTE_MIN(start + part, range.end), end)};
 }
 
 static bool
@@ -171,7 +230,7 @@ rdmapmd_registry_sweep(struct rdmapmd_registry *registry, struct rte_mempool *dy
 		    rdmapmd_region_references(region) != 0)
 			continue;
 		if (!region->dead)
-			rdmapmd_churn_note(&registry->churn, registry->name, region->pinned_bytes);
+			note_eviction(&registry->churn, registry->name, region->pinned_bytes);
 		rdmapmd_region_destroy(registry, region);
 	}
 	return true;
@@ -229,17 +288,15 @@ static bool
 releasing_may_help(struct rdmapmd_registry *registry, uint64_t bytes)
 {
 	uint64_t least = process_pinned_bytes - registry->idle_bytes + bytes;
-	struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+	rlim_t limit = memlock_limit();
 
-	if (!rdmapmd_has_capability(CAP_IPC_LOCK))
-		getrlimit(RLIMIT_MEMLOCK, &limit);
 	if (registry->idle_bytes == 0) {
 		registry->refused_total = least;
-		registry->refused_limit = limit.rlim_cur;
+		registry->refused_limit = limit;
 		return false;
 	}
-	return least <= limit.rlim_cur &&
-	       (least < registry->refused_total || limit.rlim_cur != registry->refused_limit);
+	return least <= limit &&
+	       (least < registry->refused_total || limit != registry->refused_limit);
 }
 
 int

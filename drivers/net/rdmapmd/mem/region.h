@@ -6,7 +6,8 @@
 #include <pthread.h>
 #include <stdalign.h>
 
-#include "churn.h"
+#include "nic/mr.h"
+#include "ranges.h"
 #include "reader.h"
 
 #define RDMAPMD_OWNER_BUCKETS 1024u
@@ -36,7 +37,7 @@ struct rdmapmd_region {
 	TAILQ_ENTRY(rdmapmd_region) idle_link;
 	TAILQ_ENTRY(rdmapmd_region) leaving_link;
 	LIST_ENTRY(rdmapmd_region) owner_link;
-	struct ibv_mr *mr;
+	struct rdmapmd_mr mr;
 	uint64_t pinned_bytes;
 	uint64_t in_flight_at; /* the last sweep that found its lkey in an uncompleted WQE */
 	uint32_t references[RDMAPMD_HOLDERS];
@@ -49,6 +50,17 @@ struct rdmapmd_region {
 TAILQ_HEAD(rdmapmd_region_list, rdmapmd_region);
 LIST_HEAD(rdmapmd_owner_list, rdmapmd_region);
 
+/*
+ * When the pools in use do not all fit the budget, each burst would release some of them to pin
+ * the others. While that goes on, bursts pin only the part of a pool that they need.
+ */
+struct rdmapmd_churn {
+	_Atomic uint64_t until;	  /* timer cycles */
+	_Atomic uint64_t largest; /* of the evicted MRs: so many bytes are known to fit */
+	uint64_t since;
+	unsigned int evictions;
+};
+
 struct rdmapmd_registry {
 	struct rdmapmd_index lookup;
 	struct rdmapmd_churn churn;
@@ -59,7 +71,7 @@ struct rdmapmd_registry {
 	_Atomic uintptr_t registering; /* where the range starts that the mutex is held for */
 	atomic_bool pins_stretches;    /* a range in DPDK's heap brings all its neighbours along */
 	const char *name;
-	struct ibv_pd *pd;
+	rdmapmd_pd_t *pd;
 	LIST_ENTRY(rdmapmd_registry) link;
 
 	/* Memory callbacks take it with DPDK's heap locked, so nothing under it may use that heap.
@@ -86,6 +98,11 @@ rdmapmd_region_references(const struct rdmapmd_region *region)
 	return region->references[RDMAPMD_HOLDER_RX] + region->references[RDMAPMD_HOLDER_USER] +
 	       region->references[RDMAPMD_HOLDER_DEVICE];
 }
+
+/* What a burst pins of a pool's @range, for the data in [@start, @end). It takes no lock. */
+struct rdmapmd_range rdmapmd_churn_narrow(const struct rdmapmd_churn *churn,
+					  struct rdmapmd_range range, uintptr_t start,
+					  uintptr_t end);
 
 /* Everything below needs the registry's mutex. */
 

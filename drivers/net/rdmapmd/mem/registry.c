@@ -11,7 +11,7 @@ static LIST_HEAD(, rdmapmd_registry) registries = LIST_HEAD_INITIALIZER(registri
 static pthread_rwlock_t registries_lock = PTHREAD_RWLOCK_INITIALIZER;
 
 void
-rdmapmd_registry_create(struct rdmapmd_registry *registry, const char *name, struct ibv_pd *pd)
+rdmapmd_registry_create(struct rdmapmd_registry *registry, const char *name, rdmapmd_pd_t *pd)
 {
 	registry->name = name;
 	registry->pd = pd;

@@ -11,8 +11,7 @@
 
 #include "region.h"
 
-void rdmapmd_registry_create(struct rdmapmd_registry *registry, const char *name,
-			     struct ibv_pd *pd);
+void rdmapmd_registry_create(struct rdmapmd_registry *registry, const char *name, rdmapmd_pd_t *pd);
 void rdmapmd_registry_destroy(struct rdmapmd_registry *registry);
 
 /* Lower the budget to @bytes, unless it is lower already. */

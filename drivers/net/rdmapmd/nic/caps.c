@@ -10,6 +10,11 @@
 #define PCI_ID_CONNECTX4_FIRST 0x1013 /* ConnectX-4, 4 Lx and their virtual functions */
 #define PCI_ID_CONNECTX4_LAST 0x1016
 
+/* From DPDK's mlx5_prm.h: mlx5_ifc_query_hca_cap_in_bits and mlx5_ifc_cmd_hca_cap_bits. */
+#define QUERY_HCA_CAP 0x100u
+#define CURRENT_GENERAL_CAPS 1u
+#define WAIT_ON_TIME_BIT 0x68cu
+
 static bool
 for_raw_qps(uint32_t qp_types)
 {
@@ -41,7 +46,22 @@ read_verbs(struct rdmapmd_caps *caps, const struct ibv_device_attr_ex *attr)
 	caps->keep_crc = attr->raw_packet_caps & IBV_RAW_PACKET_CAP_SCATTER_FCS;
 	caps->end_padding = attr->device_cap_flags_ex & IBV_DEVICE_PCI_WRITE_END_PADDING;
 	caps->inner_rss = attr->rss_caps.rx_hash_fields_mask & IBV_RX_HASH_INNER;
+	caps->clock_khz = attr->hca_core_clock;
 	caps->timestamps = attr->completion_timestamp_mask != 0;
+}
+
+/* The driver's only DevX command. Where it fails, as without DevX, the feature is just absent. */
+static bool
+can_wait_on_time(struct ibv_context *context)
+{
+	const rte_be32_t in[4] = {RTE_BE32(QUERY_HCA_CAP << 16), RTE_BE32(CURRENT_GENERAL_CAPS)};
+	struct {
+		uint8_t status[16];
+		uint8_t page[4096];
+	} out = {0};
+
+	return mlx5dv_devx_general_cmd(context, in, sizeof(in), &out, sizeof(out)) == 0 &&
+	       (out.page[WAIT_ON_TIME_BIT / 8] & 0x80 >> WAIT_ON_TIME_BIT % 8);
 }
 
 int
@@ -52,6 +72,7 @@ rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps)
 			     MLX5DV_CONTEXT_MASK_TUNNEL_OFFLOADS | MLX5DV_CONTEXT_MASK_SWP,
 	};
 	struct ibv_device_attr_ex attr;
+	uint32_t parser = 0;
 	uint64_t ticks;
 	int ret = ibv_query_device_ex(context, NULL, &attr) ?: mlx5dv_query_device(context, &dv);
 
@@ -59,17 +80,22 @@ rdmapmd_caps_query(struct ibv_context *context, struct rdmapmd_caps *caps)
 		return -ret;
 	read_verbs(caps, &attr);
 	caps->clock = rdmapmd_clock_read(context, &ticks) == 0;
+	caps->wait_on_time = caps->clock && caps->clock_khz != 0 && can_wait_on_time(context);
 	caps->empw = (dv.flags & MLX5DV_CONTEXT_FLAGS_MPW_ALLOWED) &&
 		     (dv.flags & MLX5DV_CONTEXT_FLAGS_ENHANCED_MPW);
-	caps->tunnels = dv.tunnel_offloads_caps;
+	caps->tunnels = dv.tunnel_offloads_caps != 0;
+	caps->vxlan = dv.tunnel_offloads_caps & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN;
+	caps->gre = dv.tunnel_offloads_caps & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE;
 	if (for_raw_qps(dv.sw_parsing_caps.supported_qpts))
-		caps->swp = dv.sw_parsing_caps.sw_parsing_offloads;
+		parser = dv.sw_parsing_caps.sw_parsing_offloads;
+	caps->swp = parser & MLX5DV_SW_PARSING;
+	caps->parser_checksums = caps->swp && (parser & MLX5DV_SW_PARSING_CSUM);
+	caps->parser_tso = caps->swp && (parser & MLX5DV_SW_PARSING_LSO);
 	if (dv.cqe_comp_caps.max_num != 0)
 		caps->mini_formats = dv.cqe_comp_caps.supported_format;
 	caps->mini_hash = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_HASH;
 	caps->mini_checksum = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_CSUM;
 	caps->mini_stride = caps->mini_formats & MLX5DV_CQE_RES_FORMAT_CSUM_STRIDX;
-	caps->striding = dv.striding_rq_caps;
 	caps->log_stride_size.min = dv.striding_rq_caps.min_single_stride_log_num_of_bytes;
 	caps->log_stride_size.max = dv.striding_rq_caps.max_single_stride_log_num_of_bytes;
 	caps->log_strides.min = dv.striding_rq_caps.min_single_wqe_log_num_of_strides;

@@ -33,10 +33,8 @@ struct rdmapmd_caps {
 	uint32_t max_inline; /* only opening the device finds this */
 	uint32_t min_rate;   /* kbit/s; both are 0 without packet pacing */
 	uint32_t max_rate;
-	uint32_t swp;	       /* enum mlx5dv_sw_parsing_offloads */
-	uint32_t tunnels;      /* enum mlx5dv_tunnel_offloads */
-	uint32_t mini_formats; /* enum mlx5dv_cqe_comp_res_format */
-	struct mlx5dv_striding_rq_caps striding;
+	uint32_t clock_khz;
+	uint32_t mini_formats;			  /* 0 without compressed CQEs */
 	struct rdmapmd_log_range log_stride_size; /* in bytes */
 	struct rdmapmd_log_range log_strides;	  /* in a striding WQE */
 	bool mini_hash;				  /* the formats of compressed CQEs */
@@ -45,12 +43,19 @@ struct rdmapmd_caps {
 	bool dual_port;
 	bool empw;
 	bool checksums;
+	bool tunnels; /* it finds the inner headers of some kind itself */
+	bool vxlan;
+	bool gre;
+	bool swp; /* its software parser takes the offsets of any headers */
+	bool parser_checksums;
+	bool parser_tso;
 	bool vlan_strip;
 	bool keep_crc;
 	bool end_padding;
 	bool inner_rss;
 	bool timestamps;
-	bool clock; /* it can be read, too */
+	bool clock;	   /* it can be read, too */
+	bool wait_on_time; /* a send queue can wait for that clock */
 	bool has_striding;
 };
 

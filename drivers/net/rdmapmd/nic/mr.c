@@ -2,6 +2,7 @@
 #include "mr.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -25,9 +26,10 @@ rdmapmd_relaxed_ordering_is_slow(bool intel, uint32_t signature)
 /* Most hosts need relaxed ordering for full bandwidth. CQEs are still ordered behind the data. */
 static unsigned int ordering = IBV_ACCESS_RELAXED_ORDERING;
 
-#ifdef RTE_ARCH_X86
-RTE_INIT(rdmapmd_choose_ordering)
+static void
+choose_ordering(void)
 {
+#ifdef RTE_ARCH_X86
 	unsigned int vendor[4];
 	unsigned int version[4];
 
@@ -35,22 +37,25 @@ RTE_INIT(rdmapmd_choose_ordering)
 	__cpuid(1, version[0], version[1], version[2], version[3]);
 	if (rdmapmd_relaxed_ordering_is_slow(vendor[1] == signature_INTEL_ebx, version[0]))
 		ordering = 0;
-}
 #endif
+}
 
 int
-rdmapmd_mr_create(const char *name, struct ibv_pd *pd, uintptr_t start, size_t len, bool writable,
-		  struct ibv_mr **mr)
+rdmapmd_mr_create(const char *name, rdmapmd_pd_t *pd, uintptr_t start, size_t len, bool writable,
+		  struct rdmapmd_mr *mr)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	size_t offset = start % getpagesize();
 	int error;
 
-	*mr = ibv_reg_mr(pd, (void *)start, len,
-			 ordering | (writable ? IBV_ACCESS_LOCAL_WRITE : 0));
-	if (*mr != NULL) {
+	pthread_once(&once, choose_ordering);
+	mr->verbs = ibv_reg_mr(pd, (void *)start, len,
+			       ordering | (writable ? IBV_ACCESS_LOCAL_WRITE : 0));
+	if (mr->verbs != NULL) {
+		mr->lkey = mr->verbs->lkey;
 		PMD_LOG(DEBUG, name,
-			"MR %#x registered: %zu bytes at %#" PRIxPTR ", %s, %s ordering.",
-			(*mr)->lkey, len, start, writable ? "writable" : "read-only",
+			"MR %#x registered: %zu bytes at %#" PRIxPTR ", %s, %s ordering.", mr->lkey,
+			len, start, writable ? "writable" : "read-only",
 			ordering != 0 ? "relaxed" : "strict");
 		return 0;
 	}
@@ -63,8 +68,8 @@ rdmapmd_mr_create(const char *name, struct ibv_pd *pd, uintptr_t start, size_t l
 }
 
 int
-rdmapmd_mr_destroy(const char *name, struct ibv_mr *mr)
+rdmapmd_mr_destroy(const char *name, struct rdmapmd_mr *mr)
 {
 	PMD_LOG(DEBUG, name, "deregistering MR %#x.", mr->lkey);
-	return -PMD_DESTROY(name, ibv_dereg_mr, mr);
+	return -PMD_DESTROY(name, ibv_dereg_mr, mr->verbs);
 }

@@ -17,19 +17,24 @@ rdmapmd_sq_create(struct rdmapmd_sq *sq, struct rdmapmd_device *device, uint32_t
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = sq->verbs.domain,
 	};
-	struct mlx5dv_obj obj = {.qp.out = &sq->ring};
+	struct mlx5dv_qp ring = {.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET};
+	struct mlx5dv_obj obj = {.qp.out = &ring};
 
 	sq->qp = obj.qp.in = ibv_create_qp_ex(device->context, &attr);
 	if (sq->qp == NULL)
 		return rdmapmd_verbs_failure(sq->name, "create a send queue", errno);
-	sq->ring.comp_mask = MLX5DV_QP_MASK_UAR_MMAP_OFFSET;
-	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || sq->ring.sq.stride != HW_WQEBB ||
-	    sq->ring.sq.wqe_cnt < RDMAPMD_MIN_WQEBBS || sq->ring.sq.wqe_cnt > RDMAPMD_MAX_DESC)
+	if (mlx5dv_init_obj(&obj, MLX5DV_OBJ_QP) != 0 || ring.sq.stride != HW_WQEBB ||
+	    ring.sq.wqe_cnt < wqebbs || ring.sq.wqe_cnt > RDMAPMD_MAX_DESC)
 		return PMD_FAIL(ENOTSUP, sq->name,
 				"libmlx5 laid out the send ring in an unknown way. Use fewer "
 				"descriptors.");
-	PMD_LOG(DEBUG, sq->name, "created send QP %#x with %u WQEBBs.", sq->qp->qp_num,
-		sq->ring.sq.wqe_cnt);
+	sq->number = sq->qp->qp_num;
+	sq->wqebbs = ring.sq.wqe_cnt;
+	sq->wqes = ring.sq.buf;
+	sq->doorbell_record = &ring.dbrec[MLX5_SND_DBR];
+	sq->doorbell = ring.bf.reg;
+	sq->doorbell_page = ring.uar_mmap_offset;
+	PMD_LOG(DEBUG, sq->name, "created send QP %#x with %u WQEBBs.", sq->number, sq->wqebbs);
 	return 0;
 }
 
@@ -41,8 +46,8 @@ rdmapmd_sq_destroy(struct rdmapmd_sq *sq)
 	return PMD_DESTROY(sq->name, ibv_destroy_qp, sq->qp);
 }
 
-int
-rdmapmd_sq_set_state(struct rdmapmd_sq *sq, enum ibv_qp_state state)
+static int
+set_state(struct rdmapmd_sq *sq, enum ibv_qp_state state)
 {
 	static const char *const names[] = {"RESET", "INIT", "RTR", "RTS", [IBV_QPS_ERR] = "ERR"};
 	struct ibv_qp_attr attr = {.qp_state = state, .port_num = sq->port, .rate_limit = sq->rate};
@@ -73,6 +78,24 @@ rdmapmd_sq_start(struct rdmapmd_sq *sq)
 
 	for (int state = IBV_QPS_RESET; state <= IBV_QPS_RTS && ret == 0; state++)
 		if (state != IBV_QPS_RESET || sq->qp->state != IBV_QPS_RESET)
-			ret = rdmapmd_sq_set_state(sq, state);
+			ret = set_state(sq, state);
 	return ret;
+}
+
+int
+rdmapmd_sq_stop(struct rdmapmd_sq *sq)
+{
+	return set_state(sq, IBV_QPS_RESET);
+}
+
+int
+rdmapmd_sq_abort(struct rdmapmd_sq *sq)
+{
+	return set_state(sq, IBV_QPS_ERR);
+}
+
+int
+rdmapmd_sq_apply_rate(struct rdmapmd_sq *sq)
+{
+	return sq->qp != NULL && sq->qp->state == IBV_QPS_RTS ? set_state(sq, IBV_QPS_RTS) : 0;
 }

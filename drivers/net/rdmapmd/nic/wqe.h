@@ -88,20 +88,32 @@ struct hw_data_seg {
 	rte_be64_t addr;
 };
 
+/* The byte shuffle that makes one from a little-endian address, length and lkey. */
+#define HW_SEG_SWAP_LOW UINT64_C(0x0f0e0d0c08090a0b)
+#define HW_SEG_SWAP_HIGH UINT64_C(0x0001020304050607)
+
 /* In byte_count: the data itself follows, and is padded to a whole segment. */
 #define HW_INLINE_DATA MLX5_INLINE_SEG
 /* With a length of 0, it ends a receive WQE's list early. */
 #define HW_INVALID_LKEY MLX5_INVALID_LKEY
 
-/* A striding receive WQE [mlx5_wqe_mprq]. */
-struct hw_striding_wqe {
-	struct mlx5_wqe_srq_next_seg next;
-	struct mlx5_wqe_data_seg data;
+/* Holds its queue back until the clock has passed @time, in the bits of @mask [mlx5_wqe_wseg]. */
+struct hw_wait_wqe {
+	struct hw_control_seg control;
+	rte_be32_t condition;
+	uint8_t unused[12];
+	rte_be64_t time;
+	rte_be64_t mask;
 };
+
+#define HW_OPCODE_WAIT 0x0fu	   /* [MLX5_OPCODE_WAIT] */
+#define HW_WAIT_ON_TIME (2u << 24) /* its modifier [MLX5_OPC_MOD_WAIT_TIME] */
+#define HW_WAIT_CYCLIC_SMALLER 5u  /* [MLX5_WAIT_COND_CYCLIC_SMALLER] */
 
 static_assert(sizeof(struct hw_control_seg) == sizeof(struct mlx5_wqe_ctrl_seg), "control");
 static_assert(HW_INLINE_OFFSET == HW_SEG + offsetof(struct mlx5_wqe_eth_seg, inline_hdr_start),
 	      "Ethernet");
+static_assert(sizeof(struct hw_wait_wqe) == 3L * HW_SEG, "three segments");
 static_assert(sizeof(struct hw_data_seg) == HW_SEG &&
 		      offsetof(struct hw_data_seg, lkey) ==
 			      offsetof(struct mlx5_wqe_data_seg, lkey),

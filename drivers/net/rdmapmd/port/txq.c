@@ -3,14 +3,26 @@
 
 #include <unistd.h>
 
+#include <rte_alarm.h>
 #include <rte_malloc.h>
+#include <rte_mbuf_dyn.h>
 
-#define DEFAULT_SIGNAL_EVERY 64u
-#define DEFAULT_MAX_INLINE 268u /* net_mlx5's documented default */
-#define INLINE_WQEBBS 2u	/* for each descriptor, at least */
-#define USUAL_TSO_HEADER 82u	/* what two WQEBBs hold beside a pointer */
+#include "nic/clock.h"
+
+/*
+ * These are net_mlx5's (MLX5_TX_COMP_THRESH, MLX5_EMPW_DEF_INLINE_LEN, MLX5_SEND_DEF_INLINE_LEN
+ * and MLX5_TX_COMP_THRESH_INLINE_DIV). So an idle queue holds no more mbufs than there, and a busy
+ * one asks no more of the NIC.
+ */
+#define SIGNAL_EVERY 32u
+#define DEFAULT_EMPW_COPY 268u
+#define DEFAULT_COPY 290u
+#define SIGNALS_PER_LAP 8u
+#define NO_COPY_FLAG "mlx5_fine_granularity_inline"
+
+#define USUAL_TSO_HEADER 82u /* what two WQEBBs hold beside a pointer */
+#define MIN_WQEBBS 256u	     /* so that TX_WQEBB_RESERVE takes nothing from a small ring */
 #define MIN_CQ_ENTRIES 16u
-#define MAX_UNSIGNALLED_WQEBBS 1024u
 
 #define FLUSH_STEP_US 100
 #define FLUSH_MS 50
@@ -27,11 +39,22 @@
 
 #define READER_ID(port_id, queue_id) ((uint32_t)(port_id) << 16 | (queue_id))
 
+const struct rdmapmd_tx_variant rdmapmd_tx_variants[] = {
+	{"Scalar", rdmapmd_tx_burst_scalar},
+#if defined(RTE_ARCH_X86_64)
+	{"Vector SSE", rdmapmd_tx_burst_128},
+	{"Vector AVX2", rdmapmd_tx_burst_avx2},
+	[512 / 128] = {"Vector AVX512", rdmapmd_tx_burst_avx512},
+#elif defined(RTE_ARCH_ARM64)
+	{"Vector Neon", rdmapmd_tx_burst_128},
+#endif
+};
+
 int
 rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors, int socket,
 		   const struct rte_eth_txconf *conf)
 {
-	uint32_t size = rte_align32pow2(descriptors);
+	uint32_t size = rte_align32pow2(RTE_MAX(descriptors, RDMAPMD_MIN_DESC));
 	uint32_t slots =
 		RTE_MAX(size, TX_MBUF_SLACK); /* a small ring too takes the longest chain */
 	struct rdmapmd_txq *queue = rdmapmd_queue_alloc(
@@ -50,8 +73,9 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	ring->mbufs = queue->mbufs;
 	ring->mbuf_mask = slots - 1;
 	ring->size = size;
-	ring->signal_every.head =
-		RTE_MIN(conf->tx_rs_thresh ? conf->tx_rs_thresh : DEFAULT_SIGNAL_EVERY, size / 4);
+	ring->signal_every.head = RTE_MIN(SIGNAL_EVERY, size / 2);
+	if (conf->tx_rs_thresh != 0 && conf->tx_rs_thresh < ring->signal_every.head)
+		ring->signal_every.head = conf->tx_rs_thresh;
 	ring->mp2mr.index = &port->registry->lookup;
 	ring->mp2mr.size = port->args.mp2mr_size;
 	rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
@@ -68,74 +92,131 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 struct rdmapmd_tx_tunnels
 rdmapmd_txq_tunnels(const struct rdmapmd_caps *caps)
 {
-	uint32_t parser = caps->swp & MLX5DV_SW_PARSING ? caps->swp : 0;
-	uint16_t native =
-		(caps->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_VXLAN ? VXLAN : 0) |
-		(caps->tunnels & MLX5DV_RAW_PACKET_CAP_TUNNELED_OFFLOAD_GRE ? GRE : 0);
+	uint16_t native = (caps->vxlan ? VXLAN : 0) | (caps->gre ? GRE : 0);
+	uint16_t parsed = WITHOUT_LENGTH | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GTP);
 
 	return (struct rdmapmd_tx_tunnels){
 		.native = native,
-		.checksums =
-			native | (parser & MLX5DV_SW_PARSING_CSUM
-					  ? WITHOUT_LENGTH | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GTP)
-					  : 0),
-		.tso = native | (parser & MLX5DV_SW_PARSING_LSO ? WITHOUT_LENGTH : 0),
+		.checksums = native | (caps->parser_checksums ? parsed : 0),
+		.tso = native | (caps->parser_tso ? WITHOUT_LENGTH : 0),
 	};
 }
 
 static void
-plan_wqes(struct rdmapmd_txq *queue)
+plan_offloads(struct rdmapmd_txq *queue)
 {
-	const struct rdmapmd_port *port = queue->port;
-	const struct rdmapmd_caps *caps = &port->device->caps;
-	const struct rdmapmd_args *args = &port->args;
+	const struct rdmapmd_caps *caps = &queue->port->device->caps;
 	uint64_t offloads = rdmapmd_txq_offloads(queue);
 	struct rdmapmd_tx_ring *ring = &queue->ring;
+	int no_copy_bit = rte_mbuf_dynflag_lookup(NO_COPY_FLAG, NULL);
 
-	ring->offloads = offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT ? RTE_MBUF_F_TX_VLAN : 0;
+	ring->no_copy_flag = no_copy_bit >= 0 ? RTE_BIT64(no_copy_bit) : 0;
+	ring->flags = TX_ATTACHED_FLAGS | ring->no_copy_flag;
+	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT)
+		ring->flags |= RTE_MBUF_F_TX_VLAN;
 	if (offloads &
 	    (RDMAPMD_TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM | RDMAPMD_TX_TSO))
-		ring->offloads |= TX_CHECKSUM_FLAGS;
+		ring->flags |= TX_CHECKSUM_FLAGS;
 	if (offloads & RDMAPMD_TX_TSO)
-		ring->offloads |= RTE_MBUF_F_TX_TCP_SEG;
+		ring->flags |= RTE_MBUF_F_TX_TCP_SEG;
 	ring->max_tso = caps->max_tso;
 	ring->tunnels = rdmapmd_txq_tunnels(caps);
-	ring->max_len = port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
-	ring->min_inline =
-		args->txq_inline_min != RDMAPMD_UNSET ? args->txq_inline_min : caps->min_inline;
-	ring->empw = caps->empw && args->txq_mpw_en && ring->min_inline == 0;
-	ring->max_inline = args->txq_inline_mpw != RDMAPMD_UNSET
-				   ? args->txq_inline_mpw
-				   : RTE_MIN(DEFAULT_MAX_INLINE, caps->max_inline);
-	if (port->data->nb_tx_queues < args->txqs_min_inline)
-		ring->max_inline = 0;
+	ring->max_len = queue->port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
 }
 
-/*
- * Each descriptor has the WQEBBs that a packet sent alone must have. Small packets are copied only
- * into the room beyond that, so the ring takes as many packets with inlining as without.
- */
+/* The two clocks drift apart, so this runs every second for as long as the queue is open. */
+static void
+follow_clock(void *arg)
+{
+	struct rdmapmd_txq *queue = arg;
+	struct tx_clock *clock = &queue->ring.clock;
+	uint64_t ticks;
+
+	if (rdmapmd_clock_read(queue->port->device->context, &ticks) == 0)
+		clock->at_cycle_0 += ticks - tx_clock_now(clock);
+	if (rte_eal_alarm_set(US_PER_S, follow_clock, queue) != 0)
+		PMD_LOG(WARNING, queue->ring.name,
+			"Tx queue %u cannot follow the NIC's clock. Restart the port.",
+			queue->ring.queue_id);
+}
+
+static int
+plan_timing(struct rdmapmd_txq *queue)
+{
+	struct tx_clock *clock = &queue->ring.clock;
+
+	*clock = (struct tx_clock){0};
+	if (!(rdmapmd_txq_offloads(queue) & RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP))
+		return 0;
+	if (rte_mbuf_dyn_tx_timestamp_register(&clock->field, &clock->flag) != 0)
+		return PMD_FAIL(rte_errno, queue->ring.name,
+				"mbufs have no room left for a timestamp. Register fewer dynamic "
+				"fields and flags.");
+	clock->hz = queue->port->device->caps.clock_khz * UINT64_C(1000);
+	clock->skew = queue->port->args.tx_skew * (int64_t)clock->hz / NS_PER_S;
+	clock->ticks_per_cycle = (double)clock->hz / (double)rte_get_timer_hz();
+	queue->ring.flags |= clock->flag;
+	follow_clock(queue);
+	return 0;
+}
+
+static uint32_t
+or_default(uint32_t argument, uint32_t otherwise)
+{
+	return argument != RDMAPMD_UNSET ? argument : otherwise;
+}
+
+/* What goes into a WQE, if a packet may take @wqebbs. */
+static void
+plan_inlining(struct rdmapmd_txq *queue, uint32_t wqebbs)
+{
+	const struct rdmapmd_port *port = queue->port;
+	const struct rdmapmd_args *args = &port->args;
+	const struct rdmapmd_caps *caps = &port->device->caps;
+	struct rdmapmd_tx_ring *ring = &queue->ring;
+	uint32_t most = RTE_MIN(wqebbs * HW_WQEBB - HW_INLINE_OFFSET - HW_SEG, caps->max_inline);
+
+	ring->min_inline = or_default(args->txq_inline_min, caps->min_inline);
+	if (ring->min_inline != 0)
+		ring->min_inline = RTE_MAX(ring->min_inline, HW_L2_INLINE);
+	ring->empw = caps->empw && args->txq_mpw_en && ring->min_inline == 0 &&
+		     rdmapmd_txq_choose_burst(port) != 0;
+	if (port->data->nb_tx_queues < args->txqs_min_inline || args->txq_inline_max == 0 ||
+	    most <= HW_L2_INLINE)
+		most = 0;
+	ring->max_copy = RTE_MIN(most, or_default(args->txq_inline_max,
+						  or_default(args->txq_inline_mpw, DEFAULT_COPY)));
+	ring->max_empw_copy =
+		ring->empw ? RTE_MIN(most, or_default(args->txq_inline_mpw, DEFAULT_EMPW_COPY)) : 0;
+	/* net_mlx5 then has an inline header at hand, and uses it for a chain that starts with one.
+	 */
+	if ((ring->flags & RTE_MBUF_F_TX_VLAN) && args->txq_inline_max != 0)
+		ring->max_copy = RTE_MAX(ring->max_copy, HW_L2_INLINE);
+	ring->solo_flags = ring->flags & (RTE_MBUF_F_TX_TCP_SEG | ring->clock.flag |
+					  (ring->max_empw_copy == 0 ? RTE_MBUF_F_TX_VLAN : 0));
+}
+
+/* Each descriptor gets the WQEBBs of a packet that is sent alone, with all that may go inline. */
 static uint32_t
 plan_wqebbs(struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_tx_ring *ring = &queue->ring;
 	uint64_t tso = rdmapmd_txq_offloads(queue) & RDMAPMD_TX_TSO;
-	uint32_t header = tso == RTE_ETH_TX_OFFLOAD_TCP_TSO ? USUAL_TSO_HEADER
-							    : (tso != 0) * HW_MAX_TSO_HEADER;
-	uint32_t needed =
-		ring->size * tx_wqebbs(tx_inline_segs(RTE_MAX(header, ring->min_inline)) + 1);
-	uint32_t most = RTE_MIN(queue->port->device->caps.max_wqebbs, RDMAPMD_MAX_DESC);
-	uint32_t wqebbs = needed + (ring->max_inline != 0 ? INLINE_WQEBBS * ring->size : 0);
+	uint32_t most = rte_align32prevpow2(
+		RTE_MIN(queue->port->device->caps.max_wqebbs, RDMAPMD_MAX_DESC));
+	uint32_t inlined = tso == RTE_ETH_TX_OFFLOAD_TCP_TSO ? USUAL_TSO_HEADER
+							     : (tso != 0) * HW_MAX_TSO_HEADER;
+	uint32_t copied, wqebbs;
 
-	wqebbs = rte_align32pow2(RTE_MAX(wqebbs, RDMAPMD_MIN_WQEBBS));
-	wqebbs = RTE_MIN(wqebbs, rte_align32prevpow2(most));
-	/* The last WQE that copies may be of the largest size. */
-	ring->reserve = needed + tx_wqebbs(HW_MAX_SEGS);
-	if (wqebbs <= ring->reserve + 1)
-		ring->max_inline = 0;
-	/* Inlined packets hold no mbufs, so only the ring's room depends on their completion. */
-	ring->signal_every.posted =
-		ring->max_inline != 0 ? RTE_MIN(wqebbs / 4, MAX_UNSIGNALLED_WQEBBS) : wqebbs / 2;
+	plan_inlining(queue, most / ring->size);
+	copied = RTE_MAX(ring->max_copy, ring->max_empw_copy);
+	inlined = RTE_MAX(inlined, ring->min_inline);
+	inlined = RTE_MAX(inlined, copied);
+	wqebbs = rte_align32pow2(ring->size * tx_wqebbs(tx_inline_segs(inlined) + 1));
+	wqebbs = RTE_MAX(wqebbs, MIN_WQEBBS);
+	wqebbs = RTE_MIN(wqebbs, most);
+	/* Copied packets hold no mbufs, so only the ring's room depends on their completion. */
+	ring->signal_every.posted = wqebbs / (copied > HW_L2_INLINE ? SIGNALS_PER_LAP : 2);
 	return wqebbs;
 }
 
@@ -143,13 +224,16 @@ int
 rdmapmd_txq_open(struct rdmapmd_txq *queue)
 {
 	struct rdmapmd_tx_ring *ring = &queue->ring;
-	const struct mlx5dv_qp *qp = &queue->sq.ring;
+	const struct rdmapmd_sq *sq = &queue->sq;
 	uint8_t db_mode = queue->port->device->db_mode;
 	struct rdmapmd_cq_request request = {.socket = queue->socket};
 	uint32_t wqebbs;
 	int ret;
 
-	plan_wqes(queue);
+	plan_offloads(queue);
+	ret = plan_timing(queue);
+	if (ret != 0)
+		return ret;
 	wqebbs = plan_wqebbs(queue);
 	request.entries = rte_align32pow2(
 		RTE_MAX(ring->size / ring->signal_every.head, wqebbs / ring->signal_every.posted) +
@@ -160,17 +244,16 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 		ret = rdmapmd_sq_create(&queue->sq, queue->port->device, wqebbs);
 	if (ret != 0)
 		return ret;
-	ring->wqes = qp->sq.buf;
-	ring->wqebb_mask = qp->sq.wqe_cnt - 1;
-	ring->flush_mask = db_mode == RDMAPMD_DB_UNCACHED ? 0 : UINT16_MAX;
-	/* After a burst that is a multiple of 64 another is likely, whose barrier flushes both. */
-	if (db_mode == RDMAPMD_DB_COMBINING_LAZY)
-		ring->flush_mask = 64 - 1;
-	ring->doorbell_record = &qp->dbrec[MLX5_SND_DBR];
-	ring->doorbell[0] = qp->bf.reg;
-	ring->qpn = queue->sq.qp->qp_num << 8;
-	queue->doorbell_page = qp->uar_mmap_offset;
-	queue->doorbell_offset = (uintptr_t)qp->bf.reg % getpagesize();
+	ring->wqes = sq->wqes;
+	ring->wqebb_mask = sq->wqebbs - 1;
+	ring->flush = db_mode == RDMAPMD_DB_UNCACHED	? TX_FLUSH_NEVER
+		      : db_mode == RDMAPMD_DB_COMBINING ? TX_FLUSH_ALWAYS
+							: TX_FLUSH_LAZILY;
+	ring->doorbell_record = sq->doorbell_record;
+	ring->doorbell[0] = sq->doorbell;
+	ring->qpn = sq->number << 8;
+	queue->doorbell_page = sq->doorbell_page;
+	queue->doorbell_offset = (uintptr_t)sq->doorbell % getpagesize();
 	ring->marks = rte_calloc_socket("rdmapmd_marks", ring->cq.mask + 1, sizeof(*ring->marks), 0,
 					queue->socket);
 	if (ring->marks == NULL)
@@ -225,8 +308,10 @@ rdmapmd_txq_start(struct rdmapmd_txq *queue)
 void
 rdmapmd_txq_set_mtu(struct rdmapmd_txq *queue, uint16_t mtu)
 {
-	if (atomic_exchange(&queue->ring.max_len, mtu + RDMAPMD_FRAME_OVERHEAD) !=
-	    mtu + RDMAPMD_FRAME_OVERHEAD)
+	uint32_t max_len = mtu + RDMAPMD_FRAME_OVERHEAD;
+
+	/* A stale queue voids its memo, which holds the old length. */
+	if (atomic_exchange(&queue->ring.max_len, max_len) != max_len)
 		atomic_fetch_or(&queue->ring.gate.state, GATE_STALE);
 }
 
@@ -250,11 +335,10 @@ int
 rdmapmd_txq_set_rate(struct rdmapmd_txq *queue, uint32_t kbps)
 {
 	uint32_t before = queue->sq.rate;
-	int ret = 0;
+	int ret;
 
 	queue->sq.rate = kbps;
-	if (queue->sq.qp != NULL && queue->sq.qp->state == IBV_QPS_RTS)
-		ret = rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RTS);
+	ret = rdmapmd_sq_apply_rate(&queue->sq);
 	/* The reset of a failed queue will put the rate in force. */
 	if (ret != 0 && ret != -ENOSPC && has_failed(queue)) {
 		ret = 0;
@@ -309,7 +393,7 @@ rdmapmd_txq_flush(struct rdmapmd_port *port, uint16_t first, uint16_t count)
 		if (is_flushed(queue))
 			continue;
 		atomic_fetch_or(&queue->ring.gate.state, GATE_STOPPED);
-		rdmapmd_sq_set_state(&queue->sq, IBV_QPS_ERR);
+		rdmapmd_sq_abort(&queue->sq);
 	}
 	wait_flushed(port, first, count, ABORT_MS);
 }
@@ -357,7 +441,7 @@ rdmapmd_txq_stop(struct rdmapmd_txq *queue)
 	int ret;
 
 	hold_gate(ring);
-	ret = rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RESET);
+	ret = rdmapmd_sq_stop(&queue->sq);
 	if (ret != 0) {
 		/* It stays started, and its next burst resets it if the flush gave up on it. */
 		atomic_fetch_and(&ring->gate.state, ~GATE_STOPPED);
@@ -378,6 +462,8 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 
 	if (queue == NULL)
 		return;
+	if (ring->clock.flag != 0)
+		rte_eal_alarm_cancel(follow_clock, queue);
 	/*
 	 * Destroying the QP frees DPDK memory, so it cannot be done inside the gate. The reset
 	 * stops the NIC from reading before a writer could take the ring for finished.
@@ -385,7 +471,7 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 	if (queue->attached) {
 		hold_gate(ring);
 		if (ring->done != ring->posted)
-			rdmapmd_sq_set_state(&queue->sq, IBV_QPS_RESET);
+			rdmapmd_sq_stop(&queue->sq);
 		retire_ring(queue);
 		rdmapmd_gate_leave(&ring->gate);
 	}
@@ -396,8 +482,7 @@ rdmapmd_txq_close(struct rdmapmd_txq *queue)
 			PMD_LOG(ERR, ring->name,
 				"Tx queue %u cannot be destroyed, so its mbufs stay with the NIC.",
 				ring->queue_id);
-			ring->tail = ring->head;
-			tx_end_simple(ring, ring->head);
+			ring->bulk_from = ring->tail = ring->head;
 		}
 		free_mbufs(queue);
 		rdmapmd_registry_detach(queue->port->registry, &ring->reader);
@@ -447,6 +532,7 @@ const char *const rdmapmd_tx_event_names[RDMAPMD_TX_EVENTS] = {
 	[TX_RESET] = "tx_queue_resets",
 	[TX_RESET_REFUSED] = "tx_queue_resets_refused",
 	[TX_STUCK] = "tx_queue_stalls",
+	[TX_TOO_FAR_AHEAD] = "tx_pp_timestamp_future_errors",
 };
 
 void

@@ -20,6 +20,14 @@
 	(RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
 	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO | RDMAPMD_TX_PARSED_TSO)
 
+struct rdmapmd_tx_variant {
+	const char *name;
+	eth_tx_burst_t run;
+};
+
+/* By the width of their vectors in bits, over 128. Each serves any queue, in any process. */
+extern const struct rdmapmd_tx_variant rdmapmd_tx_variants[];
+
 struct rdmapmd_txq {
 	struct rdmapmd_tx_ring ring;
 	struct rdmapmd_port *port;
@@ -40,6 +48,13 @@ static inline struct rdmapmd_txq *
 rdmapmd_txq(const struct rdmapmd_port *port, uint16_t queue_id)
 {
 	return queue_id < port->data->nb_tx_queues ? port->data->tx_queues[queue_id] : NULL;
+}
+
+/* The number of the queue's QP, which flow rules know as source_sqn. 0 while it has none. */
+static inline uint32_t
+rdmapmd_txq_number(const struct rdmapmd_txq *queue)
+{
+	return queue != NULL && queue->attached ? queue->sq.number : 0;
 }
 
 static inline uint64_t

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The Tx burst with AVX-512: four packets in a vector, and an mbuf's first line in one load. */
-#include "queue.h"
+#include <rte_vect.h>
+
+#include "tx.h"
 
 #define TX_BURST rdmapmd_tx_burst_avx512
 #define TX_LANES 4
@@ -8,7 +10,6 @@ typedef __m512i tx_lanes;
 
 #define lanes_of(low, high) _mm512_broadcast_i32x4(_mm_set_epi64x((int64_t)(high), (int64_t)(low)))
 #define lanes_load(words) _mm512_broadcast_i32x4(_mm_load_si128((const __m128i *)(words)))
-#define lanes_add _mm512_add_epi64
 #define lanes_above(a, b) _mm512_maskz_set1_epi64(_mm512_cmpgt_epi64_mask(a, b), -1)
 #define lanes_share_bits(a, b) (_mm512_test_epi64_mask(a, b) != 0)
 
@@ -28,15 +29,15 @@ lanes_gather(struct rte_mbuf *const *pkts, tx_lanes *front)
 	__m512i second = load_pair(pkts + 2);
 
 	*front = _mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(3, 2, 3, 2));
-	return lanes_add(_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(1, 0, 1, 0)) &
-				 lanes_of(UINT64_MAX, UINT16_MAX),
-			 *front & lanes_of(UINT16_MAX, 0));
+	return (_mm512_shuffle_i64x2(first, second, _MM_SHUFFLE(1, 0, 1, 0)) &
+		lanes_of(UINT64_MAX, UINT16_MAX)) +
+	       (*front & lanes_of(UINT16_MAX, 0));
 }
 
 static __rte_always_inline void
-lanes_store(struct mlx5_wqe_data_seg *segs, size_t stride, tx_lanes lanes)
+lanes_store(struct hw_data_seg *segs, size_t stride, tx_lanes lanes)
 {
-	lanes = _mm512_shuffle_epi8(lanes, lanes_of(TX_SWAP_LOW, TX_SWAP_HIGH));
+	lanes = _mm512_shuffle_epi8(lanes, lanes_of(HW_SEG_SWAP_LOW, HW_SEG_SWAP_HIGH));
 	if (stride == 1) {
 		_mm512_storeu_si512(segs, lanes);
 		return;

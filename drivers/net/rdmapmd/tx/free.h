@@ -1,18 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Giving sent mbufs back to their pools, inside the gate. */
+/* Holding sent mbufs, and giving them back to their pools. All of it is done inside the gate. */
 #ifndef RDMAPMD_TX_FREE_H
 #define RDMAPMD_TX_FREE_H
 
+#include "mem/cache.h"
 #include "queue.h"
+
+#define TX_ATTACHED_FLAGS (RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL)
+
+/* Slots, as many as fit the widest register that the file is compiled for. */
+#ifdef __AVX2__
+typedef uintptr_t tx_slots __attribute__((vector_size(32), aligned(1), may_alias));
+#else
+typedef uintptr_t tx_slots __attribute__((vector_size(16), aligned(1), may_alias));
+#endif
 
 /* Free the mbufs before @end, if any. Stops at one whose freeing may call the application. */
 void rdmapmd_tx_free(struct rdmapmd_tx_ring *ring, uint32_t end);
 
-/* Could it go straight back to @pool, but for being chained? */
-static __rte_always_inline bool
-tx_is_plain(const struct rte_mbuf *mbuf, const struct rte_mempool *pool)
+static __rte_always_inline struct rte_mbuf *
+tx_mbuf_in(struct rte_mbuf *slot)
 {
-	return mbuf->pool == pool && RTE_MBUF_DIRECT(mbuf) && mbuf->refcnt == 1;
+	return (struct rte_mbuf *)((uintptr_t)slot & ~TX_MORE_SEGS);
+}
+
+/* Is this the only reference to the mbuf and to its buffer? It can then go straight to its pool. */
+static __rte_always_inline bool
+tx_is_exclusive(const struct rte_mbuf *mbuf)
+{
+	return likely(RTE_MBUF_DIRECT(mbuf)) && likely(mbuf->refcnt == 1);
 }
 
 /* Unshared and unchained, in one test. */
@@ -24,27 +40,67 @@ tx_is_alone(const struct rte_mbuf *mbuf)
 	RTE_BUILD_BUG_ON(offsetof(struct rte_mbuf, nb_segs) !=
 			 offsetof(struct rte_mbuf, refcnt) + 2);
 	memcpy(&counts, RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, refcnt)), sizeof(counts));
-	return counts == (1 << 16 | 1);
+	return likely(counts == (1 << 16 | 1));
+}
+
+/* The mbufs to be held next are of @pool. */
+static __rte_always_inline void
+tx_expect_pool(struct rdmapmd_tx_ring *ring, struct rte_mempool *pool)
+{
+	if (unlikely(pool != ring->bulk_pool)) {
+		ring->bulk_pool = pool;
+		ring->bulk_from = ring->head;
+	}
 }
 
 static __rte_always_inline void
-tx_set_alone(struct rte_mbuf *mbuf)
+tx_copy_mbufs(void **to, struct rte_mbuf *const *slots, size_t count)
 {
-	memcpy(RTE_PTR_ADD(mbuf, offsetof(struct rte_mbuf, refcnt)), &(uint32_t){1 << 16 | 1},
-	       sizeof(uint32_t));
+	const ptrdiff_t step = 4 * sizeof(tx_slots) / sizeof(*slots);
+
+	if (unlikely(count < (size_t)step)) {
+		while (count-- != 0) {
+			to[count] = tx_mbuf_in(slots[count]);
+			rte_compiler_barrier(); /* or this short loop is vectorised too */
+		}
+		return;
+	}
+	/* The last round may overlap the one before. */
+	for (ptrdiff_t at = count - step;; at = RTE_MAX(at - step, 0)) {
+		for (size_t i = 0; i < 4; i++)
+			((tx_slots *)&to[at])[i] =
+				((const tx_slots *)&slots[at])[i] & ~TX_MORE_SEGS;
+		if (at == 0)
+			break;
+	}
 }
 
-/* The mbufs before @end must each be looked at when they are freed. */
+/* The NIC has a copy of this segment. It joins the completed ones, and goes as the burst ends. */
 static __rte_always_inline void
-tx_end_simple(struct rdmapmd_tx_ring *ring, uint32_t end)
+tx_release(struct rdmapmd_tx_ring *ring, struct rte_mbuf *seg)
 {
-	ring->simple = end;
-	ring->chained = 0;
+	ring->mbufs[(ring->tail - 1) & ring->mbuf_mask] = seg;
+	/* If this process is killed, the tail must cover no slot that is yet to be written. */
+	rte_compiler_barrier();
+	ring->tail--;
+}
+
+/* The same for a run's copied packets, which go straight to their pool's cache if they can. */
+static __rte_always_inline void
+tx_release_all(struct rdmapmd_tx_ring *ring, struct rte_mbuf **mbufs, size_t count)
+{
+	void **to = ring->run.bulk ? rdmapmd_cache_put(rdmapmd_pool_cache(ring->bulk_pool), count)
+				   : NULL;
+
+	if (likely(to != NULL))
+		tx_copy_mbufs(to, mbufs, count);
+	while (unlikely(to == NULL) && count-- != 0)
+		tx_release(ring, mbufs[count]);
 }
 
 /* Free the completed mbufs by copying them to their pool's cache. False if that cannot be done. */
 static __rte_always_inline bool
-tx_free_simple(struct rdmapmd_tx_ring *ring)
+tx_free_to_cache(struct rdmapmd_tx_ring *ring)
 {
 	size_t count = ring->completed - ring->tail;
 	size_t first = ring->tail & ring->mbuf_mask;
@@ -52,13 +108,12 @@ tx_free_simple(struct rdmapmd_tx_ring *ring)
 
 	if (count == 0)
 		return true;
-	if (ring->simple != ring->tail || first + count - 1 > ring->mbuf_mask)
+	if (unlikely(ring->bulk_from != ring->tail || first + count - 1 > ring->mbuf_mask))
 		return false;
-	to = rdmapmd_cache_put(rdmapmd_pool_cache(ring->simple_pool), count);
+	to = rdmapmd_cache_put(rdmapmd_pool_cache(ring->bulk_pool), count);
 	if (unlikely(to == NULL))
 		return false;
-	ring->tail += count;
-	ring->simple += count;
+	ring->bulk_from = ring->tail = ring->completed;
 	tx_copy_mbufs(to, &ring->mbufs[first], count);
 	return true;
 }

@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
-        'burst_128.c',
         'burst_scalar.c',
-        'encode.c',
         'free.c',
+        'plan.c',
         'ring.c',
         'stall.c',
-        'tx.c',
+        'time.c',
 )
+if arch_subdir in ['x86', 'arm']
+    sources += files('burst_128.c')
+endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rare events of a send ring: wrapping, errors, resets, and a registry writer's visit. */
+/* How a burst begins and ends, and the rare events: errors, resets, a registry writer's visit. */
 #include "ring.h"
 
 #include <rte_ethdev.h>
@@ -7,24 +7,47 @@
 #include "os/log.h"
 
 #define STUCK_SECONDS 1
+#define MAX_PREFETCH 48u /* WQEBBs; more would crowd the packets out of the cache */
 #define MAX_CALLBACKS 16 /* inside one another, which bounds the stack */
 #define IDLE_POLLS 32	 /* more than a binary search for the ring's fill takes */
 
 unsigned int rdmapmd_tx_process;
 
-void
-rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs)
+bool
+rdmapmd_tx_open_run(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *first)
 {
-	size_t ring_size = ring->wqebb_mask + 1U;
-	size_t slots = ring->mbuf_mask + 1U;
-	size_t wqebb_end = (ring->posted & ring->wqebb_mask) + wqebbs;
-	size_t slot_end = (ring->head & ring->mbuf_mask) + mbufs;
+	ptrdiff_t wqebbs =
+		RTE_MIN(tx_wqebb_room(ring), tx_until_end(ring->posted, ring->wqebb_mask));
+	int slots = tx_until_end(ring->head, ring->mbuf_mask) + (int)TX_MBUF_SLACK;
+	struct tx_run *run = &ring->run;
 
-	if (wqebb_end > ring_size)
-		memcpy(ring->wqes, ring->wqes + ring_size * HW_WQEBB,
-		       (wqebb_end - ring_size) * HW_WQEBB);
-	if (slot_end > slots)
-		memcpy(ring->mbufs, &ring->mbufs[slots], (slot_end - slots) * sizeof(void *));
+	run->wqe = tx_wqe(ring, ring->posted);
+	run->stop = RTE_PTR_ADD(run->wqe, wqebbs * HW_WQEBB);
+	run->identity = tx_identity(ring);
+	run->slot = tx_next_slot(ring);
+	run->room = RTE_MIN(tx_mbuf_room(ring), slots);
+	run->room = RTE_MIN(run->room, TX_MAX_RUN);
+	run->bulk = true;
+	/* An empty ring of any size takes the longest chain. */
+	if (unlikely(first->nb_segs > run->room) && ring->head == ring->tail)
+		run->room = RTE_MIN(first->nb_segs, TX_MAX_SEGS);
+	tx_expect_pool(ring, first->pool);
+	return wqebbs > 0 && run->room > 0;
+}
+
+void
+rdmapmd_tx_close_run(struct rdmapmd_tx_ring *ring)
+{
+	const struct tx_run *run = &ring->run;
+	uint8_t *wqes_end = ring->wqes + (ring->wqebb_mask + 1UL) * HW_WQEBB;
+	struct rte_mbuf **slots_end = &ring->mbufs[ring->mbuf_mask + 1];
+
+	if (unlikely((uint8_t *)run->wqe > wqes_end))
+		memcpy(ring->wqes, wqes_end, RTE_PTR_DIFF(run->wqe, wqes_end));
+	if (unlikely(run->slot > slots_end))
+		memcpy(ring->mbufs, slots_end, RTE_PTR_DIFF(run->slot, slots_end));
+	tx_advance(ring, (int)(RTE_PTR_DIFF(run->wqe, tx_wqe(ring, ring->posted)) / HW_WQEBB),
+		   (int)(run->slot - tx_next_slot(ring)), run->bulk);
 }
 
 void
@@ -32,11 +55,11 @@ rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring)
 {
 	struct hw_wqe_head *nop = tx_wqe(ring, ring->posted);
 
-	if (ring->signalled.posted == ring->posted || tx_wqebb_room(ring) < 0 ||
+	if (ring->signalled.posted == ring->posted ||
 	    (ring->gate.state & (GATE_FAILED | GATE_STOPPED)))
 		return;
-	ring->credit = 0;
-	tx_write_control(nop, tx_identity(ring), MLX5_OPCODE_NOP, 1);
+	tx_void_memo(ring);
+	tx_write_control(nop, tx_identity(ring), HW_OPCODE_NOP, 1);
 	ring->posted++;
 	if (tx_signal(ring, nop))
 		tx_doorbell(ring, nop, 1);
@@ -44,15 +67,16 @@ rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring)
 		ring->posted--;
 }
 
-void
-rdmapmd_tx_watch(struct rdmapmd_tx_ring *ring)
+/* The application waits for the NIC: say so, once, if a completion is long overdue. */
+static void
+watch(struct rdmapmd_tx_ring *ring)
 {
 	uint64_t now;
 
 	if (ring->marks_head == ring->cq.index)
 		return;
 	now = rte_get_timer_cycles();
-	if (ring->awaited_since == 0 || ring->awaited != ring->cq.index) {
+	if (ring->awaited_since == 0 || ring->awaited != ring->cq.index || tx_is_waiting(ring)) {
 		ring->awaited = ring->cq.index;
 		ring->awaited_since = now;
 	} else if ((int64_t)(now - ring->awaited_since) >
@@ -63,10 +87,8 @@ rdmapmd_tx_watch(struct rdmapmd_tx_ring *ring)
 		if (tx_first_time(ring, TX_STUCK))
 			PMD_LOG(WARNING, ring->name,
 				"Tx queue %u has completed nothing for %d s, with %u WQEBBs "
-				"posted. Look "
-				"for pause frames (ethtool -S), a very low rate limit or a device "
-				"error "
-				"(dmesg), or stop and start the queue.",
+				"posted. Look for pause frames (ethtool -S), a very low rate limit "
+				"or a device error (dmesg), or stop and start the queue.",
 				ring->queue_id, STUCK_SECONDS, ring->posted - ring->done);
 	}
 }
@@ -84,19 +106,19 @@ walk_wqes(const struct rdmapmd_tx_ring *ring, uint32_t wqebb, const struct rdmap
 
 	while ((uint16_t)(wqebb - ring->done) < ring->posted - ring->done) {
 		const struct hw_wqe_head *head = tx_wqe(ring, wqebb);
-		const struct mlx5_wqe_data_seg *segs = (const struct mlx5_wqe_data_seg *)head;
+		const struct hw_data_seg *segs = (const struct hw_data_seg *)head;
 		uint32_t count = HW_IDENTITY_SEGS(rte_be_to_cpu_64(head->control.identity));
 		uint8_t opcode = HW_IDENTITY_OPCODE(rte_be_to_cpu_64(head->control.identity));
 		uint32_t seg = tx_inline_segs(
 			HW_INLINE_LEN(rte_be_to_cpu_64(head->ethernet.inline_header)));
 
-		packets += opcode == MLX5_OPCODE_SEND || opcode == MLX5_OPCODE_TSO;
-		for (; seg < count; seg++) {
+		packets += opcode == HW_OPCODE_SEND || opcode == HW_OPCODE_TSO;
+		for (; seg < count && opcode != HW_OPCODE_WAIT; seg++) {
 			uint32_t len = rte_be_to_cpu_32(segs[seg].byte_count);
 
 			packets += opcode == HW_OPCODE_EMPW;
-			if (len & MLX5_INLINE_SEG)
-				seg += (sizeof(len) + (len & ~MLX5_INLINE_SEG) - 1) / HW_SEG;
+			if (len & HW_INLINE_DATA)
+				seg += (sizeof(len) + (len & ~HW_INLINE_DATA) - 1) / HW_SEG;
 			else if (visit != NULL && visit->names(visit->registry, segs[seg].lkey))
 				*wanted = true;
 		}
@@ -143,9 +165,9 @@ rdmapmd_tx_rewind(struct rdmapmd_tx_ring *ring)
 	ring->marks_head = ring->cq.index;
 	ring->cqe = cq_entry(&ring->cq, ring->cq.index);
 	ring->cqe_unwritten = cqe_op_own(ring->cqe);
-	tx_forget_alike(ring);
+	tx_void_memo(ring);
 	ring->awaited_since = 0;
-	ring->credit = 0;
+	ring->clock.waits_until = 0;
 	ring->completed = ring->head;
 	ring->posted = 0;
 	ring->done = 0;
@@ -160,7 +182,7 @@ rdmapmd_tx_orphaned(struct rdmapmd_tx_ring *ring)
 		ring->tail = ring->completed;
 	if (ring->posted - ring->done > ring->wqebb_mask + 1)
 		ring->done = ring->posted; /* it was rewinding */
-	tx_end_simple(ring, ring->head);
+	ring->bulk_from = ring->head;
 	ring->callbacks = 0;
 	atomic_fetch_or(&ring->gate.state, GATE_FAILED | GATE_STALE);
 }
@@ -177,8 +199,9 @@ reset_failed_ring(struct rdmapmd_tx_ring *ring)
 	return ring->next_reset == 0;
 }
 
-bool
-rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
+/* Pass the gate, resetting a failed ring on the way. False if the queue cannot send. */
+static bool
+enter(struct rdmapmd_tx_ring *ring)
 {
 	bool was_reset = false;
 
@@ -188,7 +211,7 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 		if (state & GATE_STALE) {
 			atomic_fetch_and(&ring->gate.state, ~GATE_STALE);
 			rdmapmd_mp2mr_purge(&ring->mp2mr, NULL);
-			tx_forget_alike(ring);
+			tx_void_memo(ring);
 		}
 		if (was_reset) {
 			rdmapmd_tx_poll(ring);
@@ -196,8 +219,7 @@ rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring)
 			rdmapmd_tx_rewind(ring);
 			return true;
 		}
-		if (!(state & (GATE_STOPPED | GATE_FAILED)) &&
-		    (!tx_has_cqe(ring) || rdmapmd_tx_poll(ring)))
+		if (!(state & (GATE_STOPPED | GATE_FAILED)) && rdmapmd_tx_poll(ring))
 			return true;
 		rdmapmd_gate_leave(&ring->gate);
 		if (state & GATE_STOPPED)
@@ -228,7 +250,41 @@ rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end)
 	}
 	/* A writer may have come by, and found an error or given up. */
 	return likely(!(ring->gate.state & (GATE_FAILED | GATE_STALE | GATE_STOPPED))) ||
-	       rdmapmd_tx_enter(ring);
+	       enter(ring);
+}
+
+bool
+rdmapmd_tx_begin(struct rdmapmd_tx_ring *ring)
+{
+	if (unlikely(!rdmapmd_gate_try(&ring->gate) || (tx_has_cqe(ring) && !tx_take_cqes(ring))) &&
+	    !enter(ring))
+		return false;
+	if (!tx_free_to_cache(ring) && !rdmapmd_tx_reap(ring, ring->completed))
+		return false;
+	ring->memo.credit = 0;
+	ring->burst_posted = ring->posted;
+	return true;
+}
+
+void
+rdmapmd_tx_end(struct rdmapmd_tx_ring *ring, unsigned int sent, enum rdmapmd_tx_event stall)
+{
+	if (likely(sent != 0)) {
+		if (ring->head - ring->signalled.head >= ring->signal_every.head ||
+		    ring->posted - ring->signalled.posted >= ring->signal_every.posted)
+			tx_signal(ring, ring->last_wqe);
+		tx_doorbell(ring, ring->last_wqe, sent);
+		/* The next burst is likely to be as long as this one. */
+		tx_prefetch_wqebbs(ring, ring->posted,
+				   RTE_MIN(ring->posted - ring->burst_posted, MAX_PREFETCH));
+	} else if (stall == TX_NO_ROOM) {
+		if (ring->marks_head == ring->cq.index)
+			rdmapmd_tx_request_completion(ring);
+		watch(ring);
+	}
+	/* What was copied goes back now. */
+	if (ring->tail == ring->completed || rdmapmd_tx_reap(ring, ring->completed))
+		rdmapmd_gate_leave(&ring->gate);
 }
 
 int
@@ -238,7 +294,7 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 	uint32_t wanted = packets != 0 ? packets : UINT32_MAX;
 	uint32_t freed = 0;
 
-	if (!rdmapmd_tx_enter(ring))
+	if (!enter(ring))
 		return 0;
 	/* Count as far as a callback at a time, since that may free those behind it. */
 	for (uint32_t completed = ring->completed; (int32_t)(completed - ring->tail) > 0 &&
@@ -249,7 +305,7 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 		for (bool more = true; more && end != completed && freed < wanted; end++) {
 			struct rte_mbuf *slot = ring->mbufs[end & ring->mbuf_mask];
 
-			freed += slot == tx_mbuf_in(slot) && slot->next == NULL;
+			freed += slot == tx_mbuf_in(slot);
 			more = !RTE_MBUF_HAS_EXTBUF(tx_mbuf_in(slot));
 		}
 		if (!rdmapmd_tx_reap(ring, end))
@@ -257,7 +313,7 @@ rdmapmd_tx_cleanup(void *queue, uint32_t packets)
 	}
 	if (freed < wanted)
 		rdmapmd_tx_request_completion(ring);
-	rdmapmd_tx_watch(ring);
+	watch(ring);
 	rdmapmd_gate_leave(&ring->gate);
 	return (int)freed;
 }
@@ -269,9 +325,9 @@ rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
 	struct rdmapmd_tx_ring *ring = queue;
 	uint32_t in_flight;
 
-	if (offset >= ring->size)
+	if (ring == NULL || offset >= ring->size)
 		return -EINVAL;
-	if (!rdmapmd_tx_enter(ring) || !rdmapmd_tx_reap(ring, ring->completed))
+	if (!rdmapmd_tx_begin(ring))
 		return ring->gate.state & GATE_STOPPED ? RTE_ETH_TX_DESC_DONE
 						       : RTE_ETH_TX_DESC_UNAVAIL;
 	/* A completion for the last packets costs a doorbell, so wait until the queue idles. */
@@ -279,7 +335,7 @@ rdmapmd_tx_descriptor_status(void *queue, uint16_t offset)
 	ring->idle_head = ring->head;
 	if (ring->idle_polls >= IDLE_POLLS && ring->completed != ring->head)
 		rdmapmd_tx_request_completion(ring);
-	rdmapmd_tx_watch(ring);
+	watch(ring);
 	in_flight = ring->head - ring->completed;
 	rdmapmd_gate_leave(&ring->gate);
 	return offset + in_flight >= ring->size ? RTE_ETH_TX_DESC_FULL : RTE_ETH_TX_DESC_DONE;
@@ -323,7 +379,7 @@ drop_pool(struct rdmapmd_tx_ring *ring, const struct rte_mempool *pool)
 	ring->tail = kept;
 	if (found == 0)
 		return;
-	tx_end_simple(ring, ring->head);
+	ring->bulk_from = ring->head;
 	PMD_LOG(ERR, ring->name,
 		"mempool \"%s\" was freed while Tx queue %u still held %u of its mbufs. Call "
 		"rte_eth_tx_done_cleanup() until they are back, or stop the queue, first.",
@@ -337,7 +393,7 @@ rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visi
 	bool wanted = false;
 
 	rdmapmd_mp2mr_purge(&ring->mp2mr, visit->index);
-	tx_forget_alike(ring);
+	tx_void_memo(ring);
 	if (visit->dying_pool != NULL)
 		drop_pool(ring, visit->dying_pool);
 	if (visit->names == NULL || ring->done == ring->posted || !rdmapmd_tx_poll(ring))

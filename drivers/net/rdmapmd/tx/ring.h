@@ -10,12 +10,17 @@
 
 /* CQEs kept for the one that reports an error. */
 #define TX_CQ_RESERVE 2u
+/* A WQE is begun only with room for the largest, and for a NOP behind it. */
+#define TX_WQEBB_RESERVE (HW_MAX_SEGS / HW_SEGS_PER_WQEBB + 1)
 
 /* 0 in the primary process, 1 in a secondary: each maps the doorbell page for itself. */
 extern unsigned int rdmapmd_tx_process;
 
-/* Pass the gate, resetting a failed ring on the way. False if the queue cannot send. */
-bool rdmapmd_tx_enter(struct rdmapmd_tx_ring *ring);
+/* Pass the gate, reset a failed ring, and free what is complete. False if the queue cannot send. */
+bool rdmapmd_tx_begin(struct rdmapmd_tx_ring *ring);
+
+/* Hand the NIC the @sent packets that were posted since, up to a @stall, and leave the gate. */
+void rdmapmd_tx_end(struct rdmapmd_tx_ring *ring, unsigned int sent, enum rdmapmd_tx_event stall);
 
 /* As rte_eth_tx_done_cleanup() and rte_eth_tx_descriptor_status(). */
 int rdmapmd_tx_cleanup(void *queue, uint32_t packets);
@@ -32,9 +37,6 @@ void rdmapmd_tx_abandon(struct rdmapmd_tx_ring *ring, uint32_t wqebb);
 /* Make sure that a completion will come for everything posted. */
 void rdmapmd_tx_request_completion(struct rdmapmd_tx_ring *ring);
 
-/* The application waits for the NIC: say so, once, if a completion is long overdue. */
-void rdmapmd_tx_watch(struct rdmapmd_tx_ring *ring);
-
 /*
  * Free the mbufs before @end. For a free callback it steps outside the gate, and the callback may
  * use the queue. False, outside the gate, if the queue cannot send.
@@ -49,13 +51,22 @@ void rdmapmd_tx_orphaned(struct rdmapmd_tx_ring *ring);
 
 void rdmapmd_tx_visit(struct rdmapmd_reader *reader, const struct rdmapmd_visit *visit);
 
-/* Move what @wqebbs and @mbufs more would put past the end of each ring to its start. */
-void rdmapmd_tx_wrap(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs);
+/* Begin ring->run, which @first is to lead. False if there is no room for that packet. */
+bool rdmapmd_tx_open_run(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *first);
+
+/* Make the run part of the ring. */
+void rdmapmd_tx_close_run(struct rdmapmd_tx_ring *ring);
 
 static __rte_always_inline struct hw_wqe_head *
 tx_wqe(const struct rdmapmd_tx_ring *ring, uint32_t wqebb)
 {
 	return (struct hw_wqe_head *)(ring->wqes + (size_t)(wqebb & ring->wqebb_mask) * HW_WQEBB);
+}
+
+static __rte_always_inline struct rte_mbuf **
+tx_next_slot(const struct rdmapmd_tx_ring *ring)
+{
+	return &ring->mbufs[ring->head & ring->mbuf_mask];
 }
 
 static __rte_always_inline size_t
@@ -71,11 +82,11 @@ tx_inline_segs(size_t len)
 	return (HW_INLINE_OFFSET + len + HW_SEG - 1) / HW_SEG;
 }
 
-/* One WQEBB is kept for a NOP, so this is negative while that NOP fills the ring. */
+/* At how many of the next WQEBBs a WQE may begin. It can be negative. */
 static __rte_always_inline int
 tx_wqebb_room(const struct rdmapmd_tx_ring *ring)
 {
-	return (int)(ring->wqebb_mask + ring->done - ring->posted);
+	return (int)(ring->wqebb_mask + 1 - TX_WQEBB_RESERVE + ring->done - ring->posted);
 }
 
 /* Negative while a chain is held that is longer than the ring. */
@@ -92,6 +103,18 @@ tx_until_end(uint32_t index, uint32_t mask)
 	return (int)(~index & mask) + 1;
 }
 
+/* Make the WQEs from ring->posted on, and their @mbufs from ring->head on, part of the ring. */
+static __rte_always_inline void
+tx_advance(struct rdmapmd_tx_ring *ring, int wqebbs, int mbufs, bool bulk)
+{
+	/* If this process is killed, the head must cover no slot that is yet to be written. */
+	rte_compiler_barrier();
+	ring->posted += wqebbs;
+	ring->head += mbufs;
+	if (unlikely(!bulk))
+		ring->bulk_from = ring->head;
+}
+
 /* The first word of a control segment at ring->posted, to which opcode and size must be added. */
 static __rte_always_inline uint64_t
 tx_identity(const struct rdmapmd_tx_ring *ring)
@@ -106,14 +129,78 @@ tx_write_control(struct hw_wqe_head *head, uint64_t identity, uint64_t opcode, s
 	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
 }
 
-/* Make the WQEs from ring->posted on, and their @mbufs from ring->head on, part of the ring. */
+/* Finish the run's next WQE. Its index cannot wrap, since a run ends where the ring does. */
 static __rte_always_inline void
-tx_advance(struct rdmapmd_tx_ring *ring, unsigned int wqebbs, unsigned int mbufs)
+tx_add_wqe(struct rdmapmd_tx_ring *ring, uint64_t opcode, size_t segs)
 {
-	/* If this process is killed, the head must cover no slot that is yet to be written. */
-	rte_compiler_barrier();
-	ring->posted += wqebbs;
-	ring->head += mbufs;
+	struct hw_wqe_head *wqe = ring->run.wqe;
+	uint64_t identity = ring->run.identity;
+
+	ring->last_wqe = wqe;
+	ring->run.wqe = RTE_PTR_ADD(wqe, tx_wqebbs(segs) * HW_WQEBB);
+	ring->run.identity = identity + (tx_wqebbs(segs) << 40);
+	tx_write_control(wqe, identity, opcode, segs);
+}
+
+static __rte_always_inline struct hw_data_seg *
+tx_first_seg(struct hw_wqe_head *head)
+{
+	return (struct hw_data_seg *)(head + 1);
+}
+
+static __rte_always_inline void
+tx_write_ethernet(struct hw_wqe_head *head, uint64_t offloads, size_t inline_len)
+{
+	head->ethernet.offloads = rte_cpu_to_be_64(offloads);
+	head->ethernet.inline_header = rte_cpu_to_be_64((uint64_t)inline_len << 16);
+}
+
+static __rte_always_inline void
+tx_write_pointer(struct hw_data_seg *seg, uintptr_t data, uint32_t len, rte_be32_t lkey)
+{
+	*seg = (struct hw_data_seg){rte_cpu_to_be_32(len), lkey, rte_cpu_to_be_64(data)};
+}
+
+/* Copy, reading nothing past the end. A call of memcpy() would cost more. */
+static __rte_always_inline void
+tx_copy(uint8_t *to, const uint8_t *from, size_t len)
+{
+	const size_t step = sizeof(tx_slots);
+
+	if (likely(len >= step)) {
+		*(tx_slots *)to = *(const tx_slots *)from;
+		for (size_t at = step; unlikely(at + step < len); at += step) {
+			*(tx_slots *)(to + at) = *(const tx_slots *)(from + at);
+			rte_compiler_barrier(); /* or the loop becomes that call */
+		}
+		*(tx_slots *)(to + len - step) = *(const tx_slots *)(from + len - step);
+	} else if (len >= 16) {
+		memcpy(to, from, 16);
+		memcpy(to + len - 16, from + len - 16, 16);
+	} else if (len >= 8) {
+		memcpy(to, from, 8);
+		memcpy(to + len - 8, from + len - 8, 8);
+	} else {
+		while (len-- != 0) {
+			to[len] = from[len];
+			rte_compiler_barrier();
+		}
+	}
+}
+
+/* Write a frame's two addresses, which may overlap @to, and a VLAN tag behind them. */
+static __rte_always_inline void
+tx_write_vlan(uint8_t *to, const uint8_t *frame, uint16_t tci)
+{
+	rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | tci);
+	uint64_t front;
+	uint32_t back;
+
+	memcpy(&front, frame, sizeof(front));
+	memcpy(&back, frame + sizeof(front), sizeof(back));
+	memcpy(to, &front, sizeof(front));
+	memcpy(to + sizeof(front), &back, sizeof(back));
+	memcpy(to + sizeof(front) + sizeof(back), &tag, sizeof(tag));
 }
 
 /* Ask for a completion on the newest WQE, which the NIC must not know of yet. */
@@ -130,7 +217,10 @@ tx_signal(struct rdmapmd_tx_ring *ring, struct hw_wqe_head *last)
 	return true;
 }
 
-/* Hand the new WQEs, which hold @packets and end with @last, to the NIC. */
+/*
+ * Hand the new WQEs, which hold @packets and end with @last, to the NIC. The order and the barriers
+ * are those of libmlx5's post_send_db() and net_mlx5's mlx5_doorbell_ring().
+ */
 static __rte_always_inline void
 tx_doorbell(struct rdmapmd_tx_ring *ring, const struct hw_wqe_head *last, uint16_t packets)
 {
@@ -144,9 +234,22 @@ tx_doorbell(struct rdmapmd_tx_ring *ring, const struct hw_wqe_head *last, uint16
 	rte_wmb();
 	rte_write64_relaxed(identity, ring->doorbell[rdmapmd_tx_process]);
 	/* A write to a write-combining page could otherwise wait in the CPU for the next one. */
-	if (packets & ring->flush_mask)
+	if (ring->flush != TX_FLUSH_NEVER && (ring->flush == TX_FLUSH_ALWAYS || packets % 64 != 0))
 		rte_wmb();
 	rdmapmd_trace_tx_doorbell(ring->port_id, ring->queue_id, ring->posted, ring->done);
+}
+
+/* The doorbell's barrier waits for the WQEs' cache lines, so they are fetched a burst ahead. */
+static __rte_always_inline void
+tx_prefetch_wqebbs(const struct rdmapmd_tx_ring *ring, uint32_t first, size_t count)
+{
+	const uint8_t *next = (const uint8_t *)tx_wqe(ring, first);
+
+	for (const uint8_t *end = next + count * HW_WQEBB; next < end; next += 3L * HW_WQEBB) {
+		rte_prefetch0_write(next);
+		rte_prefetch0_write(next + HW_WQEBB);
+		rte_prefetch0_write(next + 2L * HW_WQEBB);
+	}
 }
 
 /* Whatever the NIC writes to a CQE changes its owner bit or its opcode. */
@@ -162,14 +265,14 @@ tx_take_cqes(struct rdmapmd_tx_ring *ring)
 {
 	for (;;) {
 		uint8_t op_own = cqe_op_own(ring->cqe);
-		uint8_t bits = op_own ^ cq_owner(&ring->cq, ring->cq.index);
 		struct rdmapmd_tx_mark mark;
 
-		if ((bits & MLX5_CQE_OWNER_MASK) || op_own >= HW_CQE_INVALID) {
+		if (((op_own ^ cq_owner(&ring->cq, ring->cq.index)) & 1) ||
+		    op_own >= HW_CQE_INVALID) {
 			ring->cqe_unwritten = op_own;
 			return true;
 		}
-		if (unlikely(HW_CQE_OPCODE(op_own) != MLX5_CQE_REQ)) {
+		if (unlikely(HW_CQE_OPCODE(op_own) != HW_CQE_SENT)) {
 			ring->cqe_unwritten = ~op_own;
 			return false;
 		}

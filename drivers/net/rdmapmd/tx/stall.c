@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "stall.h"
+/* Packets that no tier took: their memory is pinned, or they are dropped. Also tx_prepare. */
+#include "tx.h"
 
 #include <errno.h>
 
 #include <rte_errno.h>
 
-#include "encode.h"
 #include "mem/region.h"
 #include "os/log.h"
 
@@ -21,8 +21,9 @@ static const char *const advice[] = {
 	[TX_TOO_MANY_SEGS] = "it has too many segments. Keep to nb_seg_max, or linearize it",
 	[TX_BAD_CHAIN] = "its pkt_len or nb_segs disagrees with its segments",
 	[TX_BAD_TSO] = "TSO needs a tso_segsz, and header lengths that add up to 19 to 192 bytes",
-	[TX_BAD_TUNNEL] = ("the NIC cannot reach its inner headers. Use a kind of tunnel that the "
-			   "port offers, and even header lengths that add up to 510 bytes at most"),
+	[TX_BAD_TUNNEL] = ("the NIC cannot reach its inner headers. Flag it with a kind of tunnel "
+			   "that the port offers, and give even header lengths that add up to 510 "
+			   "bytes at most"),
 	[TX_UNKNOWN_MEMORY] =
 		("its data is in unknown memory. Use a mempool or rte_malloc(), or "
 		 "announce the memory with rte_extmem_register() and rte_dev_dma_map()"),
@@ -48,7 +49,7 @@ find_unregistered(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg)
 }
 
 /*
- * Register one more range for the packet. TX_POSTED: try it again. TX_NO_ROOM: later. @refused is
+ * Register one more range for the packet. TX_OK: try it again. TX_NO_ROOM: later. @refused is
  * the last range that failed, which is not worth another system call in this burst.
  */
 static enum rdmapmd_tx_event
@@ -74,69 +75,50 @@ pin_next(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg, struct rdmapm
 	if (ret == -EBUSY)
 		return TX_NO_ROOM;
 	if (ret != -EAGAIN) {
-		ring->waiting_since = 0;
+		ring->pin_wait_since = 0;
 		if (ret == 0)
-			return TX_POSTED;
+			return TX_OK;
 		ring->logged_pin = true;
 		*refused = range;
 		return TX_CANNOT_PIN;
 	}
 	/* The wait starts over whenever the NIC has completed something. */
-	if (ring->waiting_since == 0 || ring->waiting_tail != ring->tail) {
-		ring->waiting_since = now;
-		ring->waiting_tail = ring->tail;
+	if (ring->pin_wait_since == 0 || ring->pin_wait_tail != ring->tail || tx_is_waiting(ring)) {
+		ring->pin_wait_since = now;
+		ring->pin_wait_tail = ring->tail;
 	}
-	return now - ring->waiting_since < BUDGET_WAIT_SECONDS * rte_get_timer_hz() ? TX_NO_ROOM
-										    : TX_CANNOT_PIN;
+	return now - ring->pin_wait_since < BUDGET_WAIT_SECONDS * rte_get_timer_hz()
+		       ? TX_NO_ROOM
+		       : TX_CANNOT_PIN;
 }
 
-/* TX_POSTED: try the packet again. TX_NO_ROOM: later. Or else why it must be dropped. */
-static enum rdmapmd_tx_event
-resolve(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, unsigned int attempts,
-	struct rdmapmd_range *refused)
+bool
+rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int *sent,
+		   enum rdmapmd_tx_event stall, struct tx_retry *retry)
 {
-	const struct rte_mbuf *seg;
+	struct rte_mbuf *mbuf = pkts[*sent];
 
-	if (ring->stall != TX_UNREGISTERED)
-		return ring->stall;
-	if (attempts >= PIN_ATTEMPTS(mbuf))
-		return mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
-	seg = find_unregistered(ring, mbuf);
-	return seg != NULL ? pin_next(ring, seg, refused) : TX_POSTED;
-}
+	retry->attempts = retry->packet == *sent ? retry->attempts + 1 : 1;
+	retry->packet = *sent;
+	if (stall == TX_UNREGISTERED && retry->attempts > PIN_ATTEMPTS(mbuf)) {
+		stall = mbuf->nb_segs == 1 ? TX_NO_ROOM : TX_CANNOT_PIN;
+	} else if (stall == TX_UNREGISTERED) {
+		const struct rte_mbuf *seg = find_unregistered(ring, mbuf);
 
-static void
-drop(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, enum rdmapmd_tx_event cause)
-{
-	if (tx_first_time(ring, cause))
+		stall = seg != NULL ? pin_next(ring, seg, &retry->refused) : TX_OK;
+	}
+	if (stall == TX_OK || stall == TX_NO_ROOM)
+		return stall == TX_OK;
+	if (tx_first_time(ring, stall))
 		PMD_LOG(ERR, ring->name,
 			"Tx queue %u dropped a packet of %u bytes: %s. Later ones are only counted "
 			"in oerrors.",
-			ring->queue_id, mbuf->pkt_len, advice[cause]);
-	ring->events[cause]++;
+			ring->queue_id, mbuf->pkt_len, advice[stall]);
+	ring->events[stall]++;
 	ring->counters.errors++;
 	rte_pktmbuf_free(mbuf);
-}
-
-uint16_t
-rdmapmd_tx_unstall(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
-		   unsigned int sent, tx_post_t *post)
-{
-	struct rdmapmd_range refused = {0};
-
-	for (unsigned int attempts = 0; sent < count;) {
-		enum rdmapmd_tx_event stall = resolve(ring, pkts[sent], attempts, &refused);
-		unsigned int done = stall != TX_POSTED;
-
-		if (stall == TX_NO_ROOM)
-			break;
-		if (stall != TX_POSTED)
-			drop(ring, pkts[sent], stall);
-		done += post(ring, &pkts[sent + done], count - sent - done);
-		attempts = done != 0 ? 0 : attempts + 1;
-		sent += done;
-	}
-	return sent;
+	++*sent;
+	return true;
 }
 
 /* Does the packet ask for work that the queue cannot do? A tunnel's kind matters only inside it. */
@@ -148,7 +130,7 @@ asks_too_much(const struct rdmapmd_tx_ring *ring, uint64_t flags)
 				      RTE_MBUF_F_TX_TUNNEL_MASK;
 	uint64_t work = flags & RTE_MBUF_F_TX_OFFLOAD_MASK & ~descriptions;
 
-	if ((work & ~ring->offloads) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
+	if ((work & ~ring->flags) || (work & RTE_MBUF_F_TX_L4_MASK) == RTE_MBUF_F_TX_SCTP_CKSUM)
 		return true;
 	return (flags & RTE_MBUF_F_TX_TUNNEL_MASK) &&
 	       (work & ~(RTE_MBUF_F_TX_VLAN | RTE_MBUF_F_TX_OUTER_IP_CKSUM)) &&
@@ -160,55 +142,47 @@ asks_too_much(const struct rdmapmd_tx_ring *ring, uint64_t flags)
 static __rte_noinline int
 prepare_one(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 {
-	enum rdmapmd_tx_event stall = rdmapmd_tx_check(ring, mbuf);
+	struct tx_plan plan;
+	enum rdmapmd_tx_event stall = tx_plan(ring, mbuf, 0, &plan);
 	struct rdmapmd_range refused = {0};
 	const struct rte_mbuf *seg;
 
-	if (stall != TX_POSTED && stall != TX_BAD_TUNNEL)
+	if (stall != TX_OK && stall != TX_BAD_TUNNEL)
 		return -EINVAL;
 	if (asks_too_much(ring, mbuf->ol_flags))
 		return -ENOTSUP;
 	for (unsigned int attempts = 0;
-	     stall == TX_POSTED && (seg = find_unregistered(ring, mbuf)) != NULL; attempts++)
+	     stall == TX_OK && (seg = find_unregistered(ring, mbuf)) != NULL; attempts++)
 		stall = attempts < PIN_ATTEMPTS(mbuf) ? pin_next(ring, seg, &refused)
 						      : TX_CANNOT_PIN;
-	return stall == TX_POSTED || stall == TX_NO_ROOM ? 0 : -EINVAL;
+	return stall == TX_OK || stall == TX_NO_ROOM ? 0 : -EINVAL;
 }
 
-/* Pass over the packets that are unchained, registered and plainly right. */
+/* Pass over the leading packets that are unchained, right and registered. */
 static __rte_always_inline struct rte_mbuf **
-skip_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, struct rte_mbuf **end)
+skip_ready(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, struct rte_mbuf **end)
 {
-	struct rdmapmd_range range = {0};
-	uint64_t good_flags = 0;
-	size_t len_range = tx_max_len(ring) - TX_MIN_LEN;
+	const struct rdmapmd_mapping *mr;
+	struct tx_plan plan;
 
 	if (!rdmapmd_gate_try(&ring->gate) && !rdmapmd_gate_wait(&ring->gate))
 		return pkts;
-	for (; pkts != end; pkts++) {
-		const struct rte_mbuf *mbuf = *pkts;
-		uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
-		size_t len = mbuf->data_len;
+	mr = ring->mp2mr.last;
+	while (pkts != end && (*pkts)->nb_segs == 1 && !asks_too_much(ring, (*pkts)->ol_flags) &&
+	       !((*pkts)->ol_flags & RTE_MBUF_F_TX_TCP_SEG) &&
+	       tx_plan(ring, *pkts, RTE_MBUF_F_TX_TCP_SEG, &plan) == TX_OK) {
+		const uint64_t all_flags = (*pkts)->ol_flags;
 
-		if (unlikely(mbuf->ol_flags != good_flags)) {
-			good_flags = mbuf->ol_flags;
-			if (asks_too_much(ring, good_flags) ||
-			    (good_flags & RTE_MBUF_F_TX_TCP_SEG) ||
-			    !tx_flags_suffice(ring, good_flags))
-				break;
-			len_range = tx_max_len(ring) - TX_MIN_LEN -
-				    (good_flags & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0);
-		}
-		if (unlikely(mbuf->nb_segs != 1 || len - TX_MIN_LEN > len_range))
+		do {
+			uintptr_t data = rte_pktmbuf_mtod(*pkts, uintptr_t);
+
+			if (unlikely(!mp2mr_holds(mr, data, (*pkts)->data_len)))
+				mr = rdmapmd_index_find(ring->mp2mr.index, data,
+							data + (*pkts)->data_len);
+		} while (mr != NULL && ++pkts != end && (*pkts)->ol_flags == all_flags &&
+			 (*pkts)->nb_segs == 1 && tx_plan_covers(&plan, *pkts));
+		if (mr == NULL)
 			break;
-		if (unlikely(!rdmapmd_range_holds(range, data, data + len))) {
-			const struct rdmapmd_mapping *mr =
-				rdmapmd_index_find(ring->mp2mr.index, data, data + len);
-
-			if (mr == NULL)
-				break;
-			range = (struct rdmapmd_range){mr->start, mr->end};
-		}
 	}
 	rdmapmd_gate_leave(&ring->gate);
 	return pkts;
@@ -219,7 +193,10 @@ rdmapmd_tx_prepare(void *queue, struct rte_mbuf **pkts, uint16_t count)
 {
 	struct rte_mbuf **next = pkts;
 
-	while ((next = skip_usual(queue, next, pkts + count)) != pkts + count) {
+	/* As a stopped queue, a missing one leaves it to the burst to refuse the packets. */
+	if (queue == NULL)
+		return count;
+	while ((next = skip_ready(queue, next, pkts + count)) != pkts + count) {
 		int ret = prepare_one(queue, *next);
 
 		if (ret != 0) {

@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The second tier: unchained packets of any memory and any checksums, in a run of eMPWs. */
+#ifndef RDMAPMD_TX_EMPW_H
+#define RDMAPMD_TX_EMPW_H
+
+#include "tx.h"
+
+enum tx_copying {
+	TX_BY_POINTER,
+	TX_COPY_SMALL,
+	TX_COPY_AND_TAG, /* a VLAN tag can only be inserted into a copy */
+};
+
+static __rte_always_inline bool
+tx_suits_empw(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+{
+	return likely(mbuf->nb_segs == 1) && likely(!(mbuf->ol_flags & ring->solo_flags));
+}
+
+/*
+ * Finish the eMPW that ends at *@seg, unless it is empty, and move *@seg to the next one, which
+ * @next is to lead. False if the run has no room for that.
+ */
+static __rte_always_inline bool
+tx_next_empw(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_mbuf **next)
+{
+	struct tx_run *run = &ring->run;
+	size_t segs = RTE_PTR_DIFF(*seg, run->wqe) / HW_SEG;
+
+	if (likely(segs != HW_HEAD_SEGS)) {
+		tx_write_ethernet(run->wqe, run->offloads, 0);
+		tx_add_wqe(ring, HW_OPCODE_EMPW, segs);
+	}
+	*seg = tx_first_seg(run->wqe);
+	run->full_at = next + HW_EMPW_MAX_PACKETS;
+	return likely((void *)run->wqe < run->stop);
+}
+
+/* Copy a whole packet to @seg. It is @len bytes long with its tag. */
+static __rte_always_inline void
+tx_write_copy(struct hw_data_seg *seg, const struct rte_mbuf *mbuf, size_t len, size_t tag_len)
+{
+	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
+	uint8_t *to = (uint8_t *)seg + sizeof(seg->byte_count);
+
+	seg->byte_count = rte_cpu_to_be_32(len | HW_INLINE_DATA);
+	tx_copy(to + tag_len, frame, len - tag_len);
+	if (tag_len != 0)
+		tx_write_vlan(to, frame, mbuf->vlan_tci);
+}
+
+/* Add leading packets to the run. Returns how many. */
+static __rte_always_inline size_t
+tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+	      enum tx_copying copying)
+{
+	const uint64_t absent =
+		RTE_MBUF_F_TX_TCP_SEG | (copying == TX_COPY_AND_TAG ? 0 : RTE_MBUF_F_TX_VLAN);
+	struct tx_run *run = &ring->run;
+	struct hw_data_seg *seg = tx_first_seg(run->wqe);
+	struct rte_mbuf **next = pkts, **end = pkts + RTE_MIN(count, (size_t)run->room);
+	struct rte_mbuf *copied[TX_MAX_RUN], **copied_end = copied;
+	struct tx_plan plan = {.flags = UINT64_MAX};
+	size_t bytes = 0;
+
+	run->full_at = pkts + HW_EMPW_MAX_PACKETS;
+	for (; next != end; next++) {
+		struct rte_mbuf *mbuf = *next;
+		size_t len, segs = 1;
+		bool copy;
+
+		if (unlikely((mbuf->ol_flags & ring->flags) != plan.flags ||
+			     !tx_plan_covers(&plan, mbuf))) {
+			if (!tx_suits_empw(ring, mbuf) ||
+			    unlikely(tx_plan(ring, mbuf, absent, &plan) != TX_OK) ||
+			    (plan.offloads != run->offloads && !tx_next_empw(ring, &seg, next)))
+				break;
+			run->offloads = plan.offloads;
+			if (copying)
+				run->max_copy =
+					plan.flags & ring->no_copy_flag ? 0 : ring->max_empw_copy;
+			if (unlikely(plan.flags & TX_ATTACHED_FLAGS))
+				run->bulk = false;
+		}
+		if (unlikely(!tx_is_alone(mbuf) || mbuf->pool != ring->bulk_pool)) {
+			if (unlikely(mbuf->nb_segs != 1))
+				break;
+			run->bulk = false;
+		}
+		len = mbuf->data_len + (copying == TX_COPY_AND_TAG ? plan.tag_len : 0);
+		copy = copying && len <= run->max_copy;
+		if (copy)
+			segs = (sizeof(seg->byte_count) + len + HW_SEG - 1) / HW_SEG;
+		if (unlikely(next == run->full_at ||
+			     (copying &&
+			      seg + segs > (struct hw_data_seg *)run->wqe + HW_MAX_SEGS)) &&
+		    !tx_next_empw(ring, &seg, next))
+			break;
+		if (copy) {
+			tx_write_copy(seg, mbuf, len,
+				      copying == TX_COPY_AND_TAG ? plan.tag_len : 0);
+			*copied_end++ = mbuf;
+		} else {
+			uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
+			const struct rdmapmd_mapping *mr;
+
+			if ((copying == TX_COPY_AND_TAG && plan.tag_len != 0) ||
+			    unlikely((mr = mp2mr_find(&ring->mp2mr, mbuf, data, len)) == NULL))
+				break;
+			tx_write_pointer(seg, data, len, mr->lkey);
+			if (copying)
+				*run->slot++ = mbuf;
+		}
+		seg += segs;
+		bytes += len;
+	}
+	tx_next_empw(ring, &seg, next);
+	if (copying) {
+		tx_release_all(ring, copied, copied_end - copied);
+	} else {
+		tx_copy_mbufs((void **)run->slot, pkts, next - pkts);
+		run->slot += next - pkts;
+	}
+	ring->counters.packets += next - pkts;
+	ring->counters.bytes += bytes;
+	return next - pkts;
+}
+
+#endif

@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The first tier: up to 32 packets that are all as the memo says, or none.
+ *
+ * A vector has 128 bits for each of TX_LANES packets: its data's address, and then its length. The
+ * including file defines tx_lanes and these for one instruction set:
+ *
+ * lanes_load(words)            the same two words for each packet
+ * lanes_gather(pkts, &front)   their addresses and lengths, and in @front bytes 16 to 31 of each
+ * mbuf lanes_above(a, b)            all ones in each word where a > b, as signed
+ * lanes_share_bits(a, b)
+ * lanes_store(segs, stride, v) the byte-swapped data segment of each, from address, length and lkey
+ */
+#ifndef RDMAPMD_TX_USUAL_H
+#define RDMAPMD_TX_USUAL_H
+
+#include "tx.h"
+
+#define TX_VECTOR_PACKETS 4u
+
+#define FIELD(name) offsetof(struct rte_mbuf, name)
+static_assert(FIELD(buf_addr) == 0 && FIELD(data_off) == 16 && FIELD(refcnt) == 18 &&
+		      FIELD(nb_segs) == 20 && FIELD(ol_flags) == 24 && FIELD(data_len) == 40,
+	      "lanes_gather() assumes this mbuf layout");
+
+/* Make the memo from a packet, unless it is of a kind that this tier cannot post. */
+static bool
+tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+{
+	const uint64_t sign = RTE_BIT64(63), refcnt = RTE_BIT64(16), nb_segs = RTE_BIT64(32);
+	const struct rdmapmd_mapping *mr;
+	uint64_t min_len, max_len, skip;
+	struct tx_plan plan;
+
+	if (mbuf->nb_segs != 1 || (mbuf->ol_flags & ring->solo_flags & ~RTE_MBUF_F_TX_VLAN) ||
+	    tx_plan(ring, mbuf, RTE_MBUF_F_TX_TCP_SEG, &plan) != TX_OK ||
+	    !tx_plan_covers(&plan, mbuf) ||
+	    (plan.header_len == 0 ? !ring->empw : plan.header_len != HW_L2_INLINE))
+		return false;
+	/* A packet that would be copied is not usual. */
+	min_len = plan.header_len == 0 ? ring->max_empw_copy : ring->max_copy;
+	min_len = plan.flags & ring->no_copy_flag ? 0 : min_len;
+	min_len = RTE_MAX(min_len, HW_L2_INLINE) + 1 - plan.tag_len;
+	max_len = plan.len_span + TX_MIN_LEN;
+	skip = plan.header_len - plan.tag_len;
+	if (mbuf->data_len < min_len)
+		return false;
+	mr = mp2mr_find(&ring->mp2mr, mbuf, rte_pktmbuf_mtod(mbuf, uintptr_t), mbuf->data_len);
+	if (mr == NULL || mr->end - mr->start < max_len)
+		return false;
+	/* Data must start the longest packet's length before the MR's end, so that one test does.
+	 */
+	ring->memo = (struct tx_memo){
+		.bias = {sign - mr->start, sign - min_len},
+		.limit = {sign + mr->end - mr->start - max_len, sign + max_len - min_len},
+		.expected = {refcnt | nb_segs, plan.flags},
+		.checked = {((tx_is_exclusive(mbuf) ? refcnt : 0) | nb_segs) * UINT16_MAX,
+			    ring->flags},
+		.to_seg = {skip, ((uint64_t)mr->lkey << 32) - skip},
+		.offloads = plan.offloads,
+		.shape = plan.header_len == 0 ? TX_SHAPE_EMPW : TX_SHAPE_HEADER,
+		.tag_len = plan.tag_len,
+		.l2_byte = plan.l2_byte,
+		.exclusive = tx_is_exclusive(mbuf),
+	};
+	return true;
+}
+
+/* What a vector cannot see: the pool and, if checksums are asked for, where their header lies. */
+static __rte_always_inline bool
+tx_is_unusual(const struct rte_mbuf *mbuf, const struct rte_mempool *pool, bool checksums,
+	      uint8_t l2_byte)
+{
+	return unlikely(mbuf->pool != pool) || (checksums && unlikely(TX_L2_BYTE(mbuf) != l2_byte));
+}
+
+/* As tx_write_usual(), for a multiple of four packets. */
+static __rte_always_inline bool
+tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+		 struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, bool checksums,
+		 uint64_t *bytes)
+{
+	const struct rte_mempool *pool = ring->bulk_pool;
+	const uint8_t l2_byte = ring->memo.l2_byte;
+	const tx_lanes bias = lanes_load(ring->memo.bias);
+	const tx_lanes limit = lanes_load(ring->memo.limit);
+	const tx_lanes expected = lanes_load(ring->memo.expected);
+	const tx_lanes checked = lanes_load(ring->memo.checked);
+	const tx_lanes to_seg = lanes_load(ring->memo.to_seg);
+	tx_lanes sums = {0}, wrong = {0};
+
+	for (size_t i = 0; i != count; i += TX_VECTOR_PACKETS) {
+		struct rte_mbuf *four[] = {pkts[i], pkts[i + 1], pkts[i + 2], pkts[i + 3]};
+
+		for (size_t k = 0; k < TX_VECTOR_PACKETS; k++)
+			if (tx_is_unusual(four[k], pool, checksums, l2_byte))
+				return false;
+		for (size_t k = 0; k < TX_VECTOR_PACKETS; k += TX_LANES) {
+			tx_lanes front, fields = lanes_gather(&four[k], &front);
+
+			wrong |= (front ^ expected) | lanes_above(fields + bias, limit);
+			lanes_store(&segs[(i + k) * stride], stride, fields + to_seg);
+			sums += fields;
+		}
+		for (size_t k = 0; k * sizeof(tx_slots) < sizeof(four); k++)
+			((tx_slots *)&slots[i])[k] = ((const tx_slots *)&pkts[i])[k];
+	}
+	for (size_t lane = 0; lane < TX_LANES; lane++)
+		*bytes += sums[2 * lane + 1];
+	return !lanes_share_bits(wrong, checked);
+}
+
+/*
+ * Fill the next slots, write data segments @stride apart, and add up the packets' @bytes. False if
+ * a packet is not as the memo says; what was written is then not part of the ring.
+ */
+static __rte_always_inline bool
+tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+	       struct hw_data_seg *segs, size_t stride, uint64_t *bytes)
+{
+	const struct tx_memo *memo = &ring->memo;
+	struct rte_mbuf **slots = tx_next_slot(ring);
+	size_t i = RTE_ALIGN_FLOOR(count, TX_VECTOR_PACKETS);
+
+	if (i != 0 &&
+	    !(memo->offloads != 0
+		      ? tx_write_vectors(ring, pkts, i, slots, segs, stride, true, bytes)
+		      : tx_write_vectors(ring, pkts, i, slots, segs, stride, false, bytes)))
+		return false;
+	for (; i != count; i++) {
+		const struct rte_mbuf *mbuf = pkts[i];
+		uint64_t data = rte_pktmbuf_mtod(mbuf, uintptr_t), len = mbuf->data_len, front;
+
+		memcpy(&front, &mbuf->rearm_data, sizeof(front));
+		if (unlikely(((front ^ memo->expected[0]) & memo->checked[0]) ||
+			     (mbuf->ol_flags & memo->checked[1]) != memo->expected[1] ||
+			     (int64_t)(data + memo->bias[0]) > (int64_t)memo->limit[0] ||
+			     (int64_t)(len + memo->bias[1]) > (int64_t)memo->limit[1]) ||
+		    tx_is_unusual(mbuf, ring->bulk_pool, memo->offloads != 0, memo->l2_byte))
+			return false;
+		tx_write_pointer(&segs[i * stride], data + memo->to_seg[0], len - memo->to_seg[0],
+				 (len + memo->to_seg[1]) >> 32);
+		slots[i] = pkts[i];
+		*bytes += len;
+	}
+	return true;
+}
+
+/* Finish a WQEBB for each packet, with its header inline: for a VLAN tag, or as ConnectX-4 needs.
+ */
+static __rte_always_inline void
+tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	const size_t tag_len = ring->memo.tag_len, type = RTE_ETHER_HDR_LEN - RTE_ETHER_TYPE_LEN;
+	const uint64_t offloads = ring->memo.offloads;
+	struct hw_wqe_head *wqe = ring->run.wqe;
+	uint64_t identity = ring->run.identity;
+
+	for (size_t i = 0; i < count; i++, identity += RTE_BIT64(40)) {
+		const uint8_t *frame = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
+		uint8_t *header = (uint8_t *)wqe + HW_INLINE_OFFSET;
+		uint16_t tci = pkts[i]->vlan_tci;
+
+		tx_write_control(wqe, identity, HW_OPCODE_SEND, HW_SEGS_PER_WQEBB);
+		tx_write_ethernet(wqe, offloads, HW_L2_INLINE);
+		if (tag_len != 0) {
+			memcpy(header + type + RTE_VLAN_HLEN, frame + type, RTE_ETHER_TYPE_LEN);
+			tx_write_vlan(header, frame, tci);
+		} else {
+			memcpy(header, frame, HW_L2_INLINE);
+		}
+		wqe = RTE_PTR_ADD(wqe, HW_WQEBB);
+	}
+	ring->last_wqe = RTE_PTR_SUB(wqe, HW_WQEBB);
+	ring->run.wqe = wqe;
+}
+
+/* Make a run of leading packets. Returns how many. */
+static __rte_noinline unsigned int
+tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	struct tx_run *run = &ring->run;
+	struct hw_data_seg *segs = tx_first_seg(run->wqe);
+	uint64_t bytes = 0;
+
+	count = RTE_MIN(count, HW_EMPW_MAX_PACKETS);
+	count = RTE_MIN(count, (size_t)run->room);
+	if (ring->memo.shape == TX_SHAPE_NONE && !tx_make_memo(ring, pkts[0]))
+		return 0;
+	if (ring->memo.shape == TX_SHAPE_EMPW) {
+		if (!tx_write_usual(ring, pkts, count, segs, 1, &bytes))
+			return 0;
+		tx_write_ethernet(run->wqe, ring->memo.offloads, 0);
+		tx_add_wqe(ring, HW_OPCODE_EMPW, HW_HEAD_SEGS + count);
+	} else {
+		count = RTE_MIN(count, RTE_PTR_DIFF(run->stop, run->wqe) / HW_WQEBB);
+		if (!tx_write_usual(ring, pkts, count, segs + 1, HW_SEGS_PER_WQEBB, &bytes))
+			return 0;
+		tx_add_headers(ring, pkts, count);
+	}
+	run->slot += count;
+	run->bulk = ring->memo.exclusive;
+	ring->counters.packets += count;
+	ring->counters.bytes += bytes + count * ring->memo.tag_len;
+	return count;
+}
+
+#endif
