@@ -46,7 +46,8 @@ fit_args(struct rdmapmd_port *port)
 	const struct rdmapmd_caps *caps = &port->device->caps;
 	struct rdmapmd_args *args = &port->args;
 
-	if (args->tx_pp != 0)
+	/* It sets up clock queues, which a NIC that can wait does without. */
+	if (args->tx_pp != 0 && !caps->wait_on_time)
 		return PMD_FAIL(ENOTSUP, port->name,
 				"only net_mlx5 can obey the devarg tx_pp on this NIC. Remove it, "
 				"or leave this function to net_mlx5.");

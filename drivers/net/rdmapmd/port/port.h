@@ -18,8 +18,6 @@
 #define RDMAPMD_MAX_MTU 9978u
 #define RDMAPMD_HW_COUNTERS 32u
 #define RDMAPMD_MAX_EVENTS 32u
-#define RDMAPMD_QUEUE_DEFAULTS \
-	((struct rte_eth_dev_portconf){.burst_size = 32, .ring_size = 1024, .nb_queues = 1})
 
 /* What a frame has beyond the MTU: an Ethernet header and a VLAN tag. */
 #define RDMAPMD_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN)
