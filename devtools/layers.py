@@ -9,6 +9,8 @@ from pathlib import Path
 
 DRIVER = "drivers/net/rdmapmd"
 MODEL = "app/sim"
+# These need only be free of circles.
+PROGRAMS = ["app/doctor", "app/perf"]
 
 # A folder may use those of a lower rank, and the headers at the top of its tree.
 RANKS = {
@@ -29,7 +31,8 @@ RANKS = {
 
 # What only one place of the driver may know.
 CONFINED = {
-    "nic/": re.compile(r"(?<!struct )(?<!enum )(?<!union )\b(?:ibv|mlx5dv)_\w+\s*[(,]"),
+    "nic/": re.compile(r"\b(?:ibv|IBV|mlx5|MLX5|mlx5dv|MLX5DV)_\w+|<infiniband/"),
+    "pci/pci.c": re.compile(r"\bRTE_INIT\w*"),
     "mem/cache.h": re.compile(r"\blocal_cache\b|\bcache\w*->(?:len|objs|size|flushthresh)\b"),
 }
 
@@ -61,17 +64,23 @@ def dependencies(root: Path, files: list[Path]) -> Iterator[tuple[Path, Path]]:
                 yield file, definers[word][0]
 
 
-def check_tree(root: Path, ranks: dict[str, int]) -> Iterator[str]:
-    files = sorted(root.glob("*/*.[ch]"))
-    for folder in sorted({file.parent.name for file in files} - ranks.keys()):
-        yield f"{root / folder}: this folder has no rank"
+def check_tree(root: Path, ranks: dict[str, int] | None) -> Iterator[str]:
+    files = sorted(root.glob("*/*.[ch]" if ranks else "**/*.[ch]"))
+    if not files:
+        yield f"{root}: there is nothing to check"
+    uses = sorted(set(dependencies(root, files)))
+    if ranks:
+        for folder in sorted({file.parent.name for file in files} - ranks.keys()):
+            yield f"{root / folder}: this folder has no rank"
+        for user, used in uses:
+            here, there = user.parent.name, used.parent.name
+            if used.parent != root and here != there and ranks.get(there, 99) >= ranks.get(here, 0):
+                yield f"{user}: {here}/ may not use {there}/{used.name}"
     graph: dict[str, set[str]] = {}
-    for user, used in sorted(set(dependencies(root, files))):
-        here, there = user.parent.name, used.parent.name
-        if used.parent != root and here != there and ranks.get(there, 99) >= ranks.get(here, 0):
-            yield f"{user}: {here}/ may not use {there}/{used.name}"
-        if user.with_suffix("") != used.with_suffix(""):
-            graph.setdefault(f"{here}/{user.stem}", set()).add(f"{there}/{used.stem}")
+    for pair in uses:
+        module, other = (f"{file.parent.name}/{file.stem}" for file in pair)
+        if module != other:
+            graph.setdefault(module, set()).add(other)
     try:
         graphlib.TopologicalSorter(graph).prepare()
     except graphlib.CycleError as error:
@@ -89,8 +98,8 @@ def check_confinement(root: Path) -> Iterator[str]:
 def main() -> int:
     top = Path(sys.argv[1] if len(sys.argv) > 1 else ".").resolve()
     faults = list(check_confinement(top / DRIVER))
-    for tree, ranks in RANKS.items():
-        faults += check_tree(top / tree, ranks)
+    for tree in [*RANKS, *PROGRAMS]:
+        faults += check_tree(top / tree, RANKS.get(tree))
     for fault in faults:
         print(fault.removeprefix(f"{top}/"))
     return 1 if faults else 0
