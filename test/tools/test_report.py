@@ -45,6 +45,7 @@ BROKEN = {
     "blind-esp-in-udp": ("esp-in-udp", "esp item"),
     "skipped-copy": ("field-copy", "modify_field"),
     "blind-source-sqn": ("source-sqn", "egress rules"),
+    "wait-other-clock": ("wait-clock", "SEND_ON_TIMESTAMP"),
 }
 
 SECRETS = [
@@ -107,14 +108,14 @@ def test_on_a_sound_nic_every_trial_that_one_port_can_make_passes(full):
     for driver in ("rdmapmd", "net_mlx5"):
         assert "Mpps" in passed[f"{driver}, small frames"]
         assert "Mpps" in passed[f"{driver}, full frames"]
-    assert "two ports" in lines_of(full[0], "skip")["vport-tag"]
+    assert list(lines_of(full[0], "skip")) == ["vport-tag"]
 
 
-def test_each_assumption_that_the_manual_lists_without_a_witness_is_in_the_report(full):
+def test_each_assumption_that_the_manual_lists_without_a_witness_is_broken_by_a_test():
     table = (SOURCE / "doc/witness.md").read_text().split("| Trial |")[1].split("\n\n")[0]
     listed = re.findall(r"`([^`]+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
     assert len(listed) > 10
-    assert set(listed) <= set(lines_of(full[0], "(?:ok|skip)"))
+    assert set(listed) <= {trial for trial, _ in BROKEN.values()} | {"vport-tag"}
 
 
 def test_the_report_spares_the_network_and_shows_its_progress(full):
