@@ -128,7 +128,8 @@ a_set_up_that_fails_at_any_command_can_be_repeated(void **state)
 		assert_on_queue(port, FOR_PORT(8), 0);
 		assert_received(port, FOR_PORT(9));
 	}
-	assert_true(refusals > 3);
+	/* The channel, the CQ and the RQ. Steering tries again by itself. */
+	assert_true(refusals >= 3);
 }
 
 static void

@@ -121,7 +121,9 @@ rdmapmd_op_rx_burst_mode_get(struct rte_eth_dev *dev, uint16_t id, struct rte_et
 
 	if (queue == NULL)
 		return -EINVAL;
-	snprintf(mode->info, sizeof(mode->info), "%s%s%s", rdmapmd_rxq_burst_name(queue),
+	snprintf(mode->info, sizeof(mode->info), "%s%s%s",
+		 rx_is_striding(&queue->ring) ? "Striding"
+					      : rdmapmd_rxq_bursts[queue->port->rx_burst].name,
 		 queue->ring.log_segs != 0 ? ", scatter" : "",
 		 queue->compressed ? ", compressed" : "");
 	return 0;

@@ -189,16 +189,6 @@ buffers_are_pinned(const struct rdmapmd_rx_ring *ring)
 	return true;
 }
 
-static int
-report_strays(struct rdmapmd_rx_ring *ring)
-{
-	rdmapmd_rx_halt(ring);
-	return PMD_FAIL(ENOTSUP, ring->name,
-			"the mbufs of Rx queue %u point at buffers outside their mempool. Make a "
-			"pool for such buffers with rte_pktmbuf_pool_create_extbuf().",
-			ring->queue_id);
-}
-
 int
 rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 {
@@ -207,8 +197,14 @@ rdmapmd_rxq_start(struct rdmapmd_rxq *queue)
 
 	if (!rdmapmd_rx_fill(ring))
 		return report_shortage(queue);
-	if (!buffers_are_pinned(ring))
-		return report_strays(ring);
+	if (!buffers_are_pinned(ring)) {
+		rdmapmd_rx_halt(ring);
+		return PMD_FAIL(
+			ENOTSUP, ring->name,
+			"the mbufs of Rx queue %u point at buffers outside their mempool. "
+			"Make a pool for such buffers with rte_pktmbuf_pool_create_extbuf().",
+			ring->queue_id);
+	}
 	ret = rdmapmd_rq_start(&queue->rq, queue->vlan_strip);
 	if (ret != 0) {
 		rdmapmd_rq_stop(&queue->rq);
@@ -260,14 +256,8 @@ rdmapmd_rxq_set_vlan_strip(struct rdmapmd_rxq *queue, bool on)
 	return 0;
 }
 
-enum {
-	BURST_STRIDING,
-	BURST_SCALAR
-};
-
 const struct rdmapmd_rx_burst rdmapmd_rxq_bursts[] = {
-	[BURST_STRIDING] = {"Striding", rdmapmd_rx_burst_striding, 0},
-	[BURST_SCALAR] = {"Scalar", rdmapmd_rx_burst_scalar, 0},
+	{"Scalar", rdmapmd_rx_burst_scalar, 0},
 #ifdef RDMAPMD_HAS_V128
 	{"Vector " RDMAPMD_V128_NAME, rdmapmd_rx_burst_128, 128},
 #endif
@@ -280,22 +270,11 @@ const struct rdmapmd_rx_burst rdmapmd_rxq_bursts[] = {
 uint8_t
 rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port)
 {
-	unsigned int width = port->args.rx_vec_en ? rdmapmd_simd_width() : 0;
+	bool vectors = port->args.rx_vec_en && !rdmapmd_rx_wants_striding(port);
+	unsigned int width = vectors ? rdmapmd_simd_width() : 0;
 	uint8_t best = RTE_DIM(rdmapmd_rxq_bursts) - 1;
 
-	if (rdmapmd_rx_wants_striding(port))
-		return BURST_STRIDING;
 	while (rdmapmd_rxq_bursts[best].width > width)
 		best--;
 	return best;
-}
-
-const char *
-rdmapmd_rxq_burst_name(const struct rdmapmd_rxq *queue)
-{
-	uint8_t burst = queue->port->rx_burst;
-
-	if (burst == BURST_STRIDING && !rx_is_striding(&queue->ring))
-		burst = BURST_SCALAR;
-	return rdmapmd_rxq_bursts[burst].name;
 }

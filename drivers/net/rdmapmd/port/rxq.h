@@ -101,6 +101,5 @@ extern const struct rdmapmd_rx_burst {
 
 /* The fastest burst that serves any queue that the port can have. */
 uint8_t rdmapmd_rxq_choose_burst(const struct rdmapmd_port *port);
-const char *rdmapmd_rxq_burst_name(const struct rdmapmd_rxq *queue);
 
 #endif

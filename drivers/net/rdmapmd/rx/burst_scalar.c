@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The reference Rx burst, for any CPU. The vector bursts leave error CQEs to it. */
+/* The reference Rx burst, for any CPU. The vector bursts leave error CQEs and striding to it. */
 #include "decode.h"
 #include "prefetch.h"
+#include "striding.h"
 #include "supply.h"
 
 static __rte_always_inline uint16_t
@@ -51,9 +52,14 @@ rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count)
 
 	if (unlikely(ring == NULL))
 		return 0;
-	if (rx_has_completion(ring) && !ring->failed)
-		received = rx_features(ring) == 0 ? receive(ring, pkts, count, 0)
-						  : receive(ring, pkts, count, rx_features(ring));
+	if (rx_has_completion(ring) && !ring->failed) {
+		if (rx_is_striding(ring))
+			received = rdmapmd_striding_receive(ring, pkts, count);
+		else if (rx_features(ring) == 0)
+			received = receive(ring, pkts, count, 0);
+		else
+			received = receive(ring, pkts, count, rx_features(ring));
+	}
 	if (rx_needs_service(ring))
 		rdmapmd_rx_service(ring);
 	if (received != 0 && !rx_has_completion(ring))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The Rx burst for striding WQEs. A queue of the port that cannot stride gets the scalar one. */
+/* Receiving from striding WQEs, for the scalar burst. */
 #include <rte_memcpy.h>
 
 #include "decode.h"
@@ -143,8 +143,8 @@ fill(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsigne
 	return next - pkts;
 }
 
-static __rte_noinline uint16_t
-receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
+uint16_t
+rdmapmd_striding_receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 {
 	const char *strides = current_strides(ring);
 	unsigned int features = rx_features(ring);
@@ -176,22 +176,5 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count)
 	}
 	ring->counters.packets += received;
 	rx_expect(ring, received);
-	return received;
-}
-
-uint16_t
-rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count)
-{
-	struct rdmapmd_rx_ring *ring = queue;
-	uint16_t received = 0;
-
-	if (unlikely(ring == NULL || !rx_is_striding(ring)))
-		return rdmapmd_rx_burst_scalar(queue, pkts, count);
-	if (rx_has_completion(ring) && !ring->failed)
-		received = receive(ring, pkts, count);
-	if (rx_needs_service(ring))
-		rdmapmd_rx_service(ring);
-	if (received != 0 && !rx_has_completion(ring))
-		rx_caught_up(ring);
 	return received;
 }

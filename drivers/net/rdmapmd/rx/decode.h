@@ -204,6 +204,7 @@ rx_describe(const struct rdmapmd_rx_ring *ring, const struct rx_completion *comp
 	    unsigned int features, uint32_t len, struct rte_mbuf *mbuf)
 {
 	if (unlikely(features != 0)) {
+		mbuf->hash.rss = completion->hash;
 		mbuf->hash.fdir.hi = completion->info.mark;
 		if (features & RX_TIMESTAMP)
 			rx_stamp(ring, completion->cqe, mbuf);
@@ -215,7 +216,6 @@ rx_describe(const struct rdmapmd_rx_ring *ring, const struct rx_completion *comp
 	mbuf->pkt_len = len;
 	mbuf->data_len = len;
 	mbuf->vlan_tci = completion->info.vlan;
-	mbuf->hash.rss = completion->hash;
 }
 
 /* Make an mbuf from the pool a later segment, with as much of @left as it holds. Returns that. */

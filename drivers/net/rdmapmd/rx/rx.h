@@ -156,7 +156,6 @@ void rdmapmd_rx_init(void);
 
 /* The bursts. The queue is NULL if its set-up was refused, or never made. */
 uint16_t rdmapmd_rx_burst_scalar(void *queue, struct rte_mbuf **pkts, uint16_t count);
-uint16_t rdmapmd_rx_burst_striding(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_128(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx2(void *queue, struct rte_mbuf **pkts, uint16_t count);
 uint16_t rdmapmd_rx_burst_avx512(void *queue, struct rte_mbuf **pkts, uint16_t count);

@@ -37,6 +37,10 @@ void rdmapmd_striding_release(struct rdmapmd_striding *striding);
 bool rdmapmd_striding_list(struct rdmapmd_striding *striding);
 void rdmapmd_striding_post(struct rdmapmd_rx_ring *ring);
 
+/* The body of a burst, for a ring that has a completion. */
+uint16_t rdmapmd_striding_receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts,
+				  size_t count);
+
 /* May the current buffer be lent? */
 bool rdmapmd_striding_has_spare(struct rdmapmd_rx_ring *ring);
 

@@ -93,7 +93,9 @@ static __rte_always_inline size_t
 take_plain(struct span *span, size_t i)
 {
 	const uint32_t header_mask = span->ring->header_mask;
-	const bool stamp = span->features & RX_TIMESTAMP & rx_features(span->ring);
+	/* Only the variant for chains serves queues both with and without timestamps. */
+	const bool stamp = span->features & RX_TIMESTAMP &
+			   (span->features & RX_SEGMENTS ? rx_features(span->ring) : RX_TIMESTAMP);
 
 	if (i < span->count && op_own_diff(span, i) != 0)
 		return i;
@@ -332,7 +334,13 @@ receive_hashed(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t co
 }
 
 static __rte_noinline uint16_t
-receive_offloads(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+receive_marked(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
+{
+	return receive(ring, pkts, count, RX_HASH | RX_MARK);
+}
+
+static __rte_noinline uint16_t
+receive_stamped(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, uint16_t count)
 {
 	return receive(ring, pkts, count, RX_OFFLOADS);
 }
@@ -358,7 +366,9 @@ RX_BURST(void *queue, struct rte_mbuf **pkts, uint16_t count)
 		return receive_plain(ring, pkts, count);
 	if (features == RX_HASH)
 		return receive_hashed(ring, pkts, count);
-	return (features & RX_SEGMENTS ? receive_chains : receive_offloads)(ring, pkts, count);
+	if (!(features & (RX_TIMESTAMP | RX_SEGMENTS)))
+		return receive_marked(ring, pkts, count);
+	return (features & RX_SEGMENTS ? receive_chains : receive_stamped)(ring, pkts, count);
 }
 
 #endif
