@@ -44,6 +44,11 @@ rdmapmd_op_dev_infos_get(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 	info->reta_size = caps->reta_size;
 	info->hash_key_size = RDMAPMD_RSS_KEY_LEN;
 	info->flow_type_rss_offloads = RDMAPMD_RSS_TYPES;
+#if RDMAPMD_DPDK_SINCE(23, 11)
+	info->rss_algo_capa = RTE_ETH_HASH_ALGO_CAPA_MASK(DEFAULT) |
+			      RTE_ETH_HASH_ALGO_CAPA_MASK(TOEPLITZ) |
+			      RTE_ETH_HASH_ALGO_CAPA_MASK(SYMMETRIC_TOEPLITZ);
+#endif
 	info->speed_capa = port->speeds;
 	info->dev_capa = port->args.keep_flows ? RTE_ETH_DEV_CAPA_FLOW_RULE_KEEP : 0;
 	rdmapmd_rx_describe(port, info);
