@@ -163,6 +163,21 @@ receive_a_wrong_checksum(struct port *port)
 }
 
 static int
+send_behind_a_long_l2_header(struct port *port)
+{
+	const struct shape shape = {.tunnel = VXLAN, .length = 200};
+	uint8_t frame[FRAME_MAX];
+
+	port_stop(port);
+	port->config.conf.txmode.offloads = TX_CHECKSUMS;
+	port_configure(port);
+	port_start(port);
+	port_send(port, 0, mbuf_with_long_l2(port->pool, &shape));
+	assert_int_equal(rdmapmd_sim_capture(0, frame, sizeof(frame)), shape.length);
+	return memcmp(frame, craft(&shape)->bytes, shape.length) == 0;
+}
+
+static int
 receive_an_unhashed_frame(struct port *port)
 {
 	return assert_received(port, SHAPE(.ether_type = RTE_ETHER_TYPE_ARP)).ol_flags;
@@ -215,6 +230,7 @@ static const struct difference {
 	{"A rule is destroyed twice", destroy_a_rule_twice, 0, 1},
 	{"A multicast rule, when promiscuous", steer_a_multicast_address, 1, 0},
 	{"A wrong checksum", receive_a_wrong_checksum, RTE_MBUF_F_RX_L4_CKSUM_BAD, 0},
+	{"Checksums behind a long `l2_len`", send_behind_a_long_l2_header, true, false},
 	{"A frame that was not hashed", receive_an_unhashed_frame, 0, RTE_MBUF_F_RX_RSS_HASH},
 	{"A kept CRC", count_a_kept_crc, 60, 64},
 	{"A packet that can never be sent", send_too_many_segments, 2, 0},

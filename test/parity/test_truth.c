@@ -82,6 +82,35 @@ a_frame_has_a_hash_exactly_if_it_was_hashed(void **state)
 	}
 }
 
+static void
+a_prepared_packet_gets_the_checksums_that_it_asks_for(void **state)
+{
+	struct port *port = port_open(
+		&(struct port_config){.devargs = *state, .conf.txmode.offloads = TX_CHECKSUMS});
+	unsigned int sent = 0;
+
+	log_echo(false);
+	for (unsigned int round = 0; round < ROUNDS; round++) {
+		struct shape shape = {.tags = random_below(3), .length = random_between(60, 400)};
+		struct rte_mbuf *packet;
+
+		shape.tunnel = random_below(2) ? random_below(IN_MPLS_GRE + 1) : NO_TUNNEL;
+		shape.label = random_below(4) == 0 ? 99 : 0;
+		shape.outer = random_flow(random_below(2), random_below(2) ? IPPROTO_TCP : 0);
+		shape.inner = random_flow(random_below(2), random_below(2) ? IPPROTO_TCP : 0);
+		packet = mbuf_with_long_l2(port->pool, &shape);
+		if (rte_eth_tx_prepare(port->id, 0, &packet, 1) == 0) {
+			assert_true(shape.tunnel != NO_TUNNEL || shape.label != 0);
+			rte_pktmbuf_free(packet);
+			continue;
+		}
+		port_send(port, 0, packet);
+		assert_sent(port, &shape);
+		sent++;
+	}
+	assert_true(sent > ROUNDS / 4);
+}
+
 /* ---- Settings, whoever made them ---- */
 
 /* Returns the MTU that the interface must now have at least. */
@@ -256,6 +285,7 @@ the_tx_counters_agree_with_the_wire(void **state)
 
 HARNESS_MAIN(EACH_RX_PATH(checksum_flags_tell_the_truth),
 	     EACH_RX_PATH(a_frame_has_a_hash_exactly_if_it_was_hashed),
+	     EACH_TX_PATH(a_prepared_packet_gets_the_checksums_that_it_asks_for),
 	     TEST_WITH(the_mtu_that_a_port_reports_is_the_one_in_force, "whole port", ""),
 	     TEST_WITH(the_mtu_that_a_port_reports_is_the_one_in_force, "shared",
 		       "mac=02:00:00:00:af:00"),

@@ -230,3 +230,21 @@ compare_sending(unsigned int packets, uint32_t max_length)
 		packets -= count;
 	}
 }
+
+struct rte_mbuf *
+mbuf_with_long_l2(struct rte_mempool *pool, const struct shape *shape)
+{
+	const struct datagram *datagram = innermost(shape);
+	uint64_t flags = (datagram->ipv6 ? 0 : RTE_MBUF_F_TX_IP_CKSUM) |
+			 (datagram->protocol == IPPROTO_TCP ? RTE_MBUF_F_TX_TCP_CKSUM
+							    : RTE_MBUF_F_TX_UDP_CKSUM);
+	struct rte_mbuf *packet = mbuf_to_send(
+		pool, shape, flags | (shape->tunnel != NO_TUNNEL ? RTE_MBUF_F_TX_TUNNEL_UDP : 0),
+		0);
+
+	packet->ol_flags &=
+		~(RTE_MBUF_F_TX_TUNNEL_MASK | RTE_MBUF_F_TX_OUTER_IPV4 | RTE_MBUF_F_TX_OUTER_IPV6);
+	packet->l2_len += packet->outer_l2_len + packet->outer_l3_len;
+	packet->outer_l2_len = packet->outer_l3_len = 0;
+	return packet;
+}

@@ -50,4 +50,10 @@ unsigned int compare_reception(unsigned int bursts, uint32_t max_length,
 /* Random packets, with any of the configured offloads, give equal frames on the wire. */
 void compare_sending(unsigned int packets, uint32_t max_length);
 
+/*
+ * Asks for the innermost checksums as DPDK's mbuf guide shows: with no tunnel flag, and an l2_len
+ * that spans all before that IP header.
+ */
+struct rte_mbuf *mbuf_with_long_l2(struct rte_mempool *pool, const struct shape *shape);
+
 #endif
