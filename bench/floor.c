@@ -22,7 +22,7 @@ struct line {
 	volatile uint32_t words[RTE_CACHE_LINE_MIN_SIZE / sizeof(uint32_t)];
 };
 
-/* The counters run free, and count packets. */
+/* The counters run free, and count packets or their places. */
 struct floor {
 	struct line rx_cqes[RING_SIZE];
 	struct line rx_wqes[RING_SIZE / WQES_IN_LINE];
@@ -40,6 +40,12 @@ struct floor {
 #define RX_CQE(floor, i) (&(floor)->rx_cqes[(i) % RING_SIZE])
 #define WQE(wqes, i) (&(wqes)[(i) % RING_SIZE / WQES_IN_LINE])
 
+static bool
+completes(const struct floor *floor, uint16_t count)
+{
+	return floor->sent % COMPLETE + RTE_ALIGN_CEIL(count, WQES_IN_LINE) >= COMPLETE;
+}
+
 static uint16_t
 receive(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
@@ -55,17 +61,17 @@ receive(void *queue, struct rte_mbuf **packets, uint16_t count)
 			floor->announced - floor->received);
 	end = floor->received +
 	      RTE_MIN(count + (uint32_t)AHEAD, floor->announced - floor->received);
-	for (uint32_t j = i; j < end; j += WQES_IN_LINE) {
-		rte_prefetch0(RX_CQE(floor, RTE_ALIGN_FLOOR(j, MINIS_IN_LINE)));
+	for (uint32_t j = RTE_ALIGN_CEIL(i, MINIS_IN_LINE); j < end; j += MINIS_IN_LINE)
+		rte_prefetch0(RX_CQE(floor, j));
+	for (uint32_t j = i | (WQES_IN_LINE - 1); j < end; j += WQES_IN_LINE)
 		rte_prefetch0(WQE(floor->rx_wqes, j));
-	}
 #pragma GCC unroll 8
 	for (i = floor->data_is_used ? i : end; i < end; i++)
 		rte_prefetch0(RTE_PTR_ADD(floor->mbufs[i % RING_SIZE], floor->data_offset));
 	floor->prefetched = end;
 	for (i = 0; floor->sends && i < count; i += WQES_IN_LINE)
 		rte_prefetch0(WQE(floor->tx_wqes, floor->sent + i));
-	if (floor->sends)
+	if (floor->sends && completes(floor, count))
 		rte_prefetch0(&floor->tx_cqe);
 
 	memcpy(packets, &floor->mbufs[first], count * sizeof(void *));
@@ -90,14 +96,15 @@ transmit(void *queue, struct rte_mbuf **packets, uint16_t count)
 {
 	struct floor *floor = queue;
 
-	if (floor->sent % COMPLETE + count >= COMPLETE)
+	if (completes(floor, count))
 		(void)floor->tx_cqe.words[0];
 	for (uint32_t i = 0; i < count; i += WQES_IN_LINE)
 		WQE(floor->tx_wqes, floor->sent + i)->words[0] = 0;
 #pragma GCC unroll 8
 	for (uint32_t i = 0; i < count; i++)
 		(void)*(volatile uint16_t *)&packets[i]->data_len;
-	floor->sent += count;
+	/* Each burst starts a WQE, and so a line. */
+	floor->sent += RTE_ALIGN_CEIL(count, WQES_IN_LINE);
 	/* A doorbell follows the WQEs. */
 	rte_wmb();
 	rte_mempool_put_bulk(floor->pool, (void **)packets, count);
@@ -163,7 +170,7 @@ floor_complete(struct floor *floor)
 {
 	struct iovec touched[MAX_BURST + 1] = {{&floor->tx_cqe, 1}}, *next = touched + 1;
 
-	for (; floor->completed != floor->sent; floor->completed++)
+	for (; floor->completed != floor->sent; floor->completed += WQES_IN_LINE)
 		*next++ = (struct iovec){WQE(floor->tx_wqes, floor->completed), 1};
 	rdmapmd_sim_touch(touched, next - touched);
 }

@@ -66,7 +66,7 @@ class Row:
     load: Workload
     # Both drivers try each of these devargs and keep their best. One entry means equal settings.
     settings: tuple[str, ...] = ("",)
-    floor: bool = False
+    floor: bool = False  # it is a lower bound only for bursts of several packets, up to 32
     simd: int = 256  # EAL's limit, for both drivers
     instructions: Goal = USUAL
     cycles: Goal = USUAL
@@ -130,9 +130,7 @@ def whole_loop() -> list[Row]:
         Row("loop", "MAC swap, hot", LOOP, floor=True, cycles=Goal(0.55, 0.5)),
         Row("loop-backlog", "MAC swap, 256 waiting, flushed", backlog, floor=True),
         Row("loop-burst-256", "Bursts of 256, hot", replace(long_bursts, cache=HOT), cycles=COLD),
-        Row(
-            "loop-burst-256-flushed", "Bursts of 256, flushed", long_bursts, floor=True, cycles=COLD
-        ),
+        Row("loop-burst-256-flushed", "Bursts of 256, flushed", long_bursts, cycles=COLD),
         Row("rx-flushed", "Rx, flushed", replace(RX, cache=FLUSHED), floor=True, cycles=COLD),
         Row("tx-flushed", "Tx, flushed", replace(TX, cache=FLUSHED), floor=True),
         Row("rx-llc", "Rx, last-level cache", replace(RX, cache=LAST_LEVEL), cycles=COLD),
@@ -158,7 +156,7 @@ def applications() -> list[Row]:
             f"{name}-{suffix}",
             f"{title}, {label}",
             replace(load, cache=cache),
-            floor=True,
+            floor=load.waiting > 1,
             cycles=goal,
         )
         for name, title, load, goal in loads
