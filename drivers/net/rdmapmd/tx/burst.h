@@ -98,7 +98,7 @@ burst_any(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int cou
 
 		rdmapmd_tx_end(ring, some, stall);
 		sent += some;
-		if (stall == TX_OK || !rdmapmd_tx_unstall(ring, pkts, &sent, stall, &retry))
+		if (stall == TX_OK || stall == TX_NO_ROOM || !rdmapmd_tx_unstall(ring, pkts, &sent, stall, &retry))
 			break;
 	}
 	return sent;

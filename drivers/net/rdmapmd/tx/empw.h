@@ -25,11 +25,10 @@ static __rte_always_inline bool
 tx_next_empw(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_mbuf **next)
 {
 	struct tx_run *run = &ring->run;
-	size_t segs = RTE_PTR_DIFF(*seg, run->wqe) / HW_SEG;
 
-	if (likely(segs != HW_HEAD_SEGS)) {
+	if (likely(*seg != tx_first_seg(run->wqe))) {
 		tx_write_ethernet(run->wqe, run->offloads, 0);
-		tx_add_wqe(ring, HW_OPCODE_EMPW, segs);
+		tx_add_wqe(ring, HW_OPCODE_EMPW, *seg);
 	}
 	*seg = tx_first_seg(run->wqe);
 	run->full_at = next + HW_EMPW_MAX_PACKETS;

@@ -88,7 +88,7 @@ struct tx_plan {
 struct tx_run {
 	struct hw_wqe_head *wqe; /* the next one */
 	const void *stop;	 /* none may begin here: the room or the ring ends */
-	uint64_t identity;	 /* the next one's, less its opcode and size */
+	uint64_t identity;	 /* of each, less tx_as_index(), its opcode and its size */
 	struct rte_mbuf **slot;	 /* the next one */
 	int room;		 /* for how many more mbufs */
 	bool bulk;		 /* those that it holds can all be freed without a look */
@@ -184,6 +184,7 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	struct hw_wqe_head *last_wqe;
 	struct tx_run run;
 	uint32_t unusual_bursts; /* in a row */
+	uint32_t burst_wqebbs; /* of the last one */
 	uint32_t burst_posted;	 /* @posted as the burst began */
 	uint64_t flags;		 /* the ol_flags that bear on how a packet is sent and freed */
 	uint64_t solo_flags;	 /* those that rule out an eMPW */
@@ -204,6 +205,7 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	uint64_t pin_wait_since; /* for the budget to have room */
 	uint32_t pin_wait_tail;
 	uint32_t awaited; /* the CQ index that has been due since @awaited_since */
+	uint32_t awaited_polls;
 	uint64_t awaited_since;
 	uint32_t idle_head; /* the head that the last @idle_polls descriptor status calls saw */
 	uint32_t idle_polls;

@@ -7,6 +7,7 @@
 #include "os/log.h"
 
 #define STUCK_SECONDS 1
+#define FREE_POLLS 8
 #define MAX_PREFETCH 48u /* WQEBBs; more would crowd the packets out of the cache */
 #define MAX_CALLBACKS 16 /* inside one another, which bounds the stack */
 #define IDLE_POLLS 32	 /* more than a binary search for the ring's fill takes */
@@ -23,7 +24,7 @@ rdmapmd_tx_open_run(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *first)
 
 	run->wqe = tx_wqe(ring, ring->posted);
 	run->stop = RTE_PTR_ADD(run->wqe, wqebbs * HW_WQEBB);
-	run->identity = tx_identity(ring);
+	run->identity = tx_identity(ring) - tx_as_index(run->wqe);
 	run->slot = tx_next_slot(ring);
 	run->room = RTE_MIN(tx_mbuf_room(ring), slots);
 	run->room = RTE_MIN(run->room, TX_MAX_RUN);
@@ -73,11 +74,18 @@ watch(struct rdmapmd_tx_ring *ring)
 {
 	uint64_t now;
 
-	if (ring->marks_head == ring->cq.index)
-		return;
-	now = rte_get_timer_cycles();
-	if (ring->awaited_since == 0 || ring->awaited != ring->cq.index || tx_is_waiting(ring)) {
+	if (ring->marks_head == ring->cq.index || ring->awaited != ring->cq.index) {
 		ring->awaited = ring->cq.index;
+		ring->awaited_polls = 0;
+	}
+	/* A busy program meets a full ring all the time, and reading the clock is dear. */
+	if (ring->awaited_polls < FREE_POLLS) {
+		ring->awaited_polls++;
+		ring->awaited_since = 0;
+		return;
+	}
+	now = rte_get_timer_cycles();
+	if (ring->awaited_since == 0 || tx_is_waiting(ring)) {
 		ring->awaited_since = now;
 	} else if ((int64_t)(now - ring->awaited_since) >
 		   (int64_t)rte_get_timer_hz() * STUCK_SECONDS) {
@@ -261,6 +269,8 @@ rdmapmd_tx_begin(struct rdmapmd_tx_ring *ring)
 		return false;
 	if (!tx_free_to_cache(ring) && !rdmapmd_tx_reap(ring, ring->completed))
 		return false;
+	/* This burst and the next are likely to be as long as the last. */
+	tx_prefetch_wqebbs(ring, ring->posted + ring->burst_wqebbs, ring->burst_wqebbs);
 	ring->memo.credit = 0;
 	ring->burst_posted = ring->posted;
 	return true;
@@ -274,10 +284,9 @@ rdmapmd_tx_end(struct rdmapmd_tx_ring *ring, unsigned int sent, enum rdmapmd_tx_
 		    ring->posted - ring->signalled.posted >= ring->signal_every.posted)
 			tx_signal(ring, ring->last_wqe);
 		tx_doorbell(ring, ring->last_wqe, sent);
-		/* The next burst is likely to be as long as this one. */
-		tx_prefetch_wqebbs(ring, ring->posted,
-				   RTE_MIN(ring->posted - ring->burst_posted, MAX_PREFETCH));
+		ring->burst_wqebbs = RTE_MIN(ring->posted - ring->burst_posted, MAX_PREFETCH);
 	} else if (stall == TX_NO_ROOM) {
+		ring->burst_wqebbs = 0;
 		if (ring->marks_head == ring->cq.index)
 			rdmapmd_tx_request_completion(ring);
 		watch(ring);

@@ -129,17 +129,22 @@ tx_write_control(struct hw_wqe_head *head, uint64_t identity, uint64_t opcode, s
 	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
 }
 
-/* Finish the run's next WQE. Its index cannot wrap, since a run ends where the ring does. */
+/* A WQE's address, shifted so that the count of WQEBBs falls on the index in tx_identity(). */
+static __rte_always_inline uint64_t
+tx_as_index(const struct hw_wqe_head *wqe)
+{
+	return (uintptr_t)wqe * (RTE_BIT64(40) / HW_WQEBB);
+}
+
+/* Finish the run's next WQE, which ends at @end. Its index cannot wrap, as a run ends with the ring. */
 static __rte_always_inline void
-tx_add_wqe(struct rdmapmd_tx_ring *ring, uint64_t opcode, size_t segs)
+tx_add_wqe(struct rdmapmd_tx_ring *ring, uint64_t opcode, void *end)
 {
 	struct hw_wqe_head *wqe = ring->run.wqe;
-	uint64_t identity = ring->run.identity;
 
+	tx_write_control(wqe, ring->run.identity + tx_as_index(wqe), opcode, RTE_PTR_DIFF(end, wqe) / HW_SEG);
 	ring->last_wqe = wqe;
-	ring->run.wqe = RTE_PTR_ADD(wqe, tx_wqebbs(segs) * HW_WQEBB);
-	ring->run.identity = identity + (tx_wqebbs(segs) << 40);
-	tx_write_control(wqe, identity, opcode, segs);
+	ring->run.wqe = RTE_PTR_ALIGN(end, HW_WQEBB);
 }
 
 static __rte_always_inline struct hw_data_seg *

@@ -154,8 +154,7 @@ tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, enum tx_needs needs
 		return TX_UNREGISTERED;
 	for (size_t copied = mbufs - rest.segs; copied != 0; copied--, mbuf = mbuf->next)
 		tx_release(ring, mbuf);
-	tx_add_wqe(ring, plan.mss != 0 ? HW_OPCODE_TSO : HW_OPCODE_SEND,
-		   RTE_PTR_DIFF(seg, head) / HW_SEG);
+	tx_add_wqe(ring, plan.mss != 0 ? HW_OPCODE_TSO : HW_OPCODE_SEND, seg);
 	ring->run.room -= (int)mbufs;
 	ring->counters.packets++;
 	ring->counters.bytes += plan.len;

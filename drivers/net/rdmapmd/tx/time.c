@@ -26,7 +26,7 @@ add_wait(struct rdmapmd_tx_ring *ring, uint64_t ticks)
 	*wait = (struct hw_wait_wqe){.condition = RTE_BE32(HW_WAIT_CYCLIC_SMALLER),
 				     .time = rte_cpu_to_be_64(ticks),
 				     .mask = rte_cpu_to_be_64(mask)};
-	tx_add_wqe(ring, HW_OPCODE_WAIT | HW_WAIT_ON_TIME, sizeof(*wait) / HW_SEG);
+	tx_add_wqe(ring, HW_OPCODE_WAIT | HW_WAIT_ON_TIME, wait + 1);
 }
 
 enum rdmapmd_tx_event

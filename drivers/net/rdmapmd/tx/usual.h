@@ -154,7 +154,7 @@ tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t coun
 	const size_t tag_len = ring->memo.tag_len, type = RTE_ETHER_HDR_LEN - RTE_ETHER_TYPE_LEN;
 	const uint64_t offloads = ring->memo.offloads;
 	struct hw_wqe_head *wqe = ring->run.wqe;
-	uint64_t identity = ring->run.identity;
+	uint64_t identity = ring->run.identity + tx_as_index(wqe);
 
 	for (size_t i = 0; i < count; i++, identity += RTE_BIT64(40)) {
 		const uint8_t *frame = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
@@ -191,7 +191,7 @@ tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 		if (!tx_write_usual(ring, pkts, count, segs, 1, &bytes))
 			return 0;
 		tx_write_ethernet(run->wqe, ring->memo.offloads, 0);
-		tx_add_wqe(ring, HW_OPCODE_EMPW, HW_HEAD_SEGS + count);
+		tx_add_wqe(ring, HW_OPCODE_EMPW, segs + count);
 	} else {
 		count = RTE_MIN(count, RTE_PTR_DIFF(run->stop, run->wqe) / HW_WQEBB);
 		if (!tx_write_usual(ring, pkts, count, segs + 1, HW_SEGS_PER_WQEBB, &bytes))
