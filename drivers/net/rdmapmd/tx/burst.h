@@ -6,7 +6,6 @@
 #ifndef RDMAPMD_TX_BURST_H
 #define RDMAPMD_TX_BURST_H
 
-#include "empw.h"
 #include "send.h"
 #include "usual.h"
 
@@ -98,7 +97,8 @@ burst_any(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int cou
 
 		rdmapmd_tx_end(ring, some, stall);
 		sent += some;
-		if (stall == TX_OK || stall == TX_NO_ROOM || !rdmapmd_tx_unstall(ring, pkts, &sent, stall, &retry))
+		if (stall == TX_OK || stall == TX_NO_ROOM ||
+		    !rdmapmd_tx_unstall(ring, pkts, &sent, stall, &retry))
 			break;
 	}
 	return sent;

@@ -5,6 +5,8 @@
 
 #include "tx.h"
 
+#define TX_EMPW_SEGS (HW_MAX_SEGS - HW_HEAD_SEGS)
+
 enum tx_copying {
 	TX_BY_POINTER,
 	TX_COPY_SMALL,
@@ -33,6 +35,13 @@ tx_next_empw(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_
 	*seg = tx_first_seg(run->wqe);
 	run->full_at = next + HW_EMPW_MAX_PACKETS;
 	return likely((void *)run->wqe < run->stop);
+}
+
+/* A copied packet has its length in front, and is padded to whole segments. */
+static __rte_always_inline size_t
+tx_copy_segs(size_t len)
+{
+	return (sizeof(rte_be32_t) + len + HW_SEG - 1) / HW_SEG;
 }
 
 /* Copy a whole packet to @seg. It is @len bytes long with its tag. */
@@ -89,10 +98,9 @@ tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 		len = mbuf->data_len + (copying == TX_COPY_AND_TAG ? plan.tag_len : 0);
 		copy = copying && len <= run->max_copy;
 		if (copy)
-			segs = (sizeof(seg->byte_count) + len + HW_SEG - 1) / HW_SEG;
+			segs = tx_copy_segs(len);
 		if (unlikely(next == run->full_at ||
-			     (copying &&
-			      seg + segs > (struct hw_data_seg *)run->wqe + HW_MAX_SEGS)) &&
+			     (copying && seg + segs > tx_first_seg(run->wqe) + TX_EMPW_SEGS)) &&
 		    !tx_next_empw(ring, &seg, next))
 			break;
 		if (copy) {

@@ -117,8 +117,9 @@ enum tx_flush {
 };
 
 enum tx_shape {
-	TX_SHAPE_NONE, /* the memo is void */
-	TX_SHAPE_EMPW,
+	TX_SHAPE_NONE,	 /* the memo is void */
+	TX_SHAPE_EMPW,	 /* an eMPW of pointers */
+	TX_SHAPE_COPIES, /* eMPWs of small packets */
 	TX_SHAPE_HEADER, /* a WQEBB for each packet, with its Ethernet header inline */
 };
 
@@ -184,7 +185,7 @@ struct __rte_cache_aligned rdmapmd_tx_ring {
 	struct hw_wqe_head *last_wqe;
 	struct tx_run run;
 	uint32_t unusual_bursts; /* in a row */
-	uint32_t burst_wqebbs; /* of the last one */
+	uint32_t burst_wqebbs;	 /* of the last one */
 	uint32_t burst_posted;	 /* @posted as the burst began */
 	uint64_t flags;		 /* the ol_flags that bear on how a packet is sent and freed */
 	uint64_t solo_flags;	 /* those that rule out an eMPW */
@@ -224,7 +225,7 @@ static_assert(offsetof(struct rdmapmd_tx_ring, bulk_pool) == 1 * RTE_CACHE_LINE_
 		      offsetof(struct rdmapmd_tx_ring, last_wqe) <= 5 * RTE_CACHE_LINE_MIN_SIZE,
 	      "the usual burst touches five lines of the ring");
 
-/* Call it on changing what the memo rests on: the MRs, the MTU, @bulk_pool or the ring's room. */
+/* Call it on changing what the memo rests on: the MRs, the MTU or the ring's room. */
 static inline void
 tx_void_memo(struct rdmapmd_tx_ring *ring)
 {

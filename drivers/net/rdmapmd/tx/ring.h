@@ -136,13 +136,15 @@ tx_as_index(const struct hw_wqe_head *wqe)
 	return (uintptr_t)wqe * (RTE_BIT64(40) / HW_WQEBB);
 }
 
-/* Finish the run's next WQE, which ends at @end. Its index cannot wrap, as a run ends with the ring. */
+/* Finish the run's next WQE, which ends at @end. Its index cannot wrap, as a run ends with the
+ * ring. */
 static __rte_always_inline void
 tx_add_wqe(struct rdmapmd_tx_ring *ring, uint64_t opcode, void *end)
 {
 	struct hw_wqe_head *wqe = ring->run.wqe;
 
-	tx_write_control(wqe, ring->run.identity + tx_as_index(wqe), opcode, RTE_PTR_DIFF(end, wqe) / HW_SEG);
+	tx_write_control(wqe, ring->run.identity + tx_as_index(wqe), opcode,
+			 RTE_PTR_DIFF(end, wqe) / HW_SEG);
 	ring->last_wqe = wqe;
 	ring->run.wqe = RTE_PTR_ALIGN(end, HW_WQEBB);
 }

@@ -2,7 +2,7 @@
 /*
  * The transmit data path. A burst (burst.h) gives each packet to the first tier that takes it:
  *
- *	usual.h   up to 32 packets that are like the last ones, four at a time
+ *	usual.h   packets that are like the last ones, four at a time
  *	empw.h    any run of unchained packets, in as many eMPWs as it takes
  *	send.h    any one packet, in a WQE of its own; time.c may put a WAIT before it
  *

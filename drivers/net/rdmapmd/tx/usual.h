@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The first tier: up to 32 packets that are all as the memo says, or none.
+ * The first tier: packets that are all as the memo says, or none.
  *
  * A vector has 128 bits for each of TX_LANES packets: its data's address, and then its length. The
  * including file defines tx_lanes and these for one instruction set:
@@ -14,7 +14,7 @@
 #ifndef RDMAPMD_TX_USUAL_H
 #define RDMAPMD_TX_USUAL_H
 
-#include "tx.h"
+#include "empw.h"
 
 #define TX_VECTOR_PACKETS 4u
 
@@ -23,31 +23,53 @@ static_assert(FIELD(buf_addr) == 0 && FIELD(data_off) == 16 && FIELD(refcnt) == 
 		      FIELD(nb_segs) == 20 && FIELD(ol_flags) == 24 && FIELD(data_len) == 40,
 	      "lanes_gather() assumes this mbuf layout");
 
+/* The shape for packets like this one, and the lengths of data that have it too. */
+static enum tx_shape
+tx_shape_of(const struct rdmapmd_tx_ring *ring, const struct tx_plan *plan, uint64_t *min_len,
+	    uint64_t *max_len)
+{
+	bool readable = !(plan->flags & ring->no_copy_flag);
+	size_t max_copy = plan->header_len == 0 ? ring->max_empw_copy : ring->max_copy;
+
+	*min_len = HW_L2_INLINE + 1 - plan->tag_len;
+	*max_len = plan->len_span + TX_MIN_LEN;
+	if (plan->len <= HW_L2_INLINE)
+		return TX_SHAPE_NONE;
+	if (readable && plan->len <= ring->max_empw_copy) {
+		*max_len = RTE_MIN(*max_len, ring->max_empw_copy - plan->tag_len);
+		return TX_SHAPE_COPIES;
+	}
+	if (readable && max_copy > HW_L2_INLINE)
+		*min_len = max_copy + 1 - plan->tag_len;
+	if (plan->len - plan->tag_len < *min_len)
+		return TX_SHAPE_NONE;
+	if (plan->header_len == 0 && ring->empw)
+		return TX_SHAPE_EMPW;
+	return plan->header_len == HW_L2_INLINE ? TX_SHAPE_HEADER : TX_SHAPE_NONE;
+}
+
 /* Make the memo from a packet, unless it is of a kind that this tier cannot post. */
 static bool
 tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 {
+	static const struct rdmapmd_mapping anywhere = {.end = UINTPTR_MAX};
 	const uint64_t sign = RTE_BIT64(63), refcnt = RTE_BIT64(16), nb_segs = RTE_BIT64(32);
-	const struct rdmapmd_mapping *mr;
+	const struct rdmapmd_mapping *mr = &anywhere;
 	uint64_t min_len, max_len, skip;
+	enum tx_shape shape;
 	struct tx_plan plan;
 
 	if (mbuf->nb_segs != 1 || (mbuf->ol_flags & ring->solo_flags & ~RTE_MBUF_F_TX_VLAN) ||
 	    tx_plan(ring, mbuf, RTE_MBUF_F_TX_TCP_SEG, &plan) != TX_OK ||
-	    !tx_plan_covers(&plan, mbuf) ||
-	    (plan.header_len == 0 ? !ring->empw : plan.header_len != HW_L2_INLINE))
+	    !tx_plan_covers(&plan, mbuf))
 		return false;
-	/* A packet that would be copied is not usual. */
-	min_len = plan.header_len == 0 ? ring->max_empw_copy : ring->max_copy;
-	min_len = plan.flags & ring->no_copy_flag ? 0 : min_len;
-	min_len = RTE_MAX(min_len, HW_L2_INLINE) + 1 - plan.tag_len;
-	max_len = plan.len_span + TX_MIN_LEN;
+	shape = tx_shape_of(ring, &plan, &min_len, &max_len);
+	if (shape == TX_SHAPE_EMPW || shape == TX_SHAPE_HEADER)
+		mr = mp2mr_find(&ring->mp2mr, mbuf, rte_pktmbuf_mtod(mbuf, uintptr_t),
+				mbuf->data_len);
+	if (shape == TX_SHAPE_NONE || mr == NULL || mr->end - mr->start < max_len)
+		return false;
 	skip = plan.header_len - plan.tag_len;
-	if (mbuf->data_len < min_len)
-		return false;
-	mr = mp2mr_find(&ring->mp2mr, mbuf, rte_pktmbuf_mtod(mbuf, uintptr_t), mbuf->data_len);
-	if (mr == NULL || mr->end - mr->start < max_len)
-		return false;
 	/* Data must start the longest packet's length before the MR's end, so that one test does.
 	 */
 	ring->memo = (struct tx_memo){
@@ -58,7 +80,7 @@ tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 			    ring->flags},
 		.to_seg = {skip, ((uint64_t)mr->lkey << 32) - skip},
 		.offloads = plan.offloads,
-		.shape = plan.header_len == 0 ? TX_SHAPE_EMPW : TX_SHAPE_HEADER,
+		.shape = shape,
 		.tag_len = plan.tag_len,
 		.l2_byte = plan.l2_byte,
 		.exclusive = tx_is_exclusive(mbuf),
@@ -175,22 +197,60 @@ tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t coun
 	ring->run.wqe = wqe;
 }
 
+/* Copy packets into eMPWs for as long as the run has room, and free them. Returns how many. */
+static __rte_always_inline size_t
+tx_add_copies(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, size_t tag_len)
+{
+	struct hw_data_seg *seg = tx_first_seg(ring->run.wqe);
+	const struct hw_data_seg *end = seg + TX_EMPW_SEGS;
+	size_t i, bytes = 0;
+
+	ring->run.offloads = ring->memo.offloads;
+	for (i = 0; i != count; i++) {
+		size_t len = pkts[i]->data_len + tag_len;
+
+		/* Each takes two segments or more, so an eMPW is full before it has 32. */
+		if (unlikely(seg + tx_copy_segs(len) > end)) {
+			if (!tx_next_empw(ring, &seg, &pkts[i]))
+				break;
+			end = seg + TX_EMPW_SEGS;
+		}
+		tx_write_copy(seg, pkts[i], len, tag_len);
+		seg += tx_copy_segs(len);
+		bytes += len;
+	}
+	tx_next_empw(ring, &seg, &pkts[i]);
+	tx_release_all(ring, pkts, i);
+	ring->counters.bytes += bytes;
+	return i;
+}
+
 /* Make a run of leading packets. Returns how many. */
 static __rte_noinline unsigned int
 tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
 {
+	const struct tx_memo *memo = &ring->memo;
 	struct tx_run *run = &ring->run;
 	struct hw_data_seg *segs = tx_first_seg(run->wqe);
 	uint64_t bytes = 0;
 
-	count = RTE_MIN(count, HW_EMPW_MAX_PACKETS);
 	count = RTE_MIN(count, (size_t)run->room);
-	if (ring->memo.shape == TX_SHAPE_NONE && !tx_make_memo(ring, pkts[0]))
+	if (memo->shape == TX_SHAPE_NONE && !tx_make_memo(ring, pkts[0]))
 		return 0;
-	if (ring->memo.shape == TX_SHAPE_EMPW) {
+	if (memo->shape == TX_SHAPE_COPIES) {
+		if (!tx_write_usual(ring, pkts, count, &(struct hw_data_seg){0}, 0, &bytes))
+			return 0;
+		run->bulk = memo->exclusive;
+		count = memo->tag_len == 0 ? tx_add_copies(ring, pkts, count, 0)
+					   : tx_add_copies(ring, pkts, count, RTE_VLAN_HLEN);
+		ring->counters.packets += count;
+		return count;
+	}
+	if (memo->shape == TX_SHAPE_EMPW) {
+		count = RTE_MIN(count, HW_EMPW_MAX_PACKETS);
 		if (!tx_write_usual(ring, pkts, count, segs, 1, &bytes))
 			return 0;
-		tx_write_ethernet(run->wqe, ring->memo.offloads, 0);
+		tx_write_ethernet(run->wqe, memo->offloads, 0);
 		tx_add_wqe(ring, HW_OPCODE_EMPW, segs + count);
 	} else {
 		count = RTE_MIN(count, RTE_PTR_DIFF(run->stop, run->wqe) / HW_WQEBB);
@@ -199,9 +259,9 @@ tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 		tx_add_headers(ring, pkts, count);
 	}
 	run->slot += count;
-	run->bulk = ring->memo.exclusive;
+	run->bulk = memo->exclusive;
 	ring->counters.packets += count;
-	ring->counters.bytes += bytes + count * ring->memo.tag_len;
+	ring->counters.bytes += bytes + count * memo->tag_len;
 	return count;
 }
 
