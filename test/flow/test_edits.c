@@ -204,7 +204,10 @@ an_egress_rule_serves_every_queue_of_its_port_and_no_other(void **state __rte_un
 			assert_leaves_as(neighbour, queue, FOR_PORT(7), FOR_PORT(7));
 		}
 		if (round == 0) {
+			assert_ok(rte_eth_dev_tx_queue_stop(port->id, 0));
+			assert_ok(rte_eth_dev_tx_queue_start(port->id, 0));
 			assert_ok(rte_eth_dev_tx_queue_stop(port->id, 1));
+			assert_ok(rte_eth_tx_queue_setup(port->id, 1, 128, SOCKET_ID_ANY, NULL));
 			assert_ok(rte_eth_dev_tx_queue_start(port->id, 1));
 		} else {
 			port_stop(port);
