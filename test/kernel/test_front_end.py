@@ -42,7 +42,7 @@ STEPS = {
         cat /sys/class/net/sim1/carrier
         {shlex.quote(SIM)} --inject link-down,port=1; cat /sys/class/net/sim1/carrier
         {shlex.quote(SIM)} --inject link-up,port=1; cat /sys/class/net/sim1/carrier""",
-    "rdmapmd": f"""{TRAFFIC} --no-pci -d "$RDMAPMD_DRIVER" \
+    "rdmapmd": f"""{TRAFFIC} --cases=cases.json --no-pci -d "$RDMAPMD_DRIVER" \
         --vdev net_rdmapmd0,iface=sim0 --vdev net_rdmapmd1,iface=sim1""",
     "verbs": f"{TRAFFIC} -a af:00.0,dv_flow_en=0 -a af:00.1,dv_flow_en=0",
     "devx": f"{TRAFFIC} --cases=cases.json -a af:00.0 -a af:00.1",
@@ -164,7 +164,7 @@ def test_testpmd_forwards_every_frame_unchanged(boot: Boot, driver: str) -> None
     assert "forwarded 208 frames" in boot.output(driver)
 
 
-@pytest.mark.parametrize("driver", ["devx"])
+@pytest.mark.parametrize("driver", ["rdmapmd", "devx"])
 def test_rules_edit_frames_as_scapy_does_and_timed_frames_wait(boot: Boot, driver: str) -> None:
     edits.check(boot.output(driver))
 

@@ -6,6 +6,7 @@ line of JSON. It does without scapy, which an emulated CPU loads slowly.
 """
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -27,7 +28,17 @@ TIMED_GAP_NS = 20_000_000
 class Testpmd(subprocess.Popen):
     def __init__(self, eal, options):
         command = ["stdbuf", "-oL", "dpdk-testpmd", "--no-huge", "-m", "128", "--no-telemetry"]
-        command += ["--lcores", "0@0,1@0", *eal, "--", "-i", "--total-num-mbufs", "4096", *options]
+        cpus = ",".join(map(str, os.sched_getaffinity(0)))
+        command += [
+            "--lcores",
+            f"0@({cpus}),1@({cpus})",
+            *eal,
+            "--",
+            "-i",
+            "--total-num-mbufs",
+            "4096",
+            *options,
+        ]
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def say(self, *commands):

@@ -5,10 +5,13 @@ import json
 import os
 import re
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
+from witness import edits
 
 TESTS = Path(os.environ["RDMAPMD_BUILD"], "test")
 MANUAL = Path(os.environ["RDMAPMD_SOURCE"], "doc/witness.md")
@@ -66,14 +69,32 @@ def listed():
 
 
 @pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    return record(tmp_path_factory.mktemp("driver"), DRIVER_RUNS)
+def played(tmp_path_factory):
+    """What play.py printed with the driver, and the names of what it used."""
+    directory = tmp_path_factory.mktemp("played")
+    edits.save(directory / "cases.json")
+    command = [os.environ["RDMAPMD_SIM"], "--nic=cx7", "--report=report", "--", sys.executable]
+    command += [Path(__file__).with_name("play.py"), "--cases=cases.json", "--iova-mode=va"]
+    command += ["--no-pci", "-d", os.environ["RDMAPMD_DRIVER"]]
+    command += [f"--vdev=net_rdmapmd{port},iface=sim{port}" for port in (0, 1)]
+    output = subprocess.check_output(command, cwd=directory, text=True, timeout=400)
+    return output, json.loads((directory / "report").read_text())["used"].keys()
+
+
+@pytest.fixture(scope="module")
+def driver(tmp_path_factory, played):
+    return record(tmp_path_factory.mktemp("driver"), DRIVER_RUNS) | played[1]
 
 
 @pytest.fixture(scope="module")
 def net_mlx5(tmp_path_factory):
     directory = tmp_path_factory.mktemp("net_mlx5")
     return record(directory, NET_MLX5_RUNS, "--uverbs=ioctl", ONLY_NET_MLX5="1")
+
+
+def test_rules_edit_frames_as_scapy_does_and_timed_frames_wait(played):
+    """test/kernel holds net_mlx5 to the same cases."""
+    edits.check(played[0])
 
 
 def test_the_manual_names_exactly_what_net_mlx5_does_not_use(driver, net_mlx5):
