@@ -145,13 +145,17 @@ burst_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
 
 	if (unlikely(!rdmapmd_gate_try(&ring->gate) || !take_credit(ring, count)))
 		return burst_any(ring, pkts, count);
-	/* The lines that the NIC has touched come to the cache together, while the WQE is written.
+	/*
+	 * Lines that the NIC has touched are not in the cache. Those of the WQEs up to the next
+	 * completion come together with this one's, so that the bursts in between wait for none.
 	 */
 	rte_prefetch0(ring->cqe);
 	rte_prefetch0_write((const void *)(uintptr_t)ring->doorbell_record);
-	tx_prefetch_wqebbs(ring, ring->posted + wqebbs, wqebbs);
+	if (ring->head == ring->signalled.head)
+		tx_prefetch_wqebbs(ring, ring->posted + wqebbs, ring->memo.wqebbs_per_signal);
 	head = tx_wqe(ring, ring->posted);
-	if (unlikely(!tx_write_usual(ring, pkts, count, tx_first_seg(head), 1, &bytes))) {
+	if (unlikely(!tx_write_usual(ring, pkts, count, tx_next_slot(ring), tx_first_seg(head), 1,
+				     &bytes))) {
 		tx_void_memo(ring);
 		return burst_any(ring, pkts, count);
 	}
@@ -163,8 +167,11 @@ burst_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
 	ring->counters.packets += count;
 	ring->counters.bytes += bytes;
 	tx_advance(ring, wqebbs, count, ring->memo.exclusive);
-	if (ring->head - ring->signalled.head >= ring->signal_every.head)
+	if (ring->head - ring->signalled.head >= ring->signal_every.head) {
+		ring->memo.wqebbs_per_signal =
+			RTE_MIN(ring->posted - ring->signalled.posted, TX_MAX_PREFETCH);
 		tx_signal(ring, head);
+	}
 	tx_doorbell(ring, head, count);
 	if (completions && !tx_free_to_cache(ring))
 		return free_and_leave(ring, count);

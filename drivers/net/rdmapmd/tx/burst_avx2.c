@@ -9,6 +9,7 @@
 typedef __m256i tx_lanes;
 
 #define lanes_load(words) _mm256_broadcastsi128_si256(_mm_load_si128((const __m128i *)(words)))
+#define lanes_add _mm256_add_epi64
 #define lanes_above _mm256_cmpgt_epi64
 #define lanes_share_bits(a, b) (!_mm256_testz_si256(a, b))
 

@@ -10,6 +10,7 @@ typedef __m512i tx_lanes;
 
 #define lanes_of(low, high) _mm512_broadcast_i32x4(_mm_set_epi64x((int64_t)(high), (int64_t)(low)))
 #define lanes_load(words) _mm512_broadcast_i32x4(_mm_load_si128((const __m128i *)(words)))
+#define lanes_add _mm512_add_epi64
 #define lanes_above(a, b) _mm512_maskz_set1_epi64(_mm512_cmpgt_epi64_mask(a, b), -1)
 #define lanes_share_bits(a, b) (_mm512_test_epi64_mask(a, b) != 0)
 

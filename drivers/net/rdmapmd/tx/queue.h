@@ -135,6 +135,7 @@ struct tx_memo {
 	uint64_t to_seg[2];	      /* added too: skips the inline bytes, and puts in the lkey */
 	uint64_t offloads;
 	int32_t credit; /* so many more packets fit into both rings before their ends, in eMPWs */
+	uint8_t wqebbs_per_signal;
 	uint8_t shape;
 	uint8_t tag_len;
 	uint8_t l2_byte;

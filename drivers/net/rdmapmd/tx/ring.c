@@ -8,7 +8,6 @@
 
 #define STUCK_SECONDS 1
 #define FREE_POLLS 8
-#define MAX_PREFETCH 48u /* WQEBBs; more would crowd the packets out of the cache */
 #define MAX_CALLBACKS 16 /* inside one another, which bounds the stack */
 #define IDLE_POLLS 32	 /* more than a binary search for the ring's fill takes */
 
@@ -284,7 +283,7 @@ rdmapmd_tx_end(struct rdmapmd_tx_ring *ring, unsigned int sent, enum rdmapmd_tx_
 		    ring->posted - ring->signalled.posted >= ring->signal_every.posted)
 			tx_signal(ring, ring->last_wqe);
 		tx_doorbell(ring, ring->last_wqe, sent);
-		ring->burst_wqebbs = RTE_MIN(ring->posted - ring->burst_posted, MAX_PREFETCH);
+		ring->burst_wqebbs = RTE_MIN(ring->posted - ring->burst_posted, TX_MAX_PREFETCH);
 	} else if (stall == TX_NO_ROOM) {
 		ring->burst_wqebbs = 0;
 		if (ring->marks_head == ring->cq.index)

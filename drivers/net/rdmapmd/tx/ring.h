@@ -10,6 +10,7 @@
 
 /* CQEs kept for the one that reports an error. */
 #define TX_CQ_RESERVE 2u
+#define TX_MAX_PREFETCH 48u /* WQEBBs; a CPU drops prefetches beyond about so many */
 /* A WQE is begun only with room for the largest, and for a NOP behind it. */
 #define TX_WQEBB_RESERVE (HW_MAX_SEGS / HW_SEGS_PER_WQEBB + 1)
 

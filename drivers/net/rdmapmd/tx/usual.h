@@ -5,11 +5,12 @@
  * A vector has 128 bits for each of TX_LANES packets: its data's address, and then its length. The
  * including file defines tx_lanes and these for one instruction set:
  *
- * lanes_load(words)            the same two words for each packet
- * lanes_gather(pkts, &front)   their addresses and lengths, and in @front bytes 16 to 31 of each
- * mbuf lanes_above(a, b)            all ones in each word where a > b, as signed
- * lanes_share_bits(a, b)
- * lanes_store(segs, stride, v) the byte-swapped data segment of each, from address, length and lkey
+ * lanes_load(words): the same two words for each packet.
+ * lanes_gather(pkts, &front): their addresses and lengths; in @front, bytes 16 to 31 of each mbuf.
+ * lanes_add(a, b): it may overflow.
+ * lanes_above(a, b): all ones in each word where a > b, as signed.
+ * lanes_share_bits(a, b).
+ * lanes_store(segs, stride, v): the data segment of each, from address, length and lkey.
  */
 #ifndef RDMAPMD_TX_USUAL_H
 #define RDMAPMD_TX_USUAL_H
@@ -120,9 +121,9 @@ tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, siz
 		for (size_t k = 0; k < TX_VECTOR_PACKETS; k += TX_LANES) {
 			tx_lanes front, fields = lanes_gather(&four[k], &front);
 
-			wrong |= (front ^ expected) | lanes_above(fields + bias, limit);
-			lanes_store(&segs[(i + k) * stride], stride, fields + to_seg);
-			sums += fields;
+			wrong |= (front ^ expected) | lanes_above(lanes_add(fields, bias), limit);
+			lanes_store(&segs[(i + k) * stride], stride, lanes_add(fields, to_seg));
+			sums = lanes_add(sums, fields);
 		}
 		for (size_t k = 0; k * sizeof(tx_slots) < sizeof(four); k++)
 			((tx_slots *)&slots[i])[k] = ((const tx_slots *)&pkts[i])[k];
@@ -133,15 +134,14 @@ tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, siz
 }
 
 /*
- * Fill the next slots, write data segments @stride apart, and add up the packets' @bytes. False if
+ * Fill @slots, write data segments @stride apart, and add up the packets' @bytes. False if
  * a packet is not as the memo says; what was written is then not part of the ring.
  */
 static __rte_always_inline bool
 tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
-	       struct hw_data_seg *segs, size_t stride, uint64_t *bytes)
+	       struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, uint64_t *bytes)
 {
 	const struct tx_memo *memo = &ring->memo;
-	struct rte_mbuf **slots = tx_next_slot(ring);
 	size_t i = RTE_ALIGN_FLOOR(count, TX_VECTOR_PACKETS);
 
 	if (i != 0 &&
@@ -168,16 +168,43 @@ tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_
 	return true;
 }
 
-/* Finish a WQEBB for each packet, with its header inline: for a VLAN tag, or as ConnectX-4 needs.
- */
-static __rte_always_inline void
+/* Each of the next three adds leading packets of one shape to the run, and returns how many. */
+static __rte_always_inline size_t
+tx_add_pointers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+{
+	struct tx_run *run = &ring->run;
+	size_t done = 0;
+
+	do {
+		struct hw_data_seg *segs = tx_first_seg(run->wqe);
+		size_t some = RTE_MIN(count - done, HW_EMPW_MAX_PACKETS);
+		uint64_t bytes = 0;
+
+		if (!tx_write_usual(ring, &pkts[done], some, run->slot, segs, 1, &bytes))
+			break;
+		tx_write_ethernet(run->wqe, ring->memo.offloads, 0);
+		tx_add_wqe(ring, HW_OPCODE_EMPW, segs + some);
+		ring->counters.bytes += bytes;
+		run->slot += some;
+		done += some;
+	} while (done != count && (void *)run->wqe < run->stop);
+	return done;
+}
+
+/* The header goes inline for a VLAN tag, or as ConnectX-4 needs. */
+static __rte_always_inline size_t
 tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
 {
 	const size_t tag_len = ring->memo.tag_len, type = RTE_ETHER_HDR_LEN - RTE_ETHER_TYPE_LEN;
 	const uint64_t offloads = ring->memo.offloads;
 	struct hw_wqe_head *wqe = ring->run.wqe;
 	uint64_t identity = ring->run.identity + tx_as_index(wqe);
+	uint64_t bytes = 0;
 
+	count = RTE_MIN(count, RTE_PTR_DIFF(ring->run.stop, wqe) / HW_WQEBB);
+	if (!tx_write_usual(ring, pkts, count, ring->run.slot, tx_first_seg(wqe) + 1,
+			    HW_SEGS_PER_WQEBB, &bytes))
+		return 0;
 	for (size_t i = 0; i < count; i++, identity += RTE_BIT64(40)) {
 		const uint8_t *frame = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
 		uint8_t *header = (uint8_t *)wqe + HW_INLINE_OFFSET;
@@ -195,9 +222,12 @@ tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t coun
 	}
 	ring->last_wqe = RTE_PTR_SUB(wqe, HW_WQEBB);
 	ring->run.wqe = wqe;
+	ring->run.slot += count;
+	ring->counters.bytes += bytes + count * tag_len;
+	return count;
 }
 
-/* Copy packets into eMPWs for as long as the run has room, and free them. Returns how many. */
+/* The packets are freed at once, so the first pass serves only to check them. */
 static __rte_always_inline size_t
 tx_add_copies(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, size_t tag_len)
 {
@@ -205,6 +235,9 @@ tx_add_copies(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 	const struct hw_data_seg *end = seg + TX_EMPW_SEGS;
 	size_t i, bytes = 0;
 
+	if (!tx_write_usual(ring, pkts, count, ring->run.slot, &(struct hw_data_seg){0}, 0,
+			    &(uint64_t){0}))
+		return 0;
 	ring->run.offloads = ring->memo.offloads;
 	for (i = 0; i != count; i++) {
 		size_t len = pkts[i]->data_len + tag_len;
@@ -231,37 +264,20 @@ tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 {
 	const struct tx_memo *memo = &ring->memo;
 	struct tx_run *run = &ring->run;
-	struct hw_data_seg *segs = tx_first_seg(run->wqe);
-	uint64_t bytes = 0;
 
 	count = RTE_MIN(count, (size_t)run->room);
 	if (memo->shape == TX_SHAPE_NONE && !tx_make_memo(ring, pkts[0]))
 		return 0;
-	if (memo->shape == TX_SHAPE_COPIES) {
-		if (!tx_write_usual(ring, pkts, count, &(struct hw_data_seg){0}, 0, &bytes))
-			return 0;
-		run->bulk = memo->exclusive;
+	run->bulk = memo->exclusive;
+	if (memo->shape == TX_SHAPE_EMPW) {
+		count = tx_add_pointers(ring, pkts, count);
+	} else if (memo->shape == TX_SHAPE_HEADER) {
+		count = tx_add_headers(ring, pkts, count);
+	} else {
 		count = memo->tag_len == 0 ? tx_add_copies(ring, pkts, count, 0)
 					   : tx_add_copies(ring, pkts, count, RTE_VLAN_HLEN);
-		ring->counters.packets += count;
-		return count;
 	}
-	if (memo->shape == TX_SHAPE_EMPW) {
-		count = RTE_MIN(count, HW_EMPW_MAX_PACKETS);
-		if (!tx_write_usual(ring, pkts, count, segs, 1, &bytes))
-			return 0;
-		tx_write_ethernet(run->wqe, memo->offloads, 0);
-		tx_add_wqe(ring, HW_OPCODE_EMPW, segs + count);
-	} else {
-		count = RTE_MIN(count, RTE_PTR_DIFF(run->stop, run->wqe) / HW_WQEBB);
-		if (!tx_write_usual(ring, pkts, count, segs + 1, HW_SEGS_PER_WQEBB, &bytes))
-			return 0;
-		tx_add_headers(ring, pkts, count);
-	}
-	run->slot += count;
-	run->bulk = memo->exclusive;
 	ring->counters.packets += count;
-	ring->counters.bytes += bytes + count * memo->tag_len;
 	return count;
 }
 
