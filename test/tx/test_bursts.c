@@ -21,6 +21,7 @@ enum trait {
 	CLONE,
 	SHARED,
 	CHAIN,
+	EXTERNAL,
 	TINY,
 	TOO_LONG,
 	TRAITS
@@ -51,6 +52,31 @@ the_burst_mode_names_the_width(void **state)
 	assert_string_equal(mode.info, expected);
 }
 
+static void
+free_buffer(void *buffer, void *arg __rte_unused)
+{
+	rte_free(buffer);
+}
+
+/* Moves the data of some of the packet's segments to buffers that have a free callback. */
+static void
+make_external(struct rte_mbuf *packet)
+{
+	for (struct rte_mbuf *seg = packet; seg != NULL; seg = seg->next) {
+		uint16_t length = seg->data_len, size = length + 64;
+		struct rte_mbuf_ext_shared_info *shared;
+		void *buffer;
+
+		if (random_below(3) == 0)
+			continue;
+		buffer = rte_malloc(NULL, size, 0);
+		memcpy(buffer, rte_pktmbuf_mtod(seg, void *), length);
+		shared = rte_pktmbuf_ext_shinfo_init_helper(buffer, &size, free_buffer, NULL);
+		rte_pktmbuf_attach_extbuf(seg, buffer, (uintptr_t)buffer, size, shared);
+		seg->data_len = length;
+	}
+}
+
 static struct rte_mbuf *
 make_packet(struct rte_mempool **pools, unsigned int traits, struct shape *shape)
 {
@@ -72,6 +98,8 @@ make_packet(struct rte_mempool **pools, unsigned int traits, struct shape *shape
 	if (traits & 1 << CHECKSUM && shape->ether_type == 0)
 		flags |= RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
 	packet = mbuf_to_send(pool, shape, flags, traits & 1 << CHAIN ? shape->length / 3 + 1 : 0);
+	if (traits & 1 << EXTERNAL)
+		make_external(packet);
 	if (traits & 1 << CLONE) {
 		struct rte_mbuf *direct = packet;
 
@@ -147,7 +175,7 @@ any_mix_of_packets_is_sent_and_freed(void **state)
 			if (burst % 4 == 0)
 				usual = random_below(3) == 0 ? 0
 							     : 1 << random_below(TOO_LONG) |
-								       1 << random_below(CLONE);
+								       1 << random_below(TINY);
 			send_random_burst(port, pools, usual);
 		}
 		port_close(port);

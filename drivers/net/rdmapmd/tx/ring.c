@@ -245,7 +245,7 @@ rdmapmd_tx_reap(struct rdmapmd_tx_ring *ring, uint32_t end)
 	for (rdmapmd_tx_free(ring, end);
 	     (int32_t)(end - ring->tail) > 0 && ring->callbacks < MAX_CALLBACKS;
 	     rdmapmd_tx_free(ring, end)) {
-		struct rte_mbuf *external = ring->mbufs[ring->tail++ & ring->mbuf_mask];
+		struct rte_mbuf *external = tx_mbuf_in(ring->mbufs[ring->tail++ & ring->mbuf_mask]);
 
 		/* The callback may free or unmap memory, which waits for every queue's gate. */
 		rdmapmd_gate_leave(&ring->gate);
