@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What each change does to the ports' wishes, and when the driver may refuse it. */
+
+#include <string.h>
+
+#include "story.h"
+
+#define GROUP_ADDRESSES (~0U << OF_EVERYONE)
+
+/* ---- Changes ---- */
+
+static bool
+apply_to_life(struct wishes *port, struct circumstances *state, const struct change *change)
+{
+	switch (change->kind) {
+	case OPEN_PORT:
+		*port = (struct wishes){change->claims,
+					change->lacp_by_user,
+					.promiscuous = change->value,
+					.listed = 1 << change->claims->mac,
+					.vlan_filter = true,
+					.spread = change->spread};
+		*state = change->circumstances;
+		return true;
+	case START_PORT:
+		state->has_run = true;
+		return !port->started && (port->started = true);
+	case STOP_PORT:
+		if (!port->started)
+			return false;
+		port->started = false;
+		state->stopped_rx = state->stopped_tx = 0;
+		if (!state->keep_flows)
+			memset(port->rules, 0, sizeof(port->rules));
+		return true;
+	default:
+		*port = (struct wishes){0};
+		return true;
+	}
+}
+
+/* A port has at most one stopped queue each way. */
+static bool
+apply_to_queues(unsigned int *stopped, const struct change *change)
+{
+	unsigned int bit = 1 << change->value, before = *stopped;
+	bool stops = change->kind == STOP_RX_QUEUE || change->kind == STOP_TX_QUEUE;
+
+	*stopped = stops ? bit : 0;
+	return before == (stops ? 0 : bit);
+}
+
+static bool
+apply_to_port(struct wishes *port, struct circumstances *state, const struct change *change)
+{
+	uint64_t vlan = UINT64_C(1) << RTE_MIN(change->value, 63U);
+	struct flow_rule *rule = &port->rules[change->value % RULES_A_PORT];
+
+	switch (change->kind) {
+	case OPEN_PORT ... CLOSE_PORT:
+		return apply_to_life(port, state, change);
+	case SET_PROMISCUOUS:
+		port->promiscuous = change->value;
+		return true;
+	case SET_ALL_MULTICAST:
+		port->all_multicast = change->value;
+		return true;
+	case SET_ISOLATED:
+		port->isolated = change->value;
+		return true;
+	case ADD_ADDRESS ... REMOVE_ADDRESS:
+		port->listed ^= change->value;
+		return !port_is_confined(port) && !port->claims->copy &&
+		       !(port->listed & change->value) == (change->kind == REMOVE_ADDRESS);
+	case LIST_GROUPS:
+		port->listed = (port->listed & ~GROUP_ADDRESSES) | change->value;
+		return true;
+	case SET_VLAN_FILTER:
+		port->vlan_filter = change->value;
+		return true;
+	case LIST_VLAN ... UNLIST_VLAN:
+		port->vlans ^= vlan;
+		return port->vlan_filter && !(port->vlans & vlan) == (change->kind == UNLIST_VLAN);
+	case SET_HASH:
+		port->spread.types = change->spread.types;
+		port->spread.key = change->spread.key;
+		return true;
+	case SET_TABLE:
+		port->spread.count = change->spread.count;
+		memcpy(port->spread.queues, change->spread.queues, sizeof(port->spread.queues));
+		return true;
+	case STOP_RX_QUEUE ... START_RX_QUEUE:
+		return port->started && apply_to_queues(&state->stopped_rx, change);
+	case STOP_TX_QUEUE ... START_TX_QUEUE:
+		return port->started && apply_to_queues(&state->stopped_tx, change);
+	case CREATE_RULE:
+		if (rule->exists || (!port->started && state->has_run && !state->keep_flows))
+			return false;
+		*rule = change->rule;
+		return true;
+	case DESTROY_RULE:
+		return rule->exists && !(rule->exists = false);
+	default:
+		memset(port->rules, 0, sizeof(port->rules));
+		return true;
+	}
+}
+
+bool
+apply_change(struct scene *scene, const struct change *change)
+{
+	struct wishes *port = &scene->world.ports[change->port];
+
+	if ((port->claims == NULL) != (change->kind == OPEN_PORT) ||
+	    !apply_to_port(port, &scene->ports[change->port], change))
+		return false;
+	settle_standing(&scene->world, port);
+	return true;
+}
+
+/* ---- Refusals ---- */
+
+static bool
+lists_crowd(const struct wishes *port)
+{
+	return port->vlans >> 63;
+}
+
+/* A jump or a marking rule may join a matcher's field to what a matcher rule cannot do. */
+static bool
+joins_matcher(const struct wishes *port)
+{
+	bool joins = false, matcher = false;
+
+	EACH_RULE(rule, port) {
+		joins |= (rule->exists && rule->ending == JUMPS) || rule_only_marks(rule);
+		matcher |= rule->exists && rule_needs_matcher(rule);
+	}
+	return joins && matcher;
+}
+
+static bool
+is_beyond_nic(const struct wishes *port, const struct change *change)
+{
+	const struct flow_rule *rule = &change->rule;
+	bool takes = false, copies = false, for_group = rule_names_group(rule);
+
+	/* The NIC would leave its checksum wrong. */
+	if (rule_has_item(rule, ITEM_TYPE(ICMP6)) &&
+	    (rule->edits & (SETS_SOURCE_IP | SETS_DESTINATION_IP)))
+		return true;
+	if (rule->egress)
+		return false;
+	for (const struct sample *sample = samples; sample < samples + SAMPLES; sample++) {
+		bool reached = rule_reaches(port, rule, sample);
+
+		takes |= reached && port_owns(port, sample) && !port->claims->copy;
+		copies |= reached;
+	}
+	if (port->claims->copy && rule->ending == JUMPS)
+		return true;
+	if (rule_needs_matcher(rule) && ((rule->passthru && rule->ending == DELIVERS) ||
+					 change->style == WITH_COUNT || for_group))
+		return true;
+	return !takes &&
+	       (!copies || rule_needs_matcher(rule) || rule->ending == DROPS || rule->edits != 0);
+}
+
+static bool
+neighbour_has_rules(const struct scene *scene, unsigned int number)
+{
+	for (unsigned int port = 0; port < PORTS; port++)
+		for (unsigned int i = 0; port != number && i < RULES_A_PORT; i++)
+			if (scene->world.ports[port].rules[i].exists)
+				return true;
+	return false;
+}
+
+static bool
+neighbour_lists_crowd(const struct scene *scene, unsigned int number)
+{
+	for (unsigned int port = 0; port < PORTS; port++)
+		if (port != number && lists_crowd(&scene->world.ports[port]))
+			return true;
+	return false;
+}
+
+static bool
+lacks_room(const struct world *world, const struct wishes *port, bool egress)
+{
+	unsigned int room = port->standing == STANDS_BY ? 11 : 12;
+	bool marks = false;
+
+	EACH_RULE(rule, port) {
+		marks |= rule_only_marks(rule);
+		/* Such a rule cannot move aside for later ones. */
+		if (rule->exists && rule->passthru && rule->ending == DELIVERS)
+			room = 3;
+	}
+	/* Each of these multiplies the filters' rules, and the first two compete for a priority. */
+	if (marks + (port->standing == STANDS_BY) + lists_crowd(port) >= 2)
+		return true;
+	return priorities_needed(port, egress, false) + (world->host == BONDED_HOST) > room;
+}
+
+bool
+may_refuse(const struct scene *after, const struct change *change, int error)
+{
+	const struct wishes *port = &after->world.ports[change->port];
+
+	if (error == ENOSPC)
+		return lacks_room(&after->world, port, change->rule.egress);
+	if (error == EBUSY)
+		return neighbour_lists_crowd(after, change->port);
+	if (error == EEXIST)
+		return change->kind == CREATE_RULE && neighbour_has_rules(after, change->port);
+	if (error != ENOTSUP || change->kind != CREATE_RULE)
+		return false;
+	if (after->world.host == SWITCHDEV_HOST &&
+	    (change->rule.edits & (DECAPSULATES | ENCAPSULATES)))
+		return true;
+	return is_beyond_nic(port, change) || joins_matcher(port);
+}

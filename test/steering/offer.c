@@ -1,0 +1,596 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The NIC's state changes only with a verbs command, so a "moment" after each command covers all of
+ * a change. Each frame is stamped with its moment and its probe, and is judged when the call has
+ * returned: a port that is starting cannot be polled before that.
+ */
+
+#include "offer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define MAX_MOMENTS 4096
+#define MAX_SEEN 8
+#define MOMENTS_A_RING 4 /* So many moments' frames fit in any Rx ring. */
+#define SAMPLING_STRIDE 61
+#define ALL_QUEUES ((1U << RX_QUEUES) - 1)
+#define POOL_SIZE 8192
+
+/* Each field is followed by its complement, so that it changes no checksum. */
+struct stamp {
+	uint16_t moment[2];
+	uint16_t probe[2];
+};
+
+struct moment {
+	unsigned int command;
+	bool overflowed;
+	struct sightings {
+		bool offered;
+		unsigned int count;
+		struct delivery deliveries[MAX_SEEN];
+	} probes[MAX_PROBES];
+};
+
+/* Shared by the two processes, which take turns. */
+static struct stage {
+	struct scene before, after;
+	struct change change;
+	struct attempt attempt;
+	struct outcome outcome;
+	unsigned int objects;
+	uint16_t first_moment; /* A frame of an earlier change may lie in a stopped queue. */
+	unsigned int moment_count;
+	bool returned;
+	struct moment moments[MAX_MOMENTS];
+} *stage;
+
+static unsigned int this_process;
+static int peer;
+
+/* ---- Two processes ---- */
+
+typedef void job_t(void);
+
+/* Does the other process's jobs until it hands back the turn. Returns false if it has ended. */
+static bool
+serve(void)
+{
+	job_t *job, *const done = NULL;
+
+	while (read(peer, &job, sizeof(job)) == sizeof(job)) {
+		if (job == done)
+			return true;
+		job();
+		assert_int_equal(write(peer, &done, sizeof(done)), sizeof(done));
+	}
+	return false;
+}
+
+static void
+run_in(unsigned int process, job_t *job)
+{
+	if (process == this_process) {
+		job();
+		return;
+	}
+	assert_int_equal(write(peer, &job, sizeof(job)), sizeof(job));
+	if (!serve())
+		fail_msg("the other process has ended");
+}
+
+static void
+run_in_both(job_t *job)
+{
+	run_in(0, job);
+	run_in(1, job);
+}
+
+static void
+run_where_ports_are(job_t *job)
+{
+	bool elsewhere = false;
+
+	for (unsigned int i = 0; i < PORTS; i++)
+		elsewhere |= stage->before.world.ports[i].started &&
+			     stage->before.ports[i].process != this_process;
+	job();
+	if (elsewhere)
+		run_in(!this_process, job);
+}
+
+void
+offer_init(void)
+{
+	int ends[2];
+
+	samples_init();
+	stage = mmap(NULL, sizeof(*stage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		     0);
+	assert_true(stage != MAP_FAILED);
+	assert_ok(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+	this_process = fork() == 0;
+	peer = ends[this_process];
+	close(ends[!this_process]);
+	harness_init(NULL);
+	if (this_process == 0)
+		return;
+	serve();
+	_exit(0);
+}
+
+static void
+begin(void)
+{
+	bool tracing = getenv("RDMAPMD_STEERING_TRACE") != NULL;
+
+	log_echo(tracing);
+	if (tracing) {
+		rte_log_set_global_level(RTE_LOG_DEBUG);
+		assert_ok(rte_log_set_level_pattern("pmd.net.rdmapmd", RTE_LOG_DEBUG));
+	}
+	story_pool = pool_create(POOL_SIZE, 0);
+	halves_pool = pool_create(POOL_SIZE, 1024);
+	for (unsigned int nic = 0; nic < rdmapmd_sim_port_count(); nic++) {
+		rdmapmd_sim_set_kernel_capture(nic, true);
+		rdmapmd_sim_set_wire(nic, RDMAPMD_SIM_WIRE_CAPTURE);
+	}
+}
+
+void
+offer_begin(void)
+{
+	run_in_both(begin);
+}
+
+void
+offer_end(void)
+{
+	run_in_both(pools_free_all);
+}
+
+static void
+close_ports(void)
+{
+	for (unsigned int i = 0; i < PORTS; i++)
+		if (live_ports[i] != NULL)
+			perform_change(&(struct change){CLOSE_PORT, i}, &(const char *){NULL});
+	stage->objects += rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT);
+	log_clear();
+}
+
+unsigned int
+close_everything(void)
+{
+	stage->objects = 0;
+	run_in_both(close_ports);
+	return stage->objects;
+}
+
+/* ---- Watching ---- */
+
+static void __rte_format_printf(1, 2) complain(const char *format, ...)
+{
+	char *fault = stage->outcome.fault;
+	size_t length = strlen(fault);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(fault + length, sizeof(stage->outcome.fault) - length, format, arguments);
+	va_end(arguments);
+}
+
+static void
+record(struct delivery delivery, uint8_t *bytes, size_t length)
+{
+	struct sightings *seen;
+	struct stamp stamp;
+	uint16_t moment;
+
+	memcpy(&stamp, bytes + length - sizeof(stamp), sizeof(stamp));
+	memset(bytes + length - sizeof(stamp), 0, sizeof(stamp));
+	moment = stamp.moment[0] - stage->first_moment;
+	/* The kernel has frames of its own. */
+	if ((stamp.moment[0] ^ stamp.moment[1]) != UINT16_MAX || moment >= stage->moment_count)
+		return;
+	assert_true(stamp.probe[0] < MAX_PROBES);
+	seen = &stage->moments[moment].probes[stamp.probe[0]];
+	assert_true(seen->count < MAX_SEEN);
+	delivery.digest = digest_of(bytes, length);
+	seen->deliveries[seen->count++] = delivery;
+}
+
+static void
+check_packet_type(uint16_t id, uint32_t type)
+{
+	static uint32_t found_good[61];
+	uint32_t *slot = &found_good[type % RTE_DIM(found_good)], listed[64];
+
+	for (uint32_t part = 0xf; part != 0 && *slot != type; part <<= 4) {
+		int count = rte_eth_dev_get_supported_ptypes(id, part, listed, RTE_DIM(listed));
+
+		while (count > 0 && listed[count - 1] != (type & part))
+			count--;
+		if (count > 0 || (type & part) == 0)
+			continue;
+		if (stage->outcome.fault[0] == '\0')
+			complain("The packet type %#x is not advertised", type & part);
+		return;
+	}
+	*slot = type;
+}
+
+static void
+drain(unsigned int port, uint16_t queue)
+{
+	struct rte_mbuf *packets[64];
+	uint16_t count;
+
+	while ((count = rte_eth_rx_burst(live_ports[port]->id, queue, packets, 64)) != 0) {
+		for (struct rte_mbuf **at = packets; at < packets + count; at++) {
+			const struct rte_mbuf *packet = *at;
+			struct delivery delivery = {port, queue};
+
+			if (packet->ol_flags & RTE_MBUF_F_RX_FDIR)
+				delivery.mark = packet->ol_flags & RTE_MBUF_F_RX_FDIR_ID
+							? packet->hash.fdir.hi
+							: FLAGGED;
+			if (packet->ol_flags & RTE_MBUF_F_RX_RSS_HASH)
+				delivery.hash = packet->hash.rss;
+			check_packet_type(live_ports[port]->id, packet->packet_type);
+			record(delivery, rte_pktmbuf_mtod(packet, uint8_t *), packet->data_len);
+		}
+		rte_pktmbuf_free_bulk(packets, count);
+	}
+}
+
+static const struct scene *
+scene_now(void)
+{
+	return stage->returned && stage->outcome.error == 0 ? &stage->after : &stage->before;
+}
+
+static bool
+is_up(unsigned int port)
+{
+	return scene_now()->world.ports[port].started &&
+	       (stage->returned || stage->after.world.ports[port].started);
+}
+
+static unsigned int
+stopped_rx(unsigned int port)
+{
+	return scene_now()->ports[port].stopped_rx |
+	       (stage->returned ? 0 : stage->after.ports[port].stopped_rx);
+}
+
+static void
+gather(void)
+{
+	uint8_t bytes[2 * SAMPLE_LENGTH];
+	size_t length;
+
+	rdmapmd_sim_settle();
+	for (unsigned int port = 0; port < PORTS; port++)
+		for (uint16_t queue = 0; queue < RX_QUEUES; queue++)
+			if (live_ports[port] != NULL && is_up(port) &&
+			    !(stopped_rx(port) >> queue & 1))
+				drain(port, queue);
+	while ((length = rdmapmd_sim_capture_kernel(0, bytes, sizeof(bytes))) != 0)
+		record((struct delivery){THE_KERNEL}, bytes, RTE_MIN(length, sizeof(bytes)));
+	/* A bond's queues send by both members. */
+	for (unsigned int nic = 0; nic < 2; nic++)
+		while ((length = rdmapmd_sim_capture(nic, bytes, sizeof(bytes))) != 0)
+			record((struct delivery){THE_WIRE}, bytes, length);
+}
+
+/* ---- Offering ---- */
+
+static const uint8_t *
+stamped(unsigned int probe, uint8_t bytes[SAMPLE_LENGTH])
+{
+	uint16_t moment = stage->first_moment + stage->moment_count - 1;
+	struct stamp stamp = {{moment, ~moment}, {probe, ~probe}};
+
+	memcpy(bytes, samples[stage->attempt.probes[probe].sample].bytes, SAMPLE_LENGTH);
+	memcpy(bytes + SAMPLE_LENGTH - sizeof(stamp), &stamp, sizeof(stamp));
+	stage->moments[stage->moment_count - 1].probes[probe].offered = true;
+	stage->outcome.frames++;
+	return bytes;
+}
+
+static bool
+can_send(const struct probe *probe)
+{
+	unsigned int stopped = scene_now()->ports[probe->sender].stopped_tx |
+			       (stage->returned ? 0 : stage->after.ports[probe->sender].stopped_tx);
+
+	return live_ports[probe->sender] != NULL && is_up(probe->sender) &&
+	       !(stopped >> probe->queue & 1);
+}
+
+static void
+send_probes(void)
+{
+	uint8_t bytes[SAMPLE_LENGTH];
+
+	for (unsigned int i = 0; i < stage->attempt.probe_count; i++) {
+		const struct probe *probe = &stage->attempt.probes[i];
+
+		if (probe->sender != FROM_THE_WIRE && can_send(probe))
+			port_send(live_ports[probe->sender], probe->queue,
+				  mbuf_from(story_pool, stamped(i, bytes), SAMPLE_LENGTH));
+	}
+}
+
+static void
+offer_probes(void)
+{
+	struct moment *moment = &stage->moments[stage->moment_count++];
+	uint64_t overflows = rdmapmd_sim_counters(0).rx_out_of_buffer;
+	struct rdmapmd_sim_frame frames[MAX_PROBES];
+	uint8_t bytes[MAX_PROBES][SAMPLE_LENGTH];
+	unsigned int count = 0;
+
+	moment->command = stage->outcome.commands;
+	for (unsigned int i = 0; i < stage->attempt.probe_count; i++) {
+		moment->probes[i].offered = false;
+		moment->probes[i].count = 0;
+		if (stage->attempt.probes[i].sender == FROM_THE_WIRE)
+			frames[count++] =
+				(struct rdmapmd_sim_frame){stamped(i, bytes[i]), SAMPLE_LENGTH};
+	}
+	rdmapmd_sim_inject(0, frames, count);
+	moment->overflowed = rdmapmd_sim_counters(0).rx_out_of_buffer != overflows;
+	if (count != stage->attempt.probe_count)
+		run_where_ports_are(send_probes);
+}
+
+static void
+after_command(void *argument __rte_unused)
+{
+	unsigned int command = ++stage->outcome.commands;
+
+	/* Up to the failing command, an attempt is like the one in which none fails. */
+	if ((int)command <= stage->attempt.failing || stage->moment_count == MAX_MOMENTS - 1 ||
+	    (command > THOROUGH && command % SAMPLING_STRIDE != 0))
+		return;
+	offer_probes();
+	if (stage->moment_count % MOMENTS_A_RING == 0)
+		run_where_ports_are(gather);
+}
+
+static unsigned int
+count_steering_objects(void)
+{
+	static const enum rdmapmd_sim_object kinds[] = {RDMAPMD_SIM_FLOW, RDMAPMD_SIM_FLOW_MATCHER,
+							RDMAPMD_SIM_FLOW_COUNTERS,
+							RDMAPMD_SIM_TABLE, RDMAPMD_SIM_FLOW_ACTION};
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < RTE_DIM(kinds); i++)
+		count += rdmapmd_sim_live_objects(kinds[i]);
+	return count;
+}
+
+static void
+act(void)
+{
+	struct outcome *outcome = &stage->outcome;
+	unsigned int objects = count_steering_objects();
+	const char *why;
+
+	if (stage->attempt.failing >= 0)
+		rdmapmd_sim_fail_command(stage->attempt.failing, ENOMEM, true);
+	if (stage->change.kind != OPEN_PORT)
+		rdmapmd_sim_after_command(after_command, NULL);
+	outcome->error = -perform_change(&stage->change, &why);
+	rdmapmd_sim_after_command(NULL, NULL);
+	outcome->struck = stage->attempt.failing >= 0 && rdmapmd_sim_clear_faults() == 0;
+	snprintf(outcome->why, sizeof(outcome->why), "%s", why);
+	stage->returned = true;
+	run_where_ports_are(gather);
+	offer_probes();
+	run_where_ports_are(gather);
+	/* ethdev frees a queue before it sets it up again. */
+	if (outcome->error != 0 && count_steering_objects() > objects &&
+	    stage->change.kind != SET_UP_RX_QUEUE)
+		complain("the failed call left %u more objects",
+			 count_steering_objects() - objects);
+}
+
+/* ---- Judging ---- */
+
+struct hearing {
+	const struct verdict *verdicts[2];
+	const struct sightings *seen;
+	unsigned int unwatched[NOBODY]; /* By receiver, queues whose frames may go unseen. */
+	unsigned int stopped[NOBODY];	/* Their frames may also go to another queue. */
+};
+
+static bool
+agrees(const struct hearing *hearing, const struct delivery *due, const struct delivery *seen)
+{
+	return due->receiver == seen->receiver && due->mark == seen->mark &&
+	       due->hash == seen->hash &&
+	       (due->queue == seen->queue || (hearing->stopped[due->receiver] >> due->queue & 1)) &&
+	       (due->digest == seen->digest || due->digest == 0);
+}
+
+/* Can the roles from this one on account for exactly the deliveries in `left`? */
+static bool
+explains(const struct hearing *hearing, unsigned int role, unsigned int left)
+{
+	bool may_be_idle = false;
+
+	if (role == ROLES)
+		return left == 0;
+	for (unsigned int side = 0; side < RTE_DIM(hearing->verdicts); side++) {
+		const struct verdict *verdict = hearing->verdicts[side];
+		bool has_options = false;
+
+		for (unsigned int i = 0; i < verdict->count; i++) {
+			const struct delivery *due = &verdict->options[i].delivery;
+
+			if (verdict->options[i].role != role)
+				continue;
+			has_options = true;
+			may_be_idle |= due->receiver == NOBODY ||
+				       (hearing->unwatched[due->receiver] >> due->queue & 1);
+			for (unsigned int seen = 0; seen < hearing->seen->count; seen++)
+				if ((left >> seen & 1) &&
+				    agrees(hearing, due, &hearing->seen->deliveries[seen]) &&
+				    explains(hearing, role + 1, left & ~(1U << seen)))
+					return true;
+		}
+		may_be_idle |= !has_options;
+	}
+	return may_be_idle && explains(hearing, role + 1, left);
+}
+
+static void
+tell_deliveries(const struct delivery *deliveries, unsigned int count, const struct sample *sample)
+{
+	if (count == 0)
+		complain(" nothing");
+	for (const struct delivery *at = deliveries; at < deliveries + count; at++) {
+		complain(at == deliveries ? " " : " and ");
+		if (at->receiver < PORTS)
+			complain("port %u queue %u", at->receiver, at->queue);
+		else
+			complain(at->receiver == THE_KERNEL ? "the kernel" : "the wire");
+		if (at->mark != 0)
+			complain(at->mark == FLAGGED ? " flagged" : " mark %u", at->mark);
+		if (at->hash != 0)
+			complain(" hash %08x", at->hash);
+		if (at->digest != sample->digest)
+			complain(" edited to %08x", at->digest);
+	}
+}
+
+static void
+tell_verdict(const char *title, const struct verdict *verdict, const struct sample *sample)
+{
+	complain("\n    %-8s", title);
+	for (unsigned int i = 0; i < verdict->count; i++) {
+		const struct option *option = &verdict->options[i];
+
+		if (i != 0)
+			complain(option->role == option[-1].role ? " or" : "; and a copy for");
+		tell_deliveries(&option->delivery, option->delivery.receiver != NOBODY, sample);
+	}
+}
+
+static void
+tell_datagram(const struct datagram *ip)
+{
+	complain(", IPv%u %#x > %#x ttl %u protocol %u%s ports %u > %u spi %u", ip->ipv6 ? 6 : 4,
+		 ip->source, ip->destination, ip->ttl, ip->protocol,
+		 ip->fragment != WHOLE ? " fragment" : "", ip->source_port, ip->destination_port,
+		 ip->words[0]);
+}
+
+static void
+tell_fault(const struct hearing *hearing, const struct moment *moment, const struct probe *probe)
+{
+	const struct sample *sample = &samples[probe->sample];
+	const struct shape *shape = &sample->shape;
+
+	if (hearing->verdicts[0] != hearing->verdicts[1])
+		complain("After command %u of %u", moment->command, stage->outcome.commands);
+	else
+		complain("After the call");
+	complain(", a frame for " RTE_ETHER_ADDR_PRT_FMT, RTE_ETHER_ADDR_BYTES(shape->destination));
+	if (probe->sender != FROM_THE_WIRE)
+		complain(" that port %u sends on queue %u", probe->sender, probe->queue);
+	if (shape->tags != 0)
+		complain(", %s %u", shape->service_tag ? "802.1ad" : "VLAN", shape->tci[0]);
+	if (shape->ether_type != 0)
+		complain(", type %#x", shape->ether_type);
+	else
+		tell_datagram(&shape->outer);
+	if (shape->tunnel != NO_TUNNEL)
+		tell_datagram(&shape->inner);
+	complain("\n    went to ");
+	tell_deliveries(hearing->seen->deliveries, hearing->seen->count, sample);
+	tell_verdict("not to", hearing->verdicts[0], sample);
+	if (hearing->verdicts[0] != hearing->verdicts[1])
+		tell_verdict("nor to", hearing->verdicts[1], sample);
+}
+
+static bool
+is_lawful(struct hearing *hearing, const struct moment *moment, bool last)
+{
+	const struct change *change = &stage->change;
+	const struct scene *final = scene_now();
+
+	for (unsigned int i = 0; i < PORTS; i++)
+		hearing->unwatched[i] = hearing->stopped[i] =
+			final->ports[i].stopped_rx |
+			(last ? 0
+			      : stage->before.ports[i].stopped_rx |
+					 stage->after.ports[i].stopped_rx);
+	/* What a port receives as it stops is lost, and one that starts cannot yet be polled. */
+	if (!last && (!final->world.ports[change->port].started ||
+		      (change->kind == START_PORT && moment->overflowed)))
+		hearing->unwatched[change->port] = ALL_QUEUES;
+	if (hearing->seen->count == 0 &&
+	    (hearing->verdicts[0]->may_vanish || hearing->verdicts[1]->may_vanish))
+		return true;
+	return explains(hearing, TAKER, (1U << hearing->seen->count) - 1);
+}
+
+static void
+judge_probe(unsigned int index)
+{
+	static struct verdict before, after;
+	const struct probe *probe = &stage->attempt.probes[index];
+	const struct verdict *final = stage->outcome.error == 0 ? &after : &before;
+
+	judge_probe_in(&stage->before, probe, &before);
+	judge_probe_in(&stage->after, probe, &after);
+	/* A wrong end comes first: it would make the moments before it look wrong too. */
+	for (unsigned int i = 0; i < stage->moment_count; i++) {
+		const struct moment *moment = &stage->moments[(i ?: stage->moment_count) - 1];
+		struct hearing hearing = {{i == 0 ? final : &before, i == 0 ? final : &after},
+					  &moment->probes[index]};
+
+		if (hearing.seen->offered && !is_lawful(&hearing, moment, i == 0)) {
+			stage->outcome.culprit = *probe;
+			tell_fault(&hearing, moment, probe);
+			return;
+		}
+	}
+}
+
+void
+judge_probe_in(const struct scene *scene, const struct probe *probe, struct verdict *verdict)
+{
+	if (probe->sender == FROM_THE_WIRE)
+		judge_received(&scene->world, &samples[probe->sample], verdict);
+	else
+		judge_sent(&scene->world.ports[probe->sender], &samples[probe->sample], verdict);
+}
+
+void
+attempt_change(const struct attempt *attempt, struct outcome *outcome)
+{
+	stage->attempt = *attempt;
+	stage->before = *attempt->before;
+	stage->after = *attempt->after;
+	stage->change = *attempt->change;
+	stage->outcome = (struct outcome){.culprit = attempt->probes[0]};
+	stage->first_moment += stage->moment_count;
+	stage->moment_count = 0;
+	stage->returned = false;
+	run_in(stage->after.ports[stage->change.port].process, act);
+	for (unsigned int i = 0; i < attempt->probe_count && stage->outcome.fault[0] == '\0'; i++)
+		judge_probe(i);
+	*outcome = stage->outcome;
+}
