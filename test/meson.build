@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 # What the folders below share.
-#   test('name', sim, args: ['--', program], env: test_env, depends: test_depends)
-#   test('name', python, args: pytest_args + files('test_x.py'), env: test_env, ...)
+#   test('name', tap, protocol: 'tap', args: [sim, '--', program], env: test_env, ...)
+#   test('name', tap, protocol: 'tap', args: [pytest, files('test_x.py')], env: test_env, ...)
+tap = find_program('support/tap.py')
 sim = apps['sim']
 test_depends = app_targets + driver_lib
-pytest_args = ['-m', 'pytest', '-q', '-ra', '-p', 'no:cacheprovider']
+pytest = [python.full_path(), '-m', 'pytest', '-q', '-rap', '-p', 'no:cacheprovider']
 
 test_env = environment({
         'RDMAPMD_SOURCE': meson.project_source_root(),
@@ -42,7 +43,6 @@ cx4_and_cx5 = {'cx4': cx4_write, 'cx5': {'model': ['--uverbs', 'ioctl']}}
 each_nic = cx4_and_cx5 + {'cx6': cx6}
 four_ports = {'model': ['--ports', '4', '--numa-node', '0']}
 
-env_program = find_program('env')
 driver_tests = {}
 foreach folder: ['mem', 'rx', 'tx', 'bursts', 'port', 'flow', 'steering', 'secondary', 'ethdev',
         'pci', 'parity']
@@ -64,7 +64,7 @@ foreach folder: ['mem', 'rx', 'tx', 'bursts', 'port', 'flow', 'steering', 'secon
             if 'hugepages' in run
                 command = [with_hugepages.full_path(), run['hugepages'], command]
             endif
-            test(label == '' ? name : name + '-' + label, env_program,
+            test(label == '' ? name : name + '-' + label, tap, protocol: 'tap',
                     args: command,
                     env: test_env,
                     depends: unit ? [] : test_depends,

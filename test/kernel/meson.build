@@ -6,14 +6,14 @@ pinning = executable('pinning', 'errnos.c', 'pinning.c', 'regions.c',
 
 # On kernels before 5.13, libibverbs guards each region against fork(), and fails in other ways.
 foreach name, settings: {'kernel-modelled': [], 'kernel-fork-guard': ['RDMAV_FORK_SAFE=1']}
-    test(name, sim,
-            args: ['--', 'env', settings, pinning, '--no-huge', '--no-pci', '-m', '64'],
+    test(name, tap, protocol: 'tap',
+            args: [sim, '--', 'env', settings, pinning, '--no-huge', '--no-pci', '-m', '64'],
             env: test_env,
             depends: test_depends,
             suite: 'kernel')
 endforeach
-test('kernel-real', python,
-        args: pytest_args + files('test_kernel.py'),
+test('kernel-real', tap, protocol: 'tap',
+        args: [pytest, files('test_kernel.py')],
         env: test_env,
         depends: [test_depends, pinning],
         suite: ['kernel', 'plain'],
@@ -22,8 +22,8 @@ test('kernel-real', python,
 if host_machine.cpu_family() != 'x86_64'
     subdir_done()
 endif
-test('kernel-front-end', python,
-        args: pytest_args + files('test_front_end.py'),
+test('kernel-front-end', tap, protocol: 'tap',
+        args: [pytest, files('test_front_end.py')],
         env: test_env,
         depends: test_depends,
         suite: ['kernel', 'plain'],

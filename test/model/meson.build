@@ -44,8 +44,8 @@ foreach name, runs: model_programs
             dependencies: rig_deps)
     model_executables += program
     foreach variant, options: runs
-        test('model-@0@-@1@'.format(name, variant), sim,
-                args: options + [program],
+        test('model-@0@-@1@'.format(name, variant), tap, protocol: 'tap',
+                args: [sim] + options + [program],
                 env: test_env,
                 depends: test_depends,
                 suite: name == 'threads' ? ['model', 'tsan'] : ['model'])
@@ -55,15 +55,15 @@ endforeach
 # The Python tests run stock programs, which gain little from a sanitizer.
 offender = executable('offender', 'offender.c', link_with: rig, dependencies: rig_deps)
 foreach name: ['launcher', 'witnesses']
-    test('model-' + name, python,
-            args: pytest_args + files('test_' + name + '.py'),
+    test('model-' + name, tap, protocol: 'tap',
+            args: [pytest, files('test_' + name + '.py')],
             env: test_env,
             depends: test_depends + [offender, model_executables],
             suite: ['model', 'plain'],
             timeout: 300)
 endforeach
-test('model-secondary', files('../support/with-hugepages'),
-        args: ['48', python.full_path()] + pytest_args + files('test_secondary.py'),
+test('model-secondary', tap, protocol: 'tap',
+        args: [with_hugepages.full_path(), '48', pytest, files('test_secondary.py')],
         env: test_env,
         depends: test_depends,
         suite: ['model', 'plain'],

@@ -5,8 +5,8 @@ programs = {
     'slips': {'dependencies': driver_internal_dep},
 }
 
-test('pci-variable', with_hugepages,
-        args: ['128', sim, '--', python.full_path(), pytest_args, files('test_variable.py')],
+test('pci-variable', tap, protocol: 'tap',
+        args: [with_hugepages.full_path(), '128', sim, '--', pytest, files('test_variable.py')],
         env: stock_env,
         depends: [test_depends, driver_archive],
         suite: ['pci', 'plain'],

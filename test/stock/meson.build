@@ -31,8 +31,8 @@ stock_tests = {
 foreach name, spec: stock_tests
     env = stock_env
     env.set('RDMAPMD_TEST_VF', name.split('-')[-1])
-    test('stock-' + name, find_program('env'),
-            args: [spec.get('wrapper', []), sim, spec.get('model', []), '--', python.full_path(), pytest_args,
+    test('stock-' + name, tap, protocol: 'tap',
+            args: [spec.get('wrapper', []), sim, spec.get('model', []), '--', pytest,
                     files('test_' + spec.get('file', name) + '.py')],
             env: env,
             depends: [test_depends, secondary],
@@ -40,5 +40,5 @@ foreach name, spec: stock_tests
             timeout: 600)
 endforeach
 
-test('stock-features', python, args: pytest_args + files('test_features.py'), env: test_env,
+test('stock-features', tap, protocol: 'tap', args: [pytest, files('test_features.py')], env: test_env,
         suite: ['stock', 'plain'])

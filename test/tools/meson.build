@@ -14,14 +14,14 @@ foreach name, suite: {
     'scripts': 'plain',
     'sdk': 'plain',
 }
-    test('tools-' + name, python,
-            args: pytest_args + files('test_' + name + '.py'),
+    test('tools-' + name, tap, protocol: 'tap',
+            args: [pytest, files('test_' + name + '.py')],
             env: test_env,
             depends: test_depends + {'bench': [bench], 'doctor_programs': [driver_archive]}.get(name, []),
             suite: suite,
             timeout: 300)
 endforeach
 
-test('tools-bisect', executable('test_bisect', 'test_bisect.c',
+test('tools-bisect', tap, protocol: 'tap', args: executable('test_bisect', 'test_bisect.c',
         include_directories: '../../app/perf',
         dependencies: cmocka_dep))

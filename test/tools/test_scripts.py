@@ -199,20 +199,26 @@ CMOCKA = """\
 """
 
 
+PYTEST = "PASSED t.py::a[x y]\nFAILED t.py::b - assert 0\nSKIPPED [2] t.py:3: why\n"
+
+
 @pytest.mark.parametrize(
-    ("result", "output", "line"),
+    ("output", "exit_status", "line"),
     [
-        ("OK", "", "1 passed, 0 failed, 0 skipped"),
-        ("SKIP", "", "0 passed, 0 failed, 1 skipped"),
-        ("OK", CMOCKA, "1 passed, 0 failed, 1 skipped"),
-        ("FAIL", CMOCKA, "1 passed, 1 failed, 1 skipped"),
-        ("FAIL", "2 failed, 5 passed, 1 error in 0.31s\n", "5 passed, 3 failed, 0 skipped"),
-        ("TIMEOUT", "", "0 passed, 1 failed, 0 skipped"),
+        ("", 0, "0 passed, 1 failed, 0 skipped"),
+        ("", 77, "0 passed, 0 failed, 1 skipped"),
+        (CMOCKA, 0, "1 passed, 0 failed, 1 skipped"),
+        (CMOCKA, 70, "1 passed, 1 failed, 1 skipped"),
+        (PYTEST, 1, "1 passed, 2 failed, 2 skipped"),
     ],
 )
-def test_tally_counts_cases_and_never_hides_a_failure(tmp_path, result, output, line):
+def test_each_case_is_counted_and_no_failure_is_hidden(tmp_path, output, exit_status, line):
+    program = ["sh", "-c", 'printf %s "$1"; exit "$2"', "sh", output, str(exit_status)]
+    failed = exit_status not in (0, 77)
+    report = run(SOURCE / "test/support/tap.py", *program, status=int(failed)).stdout
+    result = "FAIL" if failed else "SKIP" if exit_status else "OK"
     log = tmp_path / "testlog.json"
-    log.write_text(json.dumps({"name": "t", "result": result, "stdout": output}) + "\n")
+    log.write_text(json.dumps({"name": "t", "result": result, "stdout": report}) + "\n")
     status = int(" 0 failed" not in line)
     assert run(sys.executable, SOURCE / "devtools/tally.py", log, status=status).stdout.endswith(
         line + "\n"
