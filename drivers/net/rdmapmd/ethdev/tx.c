@@ -129,32 +129,6 @@ rdmapmd_op_eth_tx_descriptor_dump(const struct rte_eth_dev *dev, uint16_t id, ui
 	return 0;
 }
 
-static uint64_t
-offloads_of(const struct rdmapmd_caps *caps)
-{
-	struct rdmapmd_tx_tunnels tunnels = rdmapmd_txq_tunnels(caps);
-	uint64_t offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_VLAN_INSERT |
-			    RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-
-	if (caps->wait_on_time)
-		offloads |= RTE_ETH_TX_OFFLOAD_SEND_ON_TIMESTAMP;
-	if (caps->checksums)
-		offloads |= RDMAPMD_TX_CHECKSUMS |
-			    (tunnels.checksums != 0 ? RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM : 0);
-	if (caps->max_tso != 0)
-		offloads |=
-			RTE_ETH_TX_OFFLOAD_TCP_TSO |
-			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_VXLAN)
-				 ? RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO
-				 : 0) |
-			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GRE)
-				 ? RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO
-				 : 0) |
-			(tunnels.tso & TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_UDP) ? RDMAPMD_TX_PARSED_TSO
-									   : 0);
-	return offloads;
-}
-
 void
 rdmapmd_op_txq_info_get(struct rte_eth_dev *dev, uint16_t id, struct rte_eth_txq_info *info)
 {
@@ -189,7 +163,7 @@ rdmapmd_tx_describe(const struct rdmapmd_port *port, struct rte_eth_dev_info *in
 {
 	const struct rdmapmd_caps *caps = &port->device->caps;
 
-	info->tx_queue_offload_capa = offloads_of(caps);
+	info->tx_queue_offload_capa = rdmapmd_tx_offloads(caps);
 	info->tx_offload_capa = info->tx_queue_offload_capa;
 	info->tx_desc_lim = (struct rte_eth_desc_lim){
 		.nb_max = rte_align32prevpow2(RTE_MIN(caps->max_wqebbs, RDMAPMD_MAX_DESC)),

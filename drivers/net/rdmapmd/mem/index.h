@@ -46,7 +46,7 @@ struct rdmapmd_index {
 	_Atomic(struct rdmapmd_index_node *) buckets[1 << RDMAPMD_INDEX_LOG_BUCKETS];
 	/*
 	 * The one short cut: by a hash of its pool, the newest mapping, which need not hold the
-	 * data. It saves a fifth of the instructions in the benchmark's rows of many pools.
+	 * data. The benchmark's row pools-16 shows what it saves.
 	 */
 	_Atomic(const struct rdmapmd_mapping *) by_pool[1 << RDMAPMD_INDEX_LOG_BUCKETS];
 	uint32_t entries[RDMAPMD_INDEX_TOP_CLASS + 1]; /* by class */

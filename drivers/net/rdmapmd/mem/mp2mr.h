@@ -17,8 +17,7 @@
 #define RDMAPMD_MP2MR_MAX 64u
 #define RDMAPMD_MP2MR_DEFAULT 8u
 
-/* An entry holds no reference: a registry writer removes it if its MR goes. Unused, it is zeroed.
- */
+/* An entry holds no reference: a registry writer removes it if its MR goes. */
 struct rdmapmd_mp2mr {
 	const struct rdmapmd_mapping *last;
 	const struct rdmapmd_index *index;
@@ -72,8 +71,7 @@ mp2mr_search(struct rdmapmd_mp2mr *table, struct rte_mempool *pool, uintptr_t da
 	return table->last = mp2mr_replace_oldest(table, pool, found);
 }
 
-/* The entry for @len bytes at @data, of @mbuf. NULL, with the table as it was, if there is no MR.
- */
+/* The entry for @len bytes at @data, of @mbuf. NULL, with the table as it was, if none. */
 static __rte_always_inline const struct rdmapmd_mapping *
 mp2mr_find(struct rdmapmd_mp2mr *table, const struct rte_mbuf *mbuf, uintptr_t data, size_t len)
 {

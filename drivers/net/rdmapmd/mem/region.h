@@ -74,8 +74,7 @@ struct rdmapmd_registry {
 	rdmapmd_pd_t *pd;
 	LIST_ENTRY(rdmapmd_registry) link;
 
-	/* Memory callbacks take it with DPDK's heap locked, so nothing under it may use that heap.
-	 */
+	/* Memory callbacks take it with DPDK's heap locked: nothing under it may use that heap. */
 	pthread_mutex_t mutex;
 	uint64_t budget;
 	uint64_t idle_bytes;

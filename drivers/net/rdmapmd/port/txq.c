@@ -9,33 +9,13 @@
 
 #include "nic/clock.h"
 
-/*
- * These are net_mlx5's (MLX5_TX_COMP_THRESH, MLX5_EMPW_DEF_INLINE_LEN, MLX5_SEND_DEF_INLINE_LEN
- * and MLX5_TX_COMP_THRESH_INLINE_DIV). So an idle queue holds no more mbufs than there, and a busy
- * one asks no more of the NIC.
- */
+/* net_mlx5's MLX5_TX_COMP_THRESH. With more, idle queues could drain a pool that it leaves fed. */
 #define SIGNAL_EVERY 32u
-#define DEFAULT_EMPW_COPY 268u
-#define DEFAULT_COPY 290u
-#define SIGNALS_PER_LAP 8u
-#define NO_COPY_FLAG "mlx5_fine_granularity_inline"
-
-#define USUAL_TSO_HEADER 82u /* what two WQEBBs hold beside a pointer */
-#define MIN_WQEBBS 256u	     /* so that TX_WQEBB_RESERVE takes nothing from a small ring */
 #define MIN_CQ_ENTRIES 16u
 
 #define FLUSH_STEP_US 100
 #define FLUSH_MS 50
 #define ABORT_MS 5
-
-#define VXLAN TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_VXLAN)
-#define GRE TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GRE)
-/* The NIC repeats a tunnel's header in each TSO segment, so it must hold no length. GTP's does. */
-#define WITHOUT_LENGTH                                                                        \
-	(VXLAN | GRE | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_IPIP) |                                 \
-	 TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GENEVE) | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_MPLSINUDP) | \
-	 TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_VXLAN_GPE) | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_IP) |     \
-	 TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_UDP))
 
 #define READER_ID(port_id, queue_id) ((uint32_t)(port_id) << 16 | (queue_id))
 
@@ -89,41 +69,6 @@ rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descri
 	return 0;
 }
 
-struct rdmapmd_tx_tunnels
-rdmapmd_txq_tunnels(const struct rdmapmd_caps *caps)
-{
-	uint16_t native = (caps->vxlan ? VXLAN : 0) | (caps->gre ? GRE : 0);
-	uint16_t parsed = WITHOUT_LENGTH | TX_TUNNEL(RTE_MBUF_F_TX_TUNNEL_GTP);
-
-	return (struct rdmapmd_tx_tunnels){
-		.native = native,
-		.checksums = native | (caps->parser_checksums ? parsed : 0),
-		.tso = native | (caps->parser_tso ? WITHOUT_LENGTH : 0),
-	};
-}
-
-static void
-plan_offloads(struct rdmapmd_txq *queue)
-{
-	const struct rdmapmd_caps *caps = &queue->port->device->caps;
-	uint64_t offloads = rdmapmd_txq_offloads(queue);
-	struct rdmapmd_tx_ring *ring = &queue->ring;
-	int no_copy_bit = rte_mbuf_dynflag_lookup(NO_COPY_FLAG, NULL);
-
-	ring->no_copy_flag = no_copy_bit >= 0 ? RTE_BIT64(no_copy_bit) : 0;
-	ring->flags = TX_ATTACHED_FLAGS | ring->no_copy_flag;
-	if (offloads & RTE_ETH_TX_OFFLOAD_VLAN_INSERT)
-		ring->flags |= RTE_MBUF_F_TX_VLAN;
-	if (offloads &
-	    (RDMAPMD_TX_CHECKSUMS | RTE_ETH_TX_OFFLOAD_OUTER_IPV4_CKSUM | RDMAPMD_TX_TSO))
-		ring->flags |= TX_CHECKSUM_FLAGS;
-	if (offloads & RDMAPMD_TX_TSO)
-		ring->flags |= RTE_MBUF_F_TX_TCP_SEG;
-	ring->max_tso = caps->max_tso;
-	ring->tunnels = rdmapmd_txq_tunnels(caps);
-	ring->max_len = queue->port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
-}
-
 /* The two clocks drift apart, so this runs every second for as long as the queue is open. */
 static void
 follow_clock(void *arg)
@@ -141,7 +86,7 @@ follow_clock(void *arg)
 }
 
 static int
-plan_timing(struct rdmapmd_txq *queue)
+set_up_clock(struct rdmapmd_txq *queue)
 {
 	struct tx_clock *clock = &queue->ring.clock;
 
@@ -155,69 +100,8 @@ plan_timing(struct rdmapmd_txq *queue)
 	clock->hz = queue->port->device->caps.clock_khz * UINT64_C(1000);
 	clock->skew = queue->port->args.tx_skew * (int64_t)clock->hz / NS_PER_S;
 	clock->ticks_per_cycle = (double)clock->hz / (double)rte_get_timer_hz();
-	queue->ring.flags |= clock->flag;
 	follow_clock(queue);
 	return 0;
-}
-
-static uint32_t
-or_default(uint32_t argument, uint32_t otherwise)
-{
-	return argument != RDMAPMD_UNSET ? argument : otherwise;
-}
-
-/* What goes into a WQE, if a packet may take @wqebbs. */
-static void
-plan_inlining(struct rdmapmd_txq *queue, uint32_t wqebbs)
-{
-	const struct rdmapmd_port *port = queue->port;
-	const struct rdmapmd_args *args = &port->args;
-	const struct rdmapmd_caps *caps = &port->device->caps;
-	struct rdmapmd_tx_ring *ring = &queue->ring;
-	uint32_t most = RTE_MIN(wqebbs * HW_WQEBB - HW_INLINE_OFFSET - HW_SEG, caps->max_inline);
-
-	ring->min_inline = or_default(args->txq_inline_min, caps->min_inline);
-	if (ring->min_inline != 0)
-		ring->min_inline = RTE_MAX(ring->min_inline, HW_L2_INLINE);
-	ring->empw = caps->empw && args->txq_mpw_en && ring->min_inline == 0 &&
-		     rdmapmd_txq_choose_burst(port) != 0;
-	if (port->data->nb_tx_queues < args->txqs_min_inline || args->txq_inline_max == 0 ||
-	    most <= HW_L2_INLINE)
-		most = 0;
-	ring->max_copy = RTE_MIN(most, or_default(args->txq_inline_max,
-						  or_default(args->txq_inline_mpw, DEFAULT_COPY)));
-	ring->max_empw_copy =
-		ring->empw ? RTE_MIN(most, or_default(args->txq_inline_mpw, DEFAULT_EMPW_COPY)) : 0;
-	/* net_mlx5 then has an inline header at hand, and uses it for a chain that starts with one.
-	 */
-	if ((ring->flags & RTE_MBUF_F_TX_VLAN) && args->txq_inline_max != 0)
-		ring->max_copy = RTE_MAX(ring->max_copy, HW_L2_INLINE);
-	ring->solo_flags = ring->flags & (RTE_MBUF_F_TX_TCP_SEG | ring->clock.flag |
-					  (ring->max_empw_copy == 0 ? RTE_MBUF_F_TX_VLAN : 0));
-}
-
-/* Each descriptor gets the WQEBBs of a packet that is sent alone, with all that may go inline. */
-static uint32_t
-plan_wqebbs(struct rdmapmd_txq *queue)
-{
-	struct rdmapmd_tx_ring *ring = &queue->ring;
-	uint64_t tso = rdmapmd_txq_offloads(queue) & RDMAPMD_TX_TSO;
-	uint32_t most = rte_align32prevpow2(
-		RTE_MIN(queue->port->device->caps.max_wqebbs, RDMAPMD_MAX_DESC));
-	uint32_t inlined = tso == RTE_ETH_TX_OFFLOAD_TCP_TSO ? USUAL_TSO_HEADER
-							     : (tso != 0) * HW_MAX_TSO_HEADER;
-	uint32_t copied, wqebbs;
-
-	plan_inlining(queue, most / ring->size);
-	copied = RTE_MAX(ring->max_copy, ring->max_empw_copy);
-	inlined = RTE_MAX(inlined, ring->min_inline);
-	inlined = RTE_MAX(inlined, copied);
-	wqebbs = rte_align32pow2(ring->size * tx_wqebbs(tx_inline_segs(inlined) + 1));
-	wqebbs = RTE_MAX(wqebbs, MIN_WQEBBS);
-	wqebbs = RTE_MIN(wqebbs, most);
-	/* Copied packets hold no mbufs, so only the ring's room depends on their completion. */
-	ring->signal_every.posted = wqebbs / (copied > HW_L2_INLINE ? SIGNALS_PER_LAP : 2);
-	return wqebbs;
 }
 
 int
@@ -230,11 +114,12 @@ rdmapmd_txq_open(struct rdmapmd_txq *queue)
 	uint32_t wqebbs;
 	int ret;
 
-	plan_offloads(queue);
-	ret = plan_timing(queue);
+	ret = set_up_clock(queue);
 	if (ret != 0)
 		return ret;
-	wqebbs = plan_wqebbs(queue);
+	ring->max_len = queue->port->data->mtu + RDMAPMD_FRAME_OVERHEAD;
+	wqebbs = rdmapmd_tx_lay_out(ring, queue->port, rdmapmd_txq_offloads(queue),
+				    rdmapmd_txq_choose_burst(queue->port) != 0);
 	request.entries = rte_align32pow2(
 		RTE_MAX(ring->size / ring->signal_every.head, wqebbs / ring->signal_every.posted) +
 		MIN_CQ_ENTRIES);

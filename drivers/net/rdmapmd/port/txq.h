@@ -7,18 +7,7 @@
 
 #include "nic/sq.h"
 #include "os/simd.h"
-#include "port.h"
-#include "tx/tx.h"
-
-#define RDMAPMD_TX_CHECKSUMS                                            \
-	(RTE_ETH_TX_OFFLOAD_IPV4_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM | \
-	 RTE_ETH_TX_OFFLOAD_TCP_CKSUM)
-#define RDMAPMD_TX_PARSED_TSO                                                  \
-	(RTE_ETH_TX_OFFLOAD_GENEVE_TNL_TSO | RTE_ETH_TX_OFFLOAD_IPIP_TNL_TSO | \
-	 RTE_ETH_TX_OFFLOAD_IP_TNL_TSO | RTE_ETH_TX_OFFLOAD_UDP_TNL_TSO)
-#define RDMAPMD_TX_TSO                                                   \
-	(RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_VXLAN_TNL_TSO | \
-	 RTE_ETH_TX_OFFLOAD_GRE_TNL_TSO | RDMAPMD_TX_PARSED_TSO)
+#include "tx_layout.h"
 
 struct rdmapmd_tx_variant {
 	const char *name;
@@ -68,8 +57,6 @@ rdmapmd_txq_choose_burst(const struct rdmapmd_port *port)
 {
 	return port->args.tx_vec_en ? rdmapmd_simd_width() / 128 : 0;
 }
-
-struct rdmapmd_tx_tunnels rdmapmd_txq_tunnels(const struct rdmapmd_caps *caps);
 
 int rdmapmd_txq_create(struct rdmapmd_port *port, uint16_t queue_id, uint16_t descriptors,
 		       int socket, const struct rte_eth_txconf *conf);

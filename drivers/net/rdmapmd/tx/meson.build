@@ -2,6 +2,7 @@
 
 sources += files(
         'burst_scalar.c',
+        '../port/tx_layout.c',
         'free.c',
         'plan.c',
         'ring.c',

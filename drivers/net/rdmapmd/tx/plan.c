@@ -27,8 +27,7 @@ suits_own_parser(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf
 
 	if (offset <= HW_L2_INLINE)
 		return true;
-	/* An external buffer may lie in a GPU, so it is read only if its headers go inline anyway.
-	 */
+	/* An external buffer may lie in a GPU, so read it only if its headers go inline anyway. */
 	if (offset >= sizeof(copy) || (RTE_MBUF_HAS_EXTBUF(mbuf) && ring->min_inline == 0 &&
 				       !(flags & RTE_MBUF_F_TX_TCP_SEG)))
 		return false;

@@ -27,11 +27,10 @@ tx_inline_len(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg,
 		len += seg->data_len;
 	}
 	/* A shorter header than the NIC takes is filled up from the next segment, or left out. */
-	if (len < HW_L2_INLINE)
-		len = len == plan->tag_len ||
-				      (len != plan->len && (seg->ol_flags & ring->no_copy_flag))
-			      ? 0
-			      : HW_L2_INLINE;
+	if (len == plan->tag_len ||
+	    (len < HW_L2_INLINE && len != plan->len && (seg->ol_flags & ring->no_copy_flag)))
+		return plan->header_len;
+	len = RTE_MAX(len, HW_L2_INLINE);
 	return RTE_MAX(len, plan->header_len);
 }
 
@@ -57,8 +56,7 @@ tx_write_header(uint8_t *header, size_t len, size_t tag_len, struct tx_rest *res
 		tx_write_vlan(header, header + tag_len, mbuf->vlan_tci);
 }
 
-/* Undo what tx_write_pointers() did to the segments in the slots before @end, which @next follows.
- */
+/* Chain the segments in the slots before @end again. @next and @left - 1 more follow them. */
 static __rte_noinline __rte_cold void
 tx_chain_again(struct rte_mbuf **slots, struct rte_mbuf **end, struct rte_mbuf *next, size_t left)
 {

@@ -71,8 +71,7 @@ tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 	if (shape == TX_SHAPE_NONE || mr == NULL || mr->end - mr->start < max_len)
 		return false;
 	skip = plan.header_len - plan.tag_len;
-	/* Data must start the longest packet's length before the MR's end, so that one test does.
-	 */
+	/* One test does if data must start the longest packet's length before the MR's end. */
 	ring->memo = (struct tx_memo){
 		.bias = {sign - mr->start, sign - min_len},
 		.limit = {sign + mr->end - mr->start - max_len, sign + max_len - min_len},
