@@ -254,7 +254,7 @@ switch_queue(struct run *run)
 	      : choice <= 4 ? CALL1(dev_tx_queue_stop, tx)
 			    : CALL1(dev_tx_queue_start, tx);
 	rdmapmd_sim_set_stepped(true);
-	if (ret == 0 && choice > 2)
+	if (ret == 0 && choice > 2 && run->started)
 		run->tx_stopped[tx] = choice <= 4;
 	return ret;
 }

@@ -169,7 +169,7 @@ def test_ethtool(wires):
 
 
 def test_flow_filtering(wires):
-    # Later releases default to the template API, which the driver does not have.
+    # Later releases default to the template API, which test/flow covers.
     templates = "--non-template" in (SOURCES / "flow_filtering/main.c").read_text()
     options = ["--non-template"] if templates else []
     with example("flow_filtering", *options, devices=ports(0)) as flow_filtering:

@@ -155,10 +155,13 @@ class TestControl:
         with testpmd.forwarding():
             assert passed(wires, [udp(1013), udp(1100), udp(1014)]) == [udp(1013), udp(1014)]
 
-    def test_an_mtu_above_the_buffers_is_refused_without_scatter(self, testpmd, wires):
-        assert "failed" in testpmd.ask("port config mtu 0 9000")
-        assert (testpmd.info(0)["MTU"], kernel_mtu(0)) == ("1500", 1500)
-        assert_forwards(testpmd, wires)
+    def test_an_mtu_above_the_buffers_drops_only_what_does_not_fit(self, testpmd, wires):
+        testpmd.change("port config mtu 0 9000", undo="port config mtu 0 1500")
+        assert (testpmd.info(0)["MTU"], kernel_mtu(0)) == ("9000", 9000)
+        errors = testpmd.stats(0)["RX-errors"]
+        with testpmd.forwarding():
+            assert passed(wires, [udp(100), udp(5000), udp(1514)]) == [udp(100), udp(1514)]
+        assert testpmd.stats(0)["RX-errors"] == errors + 1
 
     def test_statistics_count_packets_and_bytes_and_reset(self, testpmd, wires):
         frames = assorted()
