@@ -457,8 +457,10 @@ add_stop(struct journey *journey, struct stop stop)
 static void
 end_at(struct journey *journey, struct stop stop)
 {
-	bool may_inherit = stop.mark == 0 && port_owns(journey->port, journey->sample) &&
-			   (stop.rule == NULL || !stop.rule->passthru);
+	bool own = port_owns(journey->port, journey->sample);
+	bool may_inherit =
+		stop.mark == 0 && (stop.rule != NULL ? own && !stop.rule->passthru
+						     : own || journey->port->claims->copy);
 	bool marked = false;
 
 	for (uint32_t priority = 0; may_inherit && priority <= stop.priority && !marked;
