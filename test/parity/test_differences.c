@@ -125,6 +125,14 @@ switch_the_vlan_filter_off(struct port *port)
 }
 
 static int
+list_vlan_0(struct port *port)
+{
+	assert_ok(rte_eth_promiscuous_disable(port->id));
+	assert_ok(rte_eth_dev_set_vlan_offload(port->id, RTE_ETH_VLAN_FILTER_OFFLOAD));
+	return rte_eth_dev_vlan_filter(port->id, 0, 1) ?: (int)offer(port, SHAPE(0)).copies;
+}
+
+static int
 make_twin_rules(struct port *port)
 {
 	rule_add(port, RULE(TO_PORT(9), {QUEUE(0)}));
@@ -226,6 +234,7 @@ static const struct difference {
 	{"A call that both refuse", make_a_transfer_rule_while_stopped, ENOTSUP, ENODEV},
 	{"A new RSS key while running", change_the_key, true, false},
 	{"The VLAN filter is switched off", switch_the_vlan_filter_off, 1, 0},
+	{"VLAN id 0 is listed", list_vlan_0, 1, -EINVAL},
 	{"Two rules or filters are alike", make_twin_rules, 1, 2},
 	{"A rule is destroyed twice", destroy_a_rule_twice, 0, 1},
 	{"A multicast rule, when promiscuous", steer_a_multicast_address, 1, 0},
