@@ -53,6 +53,7 @@ ext_deps = []
 objs = []
 includes = include_directories('net/rdmapmd')
 static_rte_ethdev = dpdk_sdk_dep
+static_rte_pci = dpdk_sdk_dep
 coverage = get_option('driver_coverage') ? ['--coverage', '-fprofile-update=prefer-atomic'] : []
 cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.rdmapmd', '-fno-semantic-interposition'] + coverage
 if get_option('trace_bursts')
