@@ -255,13 +255,17 @@ the_mtu_is_the_interfaces_whoever_sets_it_and_when(void **state __rte_unused)
 }
 
 static void
-an_mtu_that_may_not_be_lowered_is_not_reported_as_set(void **state __rte_unused)
+an_mtu_that_may_not_be_lowered_is_refused(void **state __rte_unused)
 {
 	struct port *port;
 
 	log_echo(false);
 	assert_ok(rdmapmd_sim_set_capability(CAP_NET_ADMIN, false));
-	port = port_open(&(struct port_config){.conf.rxmode.mtu = 800});
+	port = port_probe(&(struct port_config){.conf.rxmode.mtu = 800});
+	assert_int_equal(port_try_configure(port), -EPERM);
+	port->config.conf.rxmode.mtu = 0;
+	port_configure(port);
+	port_start(port);
 	assert_int_equal(rte_eth_dev_set_mtu(port->id, 800), -EPERM);
 	assert_mtu(port, 1500);
 }
@@ -405,7 +409,7 @@ HARNESS_MAIN(TEST(the_link_tells_its_speed_and_abilities), TEST(the_link_follows
 	     TEST(an_mtu_above_the_buffers_costs_only_the_frames_that_do_not_fit),
 	     TEST(the_advertised_mtus_can_be_set_and_no_others),
 	     TEST(the_mtu_is_the_interfaces_whoever_sets_it_and_when),
-	     TEST(an_mtu_that_may_not_be_lowered_is_not_reported_as_set),
+	     TEST(an_mtu_that_may_not_be_lowered_is_refused),
 	     TEST_WITH(a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start,
 		       "restart", NULL),
 	     TEST_WITH(a_new_address_of_the_interface_is_announced_and_taken_over_at_the_next_start,

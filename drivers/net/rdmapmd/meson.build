@@ -38,7 +38,7 @@ if arch_subdir == 'x86'
         objs += static_library('rdmapmd_' + isa,
                 'rx/burst_' + isa + '.c', 'tx/burst_' + isa + '.c',
                 c_args: [cflags, flags],
-                dependencies: [static_rte_ethdev, ext_deps],
+                dependencies: [static_rte_ethdev, static_rte_pci, ext_deps],
                 include_directories: includes,
                 pic: true).extract_all_objects(recursive: false)
     endforeach

@@ -62,12 +62,6 @@ rdmapmd_link_adopt_mac(struct rdmapmd_port *port)
 	port->host.mac = now;
 }
 
-static bool
-may_change_settings(const struct rdmapmd_port *port)
-{
-	return !port->shared && rdmapmd_has_capability(CAP_NET_ADMIN);
-}
-
 /* net_mlx5 ignores link_speeds, so programs name speeds that they do not get, and must run on. */
 static int
 configure_speeds(struct rdmapmd_port *port)
@@ -87,7 +81,7 @@ configure_speeds(struct rdmapmd_port *port)
 			"from speed_capa (0x%x), "
 			"and just one with RTE_ETH_LINK_SPEED_FIXED.",
 			asked, port->speeds);
-	else if (may_change_settings(port) && !port->is_vf)
+	else if (!port->shared && !port->is_vf && rdmapmd_has_capability(CAP_NET_ADMIN))
 		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_SPEEDS, speeds | fixed);
 	else if (rdmapmd_netdev_get_link(port->ifindex, &link, &port->speeds) != 0 ||
 		 (speeds & rte_eth_speed_bitflag(link.link_speed, link.link_duplex)) == 0)
@@ -97,10 +91,7 @@ configure_speeds(struct rdmapmd_port *port)
 	return 0;
 }
 
-/*
- * ethdev fills in an MTU of 1500 for an application that names none, so that is no request. An
- * interface that is not the port's to change keeps an MTU that is enough.
- */
+/* ethdev fills in an MTU of 1500 for an application that names none, so that is no request. */
 static int
 configure_mtu(struct rdmapmd_port *port)
 {
@@ -110,7 +101,7 @@ configure_mtu(struct rdmapmd_port *port)
 
 	if (ret != 0 || now == mtu)
 		return rdmapmd_host_failure(&port->host, "read the MTU", ret);
-	if (asked && (now < mtu || may_change_settings(port)))
+	if (asked)
 		return rdmapmd_host_set(&port->host, RDMAPMD_SETTING_MTU, mtu);
 	PMD_LOG(NOTICE, port->name, "the interface keeps its MTU of %u, which is the port's too.",
 		now);
