@@ -24,7 +24,7 @@ static_assert(FIELD(data_off) == 0 && FIELD(ol_flags) == 8 && FIELD(packet_type)
 		      FIELD(vlan_tci) == 26 && FIELD(hash.rss) == 28,
 	      "the shuffles assume this mbuf layout");
 
-/* Up to RX_PREFETCH_AHEAD packets, over which neither ring wraps. */
+/* A stretch over which neither ring wraps. */
 struct span {
 	struct rdmapmd_rx_ring *ring;
 	struct hw_cqe *cqes;
@@ -177,7 +177,7 @@ take_run(struct span *span, size_t i)
 	return i;
 }
 
-/* Take packets until the span ends, or a CQE is missing or an error. */
+/* Take packets until the span ends, a CQE is missing or an error, or it is time to prefetch. */
 static __rte_always_inline size_t
 take_span(struct span *span)
 {
@@ -186,7 +186,8 @@ take_span(struct span *span)
 
 	if (unlikely(ring->run.error != 0 && rx_in_run(ring)))
 		return 0;
-	for (bool in_run = rx_in_run(ring); i < span->count; in_run = false) {
+	for (bool in_run = rx_in_run(ring); i < RTE_MIN(span->count, RX_PREFETCH_AHEAD);
+	     in_run = false) {
 		if (!in_run) {
 			uint32_t length;
 
@@ -278,7 +279,7 @@ next_span(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, un
 		.cqes = &ring->cq.entries[cqe],
 		.mbufs = &ring->mbufs[features & RX_SEGMENTS ? slot << ring->log_segs : slot],
 		.pkts = pkts,
-		.count = RTE_MIN(RTE_MIN(count, to_wrap), RX_PREFETCH_AHEAD),
+		.count = RTE_MIN(count, to_wrap),
 		.data_offset = ring->data_offset,
 		.index = ring->cq.index,
 		.plain = HW_CQE_RECEIVED | HW_CQE_SOLICITED | cq_owner(&ring->cq, ring->cq.index),
@@ -304,9 +305,9 @@ receive(struct rdmapmd_rx_ring *ring, struct rte_mbuf **pkts, size_t count, unsi
 		more = rx_has_completion(ring);
 		if (!more)
 			break;
-		if (taken == RX_PREFETCH_AHEAD) {
+		if (taken >= RX_PREFETCH_AHEAD) {
 			/* A backlog comes in while the application works on these packets. */
-			rx_prefetch(ring, taken, features);
+			rx_prefetch(ring, RX_PREFETCH_AHEAD, features);
 		} else if (unlikely(taken < span.count)) {
 			if (rdmapmd_rx_burst_scalar(ring, &pkts[received], 1) == 0)
 				return received;
