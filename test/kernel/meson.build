@@ -37,6 +37,7 @@ foreach choice: [
     'port-removal',
     'flow-sharing-cx5',
     'flow-rivals-cx5',
+    'flow-costs-cx5:copies*',
     'port-hosts-untrusted-vf',
     'port-hosts-switchdev',
     'port-hosts-bond',

@@ -85,6 +85,11 @@ offload_checksums(uint8_t *frame, uint32_t length, const struct offloads *offloa
 
 	if (offloads->checksums == 0)
 		return;
+	if (quirk(QUIRK_STRICT_SOFTWARE_PARSER)) {
+		packet_parse(&packet, frame, length, PARSE_BEHIND_MPLS);
+		if (packet.outer.ip_version == 0)
+			return;
+	}
 	find_headers(&packet, frame, length, offloads);
 	fill_all_checksums(frame, &packet, offloads->checksums);
 }

@@ -140,6 +140,7 @@ count_objects(const struct function *function, enum rdmapmd_sim_object wanted)
 	unsigned int count = any || wanted == RDMAPMD_SIM_FLOW ? tables_count_rules(function) : 0;
 	const struct object *object;
 
+	count += any || wanted == RDMAPMD_SIM_FLOW_ACTION ? tables_count_edits(function) : 0;
 	for (unsigned int i = 0; i < ARRAY_SIZE(kinds); i++) {
 		enum kind kind = kinds[i].kind;
 

@@ -479,6 +479,18 @@ tables_count_rules(const struct function *function)
 	return count;
 }
 
+unsigned int
+tables_count_edits(const struct function *function)
+{
+	const struct edit_context *context;
+	unsigned int count = 0;
+
+	for (enum kind kind = KIND_MODIFY_HEADER; kind <= KIND_REFORMAT; kind++)
+		for (uint32_t at = 0; (context = object_next(function, kind, &at)) != NULL;)
+			count += context->edit.size > 0;
+	return count;
+}
+
 enum status
 alloc_flow_counter(const struct command *command)
 {

@@ -65,6 +65,9 @@ const struct flow_entry *table_lookup(const struct flow_table *table, const unio
  * entry for sending. */
 unsigned int tables_count_rules(const struct function *function);
 
+/* Those of the e-switch do not count, and a plain decapsulation is no object of the firmware. */
+unsigned int tables_count_edits(const struct function *function);
+
 command_handler create_flow_table, modify_flow_table, destroy_flow_table, set_flow_table_root;
 command_handler create_flow_group, destroy_flow_group, set_flow_entry, delete_flow_entry;
 command_handler alloc_flow_counter, query_flow_counter, alloc_modify_header, alloc_reformat;
