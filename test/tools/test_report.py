@@ -30,6 +30,7 @@ BROKEN = {
     "stuck-wq-error": ("rq-recovery", "Rx queue's reset"),
     "dead-stopped-wq": ("rq-stop", "rte_eth_dev_rx_queue_stop"),
     "fixed-vlan-strip": ("late-vlan-strip", "VLAN stripping"),
+    "strict-software-parser": ("long-l2", "l2_len"),
     "ignored-rate": ("rate-limit", "rte_eth_set_queue_rate_limit"),
     "dont-trap-traps": ("dont-trap", "copy=1"),
     "reversed-groups": ("copy-order", "copy=1"),

@@ -276,6 +276,53 @@ try_wait_clock(struct rig *rig)
 	return rig_fail(rig, "a timed frame leaves %.3f s late", error);
 }
 
+/* The header has PPPoE's length, but an EtherType for experiments, which the host does not use. */
+static bool
+try_long_l2(struct rig *rig)
+{
+	const unsigned int shim = 8, payload = 100;
+	const rte_be16_t type = RTE_BE16(0x88b6);
+	const struct rte_flow_item pattern[] = {
+		{RTE_FLOW_ITEM_TYPE_ETH,
+		 &(struct rte_flow_item_eth){.hdr = {rig->address, rig->address, type}}},
+		{0}};
+	const struct rte_flow_action actions[] = {
+		{RTE_FLOW_ACTION_TYPE_QUEUE, &(struct rte_flow_action_queue){0}}, {0}};
+	struct sample frames[2] = {0}; /* as it should arrive, and as it is sent */
+	struct rte_flow_error error;
+	struct arrivals arrivals;
+	struct rte_mbuf *packet;
+
+	for (size_t i = 0; i < RTE_DIM(frames); i++) {
+		struct frame_spec spec = {rig->address, rig->destination, .payload = payload,
+					  .blank_checksums = i == 1};
+
+		frames[i].length = shim + frame_write(frames[i].bytes + shim, &spec);
+		*(struct rte_ether_hdr *)frames[i].bytes =
+			(struct rte_ether_hdr){rig->address, rig->address, type};
+	}
+	if (rte_flow_create(rig->port, &(struct rte_flow_attr){.ingress = 1}, pattern, actions,
+			    &error) == NULL)
+		return rig_step(rig, "make a rule", -rte_errno);
+	packet = rig_mbuf(rig, frames[1].bytes, frames[1].length);
+	if (packet == NULL)
+		return rig_fail(rig, "the pool is empty");
+	packet->ol_flags = RTE_MBUF_F_TX_IPV4 | RTE_MBUF_F_TX_IP_CKSUM | RTE_MBUF_F_TX_UDP_CKSUM;
+	packet->l2_len = RTE_ETHER_HDR_LEN + shim;
+	packet->l3_len = sizeof(struct rte_ipv4_hdr);
+	if (rte_eth_tx_prepare(rig->port, rig->tx_queue, &packet, 1) == 0) {
+		rte_pktmbuf_free(packet);
+		return rig_skip(rig, "the NIC lacks this");
+	}
+	if (!rig_send_mbuf(rig, packet) || !rig_collect(rig, &arrivals))
+		return false;
+	if (arrivals.frame.length != frames[0].length ||
+	    memcmp(arrivals.frame.bytes, frames[0].bytes, frames[0].length) != 0)
+		return rig_fail(rig, "a frame with a long l2_len %s",
+				arrivals.on_queue[0] != 0 ? "has wrong checksums" : "is lost");
+	return rig_pass(rig, "checksums are filled in behind a header that is not IP");
+}
+
 const struct trial queue_trials[] = {
 	{"nop", try_nop,
 	 .avoid = "rte_eth_tx_done_cleanup and rte_eth_tx_descriptor_status on an idle queue"},
@@ -291,6 +338,10 @@ const struct trial queue_trials[] = {
 	 .avoid = "rte_eth_dev_rx_queue_stop and rx_deferred_start"},
 	{"late-vlan-strip", try_late_vlan_strip,
 	 .avoid = "switching VLAN stripping while a queue is stopped"},
+	{"long-l2",
+	 try_long_l2,
+	 {"", 0, TX(IPV4_CKSUM) | TX(UDP_CKSUM)},
+	 .avoid = "checksum offload behind PPPoE or another header that only l2_len describes"},
 	{"rate-limit", try_rate_limit, .avoid = "rte_eth_set_queue_rate_limit"},
 	{"wait-clock",
 	 try_wait_clock,
