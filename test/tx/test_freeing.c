@@ -150,8 +150,12 @@ polling_the_status_of_an_idle_queue_frees_everything(void **state __rte_unused)
 	struct port *port = port_open(&(struct port_config){.tx_ring = 2048});
 	struct rte_mempool *pool = pool_create(2000, 0);
 
-	for (int i = 0; i < 51; i++)
+	for (int i = 0; i < 50; i++)
 		send_many(port, pool, 31, 300);
+	rdmapmd_sim_settle();
+	/* The first of these asks for a completion, and the second is too short to. */
+	send_many(port, pool, 32, 300);
+	send_many(port, pool, 31, 300);
 	rdmapmd_sim_settle();
 	assert_int_equal(rte_eth_tx_descriptor_status(port->id, 0, 2047), RTE_ETH_TX_DESC_FULL);
 	assert_in_range(rte_mempool_in_use_count(pool), 1, 31);
@@ -191,7 +195,7 @@ a_busy_queue_holds_few_completed_mbufs(void **state)
 	for (unsigned int i = 0; i < 600; i++) {
 		rdmapmd_sim_settle();
 		send_many(port, pool, 32, i < 100 || i % 10 == 0 ? 400 : 60);
-		assert_in_range(rte_mempool_in_use_count(pool), 0, 31 + 32);
+		assert_in_range(rte_mempool_in_use_count(pool), 0, i == 0 ? 63 + 32 : 31 + 32);
 	}
 }
 

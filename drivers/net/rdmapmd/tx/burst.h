@@ -167,7 +167,7 @@ burst_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
 	ring->counters.packets += count;
 	ring->counters.bytes += bytes;
 	tx_advance(ring, wqebbs, count, ring->memo.exclusive);
-	if (ring->head - ring->signalled.head >= ring->signal_every.head) {
+	if (tx_wants_signal(ring)) {
 		ring->memo.wqebbs_per_signal =
 			RTE_MIN(ring->posted - ring->signalled.posted, TX_MAX_PREFETCH);
 		tx_signal(ring, head);

@@ -279,7 +279,7 @@ void
 rdmapmd_tx_end(struct rdmapmd_tx_ring *ring, unsigned int sent, enum rdmapmd_tx_event stall)
 {
 	if (likely(sent != 0)) {
-		if (ring->head - ring->signalled.head >= ring->signal_every.head ||
+		if (tx_wants_signal(ring) ||
 		    ring->posted - ring->signalled.posted >= ring->signal_every.posted)
 			tx_signal(ring, ring->last_wqe);
 		tx_doorbell(ring, ring->last_wqe, sent);

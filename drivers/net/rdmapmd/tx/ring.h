@@ -10,6 +10,7 @@
 
 /* CQEs kept for the one that reports an error. */
 #define TX_CQ_RESERVE 2u
+#define TX_BACKLOG_CQES 6u
 #define TX_MAX_PREFETCH 48u /* WQEBBs; a CPU drops prefetches beyond about so many */
 /* A WQE is begun only with room for the largest, and for a NOP behind it. */
 #define TX_WQEBB_RESERVE (HW_MAX_SEGS / HW_SEGS_PER_WQEBB + 1)
@@ -209,6 +210,17 @@ tx_write_vlan(uint8_t *to, const uint8_t *frame, uint16_t tci)
 	memcpy(to, &front, sizeof(front));
 	memcpy(to + sizeof(front), &back, sizeof(back));
 	memcpy(to + sizeof(front) + sizeof(back), &tag, sizeof(tag));
+}
+
+/* Do enough mbufs wait for a completion? A NIC that is far behind is asked for half as many. */
+static __rte_always_inline bool
+tx_wants_signal(const struct rdmapmd_tx_ring *ring)
+{
+	uint32_t unsignalled = ring->head - ring->signalled.head;
+
+	return unsignalled >= ring->signal_every.head &&
+	       (likely(ring->marks_head - ring->cq.index < TX_BACKLOG_CQES) ||
+		unsignalled >= 2 * ring->signal_every.head);
 }
 
 /* Ask for a completion on the newest WQE, which the NIC must not know of yet. */
