@@ -302,9 +302,12 @@ buffer_reads_for(const char *devargs, uint16_t queues, uint32_t length)
 static void
 small_packets_go_inline_as_the_devargs_say(void **state __rte_unused)
 {
+	/* Without eMPW, txq_inline_max is the limit. */
+	uint32_t longest = nic_generation() == 4 ? 290 : 268;
+
 	assert_int_equal(buffer_reads_for(NULL, 7, 60), 1);
-	assert_int_equal(buffer_reads_for(NULL, 8, 268), 0);
-	assert_int_equal(buffer_reads_for(NULL, 8, 269), 1);
+	assert_int_equal(buffer_reads_for(NULL, 8, longest), 0);
+	assert_int_equal(buffer_reads_for(NULL, 8, longest + 1), 1);
 	assert_int_equal(buffer_reads_for(INLINE ",txq_inline_mpw=0", 1, 60), 1);
 	assert_int_equal(buffer_reads_for(INLINE ",txq_inline_mpw=400", 1, 400), 0);
 	assert_int_equal(buffer_reads_for("txq_inline_min=192", 1, 192), 0);

@@ -15,7 +15,7 @@ PYTEST = re.compile(r"(PASSED|FAILED|ERROR|SKIPPED) (?:\[(\d+)\] )?(\S+\.py\b.*)
 
 
 def cases_of(lines):
-    """Yield each case's verdict and name. Every other line is printed as a comment."""
+    """Yield each case's verdict and name. Other lines go to stderr, which meson shows."""
     running = False
     for line in map(str.rstrip, lines):
         # cmocka's summary repeats the lines of failed and skipped cases, without a RUN before them.
@@ -26,7 +26,7 @@ def cases_of(lines):
             yield from [(summary[1], summary[3])] * int(summary[2] or 1)
         else:
             running |= bool(case) and case[1] == "RUN"
-            print("#", line, flush=True)
+            print(line, file=sys.stderr, flush=True)
 
 
 def main():
