@@ -223,6 +223,10 @@ a_pool_made_again_in_the_same_place_gets_its_new_lkey(void **state)
 			send_numbered(port, pool, 100, true);
 			port_reclaim(port, 0);
 		}
+		/* These ask for their own completion, so the queue still expects more like them. */
+		for (int i = 0; i < 4; i++)
+			send_numbered(port, pool, 100, true);
+		port_reclaim(port, 0);
 		pool_free(pool);
 	}
 	assert_int_equal(port_stats(port).oerrors, 0);
