@@ -237,7 +237,9 @@ equal_actions_share_one_object(void **state __rte_unused)
 	for (unsigned int i = 0; i < 10; i++)
 		rule_add(port, RULE({ANY(IPV4), ANY(UDP), VXLAN_VNI(i, ALL), ANY(ETH), ANY(IPV4)},
 				    {VXLAN_DECAP, SET(TTL, 1 + i % 2), QUEUE(1)}));
-	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW_ACTION), 3);
+	/* A decapsulation is an object of the kernel, but not of the firmware. */
+	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW_ACTION),
+			 3 - rdmapmd_sim_real_kernel());
 	assert_ok(rte_flow_flush(port->id, NULL));
 	assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_FLOW_ACTION), 0);
 }
