@@ -88,14 +88,15 @@ static const struct row rows[] = {
 	RAISES("sq_db_nc=1", "sq_db_nc=0", UNCACHED_DOORBELL),
 	RAISES("tx_db_nc=1", "tx_db_nc=0", UNCACHED_DOORBELL),
 	{"sq_db_nc=3", INVALID},
-	{"allow_duplicate_pattern=1,decap_en=0,delay_drop=1,dv_esw_en=0,dv_flow_en=0,"
-	 "dv_xmeta_en=1,fdb_def_rule_en=0,hp_buf_log_sz=14,l3_vxlan_en=1,lro_timeout_usec=32,"
-	 "max_dump_files_num=1,mr_ext_memseg_en=0,reclaim_mem_mode=1,class=eth",
+	/* Newer DPDKs refuse to hot-plug a device whose devargs have 128 bytes or more. */
+	{"allow_duplicate_pattern=1,decap_en=0,delay_drop=1,dv_esw_en=0,dv_flow_en=0", IGNORED},
+	{"dv_xmeta_en=1,fdb_def_rule_en=0,hp_buf_log_sz=14,l3_vxlan_en=1,lro_timeout_usec=32",
 	 IGNORED},
-	{"probe_opt_en=1,repr_matching_en=0,service_core=0,svc_cycle_time=100,sys_mem_en=1,"
-	 "tx_burst_bound=4096,tx_skew=-5,tx_typical_pkt_sz=512,txq_mem_algn=0,"
-	 "txq_mpw_hdr_dseg_en=1,txqs_max_vec=4,vf_nl_en=0",
+	{"max_dump_files_num=1,mr_ext_memseg_en=0,reclaim_mem_mode=1,class=eth", IGNORED},
+	{"probe_opt_en=1,repr_matching_en=0,service_core=0,svc_cycle_time=100,sys_mem_en=1",
 	 IGNORED},
+	{"tx_burst_bound=4096,tx_skew=-5,tx_typical_pkt_sz=512,txq_mem_algn=0", IGNORED},
+	{"txq_mpw_hdr_dseg_en=1,txqs_max_vec=4,vf_nl_en=0", IGNORED},
 	{"dv_flow_en=2", IGNORED},
 	{"dv_flow_en=3", INVALID},
 	{"dv_xmeta_en=5", INVALID},
