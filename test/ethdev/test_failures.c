@@ -130,10 +130,7 @@ close_port(void)
 	return 0;
 }
 
-#define STEP(function)              \
-	{                           \
-#function, function \
-	}
+#define STEP(function) {#function, function}
 
 static const struct {
 	const char *name;
@@ -265,11 +262,9 @@ disarm_and_tear_down(void **state)
 	return harness_teardown(state);
 }
 
-#define TEST_FAILURES(function, name)                                                   \
-	{                                                                               \
-#function "[" #name "]", function, harness_setup, disarm_and_tear_down, \
-			(void *)(uintptr_t)&variants[VARIANT_##name]                    \
-	}
+#define TEST_FAILURES(function, name)                                            \
+	{#function "[" #name "]", function, harness_setup, disarm_and_tear_down, \
+	 (void *)(uintptr_t)&variants[VARIANT_##name]}
 
 /* clang-format off */
 HARNESS_MAIN(

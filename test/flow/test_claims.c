@@ -10,10 +10,7 @@
 #define PACKET(...) SHAPE(.outer = {__VA_ARGS__})
 #define IS_TCP .protocol = IPPROTO_TCP
 #define ARP_TO(address) SHAPE((address), .ether_type = RTE_ETHER_TYPE_ARP)
-#define ARP_RULE                             \
-	{                                    \
-		ETH_TYPE(RTE_ETHER_TYPE_ARP) \
-	}
+#define ARP_RULE {ETH_TYPE(RTE_ETHER_TYPE_ARP)}
 
 static struct rte_ether_addr mine = {{2, 0, 0, 0, 1, 1}}, stranger = {{2, 8}};
 static struct rte_ether_addr group = {{1, 0, 0x5e, 1, 1, 7}};

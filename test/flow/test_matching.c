@@ -8,10 +8,7 @@
 
 #include "rule.h"
 
-#define UNTAGGED_TO(number)                                 \
-	{                                                   \
-		HAS_VLAN(0), ANY(IPV4), UDP_TO(number, ALL) \
-	}
+#define UNTAGGED_TO(number) {HAS_VLAN(0), ANY(IPV4), UDP_TO(number, ALL)}
 
 static struct port *
 open_port(void)

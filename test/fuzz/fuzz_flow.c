@@ -14,10 +14,7 @@
 #define MAX_ITEMS 9
 #define MAX_ACTIONS 4
 
-#define ITEM(type, name)                                                       \
-	{                                                                      \
-		RTE_FLOW_ITEM_TYPE_##type, sizeof(struct rte_flow_item_##name) \
-	}
+#define ITEM(type, name) {RTE_FLOW_ITEM_TYPE_##type, sizeof(struct rte_flow_item_##name)}
 
 static const struct {
 	enum rte_flow_item_type type;
@@ -46,10 +43,7 @@ static const struct {
 	ITEM(SCTP, sctp),
 };
 
-#define ACTION(type, name)                                                         \
-	{                                                                          \
-		RTE_FLOW_ACTION_TYPE_##type, sizeof(struct rte_flow_action_##name) \
-	}
+#define ACTION(type, name) {RTE_FLOW_ACTION_TYPE_##type, sizeof(struct rte_flow_action_##name)}
 
 static const struct {
 	enum rte_flow_action_type type;

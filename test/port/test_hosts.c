@@ -250,10 +250,7 @@ switchdev_without_rdma_netlink_says_what_is_missing(void **state __rte_unused)
 	assert_refused("iface=sim0", "RDMA netlink", "NETLINK_RDMA");
 }
 
-#define ON(model, function, argument)                       \
-	{                                                   \
-		model, TEST_WITH(function, model, argument) \
-	}
+#define ON(model, function, argument) {model, TEST_WITH(function, model, argument)}
 
 int
 main(int argc, char **argv)

@@ -53,11 +53,13 @@ int harness_run(int argc, char **argv, const struct CMUnitTest *tests, size_t co
 #define TEST_WITH(function, label, argument) TEST_IF(true, function, label, argument)
 
 /* A skip from inside a test would leave behind what it had set up, so the choice comes first. */
-#define TEST_IF(runnable, function, label, argument)                                               \
-	{                                                                                          \
-		.name = #function "[" label "]",                                                   \
-		.test_func = (runnable) ? (function) : harness_skip, .setup_func = harness_setup,  \
-		.teardown_func = harness_teardown, .initial_state = (void *)(uintptr_t)(argument), \
+#define TEST_IF(runnable, function, label, argument)                 \
+	{                                                            \
+		.name = #function "[" label "]",                     \
+		.test_func = (runnable) ? (function) : harness_skip, \
+		.setup_func = harness_setup,                         \
+		.teardown_func = harness_teardown,                   \
+		.initial_state = (void *)(uintptr_t)(argument),      \
 	}
 
 #define HARNESS_MAIN(...)                                              \

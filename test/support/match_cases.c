@@ -3,10 +3,7 @@
 #include "rule.h"
 
 #define MAC(last) (&(const struct rte_ether_addr){{2, 0, 0, 0, 9, last}})
-#define ARP                                      \
-	{                                        \
-		.ether_type = RTE_ETHER_TYPE_ARP \
-	}
+#define ARP {.ether_type = RTE_ETHER_TYPE_ARP}
 #define V6(...)                                       \
 	{                                             \
 		.outer = {.ipv6 = true, __VA_ARGS__ } \

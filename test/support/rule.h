@@ -23,10 +23,7 @@ struct term {
 	uint64_t last; /* Of a range, or 0. */
 };
 
-#define TERM(name, ...)                                        \
-	{                                                      \
-		.type = RTE_FLOW_ITEM_TYPE_##name, __VA_ARGS__ \
-	}
+#define TERM(name, ...) {.type = RTE_FLOW_ITEM_TYPE_##name, __VA_ARGS__}
 #define ANY(name) TERM(name, 0)
 #define ALL UINT64_MAX
 
@@ -56,10 +53,7 @@ struct term {
 #define VXLAN_VNI(value, mask) TERM(VXLAN, 4, 3, value, mask)
 #define GRE_PROTOCOL(value) TERM(GRE, 2, 2, value, ALL)
 
-#define ACTION(name, ...)                                \
-	{                                                \
-		RTE_FLOW_ACTION_TYPE_##name, __VA_ARGS__ \
-	}
+#define ACTION(name, ...) {RTE_FLOW_ACTION_TYPE_##name, __VA_ARGS__}
 #define QUEUE(number) ACTION(QUEUE, &(const struct rte_flow_action_queue){number})
 #define MARK(number) ACTION(MARK, &(const struct rte_flow_action_mark){number})
 #define COUNT ACTION(COUNT, &(const struct rte_flow_action_count){0})
@@ -84,10 +78,7 @@ struct rule {
 
 #define RULE(...) (&(struct rule){__VA_ARGS__})
 /* UDP to this port, over IPv4. */
-#define TO_PORT(number)                                  \
-	{                                                \
-		ANY(ETH), ANY(IPV4), UDP_TO(number, ALL) \
-	}
+#define TO_PORT(number) {ANY(ETH), ANY(IPV4), UDP_TO(number, ALL)}
 #define FOR_PORT(number) SHAPE(.outer.destination_port = (number))
 
 /* The items last until the next call. */

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
-        '../nic/action.c',
-        '../nic/rule.c',
         'action.c',
         'apply.c',
         'dump.c',

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 
 sources += files(
+        'action.c',
         'caps.c',
         'clock.c',
         'device.c',
@@ -9,6 +10,7 @@ sources += files(
         'mr.c',
         'queue.c',
         'rq.c',
+        'rule.c',
         'sq.c',
         'steer.c',
 )

@@ -9,5 +9,6 @@ sources += files(
         'rx_layout.c',
         'rxq.c',
         'rxq_status.c',
+        'tx_layout.c',
         'txq.c',
 )

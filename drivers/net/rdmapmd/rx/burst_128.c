@@ -12,7 +12,7 @@ typedef struct halves {
 
 #define Z (-1) /* a shuffle index that gives zero */
 #define fields_flags(fields) v128_lane32((fields).flags, 2)
-#define fields_word(fields, lane) v128_lane32((fields).rest, (lane)-4)
+#define fields_word(fields, lane) v128_lane32((fields).rest, (lane) - 4)
 
 static __rte_always_inline rx_fields
 fields_load(const void *address)

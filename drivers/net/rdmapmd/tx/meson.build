@@ -2,7 +2,6 @@
 
 sources += files(
         'burst_scalar.c',
-        '../port/tx_layout.c',
         'free.c',
         'plan.c',
         'ring.c',
