@@ -121,7 +121,7 @@ apply_change(struct scene *scene, const struct change *change)
 
 /* ---- Refusals ---- */
 
-static bool
+bool
 lists_crowd(const struct wishes *port)
 {
 	return port->vlans >> 63;

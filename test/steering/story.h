@@ -100,6 +100,7 @@ struct author {
 struct author author_of(uint64_t seed);
 void draw_change(struct author *author, const struct scene *scene, struct change *change);
 
+bool lists_crowd(const struct wishes *port);
 /* Returns false if the change makes no sense here, as after an earlier one was cut out. */
 bool apply_change(struct scene *scene, const struct change *change);
 /* Whether the manual lets the driver refuse, with this errno, the change that leads here. */

@@ -130,6 +130,8 @@ take_step(struct story *story, unsigned int index, struct scene *scene)
 	struct scene after = *scene;
 	struct attempt attempt = {scene, &after, change, .failing = change->fail_in_turn ? 0 : -1};
 	struct outcome *outcome = &story->ending;
+	/* With a crowd of VLANs, each attempt may plan tens of thousands of rules. */
+	int walk = lists_crowd(&scene->world.ports[change->port]) ? 8 : THOROUGH;
 
 	story->refusals[index] = -1;
 	if (!apply_change(&after, change))
@@ -140,7 +142,7 @@ take_step(struct story *story, unsigned int index, struct scene *scene)
 	do {
 		story->failing = attempt.failing;
 		attempt_change(&attempt, outcome);
-		attempt.failing += attempt.failing < THOROUGH ? 1 : attempt.failing;
+		attempt.failing += attempt.failing < walk ? 1 : attempt.failing;
 		totals.failures += outcome->struck;
 		totals.commands += outcome->commands;
 		totals.frames += outcome->frames;
