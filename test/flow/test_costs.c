@@ -53,7 +53,8 @@ copies_stay_in_order_as_rules_of_many_masks_come_and_go(void **state __rte_unuse
 				: rule_add(port, RULE({ANY(IPV4), UDP_TO(ALL, 1 << bit)},
 						      {MARK(1 + priority), QUEUE(1)}, priority));
 		for (unsigned int probe = 0; probe < 4; probe++) {
-			unsigned int bits = 1 << random_below(8) | 1 << random_below(8), mark = 0;
+			unsigned int first = 1 << random_below(8);
+			unsigned int bits = first | 1 << random_below(8), mark = 0;
 			struct fate fate = offer(port, FOR_PORT(bits));
 
 			for (unsigned int at = 32; at-- != 0;)

@@ -237,8 +237,10 @@ the_devarg_means_what_the_table_says(void **state)
 			assert_logged(key);
 		return;
 	}
-	if (port == NULL)
+	if (port == NULL) {
 		fail_msg("refused: %s", log_text());
+		return;
+	}
 	measure(port, with);
 	measure(port_probe(&(struct port_config){.nic = trial->nic, .devargs = row->base}),
 		without);

@@ -19,7 +19,7 @@ dynamic_flag(const char *name)
 	rte_strscpy(flag.name, name, sizeof(flag.name));
 	bit = rte_mbuf_dynflag_register(&flag);
 	assert_true(bit >= 0);
-	return RTE_BIT64(bit);
+	return bit >= 0 ? RTE_BIT64(bit) : 0;
 }
 
 /* The digest of all that the packet becomes on the wire. 0: rte_eth_tx_prepare() refuses it. */

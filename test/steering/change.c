@@ -44,7 +44,7 @@ apply_to_life(struct wishes *port, struct circumstances *state, const struct cha
 static bool
 apply_to_queues(unsigned int *stopped, const struct change *change)
 {
-	unsigned int bit = 1 << change->value, before = *stopped;
+	unsigned int bit = 1U << change->value % 32, before = *stopped;
 	bool stops = change->kind == STOP_RX_QUEUE || change->kind == STOP_TX_QUEUE;
 
 	*stopped = stops ? bit : 0;

@@ -93,7 +93,7 @@ no_packet_costs_more_than_with_net_mlx5(void **state)
 	mlx5 = port_open(&config);
 	rdmapmd_sim_set_wire(0, RDMAPMD_SIM_WIRE_DISCARD);
 	rdmapmd_sim_set_wire(1, RDMAPMD_SIM_WIRE_DISCARD);
-	for (uint16_t i = 0; i < RTE_DIM(loads); i++) {
+	for (size_t i = 0; i < RTE_DIM(loads); i++) {
 		struct cost cost = cost_of(ours, i, &loads[i]), most = cost_of(mlx5, i, &loads[i]);
 
 		if (cost.wqe_bytes > most.wqe_bytes || cost.reads > most.reads ||

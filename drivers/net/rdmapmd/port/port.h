@@ -104,7 +104,7 @@ void rdmapmd_port_enter(struct rdmapmd_port *port);
 void rdmapmd_port_leave(struct rdmapmd_port *port);
 
 /*
- * A call that changes a queue's state, the MTU or the MAC address also takes queue_states. That is
+ * A call that changes a queue's state or follows the interface also takes queue_states. That is
  * all that a burst needs to reset its failed queue, or the event handler to follow the interface,
  * so calls that only read cannot hold them up. Those two try for a few milliseconds at most, since
  * the call may itself be waiting for them.
@@ -124,7 +124,7 @@ static inline bool
 rdmapmd_port_has_interface_mac(const struct rdmapmd_port *port)
 {
 	return rte_is_zero_ether_addr(&port->args.mac) &&
-	       rte_is_same_ether_addr(&port->filters.macs[0], &port->host.mac);
+	       rte_is_same_ether_addr(&port->data->mac_addrs[0], &port->host.mac);
 }
 
 /* Find the device at @location, and hold its interface. Unbinding also undoes a bind that failed.
