@@ -120,6 +120,17 @@ only_a_trusted_function_becomes_promiscuous(void **state __rte_unused)
 }
 
 static void
+with_vf_nl_en_off_the_kernels_interface_is_left_alone(void **state __rte_unused)
+{
+	struct port *port = port_open(&(struct port_config){.devargs = "vf_nl_en=0"});
+
+	assert_ok(rte_eth_dev_mac_addr_add(port->id, &extra, 0));
+	assert_int_equal(interface_state().promiscuity, 0);
+	assert_int_equal(copies_of(port, &extra), 0);
+	assert_int_equal(copies_of(port, &sim0_address), 1);
+}
+
+static void
 a_shared_function_takes_its_address_without_becoming_promiscuous(void **state __rte_unused)
 {
 	struct port *port = port_open(&(struct port_config){.devargs = "mac=02:09:00:00:00:01"});
@@ -161,6 +172,7 @@ HARNESS_MAIN(TEST(traffic_flows_and_is_counted), TEST(added_addresses_reach_the_
 	     TEST(a_new_default_address_reaches_the_function),
 	     TEST(a_change_disturbs_no_other_address),
 	     TEST(only_a_trusted_function_becomes_promiscuous),
+	     TEST(with_vf_nl_en_off_the_kernels_interface_is_left_alone),
 	     TEST(a_shared_function_takes_its_address_without_becoming_promiscuous),
 	     TEST(shared_ports_of_one_process_hear_each_other_only_in_loopback_mode),
 	     TEST(the_mtu_can_be_confirmed_but_not_changed))
