@@ -208,6 +208,21 @@ a_rule_that_only_marks_leaves_the_frame_on_its_way(void **state __rte_unused)
 }
 
 static void
+rules_that_only_mark_leave_a_confined_port_its_frames(void **state __rte_unused)
+{
+	struct port *whole = open_with(NULL), *confined = open_with("udp=7");
+
+	for (unsigned int priority = 3; priority != 0; priority--) {
+		rule_add(whole, RULE({FROM(1)}, {PASSTHRU, MARK(priority)}, priority));
+		assert_int_equal(assert_received(whole, PACKET(1, 8)).mark, priority);
+		assert_int_equal(assert_received(whole, PACKET(2, 8)).mark, 0);
+		assert_int_equal(assert_received(confined, PACKET(1, 7)).mark, 0);
+	}
+	assert_rule_refused(whole, RULE({FROM(1)}, {PASSTHRU, MARK(9)}, 0), ENOSPC, "three");
+	assert_received(confined, PACKET(1, 7));
+}
+
+static void
 ip_in_ip_is_a_tunnel_in_all_four_pairings(void **state __rte_unused)
 {
 	const struct term versions[] = {ANY(IPV4), ANY(IPV6)};
@@ -254,5 +269,6 @@ HARNESS_MAIN(TEST(a_group_serves_the_frames_that_jump_to_it_and_drops_its_misses
 	     TEST(rss_does_not_make_a_shallow_pattern_deeper),
 	     TEST(every_priority_and_depth_of_group_0_can_have_rss_at_once),
 	     TEST(a_rule_that_only_marks_leaves_the_frame_on_its_way),
+	     TEST(rules_that_only_mark_leave_a_confined_port_its_frames),
 	     TEST(ip_in_ip_is_a_tunnel_in_all_four_pairings),
 	     TEST(esp_in_udp_is_matched_by_its_spi))

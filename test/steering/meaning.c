@@ -457,10 +457,10 @@ add_stop(struct journey *journey, struct stop stop)
 static void
 end_at(struct journey *journey, struct stop stop)
 {
-	bool own = port_owns(journey->port, journey->sample);
-	bool may_inherit =
-		stop.mark == 0 && (stop.rule != NULL ? own && !stop.rule->passthru
-						     : own || journey->port->claims->copy);
+	bool taken = stop.rule != NULL ? port_owns(journey->port, journey->sample)
+				       : !gets_copy(journey->port, journey->sample);
+	bool may_inherit = stop.mark == 0 && (taken || journey->port->claims->copy) &&
+			   (stop.rule == NULL || !stop.rule->passthru);
 	bool marked = false;
 
 	for (uint32_t priority = 0; may_inherit && priority <= stop.priority && !marked;

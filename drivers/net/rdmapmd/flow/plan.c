@@ -247,6 +247,17 @@ kind_of(const struct job *job)
 	return rule->origin == RDMAPMD_FOR_LACP ? RDMAPMD_PLACE_LACP : RDMAPMD_PLACE_GATE;
 }
 
+/* A standby's filters have one priority. So have those that make room for marked ones, and
+ * multicast without a tag, which needs a matcher. */
+static bool
+has_one_priority(const struct rdmapmd_plan *plan, const struct rdmapmd_match *filter)
+{
+	return plan->standby ||
+	       (plan->flat && !TAILQ_EMPTY(&plan->roots[0]->group->rules[RDMAPMD_MARKS])) ||
+	       (rdmapmd_match_demands(filter, HW_TAGS, 0) &&
+		rdmapmd_match_demands(filter, HW_DST_GROUP, 1));
+}
+
 static int
 take_share(void *arg, const struct rdmapmd_pattern *part, enum rdmapmd_share share)
 {
@@ -268,10 +279,8 @@ take_share(void *arg, const struct rdmapmd_pattern *part, enum rdmapmd_share sha
 		job.level = (rdmapmd_bits_get(match->mask, HW_DST_MAC) == RDMAPMD_ONES(48)) +
 			    rdmapmd_match_demands(match, HW_CVLAN, 1);
 	flat |= job.kind == RDMAPMD_PLACE_FLOW && job.plan->flat;
-	/* A standby has one priority. So has multicast without a tag, which needs a matcher. */
 	if (job.kind == RDMAPMD_PLACE_FILTER)
-		flat = job.plan->standby || (rdmapmd_match_demands(match, HW_TAGS, 0) &&
-					     rdmapmd_match_demands(match, HW_DST_GROUP, 1));
+		flat = has_one_priority(job.plan, match);
 	return rdmapmd_rss_split(part, share == RDMAPMD_SHARE_SHIELD ? NULL : job.rule->rss, flat,
 				 take_part, &job);
 }

@@ -159,12 +159,14 @@ cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned
 	case RDMAPMD_PLACE_GATE:
 		return priority == GATE_PRIORITY ? 0 : IMPOSSIBLE;
 	case RDMAPMD_PLACE_MARKED_FILTER:
-		return lender->plan->standby ? IMPOSSIBLE
-					     : RANGE_COST * distance(priority, filters - 1);
+		/* Any earlier, it would take the frames of confined ports. */
+		if (lender->plan->standby || (!lender->confined && priority < GATE_PRIORITY))
+			return IMPOSSIBLE;
+		return RANGE_COST * distance(priority, filters - 1);
 	case RDMAPMD_PLACE_FILTER:
 		if (lender->plan->standby)
 			return priority == STANDBY_PRIORITY ? 0 : IMPOSSIBLE;
-		if (priority < filters + place->site.level)
+		if (priority < filters + place->site.level || priority == STANDBY_PRIORITY)
 			return IMPOSSIBLE;
 		return 2 * RANGE_COST * (priority - filters - place->site.level);
 	default:
@@ -236,6 +238,8 @@ flatten(struct lender *lender)
 	TAILQ_FOREACH(place, &plan->layout.places, link)
 		if (place->site.kind == RDMAPMD_PLACE_FLOW)
 			++*(place->site.level != RDMAPMD_DEPTH_L2 ? &nested : &needed);
+		else
+			nested += place->site.kind == RDMAPMD_PLACE_MARKED_FILTER;
 	if (nested == 0 || needed > lender->last_for_flows + 1)
 		return -ENOSPC;
 	plan->flat = true;
@@ -261,6 +265,7 @@ rdmapmd_priorities_lend(struct rdmapmd_plan *plan, uint16_t available)
 			? "the NIC has no priority left for the rule: a port that stands by has "
 			  "fewer, and none for a rule that only marks"
 			: "the NIC has no priority left for the rule: it has 12, and each rte_flow "
-			  "priority and depth of pattern in each group takes one";
+			  "priority and depth of pattern in each group takes one; rules that only "
+			  "mark may use three rte_flow priorities";
 	return -ENOSPC;
 }
