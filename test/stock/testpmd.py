@@ -131,9 +131,9 @@ class Testpmd(Program):
         return {name: int(value) for name, value in re.findall(r"(?m)^(\w+): (\d+)$", text)}
 
     def info(self, port):
-        """The port's properties, without news of events and queues that came in between."""
+        """The port's properties, without its rules, or news of events and queues."""
         lines = re.findall(r"(?m)^\s*(\w[^:\n]*): (.*)$", self.ask(f"show port info {port}"))
-        return {key: value for key, value in lines if not re.match(r"(Port|.x queue) \d", key)}
+        return {key: value for key, value in lines if not re.match(r"(Port|.x queue) \d|rule ", key)}
 
     def await_link(self, port, status):
         wait_until(lambda: self.info(port)["Link status"] == status, f"link {status}")
