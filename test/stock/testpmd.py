@@ -133,7 +133,8 @@ class Testpmd(Program):
     def info(self, port):
         """The port's properties, without its rules, or news of events and queues."""
         lines = re.findall(r"(?m)^\s*(\w[^:\n]*): (.*)$", self.ask(f"show port info {port}"))
-        return {key: value for key, value in lines if not re.match(r"(Port|.x queue) \d|rule ", key)}
+        passing = re.compile(r"(Port|.x queue) \d|rule ")
+        return {key: value for key, value in lines if not passing.match(key)}
 
     def await_link(self, port, status):
         wait_until(lambda: self.info(port)["Link status"] == status, f"link {status}")
