@@ -155,9 +155,9 @@ dump_for_ever(uint16_t port_id, int number __rte_unused)
 }
 
 static bool
-sends(struct port *port)
+sends(struct port *port, struct rte_mempool *pool)
 {
-	struct rte_mbuf *packet = mbuf_numbered(port->pool, 1, 60);
+	struct rte_mbuf *packet = mbuf_numbered(pool, 1, 60);
 	uint64_t before = rdmapmd_sim_counters(0).tx_frames;
 
 	port_offer(port, 0, &packet, 1);
@@ -170,6 +170,8 @@ no_control_call_keeps_a_failed_queue_down(void **state)
 {
 	struct port *port = port_open(&(struct port_config){.rx_queues = 2});
 	struct pester other = {{*state != NULL ? dump_for_ever : restart_a_queue, port->id}};
+	/* Not the Rx queues' pool: TSan cannot see DPDK's ring hand an mbuf between threads. */
+	struct rte_mempool *pool = pool_create(4000, 0);
 
 	log_echo(false);
 	sem_init(&dumping, 0, *state == NULL);
@@ -178,8 +180,8 @@ no_control_call_keeps_a_failed_queue_down(void **state)
 	sem_wait(&dumping);
 	for (int i = 0; i < 3; i++) {
 		rdmapmd_sim_fail_tx(0, 0, SYNDROME_PROTECTION);
-		assert_false(sends(port));
-		assert_eventually(sends(port));
+		assert_false(sends(port, pool));
+		assert_eventually(sends(port, pool));
 	}
 	other.stop = true;
 	sem_post(&may_go_on);

@@ -99,12 +99,13 @@ change_filters(uint16_t id, unsigned int step)
 static void
 filters_pass_the_same_frames(void **state __rte_unused)
 {
-	struct port_config config = rss_config(2, RSS_ALL);
+	struct port_config config;
 
 	if (RTE_VERSION >= RTE_VERSION_NUM(24, 11, 0, 0)) {
 		print_message("Skipped: from 24.11, net_mlx5's filters are no reference.\n");
 		skip();
 	}
+	config = rss_config(2, RSS_ALL);
 	config.rx_ring = 256;
 	config.filtered = true;
 	config.conf.rxmode.offloads |= RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
