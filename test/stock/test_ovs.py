@@ -43,10 +43,15 @@ def assert_offloaded(appctl, near, far):
     def marked():
         return sum(map(int, re.findall(r"phwol hits: (\d+)", appctl("dpif-netdev/pmd-stats-show"))))
 
+    def marks_both_ways():
+        before = marked()
+        near.ping(far.address)
+        return marked() >= before + 10
+
+    # A thread of the switch makes and removes rules in its own time. The list of flows shows a
+    # rule before the switch knows its mark, and also while it waits to be removed.
+    wait_until(marks_both_ways, "marks on five requests and their replies")
     wait_until(lambda: offloaded().count("eth_type(0x0800)") >= 2, "a rule for each direction")
-    before = marked()
-    near.ping(far.address)
-    assert marked() >= before + 2
 
 
 def purge(appctl):
