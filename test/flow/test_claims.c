@@ -221,6 +221,21 @@ rules_for_multicast_get_their_copies_by_priority_whatever_their_masks(void **sta
 			    ENOTSUP, "copy");
 }
 
+/* The driver matches any tag as a range too. */
+static void
+a_rule_with_a_range_gets_its_copies(void **state __rte_unused)
+{
+	struct port *port = open_with("ip=239.1.1.7,udp=53");
+	struct shape feed = {&group, .outer.destination = RTE_IPV4(239, 1, 1, 7), .tags = 1};
+
+	rule_add(port,
+		 RULE({ANY(VLAN), IPV4_TO(feed.outer.destination, ALL)}, {MARK(1), QUEUE(1)}));
+	assert_int_equal(assert_copied(port, &feed).mark, 1);
+	rule_add(port, RULE({TERM(ETH, 0, 6, 0x01005e010100, ALL, 0x01005e010109)},
+			    {MARK(2), QUEUE(1)}, 1));
+	assert_int_equal(assert_copied(port, TO(&group)).mark, 2);
+}
+
 static void
 a_rule_for_copies_that_the_kernel_fails_leaves_the_others_in_place(void **state __rte_unused)
 {
@@ -305,6 +320,7 @@ main(int argc, char **argv)
 		TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "filters", 0),
 		TEST_WITH(a_rule_for_arp_gets_one_copy_of_each_request, "isolated", 1),
 		TEST(rules_for_multicast_get_their_copies_by_priority_whatever_their_masks),
+		TEST(a_rule_with_a_range_gets_its_copies),
 		TEST(a_rule_for_copies_that_the_kernel_fails_leaves_the_others_in_place),
 		TEST(copy_gets_each_frame_once_with_rss_and_the_kernel_gets_it_too),
 		TEST(with_copy_a_rule_chooses_the_queue_of_the_one_copy_and_cannot_drop),

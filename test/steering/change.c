@@ -178,26 +178,74 @@ neighbour_has_rules(const struct scene *scene, unsigned int number)
 }
 
 static bool
-neighbour_lists_crowd(const struct scene *scene, unsigned int number)
+neighbour_leaves_no_room(const struct scene *scene, unsigned int number)
 {
 	for (unsigned int port = 0; port < PORTS; port++)
-		if (port != number && lists_crowd(&scene->world.ports[port]))
+		if (port != number && (lists_crowd(&scene->world.ports[port]) ||
+				       scene->world.ports[port].had_many_rules))
 			return true;
 	return false;
+}
+
+static bool
+has_neighbour_in_charge(const struct world *world, const struct wishes *port)
+{
+	for (const struct wishes *other = world->ports; other < world->ports + PORTS; other++)
+		if (other != port && other->standing == IN_CHARGE)
+			return true;
+	return world->crowded;
+}
+
+static bool
+claims_a_group(const struct claims *claims)
+{
+	return IN_MULTICAST(claims->ipv4[0]) || IN_MULTICAST(claims->ipv4[1]);
+}
+
+/* Might the change move the port's copies out of a shared table? */
+static bool
+moves_shared_copies(const struct world *world, const struct change *change)
+{
+	const struct wishes *port = &world->ports[change->port];
+
+	if (!world->crowded || !port->started || !port_is_confined(port) || port->claims->copy)
+		return false;
+	switch (change->kind) {
+	case SET_ALL_MULTICAST:
+		return (port->listed & GROUP_ADDRESSES) || port->vlans != 0 ||
+		       claims_a_group(port->claims);
+	case LIST_GROUPS:
+		return port->vlans != 0 || claims_a_group(port->claims);
+	case SET_PROMISCUOUS:
+	case SET_VLAN_FILTER:
+		return port->vlans != 0;
+	case LIST_VLAN ... UNLIST_VLAN:
+	case SET_TABLE:
+	case CREATE_RULE:
+		return true;
+	default:
+		return false;
+	}
 }
 
 static bool
 lacks_room(const struct world *world, const struct wishes *port, bool egress)
 {
 	unsigned int room = port->standing == STANDS_BY ? 11 : 12;
+	bool needs_table = port->claims->copy || claims_a_group(port->claims) || port->vlans != 0;
 	bool marks = false;
 
+	if (!egress && (port_is_confined(port) || has_neighbour_in_charge(world, port)))
+		room = 8;
 	EACH_RULE(rule, port) {
 		marks |= rule_only_marks(rule);
+		needs_table |= rule->exists && (rule->passthru || port_is_confined(port));
 		/* Such a rule cannot move aside for later ones. */
 		if (rule->exists && rule->passthru && rule->ending == DELIVERS)
 			room = 3;
 	}
+	if (world->crowded && needs_table)
+		return true;
 	/* Each of these multiplies the filters' rules, and the first two compete for a priority. */
 	if (marks + (port->standing == STANDS_BY) + lists_crowd(port) >= 2)
 		return true;
@@ -212,7 +260,8 @@ may_refuse(const struct scene *after, const struct change *change, int error)
 	if (error == ENOSPC)
 		return lacks_room(&after->world, port, change->rule.egress);
 	if (error == EBUSY)
-		return neighbour_lists_crowd(after, change->port);
+		return neighbour_leaves_no_room(after, change->port) ||
+		       moves_shared_copies(&after->world, change);
 	if (error == EEXIST)
 		return change->kind == CREATE_RULE && neighbour_has_rules(after, change->port);
 	if (error != ENOTSUP || change->kind != CREATE_RULE)

@@ -240,6 +240,7 @@ settle_standing(const struct world *world, struct wishes *port)
 {
 	/* A bond's LACP frames need a priority too. */
 	port->had_many_rules |=
+		port->claims != NULL && !port_is_confined(port) &&
 		priorities_needed(port, false, true) + (world->host == BONDED_HOST) > 8;
 	if (!port->started || port->isolated || port->claims->copy) {
 		port->standing = TAKES_NOTHING;
@@ -594,10 +595,9 @@ filter_rank(const struct world *world, const struct journey *journey)
 }
 
 static void
-judge_filters(struct verdict *verdict, const struct world *world, const struct journey *journeys,
-	      enum rank least)
+judge_filters(struct verdict *verdict, const struct world *world, const struct journey *journeys)
 {
-	enum rank best = least;
+	enum rank best = UNWANTED;
 
 	for (const struct journey *journey = journeys; journey < journeys + PORTS; journey++)
 		best = RTE_MAX(best, filter_rank(world, journey));
@@ -613,7 +613,7 @@ judge_filters(struct verdict *verdict, const struct world *world, const struct j
 static void
 judge_taker(struct verdict *verdict, const struct world *world, const struct journey *journeys)
 {
-	bool ruled = false, ruled_early = false;
+	bool ruled = false;
 
 	for (const struct journey *journey = journeys; journey < journeys + PORTS; journey++) {
 		if (leaves_to_bond(world, journey))
@@ -629,11 +629,9 @@ judge_taker(struct verdict *verdict, const struct world *world, const struct jou
 				allow_nothing(verdict, TAKER);
 		}
 		ruled = true;
-		ruled_early |= !journey->port->had_many_rules;
 	}
-	/* The last of a port's many rules may come after the filters of a confined port. */
-	if (!ruled_early)
-		judge_filters(verdict, world, journeys, ruled ? AS_CONFINED : UNWANTED);
+	if (!ruled)
+		judge_filters(verdict, world, journeys);
 }
 
 /* Might another port take the frame before this one can copy it? A standby's copies come late. */
@@ -648,7 +646,8 @@ is_contested(const struct world *world, const struct journey *journeys, unsigned
 			return true;
 		if (other->number != number && may_take(world, other) &&
 		    (other->stops->ending != GOES_ON ||
-		     (late && (other->stops->mark != 0 || port_is_confined(other->port)))))
+		     ((late || world->crowded) && other->stops->mark != 0) ||
+		     (late && port_is_confined(other->port))))
 			return true;
 	}
 	return false;

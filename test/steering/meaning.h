@@ -140,7 +140,7 @@ struct wishes {
 	struct spread spread;
 	struct flow_rule rules[RULES_A_PORT];
 	enum standing standing;
-	bool had_many_rules;
+	bool had_many_rules; /* They may have kept the priorities of other ports' filters. */
 };
 
 #define EACH_RULE(rule, port)                                                                   \
@@ -157,7 +157,8 @@ enum host {
 
 struct world {
 	enum host host;
-
+	bool crowded; /* By six confined ports, which want no frame but have a table of copies each.
+		       */
 	struct wishes ports[PORTS];
 };
 

@@ -53,6 +53,7 @@ static struct stage {
 
 static unsigned int this_process;
 static int peer;
+static struct port *crowd[6];
 
 /* ---- Two processes ---- */
 
@@ -155,9 +156,27 @@ offer_end(void)
 	run_in_both(pools_free_all);
 }
 
+void
+open_crowd(void)
+{
+	static char devargs[RTE_DIM(crowd)][32];
+
+	for (unsigned int i = 0; i < RTE_DIM(crowd); i++) {
+		struct rte_ether_addr group = {{1, 0, 0x5e, 0x7f, 0, i}};
+
+		snprintf(devargs[i], sizeof(devargs[i]), "ip=203.0.113.%u,udp=60000", i + 1);
+		crowd[i] = port_open(&(struct port_config){
+			.devargs = devargs[i], .rx_ring = 16, .tx_ring = 16, .pool = story_pool});
+		assert_ok(rte_eth_dev_set_mc_addr_list(crowd[i]->id, &group, 1));
+	}
+}
+
 static void
 close_ports(void)
 {
+	for (unsigned int i = 0; i < RTE_DIM(crowd) && crowd[i] != NULL; i++)
+		port_close(crowd[i]);
+	memset(crowd, 0, sizeof(crowd));
 	for (unsigned int i = 0; i < PORTS; i++)
 		if (live_ports[i] != NULL)
 			perform_change(&(struct change){CLOSE_PORT, i}, &(const char *){NULL});

@@ -43,6 +43,8 @@ void offer_end(void);
 
 void judge_probe_in(const struct scene *scene, const struct probe *probe, struct verdict *verdict);
 void attempt_change(const struct attempt *attempt, struct outcome *outcome);
+/* See `crowded` in struct world. */
+void open_crowd(void);
 /* Closes every port of both processes. Returns how many verbs objects are left. */
 unsigned int close_everything(void);
 

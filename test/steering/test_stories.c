@@ -28,6 +28,7 @@
 struct story {
 	struct author author;
 	unsigned int count;
+	bool crowded; /* Every fourth. */
 	struct change changes[LONG_STORY];
 	int refusals[LONG_STORY];
 	bool has_culprit; /* While it is cut down, only that frame is offered. */
@@ -162,10 +163,12 @@ take_step(struct story *story, unsigned int index, struct scene *scene)
 static bool
 play(struct story *story, bool drawing)
 {
-	struct scene scene = {.world.host = host_kind()};
+	struct scene scene = {.world = {host_kind(), story->crowded}};
 	unsigned int left;
 	bool well = true;
 
+	if (story->crowded)
+		open_crowd();
 	for (unsigned int i = 0; i < story->count && well; i++) {
 		while (drawing) {
 			draw_change(&story->author, &scene, &story->changes[i]);
@@ -213,6 +216,8 @@ tell(const struct story *story, uint64_t seed)
 {
 	printf("\nRDMAPMD_SEED=%" PRIu64 " RDMAPMD_STEERING_STORIES=1 MODEL=%s:\n", seed,
 	       getenv("MODEL") ?: "");
+	if (story->crowded)
+		printf("  six other ports have a table of copies each\n");
 	for (unsigned int i = 0; i < story->count; i++) {
 		const struct change *change = &story->changes[i];
 
@@ -242,7 +247,7 @@ each_frame_meets_its_old_fate_or_its_new_one(void **state __rte_unused)
 
 		story = (struct story){
 			author_of(seed ^ (uint64_t)digest_of(model, strlen(model)) << 32),
-			seed % 8 == 0 ? LONG_STORY : STORY_LENGTH};
+			seed % 8 == 0 ? LONG_STORY : STORY_LENGTH, seed % 4 == 3};
 		if (play(&story, true))
 			continue;
 		cut_down(&story);

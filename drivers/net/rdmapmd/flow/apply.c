@@ -4,8 +4,8 @@
 #include "dump.h"
 #include "install.h"
 #include "peers.h"
+#include "port/rxq.h"
 #include "priority.h"
-#include "rx/rx.h"
 
 static bool
 same_table(struct rdmapmd_table_id a, struct rdmapmd_table_id b)
@@ -101,6 +101,35 @@ displace_later_places(const struct rdmapmd_slot *slot)
 	}
 }
 
+/*
+ * In a shared table, a port's rule is one more destination of a rule that others have too. Nothing
+ * can stand before it, so the NIC cannot move a frame from there to another rule in one step.
+ */
+static bool
+would_come_twice(const struct rdmapmd_port *port, const struct rdmapmd_slot *slot,
+		 const struct rdmapmd_effect *effect)
+{
+	const struct rdmapmd_rxq *queue = effect->tir != NULL ? effect->tir->queues[0] : NULL;
+	const struct rdmapmd_place *place;
+	struct rdmapmd_slot *other = NULL;
+
+	if (!effect->table.copy || slot->place->site.kind == RDMAPMD_PLACE_PASSTHRU ||
+	    queue == NULL || !queue->ring.started)
+		return false;
+	TAILQ_FOREACH(place, &port->steering.plan->layout.places, link) {
+		struct rdmapmd_table_id table = {place->settled_priority, true, false};
+
+		if (place->site.kind != RDMAPMD_PLACE_GROUP_COPY ||
+		    table.priority == RDMAPMD_NO_PRIORITY || rdmapmd_table_is_own(table))
+			continue;
+		while ((other = rdmapmd_next_overlapping(place, &slot->match, other)) != NULL)
+			if (other->now != NULL &&
+			    (other == slot || !same_table(table, effect->table)))
+				return true;
+	}
+	return false;
+}
+
 static int
 log_refusal(const struct rdmapmd_port *port, int ret)
 {
@@ -128,7 +157,13 @@ add_replacement(struct rdmapmd_port *port, struct rdmapmd_slot *slot, enum rdmap
 	ordered = rdmapmd_table_is_own(effect.table);
 	slot->changing =
 		slot->now == NULL || slot->displaced || !same_effect(&slot->now->effect, &effect);
-	if (slot->changing)
+	if (slot->changing && would_come_twice(port, slot, &effect)) {
+		port->steering.tables.why =
+			"this port shares the NIC's tables for multicast with others, so frames "
+			"would "
+			"come twice during the change; make it while the port is stopped";
+		ret = -EBUSY;
+	} else if (slot->changing)
 		ret = rdmapmd_install(port, slot, &effect,
 				      mode == RDMAPMD_APPLY_NEW_RULE && slot->now == NULL &&
 						      entry->direct
@@ -227,8 +262,8 @@ lend_priorities(struct rdmapmd_port *port)
 
 	if (!rdmapmd_priorities_needed(plan))
 		return 0;
-	ret = rdmapmd_priorities_lend(plan, rdmapmd_peers_copy_tables(port));
-	rdmapmd_peers_keep_copy_tables(port, rdmapmd_copy_priorities(plan));
+	ret = rdmapmd_priorities_lend(plan, rdmapmd_peers_offer(port));
+	rdmapmd_peers_hold(port, rdmapmd_priorities_held(plan));
 	if (ret != 0)
 		PMD_LOG(ERR, port->name, "%s.", plan->why);
 	return ret;
@@ -250,7 +285,7 @@ rdmapmd_apply(struct rdmapmd_port *port, int planned, enum rdmapmd_apply_mode mo
 	rdmapmd_plan_settle(
 		plan, mode == RDMAPMD_APPLY_FORCED || (ret == 0 && mode != RDMAPMD_APPLY_TRIAL),
 		release, port);
-	if (rdmapmd_copy_priorities(plan) != port->steering.copy_priorities)
-		rdmapmd_peers_keep_copy_tables(port, rdmapmd_copy_priorities(plan));
+	if (rdmapmd_priorities_held(plan) != port->steering.held)
+		rdmapmd_peers_hold(port, rdmapmd_priorities_held(plan));
 	return ret;
 }

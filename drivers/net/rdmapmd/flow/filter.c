@@ -143,12 +143,19 @@ list_addresses(const struct rdmapmd_port *port, struct recipe *recipe)
 			(struct address){MULTICAST, MULTICAST, filters->rss_types, false, ANY_TAG};
 	if (filters->all_multicast)
 		add_address(port, recipe, MULTICAST, MULTICAST);
-	else if (!confined || !rte_is_zero_ether_addr(&port->args.mac))
+	if (filters->all_multicast ? confined && !port->args.copy
+				   : !confined || !rte_is_zero_ether_addr(&port->args.mac))
 		add_address(port, recipe, BROADCAST, BROADCAST);
 	if (!filters->all_multicast && !confined)
 		add_address(port, recipe, IPV6_MULTICAST, IPV6_MULTICAST_MASK);
 	add_addresses(port, recipe, filters->multicast, filters->multicast_count);
 	add_addresses(port, recipe, filters->macs, RTE_DIM(filters->macs));
+}
+
+static bool
+ignores_vlans(const struct rdmapmd_port *port, const struct address *address)
+{
+	return port->filters.all_multicast && (address->mac & MULTICAST);
 }
 
 static void
@@ -159,7 +166,7 @@ choose_gates(struct rdmapmd_port *port, struct recipe *recipe, unsigned int ids)
 
 	for (unsigned int i = 0; i < recipe->count; i++)
 		pairs[recipe->addresses[i].copy] +=
-			recipe->addresses[i].mask != MULTICAST ? ids : 0;
+			ignores_vlans(port, &recipe->addresses[i]) ? 0 : ids;
 	recipe->gate_mask = port->filters.all_multicast ? MULTICAST : 0;
 	recipe->gated[false] =
 		pairs[false] > (was_gated[false] ? PAIRS_AFTER_GATE : PAIRS_BEFORE_GATE) &&
@@ -185,7 +192,7 @@ write_recipe(struct rdmapmd_port *port, struct recipe *recipe)
 		ids += __builtin_popcountll(recipe->ids[i]);
 	choose_gates(port, recipe, ids);
 	for (struct address *at = recipe->addresses; at < recipe->addresses + recipe->count; at++) {
-		if (ids == 0 || at->mask == MULTICAST)
+		if (ids == 0 || ignores_vlans(port, at))
 			continue;
 		if (!recipe->gated[at->copy])
 			at->tagging = THESE_IDS;

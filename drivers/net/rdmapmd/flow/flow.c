@@ -200,13 +200,10 @@ static int
 probe_rule(struct rdmapmd_port *port, const struct rdmapmd_rule *rule)
 {
 	struct rdmapmd_table_id table = {0, port->args.copy && !rule->egress, rule->egress};
-	const struct rdmapmd_pattern *pattern = &rule->pattern;
-	struct rdmapmd_match match = pattern->match;
+	struct rdmapmd_match match = rdmapmd_pattern_sample(&rule->pattern);
 	struct rdmapmd_tir *tir = NULL;
 	int ret = 0;
 
-	for (unsigned int i = 0; i < pattern->range_count; i++)
-		rdmapmd_match_field(&match, pattern->ranges[i].field, pattern->ranges[i].first);
 	/* Elsewhere the plan finds this out, for what the port's claims leave of the rule. */
 	if (rule->egress || rule->group != 0 || table.copy)
 		port->steering.tables.why = rdmapmd_rule_obstacle(table, &match, &rule->actions);

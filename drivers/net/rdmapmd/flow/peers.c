@@ -9,6 +9,7 @@
 #include <rte_bitops.h>
 #include <rte_cycles.h>
 
+#include "priority.h"
 #include "share.h"
 
 #define PATIENCE_MS 1000
@@ -25,11 +26,12 @@
 #define CLAIM_AREA(port) (AREA_SIZE * 2 * (port)->ib_port)
 #define RULE_AREA(port) (CLAIM_AREA(port) + AREA_SIZE)
 
-/* The first bytes of the claims. */
+/* The first bytes of the claims. A lock on WHOLE_BYTE or beyond means that a port is in charge. */
 enum {
-	WHOLE_BYTE,
+	LATE_RULES_BYTE,
 	STANDBY_BYTE,
-	GATE_BYTE
+	GATE_BYTE,
+	WHOLE_BYTE
 };
 
 /* Then come rows of them, each with a byte for every UDP port and every TCP port. */
@@ -64,6 +66,12 @@ static struct span
 byte(off_t at)
 {
 	return (struct span){at, 1};
+}
+
+static struct span
+claims_from(const struct rdmapmd_port *port, off_t first)
+{
+	return (struct span){CLAIM_AREA(port) + first, AREA_SIZE - first};
 }
 
 /* A process that is stopped between these two must not stop the others for good. */
@@ -173,7 +181,13 @@ rdmapmd_peers_take_charge(struct rdmapmd_port *port)
 	int ret;
 
 	begin_turn(port);
-	if (rdmapmd_confined(port)) {
+	if (taken(port, byte(CLAIM_AREA(port) + LATE_RULES_BYTE)) &&
+	    (rdmapmd_confined(port) || !taken(port, byte(CLAIM_AREA(port) + WHOLE_BYTE)))) {
+		ret = PMD_FAIL(EBUSY, port->name,
+			       "the rte_flow rules of another port on the interface use the NIC "
+			       "priorities that this port's filters need. Start this port before "
+			       "those rules are made.");
+	} else if (rdmapmd_confined(port)) {
 		ret = visit_claims(port, false) || visit_claims(port, true);
 	} else if (taken(port, byte(CLAIM_AREA(port) + GATE_BYTE))) {
 		ret = PMD_FAIL(EBUSY, port->name,
@@ -200,30 +214,38 @@ rdmapmd_peers_use_gate(struct rdmapmd_port *port, bool on)
 void
 rdmapmd_peers_resign(struct rdmapmd_port *port)
 {
-	lock(port, (struct span){CLAIM_AREA(port), AREA_SIZE}, false);
+	lock(port, claims_from(port, STANDBY_BYTE), false);
 }
 
-/* In switchdev mode the ports of a device share their tables, so these bytes are the device's. */
+/* In switchdev mode the ports of a device share their tables, so a table's byte is the device's. */
+static struct span
+held_byte(const struct rdmapmd_port *port, unsigned int bit)
+{
+	return byte(bit == RDMAPMD_LATE_RULES_BIT ? CLAIM_AREA(port) + LATE_RULES_BYTE
+						  : COPY_TABLE_BYTES + bit);
+}
+
+/* Late rules may stand beside those of another port, but not beside its filters. */
 uint16_t
-rdmapmd_peers_copy_tables(struct rdmapmd_port *port)
+rdmapmd_peers_offer(struct rdmapmd_port *port)
 {
 	uint16_t available = 0;
 
 	begin_turn(port);
-	for (unsigned int priority = 0; priority < RDMAPMD_PRIORITIES; priority++)
-		if (!taken(port, byte(COPY_TABLE_BYTES + priority)))
-			available |= RTE_BIT32(priority);
+	for (unsigned int bit = 0; bit < RDMAPMD_PRIORITIES; bit++)
+		if (!taken(port, bit == RDMAPMD_LATE_RULES_BIT ? claims_from(port, WHOLE_BYTE)
+							       : held_byte(port, bit)))
+			available |= RTE_BIT32(bit);
 	return available;
 }
 
 void
-rdmapmd_peers_keep_copy_tables(struct rdmapmd_port *port, uint16_t priorities)
+rdmapmd_peers_hold(struct rdmapmd_port *port, uint16_t held)
 {
-	for (unsigned int priority = 0; priority < RDMAPMD_PRIORITIES; priority++)
-		if ((priorities ^ port->steering.copy_priorities) & RTE_BIT32(priority))
-			lock(port, byte(COPY_TABLE_BYTES + priority),
-			     priorities & RTE_BIT32(priority));
-	port->steering.copy_priorities = priorities;
+	for (unsigned int bit = 0; bit < RDMAPMD_PRIORITIES; bit++)
+		if ((held ^ port->steering.held) & RTE_BIT32(bit))
+			lock(port, held_byte(port, bit), held & RTE_BIT32(bit));
+	port->steering.held = held;
 	end_turn(port);
 }
 

@@ -21,11 +21,11 @@ bool rdmapmd_peers_use_gate(struct rdmapmd_port *port, bool on);
 void rdmapmd_peers_resign(struct rdmapmd_port *port);
 
 /*
- * Returns a bit for each priority whose table of copies no other port has. The others then wait
- * until this port has said which tables it keeps.
+ * Returns what other ports leave of all that flow/priority.h names. They then wait until this port
+ * has said what it holds.
  */
-uint16_t rdmapmd_peers_copy_tables(struct rdmapmd_port *port);
-void rdmapmd_peers_keep_copy_tables(struct rdmapmd_port *port, uint16_t priorities);
+uint16_t rdmapmd_peers_offer(struct rdmapmd_port *port);
+void rdmapmd_peers_hold(struct rdmapmd_port *port, uint16_t held);
 
 /*
  * Reserve a table and match, by their hash, so that Linux merges no two rules. With @shared the

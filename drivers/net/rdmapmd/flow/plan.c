@@ -247,15 +247,30 @@ kind_of(const struct job *job)
 	return rule->origin == RDMAPMD_FOR_LACP ? RDMAPMD_PLACE_LACP : RDMAPMD_PLACE_GATE;
 }
 
-/* A standby's filters have one priority. So have those that make room for marked ones, and
- * multicast without a tag, which needs a matcher. */
+/*
+ * These filters take only the last of their priorities: a standby's, those that make room for
+ * marked ones, and multicast without a tag, which needs a matcher. So do those for a group that the
+ * port claims, which must come after all shared tables of copies.
+ */
 static bool
 has_one_priority(const struct rdmapmd_plan *plan, const struct rdmapmd_match *filter)
 {
 	return plan->standby ||
 	       (plan->flat && !TAILQ_EMPTY(&plan->roots[0]->group->rules[RDMAPMD_MARKS])) ||
 	       (rdmapmd_match_demands(filter, HW_TAGS, 0) &&
-		rdmapmd_match_demands(filter, HW_DST_GROUP, 1));
+		rdmapmd_match_demands(filter, HW_DST_GROUP, 1)) ||
+	       (rdmapmd_confined(plan->port) && !rdmapmd_match_demands(filter, HW_DST_GROUP, 0));
+}
+
+static enum rdmapmd_group_copy_level
+group_copy_level(const struct rdmapmd_match *match)
+{
+	if (rdmapmd_bits_get(match->mask, HW_DST_MAC) != RDMAPMD_ONES(48))
+		return RDMAPMD_COPY_MULTICAST;
+	if (rdmapmd_match_demands(match, HW_CVLAN, 1))
+		return RDMAPMD_COPY_ADDRESS_AND_ID;
+	return rdmapmd_match_demands(match, HW_DST_MAC, RDMAPMD_ONES(48)) ? RDMAPMD_COPY_BROADCAST
+									  : RDMAPMD_COPY_ADDRESS;
 }
 
 static int
@@ -274,10 +289,8 @@ take_share(void *arg, const struct rdmapmd_pattern *part, enum rdmapmd_share sha
 		job.key = (struct rdmapmd_place_key){.length = 1};
 	if (share != RDMAPMD_SHARE_OWN)
 		job.key.steps[0] = BAND_COPIES;
-	/* All multicast, an address, an address and a VLAN id. */
 	if (job.kind == RDMAPMD_PLACE_GROUP_COPY)
-		job.level = (rdmapmd_bits_get(match->mask, HW_DST_MAC) == RDMAPMD_ONES(48)) +
-			    rdmapmd_match_demands(match, HW_CVLAN, 1);
+		job.level = group_copy_level(match);
 	flat |= job.kind == RDMAPMD_PLACE_FLOW && job.plan->flat;
 	if (job.kind == RDMAPMD_PLACE_FILTER)
 		flat = has_one_priority(job.plan, match);

@@ -36,15 +36,26 @@ has_own_table(const struct rdmapmd_place *place)
 	       (RDMAPMD_OWN_COPY_PRIORITIES & RTE_BIT32(place->priority));
 }
 
+static bool
+has_rules(const struct rdmapmd_place *place)
+{
+	return place->site.kind == RDMAPMD_PLACE_FLOW || place->site.kind == RDMAPMD_PLACE_PASSTHRU;
+}
+
 uint16_t
-rdmapmd_copy_priorities(const struct rdmapmd_plan *plan)
+rdmapmd_priorities_held(const struct rdmapmd_plan *plan)
 {
 	const struct rdmapmd_place *place;
-	uint16_t priorities = 0;
+	uint16_t held = 0;
 
-	TAILQ_FOREACH(place, &plan->layout.places, link)
-		priorities |= has_own_table(place) ? RTE_BIT32(place->priority) : 0;
-	return priorities;
+	TAILQ_FOREACH(place, &plan->layout.places, link) {
+		if (has_own_table(place))
+			held |= RTE_BIT32(place->priority);
+		if (has_rules(place) && place->priority >= CONFINED_PRIORITY &&
+		    place->priority != RDMAPMD_NO_PRIORITY)
+			held |= RTE_BIT32(RDMAPMD_LATE_RULES_BIT);
+	}
+	return held;
 }
 
 bool
@@ -67,22 +78,32 @@ set_priority(struct rdmapmd_place *place, unsigned int priority)
 }
 
 /*
- * The table for a port's copies, passthru aside. A monitor wants it early, to see all frames. A
- * standby with the whole interface needs it behind its own rules. The last tables are kept for
- * ports that cannot do with the shared ones.
+ * The table for a port's copies, passthru aside. It must come before the filters of confined ports,
+ * which take frames. Only a standby with the whole interface needs it behind its own rules. Two
+ * early tables are kept for ports that cannot do with the shared ones.
  */
 static unsigned int
 choose_copy_table(const struct lender *lender, bool can_share)
 {
-	static const uint8_t early[] = {0, 1, 2, 3, 4, 5, 6, 7, 11, 12};
-	static const uint8_t late[] = {12, 11, 7, 6, 5, 4, 3, 2, 1, 0};
-	const uint8_t *order = lender->confined || lender->plan->port->args.copy ? early : late;
-	uint16_t available = lender->available & ~rdmapmd_copy_priorities(lender->plan);
+	static const uint8_t early[] = {0, 1, 2, 3, 4, 5, 6, 7, RDMAPMD_NO_PRIORITY};
+	static const uint8_t spare[] = {7, 6, 5, 4, 3, 2, RDMAPMD_NO_PRIORITY};
+	static const uint8_t late[] = {12, 11, 7, 6, 5, 4, 3, 2, 1, 0, RDMAPMD_NO_PRIORITY};
+	const uint8_t *at = lender->confined || lender->plan->port->args.copy ? early : late;
+	uint16_t available = lender->available & ~rdmapmd_priorities_held(lender->plan);
 
-	for (size_t i = can_share ? 4 : 0; i < (can_share ? 8 : RTE_DIM(early)); i++)
-		if (available & RTE_BIT32(order[i]))
-			return order[i];
-	return RDMAPMD_NO_PRIORITY;
+	if (can_share)
+		at = spare;
+	while (*at != RDMAPMD_NO_PRIORITY && !(available & RTE_BIT32(*at)))
+		at++;
+	return *at;
+}
+
+/* Broadcast and all multicast have one table. See rdmapmd_group_copy_level. */
+static unsigned int
+shared_table(const struct rdmapmd_place *place)
+{
+	return RDMAPMD_SHARED_COPY_PRIORITY + place->site.level -
+	       (place->site.level != RDMAPMD_COPY_BROADCAST);
 }
 
 static int
@@ -108,12 +129,11 @@ lend_to_copies(struct lender *lender)
 	TAILQ_FOREACH(place, &plan->layout.places, link) {
 		if (!has_copies(place))
 			continue;
-		set_priority(place, table != RDMAPMD_NO_PRIORITY
-					    ? table
-					    : RDMAPMD_SHARED_COPY_PRIORITY + place->site.level);
+		set_priority(place, table != RDMAPMD_NO_PRIORITY ? table : shared_table(place));
 		lender->available &= ~RTE_BIT32(place->priority);
 		if (!lender->confined && !plan->port->args.copy)
-			lender->last_for_flows = RTE_MIN(GATE_PRIORITY, RTE_MAX(table, 1u) - 1);
+			lender->last_for_flows =
+				RTE_MIN(lender->last_for_flows, RTE_MAX(table, 1u) - 1);
 	}
 	return 0;
 }
@@ -137,8 +157,12 @@ cost_of_flows(const struct rdmapmd_place *place, unsigned int priority)
 static unsigned int
 cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned int priority)
 {
+	unsigned int first = lender->confined ? CONFINED_PRIORITY : GATE_PRIORITY;
 	unsigned int filters = lender->confined ? CONFINED_PRIORITY : WHOLE_PRIORITY;
+	unsigned int late = priority >= CONFINED_PRIORITY ? RANGE_COST : 0;
 
+	if (has_rules(place) && priority > lender->last_for_flows)
+		return IMPOSSIBLE;
 	switch (place->site.kind) {
 	case RDMAPMD_PLACE_LACP:
 		return priority == 0 ? 0 : IMPOSSIBLE;
@@ -149,24 +173,20 @@ cost_of(const struct lender *lender, const struct rdmapmd_place *place, unsigned
 		if (!(lender->available & RTE_BIT32(priority)))
 			return IMPOSSIBLE;
 		/* Leave room before it for what the earlier priorities may need. */
-		return distance(priority,
-				RTE_MIN(3u * place->site.flow_priority, CONFINED_PRIORITY - 1));
+		return late + distance(priority, RTE_MIN(3u * place->site.flow_priority,
+							 CONFINED_PRIORITY - 1));
 	case RDMAPMD_PLACE_FLOW:
-		if (priority > lender->last_for_flows)
-			return IMPOSSIBLE;
-		return cost_of_flows(place, priority) +
-		       (priority >= CONFINED_PRIORITY ? RANGE_COST : 0);
+		return late + cost_of_flows(place, priority);
 	case RDMAPMD_PLACE_GATE:
 		return priority == GATE_PRIORITY ? 0 : IMPOSSIBLE;
 	case RDMAPMD_PLACE_MARKED_FILTER:
-		/* Any earlier, it would take the frames of confined ports. */
-		if (lender->plan->standby || (!lender->confined && priority < GATE_PRIORITY))
+		if (lender->plan->standby || priority < first)
 			return IMPOSSIBLE;
-		return RANGE_COST * distance(priority, filters - 1);
+		return RANGE_COST * (priority - first);
 	case RDMAPMD_PLACE_FILTER:
 		if (lender->plan->standby)
 			return priority == STANDBY_PRIORITY ? 0 : IMPOSSIBLE;
-		if (priority < filters + place->site.level || priority == STANDBY_PRIORITY)
+		if (priority < filters + place->site.level || priority > filters + RDMAPMD_DEPTH_L2)
 			return IMPOSSIBLE;
 		return 2 * RANGE_COST * (priority - filters - place->site.level);
 	default:
@@ -246,26 +266,37 @@ flatten(struct lender *lender)
 	return rdmapmd_plan_recompile(plan) ?: lend_in_order(lender, false);
 }
 
+static const char *
+why_no_priority(const struct lender *lender)
+{
+	if (lender->confined)
+		return "the NIC has no priority left for the rule: a confined port has 8, and each "
+		       "rte_flow priority and depth of pattern in each group takes one; rules that "
+		       "only mark may use two rte_flow priorities";
+	if (lender->plan->standby)
+		return "the NIC has no priority left for the rule: a port that stands by has at "
+		       "most 8, and none for a rule that only marks";
+	return "the NIC has no priority left for the rule: a port has 12, or 8 beside another, and "
+	       "each rte_flow priority and depth of pattern in each group takes one; rules that "
+	       "only mark may use three rte_flow priorities";
+}
+
 int
 rdmapmd_priorities_lend(struct rdmapmd_plan *plan, uint16_t available)
 {
 	struct lender lender = {plan, rdmapmd_confined(plan->port),
-				available & RDMAPMD_OWN_COPY_PRIORITIES, GATE_PRIORITY};
+				available & RDMAPMD_OWN_COPY_PRIORITIES, CONFINED_PRIORITY - 1};
 
+	if (!lender.confined && (available & RTE_BIT32(RDMAPMD_LATE_RULES_BIT)))
+		lender.last_for_flows = GATE_PRIORITY;
 	if (lend_to_copies(&lender) != 0) {
-		plan->why = "ten ports or priorities on this NIC already have copy=1, passthru or "
-			    "rules for copies, which is all that it has room for";
+		plan->why = "the NIC's eight tables for copies are in use: each port with copy=1, "
+			    "each passthru priority and up to six confined ports have one";
 		return -ENOSPC;
 	}
 	if ((lend_in_order(&lender, false) == 0 || flatten(&lender) == 0) &&
 	    lend_in_order(&lender, true) == 0)
 		return 0;
-	plan->why =
-		plan->standby
-			? "the NIC has no priority left for the rule: a port that stands by has "
-			  "fewer, and none for a rule that only marks"
-			: "the NIC has no priority left for the rule: it has 12, and each rte_flow "
-			  "priority and depth of pattern in each group takes one; rules that only "
-			  "mark may use three rte_flow priorities";
+	plan->why = why_no_priority(&lender);
 	return -ENOSPC;
 }

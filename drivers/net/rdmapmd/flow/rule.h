@@ -41,6 +41,17 @@ struct rdmapmd_pattern {
 	struct rdmapmd_interval ranges[RDMAPMD_MAX_RANGES + 2]; /* a claim and RSS add one each */
 };
 
+/* A match with every field of the pattern, which shows what kind of NIC rule its blocks need. */
+static inline struct rdmapmd_match
+rdmapmd_pattern_sample(const struct rdmapmd_pattern *pattern)
+{
+	struct rdmapmd_match match = pattern->match;
+
+	for (unsigned int i = 0; i < pattern->range_count; i++)
+		rdmapmd_match_field(&match, pattern->ranges[i].field, pattern->ranges[i].first);
+	return match;
+}
+
 struct rdmapmd_rss {
 	uint64_t types; /* RTE_ETH_RSS_*; 0 sends all to the first queue */
 	const uint8_t *key;

@@ -33,9 +33,14 @@ names_group(const struct rdmapmd_pattern *pattern)
 	bool ipv4 = field == HW_IPV4_DST;
 	rdmapmd_bits_t least = rdmapmd_bits_get(match->value, field);
 
-	for (unsigned int i = 0; i < pattern->range_count; i++)
-		if (pattern->ranges[i].field == field)
-			least = pattern->ranges[i].first;
+	for (const struct rdmapmd_interval *range = pattern->ranges;
+	     range < pattern->ranges + pattern->range_count; range++) {
+		if (range->field == field)
+			least = range->first;
+		if (range->field == HW_DST_MAC && range->first >> 40 == range->last >> 40 &&
+		    (range->first >> 40 & RTE_ETHER_GROUP_ADDR))
+			return true;
+	}
 	return rdmapmd_match_demands(match, HW_DST_GROUP, 1) ||
 	       (ipv4 ? least >> 28 == 0xe || least == UINT32_MAX : least >> 120 == UINT8_MAX);
 }
@@ -130,6 +135,7 @@ copy_for_flow(struct division *division, const struct rdmapmd_rule *rule,
 	const struct rdmapmd_claims *claims = &division->port->args.claims;
 	uint32_t field = destination_field(match);
 	bool owns_some = division->parts != 0;
+	struct rdmapmd_match sample;
 
 	/* A rule for a group that the port claims whole leaves nothing to copy. */
 	if (owns_some && claims->ip.count != 0 && claims->udp.count + claims->tcp.count == 0 &&
@@ -142,7 +148,8 @@ copy_for_flow(struct division *division, const struct rdmapmd_rule *rule,
 	if (!(not_ip && rdmapmd_args_claim(&division->port->args)) &&
 	    !rdmapmd_match_field(&part.match, HW_DST_GROUP, 1))
 		return 0;
-	if (owns_some && rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true}, &part.match,
+	sample = rdmapmd_pattern_sample(&part);
+	if (owns_some && rdmapmd_rule_obstacle((struct rdmapmd_table_id){.copy = true}, &sample,
 					       &rule->actions) != NULL)
 		return 0;
 	return copy_group(division, &part);

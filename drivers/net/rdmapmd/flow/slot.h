@@ -24,6 +24,18 @@ enum rdmapmd_place_kind {
 	RDMAPMD_PLACE_EGRESS,
 };
 
+/*
+ * Group copies that overlap without being equal need different tables. Only broadcast can share one
+ * with all multicast: each port that wants the second makes a rule for the first before it. So a
+ * frame hits one rule for each port, and all-multicast mode leaves broadcast where it is.
+ */
+enum rdmapmd_group_copy_level {
+	RDMAPMD_COPY_BROADCAST,
+	RDMAPMD_COPY_MULTICAST,
+	RDMAPMD_COPY_ADDRESS,
+	RDMAPMD_COPY_ADDRESS_AND_ID,
+};
+
 /* Keys are compared as words in a dictionary are. */
 struct rdmapmd_place_key {
 	uint32_t length;
@@ -36,7 +48,7 @@ struct rdmapmd_site {
 	enum rdmapmd_place_kind kind;
 	uint8_t flow_priority; /* in group 0 */
 	uint8_t depth;	       /* of the pattern in group 0 */
-	uint8_t level;	       /* see rdmapmd_rss_split(); for group copies, how narrow they are */
+	uint8_t level;	       /* see rdmapmd_rss_split(); or an rdmapmd_group_copy_level */
 };
 
 TAILQ_HEAD(rdmapmd_slots, rdmapmd_slot);

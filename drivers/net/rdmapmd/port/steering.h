@@ -50,8 +50,8 @@ struct rdmapmd_steering {
 
 	/* flow/peers.c */
 	int locks;
-	uint8_t number;		  /* no other port on the device has it */
-	uint16_t copy_priorities; /* a bit for each table of copies that it has to itself */
+	uint8_t number; /* no other port on the device has it */
+	uint16_t held;	/* of what ports compete for: see flow/priority.h */
 	void *reserved;
 	unsigned int reserved_count; /* of those that other ports must know of */
 	bool reserved_all;
