@@ -279,24 +279,6 @@ a_full_table_is_enospc_and_other_priorities_still_have_room(void **state __rte_u
 	assert_on_queue(port, FOR_PORT(count), 2);
 }
 
-static void
-a_matcher_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
-{
-	struct rule rule = {{HAS_VLAN(0)}, {RSS(.types = RTE_ETH_RSS_IP, OVER(2, 3))}};
-	struct port *port = open_port();
-	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), after = 0;
-
-	for (;; after++) {
-		rdmapmd_sim_fail_command(after, ENOMEM, true);
-		if (rule_try(port, &rule) != NULL)
-			break;
-		assert_int_equal(rte_errno, ENOMEM);
-		assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
-	}
-	assert_int_equal(rdmapmd_sim_clear_faults(), 1);
-	assert_true(after >= 12);
-}
-
 static char *
 dump(const struct port *port, struct rte_flow *flow)
 {
@@ -357,7 +339,6 @@ main(int argc, char **argv)
 		TEST(inner_rss_hashes_what_a_tunnel_carries),
 		TEST(symmetric_toeplitz_gives_both_directions_one_queue),
 		TEST(passthru_takes_one_copy_and_leaves_the_frame_to_what_follows),
-		TEST(a_matcher_rule_that_the_kernel_fails_leaves_nothing),
 		TEST(the_dump_and_the_debug_log_show_the_rules_in_force),
 		/* Linux walks all groups for each lone rule, which takes minutes on an emulated
 		   CPU. */

@@ -254,9 +254,10 @@ a_stopped_port_takes_no_rule(void **state __rte_unused)
 }
 
 static void
-a_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
+a_rule_that_the_kernel_fails_leaves_nothing(void **state)
 {
-	struct rule rule = {{ANY(ETH)}, {MARK(1), RSS(.types = RSS_ALL, OVER(2, 3))}};
+	struct term first[] = {ANY(ETH), HAS_VLAN(0)};
+	struct rule rule = {{first[*state != NULL]}, {MARK(1), RSS(.types = RSS_ALL, OVER(2, 3))}};
 	struct port *port = open_port();
 	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), after = 0;
 
@@ -269,7 +270,7 @@ a_rule_that_the_kernel_fails_leaves_nothing(void **state __rte_unused)
 		assert_on_queue(port, SHAPE(0), 0);
 	}
 	assert_int_equal(rdmapmd_sim_clear_faults(), 1);
-	assert_true(after >= 7);
+	assert_true(after >= (*state != NULL ? 12 : 7));
 	assert_int_equal(assert_received(port, SHAPE(0)).mark, 1);
 }
 
@@ -280,4 +281,5 @@ HARNESS_MAIN(TEST(a_bad_item_is_pointed_at),
 	     TEST(a_rule_that_meets_the_expansion_of_another_repeats_no_frame),
 	     TEST(a_stopped_port_takes_no_rule),
 	     TEST(a_stale_handle_can_be_destroyed_and_harms_no_later_rule),
-	     TEST(a_rule_that_the_kernel_fails_leaves_nothing))
+	     TEST_WITH(a_rule_that_the_kernel_fails_leaves_nothing, "verbs", 0),
+	     TEST_WITH(a_rule_that_the_kernel_fails_leaves_nothing, "matcher", 1))

@@ -4,12 +4,11 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include <rte_flow_driver.h>
-
 #include "apply.h"
 #include "filter.h"
 #include "lockout.h"
 #include "parse.h"
+#include "queued.h"
 #include "share.h"
 #include "template.h"
 #include "tir.h"
@@ -30,8 +29,8 @@ struct flow {
 /* A handle is a number that is never used again, so a stale one can harm no later rule. */
 static _Atomic uintptr_t last_handle;
 
-static int
-fail(struct rte_flow_error *error, int code, const char *reason)
+int
+rdmapmd_flow_fail(struct rte_flow_error *error, int code, const char *reason)
 {
 	return rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
 				  reason ?: "the NIC refused the change: the log has the cause");
@@ -109,8 +108,9 @@ parse_rule(const struct rdmapmd_port *port, const struct rte_flow_attr *attr,
 					  port_obstacle(port, parsed));
 	if (ret == 0 && !trial && !port->running && port->steering.was_started &&
 	    !port->args.keep_flows)
-		return fail(error, ENODEV,
-			    "the port is stopped: start it first, or bind it with keep_flows=1");
+		return rdmapmd_flow_fail(
+			error, ENODEV,
+			"the port is stopped: start it first, or bind it with keep_flows=1");
 	return ret;
 }
 
@@ -256,11 +256,10 @@ plan_flow(struct rdmapmd_port *port, struct rdmapmd_rule *rule)
 
 /* With @handle NULL it only tries. */
 static int
-make_flow(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+make_flow(struct rdmapmd_port *port, const struct rte_flow_attr *attr,
 	  const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
 	  struct rte_flow **handle, struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct rdmapmd_parsed parsed = {0};
 	struct flow *flow;
 	const char *why;
@@ -270,7 +269,7 @@ make_flow(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 		return ret;
 	flow = flow_alloc(port, &parsed);
 	if (flow == NULL)
-		return fail(error, ENOMEM, "out of memory for the rule");
+		return rdmapmd_flow_fail(error, ENOMEM, "out of memory for the rule");
 	port->steering.tables.why = NULL;
 	ret = create_objects(port, flow, &parsed, handle == NULL);
 	why = port->steering.tables.why;
@@ -286,22 +285,7 @@ make_flow(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 		return rte_flow_error_set(error, ENOTSUP, RTE_FLOW_ERROR_TYPE_ITEM, pattern, why);
 	if (ret == 0 && handle != NULL)
 		*handle = (struct rte_flow *)flow->handle;
-	return ret == 0 ? 0 : fail(error, ret, why);
-}
-
-/* Each operation holds the port's lock between these two. */
-static struct rdmapmd_port *
-enter(struct rte_eth_dev *dev)
-{
-	rdmapmd_port_enter(rdmapmd_port(dev));
-	return rdmapmd_port(dev);
-}
-
-static int
-leave(struct rdmapmd_port *port, int ret)
-{
-	rdmapmd_port_leave(port);
-	return ret;
+	return ret == 0 ? 0 : rdmapmd_flow_fail(error, ret, why);
 }
 
 static int
@@ -309,20 +293,20 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	      const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
 	      struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 
-	return leave(port, make_flow(dev, attr, pattern, actions, NULL, error));
+	return make_flow(port, attr, pattern, actions, NULL, error);
 }
 
-static struct rte_flow *
-flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
-	    const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
-	    struct rte_flow_error *error)
+struct rte_flow *
+rdmapmd_flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+		    const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+		    struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct rte_flow *handle = NULL;
 
-	leave(port, make_flow(dev, attr, pattern, actions, &handle, error));
+	make_flow(port, attr, pattern, actions, &handle, error);
 	return handle;
 }
 
@@ -335,19 +319,18 @@ no_such_rule(const struct rte_flow *handle, struct rte_flow_error *error)
 }
 
 /* A rule that is gone already counts as destroyed: programs keep their handles over a stop. */
-static int
-flow_destroy(struct rte_eth_dev *dev, struct rte_flow *handle, struct rte_flow_error *error)
+int
+rdmapmd_flow_destroy(struct rte_eth_dev *dev, struct rte_flow *handle, struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct flow *flow = find_flow(port, handle);
 	int ret;
 
 	if (flow == NULL)
-		return leave(port,
-			     (uintptr_t)handle > last_handle ? no_such_rule(handle, error) : 0);
+		return (uintptr_t)handle > last_handle ? no_such_rule(handle, error) : 0;
 	rdmapmd_plan_remove(port->steering.plan, &flow->rule);
 	ret = rdmapmd_apply(port, 0, RDMAPMD_APPLY_WHOLE, release_flow);
-	return leave(port, ret == 0 ? 0 : fail(error, ret, port->steering.plan->why));
+	return ret == 0 ? 0 : rdmapmd_flow_fail(error, ret, port->steering.plan->why);
 }
 
 static void
@@ -367,8 +350,10 @@ rdmapmd_flow_flush(struct rdmapmd_port *port)
 static int
 flow_flush(struct rte_eth_dev *dev, struct rte_flow_error *error __rte_unused)
 {
-	rdmapmd_flow_flush(enter(dev));
-	return leave(rdmapmd_port(dev), 0);
+	RDMAPMD_HOLD_PORT(dev);
+
+	rdmapmd_flow_flush(port);
+	return 0;
 }
 
 static int
@@ -385,7 +370,7 @@ query_count(struct flow *flow, const struct rte_flow_action *action,
 					  "only a rule's count action can be queried");
 	ret = rdmapmd_counter_read(&flow->counter);
 	if (ret != 0)
-		return fail(error, ret, "cannot read the flow counter");
+		return rdmapmd_flow_fail(error, ret, "cannot read the flow counter");
 	query->hits_set = 1;
 	query->bytes_set = 1;
 	query->hits = counts[0] - flow->baseline[0];
@@ -399,23 +384,22 @@ static int
 flow_query(struct rte_eth_dev *dev, struct rte_flow *handle, const struct rte_flow_action *action,
 	   void *data, struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct flow *flow = find_flow(port, handle);
 
-	return leave(port, flow != NULL ? query_count(flow, action, data, error)
-					: no_such_rule(handle, error));
+	return flow != NULL ? query_count(flow, action, data, error) : no_such_rule(handle, error);
 }
 
 static int
 flow_isolate(struct rte_eth_dev *dev, int on, struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	int ret = 0;
 
 	if (port->running && port->filters.isolated && !on)
 		ret = rdmapmd_port_may_take_traffic(port);
 	ret = ret ?: RDMAPMD_FILTERS_SET(port, isolated, on);
-	return leave(port, ret == 0 ? 0 : fail(error, ret, NULL));
+	return ret == 0 ? 0 : rdmapmd_flow_fail(error, ret, NULL);
 }
 
 static void
@@ -429,7 +413,7 @@ static int
 flow_dump(struct rte_eth_dev *dev, struct rte_flow *handle, FILE *file,
 	  struct rte_flow_error *error)
 {
-	struct rdmapmd_port *port = enter(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct flow *flow = find_flow(port, handle);
 
 	if (handle == NULL)
@@ -437,10 +421,10 @@ flow_dump(struct rte_eth_dev *dev, struct rte_flow *handle, FILE *file,
 	else if (flow != NULL)
 		rdmapmd_rule_list(&flow->rule, put_line, file);
 	else
-		return leave(port, no_such_rule(handle, error));
+		return no_such_rule(handle, error);
 	if (fflush(file) != 0 || ferror(file))
-		return leave(port, fail(error, errno, "cannot write the dump"));
-	return leave(port, 0);
+		return rdmapmd_flow_fail(error, errno, "cannot write the dump");
+	return 0;
 }
 
 int
@@ -448,13 +432,23 @@ rdmapmd_flow_ops_get(struct rte_eth_dev *dev __rte_unused, const struct rte_flow
 {
 	static const struct rte_flow_ops flow_ops = {
 		.validate = flow_validate,
-		.create = flow_create,
-		.destroy = flow_destroy,
+		.create = rdmapmd_flow_create,
+		.destroy = rdmapmd_flow_destroy,
 		.flush = flow_flush,
 		.query = flow_query,
 		.isolate = flow_isolate,
 		.dev_dump = flow_dump,
-		RDMAPMD_TEMPLATE_OPS,
+		.info_get = rdmapmd_flow_info,
+		.configure = rdmapmd_flow_configure,
+		.pattern_template_create = rdmapmd_pattern_template_create,
+		.pattern_template_destroy = rdmapmd_pattern_template_destroy,
+		.actions_template_create = rdmapmd_actions_template_create,
+		.actions_template_destroy = rdmapmd_actions_template_destroy,
+		.template_table_create = rdmapmd_template_table_create,
+		.template_table_destroy = rdmapmd_template_table_destroy,
+#if !RDMAPMD_DPDK_SINCE(24, 3)
+		RDMAPMD_QUEUED_OPS,
+#endif
 	};
 
 	*ops = &flow_ops;

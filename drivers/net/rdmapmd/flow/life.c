@@ -8,6 +8,7 @@
 #include "peers.h"
 #include "port/rxq.h"
 #include "port/txq.h"
+#include "queued.h"
 #include "template.h"
 
 /*
@@ -173,6 +174,7 @@ rdmapmd_flow_close(struct rdmapmd_port *port)
 	if (steering->flows != NULL)
 		rdmapmd_flow_flush(port);
 	rdmapmd_templates_free(port);
+	rdmapmd_flow_queues_free(steering->flow_queues);
 	if (steering->lacp_rule != NULL) {
 		rdmapmd_plan_remove(steering->plan, steering->lacp_rule);
 		rdmapmd_apply(port, 0, RDMAPMD_APPLY_FORCED, release_lacp_rule);

@@ -14,6 +14,7 @@ sources += files(
         'peers.c',
         'plan.c',
         'priority.c',
+        'queued.c',
         'rss.c',
         'share.c',
         'slot.c',

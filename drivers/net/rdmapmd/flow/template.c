@@ -4,9 +4,9 @@
 #include <search.h>
 #include <stdlib.h>
 
-#define MAX_QUEUES 1024
-#define MAX_QUEUE_SIZE 65536
-#define DEFAULT_QUEUE_SIZE 1024
+#include "flow.h"
+#include "os/compat.h"
+
 #define MAX_PARTS 64 /* items or actions in a template */
 
 #define ITEM(name) RTE_FLOW_ITEM_TYPE_##name
@@ -34,35 +34,6 @@ struct object {
 	} parts[];
 };
 
-struct queue {
-	uint32_t size, first, count;
-	void **user_data; /* a ring, of the calls whose results are not pulled yet */
-};
-
-struct rdmapmd_templates {
-	void *objects; /* a search.h tree, by handle */
-	uint32_t queue_count;
-	struct queue *queues;
-};
-
-static int
-fail(struct rte_flow_error *error, int code, const char *reason)
-{
-	rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL, reason);
-	return -code;
-}
-
-static void
-leave(struct rdmapmd_port **port)
-{
-	rdmapmd_port_leave(*port);
-}
-
-/* Declares `port`, and holds its lock until the function returns. */
-#define HOLD_PORT(dev)                                                                 \
-	struct rdmapmd_port *port __attribute__((cleanup(leave))) = rdmapmd_port(dev); \
-	rdmapmd_port_enter(port)
-
 static int
 compare_handles(const void *a, const void *b)
 {
@@ -75,9 +46,8 @@ compare_handles(const void *a, const void *b)
 static struct object *
 find(struct rdmapmd_port *port, enum kind kind, const void *handle)
 {
-	struct rdmapmd_templates *all = port->steering.templates;
 	struct object key = {.handle = handle, .kind = kind};
-	struct object **found = all != NULL ? tfind(&key, &all->objects, compare_handles) : NULL;
+	struct object **found = tfind(&key, &port->steering.templates, compare_handles);
 
 	return found != NULL ? *found : NULL;
 }
@@ -102,11 +72,11 @@ object_create(struct rdmapmd_port *port, enum kind kind, const void *handle, uns
 	if (object != NULL) {
 		object->handle = handle ?: object;
 		object->kind = kind;
-		if (tsearch(object, &port->steering.templates->objects, compare_handles) != NULL)
+		if (tsearch(object, &port->steering.templates, compare_handles) != NULL)
 			return object;
 	}
 	free(object);
-	fail(error, ENOMEM, "out of memory");
+	rdmapmd_flow_fail(error, ENOMEM, "out of memory");
 	return NULL;
 }
 
@@ -124,14 +94,15 @@ object_destroy(struct rdmapmd_port *port, enum kind kind, const void *handle,
 	struct object *object = find(port, kind, handle);
 
 	if (object == NULL)
-		return fail(error, ENOENT, "the port has no such template or table");
+		return rdmapmd_flow_fail(error, ENOENT, "the port has no such template or table");
 	if (object->users != 0)
-		return fail(error, EBUSY,
-			    kind == TABLE ? "the table has rules: destroy them first"
-					  : "a table uses the template: destroy it first");
+		return rdmapmd_flow_fail(error, EBUSY,
+					 kind == TABLE
+						 ? "the table has rules: destroy them first"
+						 : "a table uses the template: destroy it first");
 	for (unsigned int i = 0; kind >= TABLE && i < object->count; i++)
 		object->parts[i].used->users--;
-	tdelete(object, &port->steering.templates->objects, compare_handles);
+	tdelete(object, &port->steering.templates, compare_handles);
 	object_free(object);
 	return 0;
 }
@@ -152,93 +123,10 @@ rdmapmd_template_forget(struct rdmapmd_port *port, const struct rte_flow *flow)
 		object_destroy(port, RULE, flow, NULL);
 }
 
-static void
-queues_free(struct queue *queues, uint32_t count)
-{
-	for (uint32_t i = 0; queues != NULL && i < count; i++)
-		free(queues[i].user_data);
-	free(queues);
-}
-
 void
 rdmapmd_templates_free(struct rdmapmd_port *port)
 {
-	struct rdmapmd_templates *all = port->steering.templates;
-
-	if (all == NULL)
-		return;
-	tdestroy(all->objects, object_free);
-	queues_free(all->queues, all->queue_count);
-	free(all);
-	port->steering.templates = NULL;
-}
-
-int
-rdmapmd_template_info(struct rte_eth_dev *dev __rte_unused, struct rte_flow_port_info *port_info,
-		      struct rte_flow_queue_info *queue_info,
-		      struct rte_flow_error *error __rte_unused)
-{
-	/* Each rule makes its own counter, so none is set aside. */
-	*port_info =
-		(struct rte_flow_port_info){.max_nb_queues = MAX_QUEUES,
-					    .max_nb_counters = UINT32_MAX,
-					    .supported_flags = RTE_FLOW_PORT_FLAG_STRICT_QUEUE};
-	if (queue_info != NULL)
-		queue_info->max_size = MAX_QUEUE_SIZE;
-	return 0;
-}
-
-/* There is one queue more than was asked for. DPDK's flow_filtering asks for one, and uses the
- * next. */
-static struct queue *
-queues_create(const struct rte_flow_queue_attr *attrs[], uint32_t count)
-{
-	struct queue *queues = calloc(count + 1, sizeof(*queues));
-
-	for (uint32_t i = 0; queues != NULL && i <= count; i++) {
-		queues[i].size = (i < count ? attrs[i]->size : 0) ?: DEFAULT_QUEUE_SIZE;
-		queues[i].user_data = calloc(queues[i].size, sizeof(void *));
-		if (queues[i].user_data == NULL) {
-			queues_free(queues, i);
-			return NULL;
-		}
-	}
-	return queues;
-}
-
-int
-rdmapmd_template_configure(struct rte_eth_dev *dev, const struct rte_flow_port_attr *attr,
-			   uint16_t count, const struct rte_flow_queue_attr *queue_attrs[],
-			   struct rte_flow_error *error)
-{
-	HOLD_PORT(dev);
-	struct rdmapmd_templates **all = &port->steering.templates;
-	bool too_large = count > MAX_QUEUES;
-	struct queue *queues;
-
-	if (attr->nb_aging_objects != 0 || attr->nb_meters != 0 || attr->nb_conn_tracks != 0 ||
-	    (attr->flags & ~RTE_FLOW_PORT_FLAG_STRICT_QUEUE) != 0)
-		return fail(error, ENOTSUP,
-			    "there are no aging, meters, connection tracking or shared "
-			    "objects: ask for none");
-	for (uint16_t i = 0; i < count && !too_large; i++)
-		too_large = queue_attrs[i]->size > MAX_QUEUE_SIZE;
-	if (too_large)
-		return fail(error, EINVAL,
-			    "there can be 1,024 flow queues, of 65,536 entries each");
-	*all = *all ?: calloc(1, sizeof(**all));
-	queues = *all != NULL ? queues_create(queue_attrs, count) : NULL;
-	if (queues == NULL)
-		return fail(error, ENOMEM, "out of memory");
-	queues_free((*all)->queues, (*all)->queue_count);
-	(*all)->queues = queues;
-	(*all)->queue_count = count + 1;
-#if RDMAPMD_DPDK_SINCE(24, 3)
-	static const struct rte_flow_fp_ops queued_ops = {RDMAPMD_QUEUED_OPS};
-
-	dev->flow_fp_ops = &queued_ops;
-#endif
-	return 0;
+	tdestroy(port->steering.templates, object_free);
 }
 
 /* Adds a copy of the item or action @part to a template, with @spare bytes at its end. */
@@ -254,12 +142,12 @@ add_part(struct object *template, const void *part, size_t spare, void **end,
 	if (size < 0)
 		return NULL;
 	if (template->count == MAX_PARTS) {
-		fail(error, E2BIG, "a template can have 64 items or actions");
+		rdmapmd_flow_fail(error, E2BIG, "a template can have 64 items or actions");
 		return NULL;
 	}
 	copy = calloc(1, size + spare);
 	if (copy == NULL) {
-		fail(error, ENOMEM, "out of memory");
+		rdmapmd_flow_fail(error, ENOMEM, "out of memory");
 		return NULL;
 	}
 	rte_flow_conv(op, copy, size, part, error);
@@ -300,13 +188,12 @@ rdmapmd_pattern_template_create(struct rte_eth_dev *dev,
 				const struct rte_flow_pattern_template_attr *attr,
 				const struct rte_flow_item items[], struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct object *template = object_create(port, PATTERN, NULL, MAX_PARTS, error);
 	int ret = template != NULL ? 0 : -ENOMEM;
 	size_t count = 0;
 
-	/* Relaxed matching skips unmasked items. Those before a masked one must stay, to locate it.
-	 */
+	/* Relaxed matching skips unmasked items, but those before a masked one locate it. */
 	for (size_t i = 0; items[i].type != ITEM(END); i++)
 		if (items[i].mask != NULL || !attr->relaxed_matching)
 			count = i + 1;
@@ -383,19 +270,19 @@ add_action(struct object *template, const struct rte_flow_action *action,
 	void *end, *data;
 
 	if (action->type == ACTION(INDIRECT))
-		return fail(error, ENOTSUP, "there are no indirect actions");
+		return rdmapmd_flow_fail(error, ENOTSUP, "there are no indirect actions");
 	if (mask->type != action->type)
-		return fail(error, EINVAL,
-			    "the masks must have the actions' types, in the same order");
+		return rdmapmd_flow_fail(
+			error, EINVAL, "the masks must have the actions' types, in the same order");
 	constant = is_constant(action, mask);
 	if (constant && action->type == ACTION(RSS) && rss->queue == NULL)
-		return fail(error, EINVAL, "a masked rss action needs its queues");
+		return rdmapmd_flow_fail(error, EINVAL, "a masked rss action needs its queues");
 	/* Of these two, a rule gives only the bytes. */
 	if (!constant && action->type != ACTION(RAW_ENCAP) && action->type != ACTION(MODIFY_FIELD))
 		kept.conf = NULL;
 	data = constant ? find_data(action, &size) : NULL;
 	if (size > UINT8_MAX)
-		return fail(error, ENOTSUP, "the action's data is too long");
+		return rdmapmd_flow_fail(error, ENOTSUP, "the action's data is too long");
 	copy = add_part(template, &kept, size, &end, error);
 	if (copy == NULL)
 		return -rte_errno;
@@ -411,12 +298,12 @@ rdmapmd_actions_template_create(struct rte_eth_dev *dev,
 				const struct rte_flow_action actions[],
 				const struct rte_flow_action masks[], struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	struct object *template = object_create(port, ACTIONS, NULL, MAX_PARTS, error);
 	int ret = template != NULL ? 0 : -ENOMEM;
 
 	if (ret == 0 && masks == NULL)
-		ret = fail(error, EINVAL, "the masks are missing");
+		ret = rdmapmd_flow_fail(error, EINVAL, "the masks are missing");
 	for (size_t i = 0; ret == 0 && actions[i].type != ACTION(END); i++)
 		ret = add_action(template, &actions[i], &masks[i], error);
 	return finish(port, template, ret);
@@ -429,7 +316,7 @@ rdmapmd_template_table_create(struct rte_eth_dev *dev,
 			      struct rte_flow_actions_template *actions[], uint8_t actions_count,
 			      struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	unsigned int count = pattern_count + actions_count;
 	struct object *table = object_create(port, TABLE, NULL, count, error);
 	int ret = 0;
@@ -437,10 +324,10 @@ rdmapmd_template_table_create(struct rte_eth_dev *dev,
 	if (table == NULL)
 		return NULL;
 	if (attr->flow_attr.transfer)
-		ret = fail(error, ENOTSUP, "there are no transfer rules");
+		ret = rdmapmd_flow_fail(error, ENOTSUP, "there are no transfer rules");
 #if RDMAPMD_DPDK_SINCE(23, 3)
 	if (attr->insertion_type != RTE_FLOW_TABLE_INSERTION_TYPE_PATTERN)
-		ret = fail(error, ENOTSUP, "rules are inserted only by pattern");
+		ret = rdmapmd_flow_fail(error, ENOTSUP, "rules are inserted only by pattern");
 #endif
 	table->attr = attr->flow_attr;
 	table->pattern_count = pattern_count;
@@ -452,7 +339,7 @@ rdmapmd_template_table_create(struct rte_eth_dev *dev,
 		if (template != NULL)
 			object_use(table, template);
 		else
-			ret = fail(error, ENOENT, "the port has no such template");
+			ret = rdmapmd_flow_fail(error, ENOENT, "the port has no such template");
 	}
 	return finish(port, table, ret);
 }
@@ -461,7 +348,7 @@ int
 rdmapmd_pattern_template_destroy(struct rte_eth_dev *dev, struct rte_flow_pattern_template *handle,
 				 struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	return object_destroy(port, PATTERN, handle, error);
 }
 
@@ -469,7 +356,7 @@ int
 rdmapmd_actions_template_destroy(struct rte_eth_dev *dev, struct rte_flow_actions_template *handle,
 				 struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	return object_destroy(port, ACTIONS, handle, error);
 }
 
@@ -477,7 +364,7 @@ int
 rdmapmd_template_table_destroy(struct rte_eth_dev *dev, struct rte_flow_template_table *handle,
 			       struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
+	RDMAPMD_HOLD_PORT(dev);
 	return object_destroy(port, TABLE, handle, error);
 }
 
@@ -501,9 +388,10 @@ merge_items(struct merged *rule, const struct object *template, const struct rte
 		*item = *(const struct rte_flow_item *)template->parts[i].copy;
 		if (item->mask != NULL) {
 			if (given == NULL || given->type != item->type || given->spec == NULL)
-				return fail(error, EINVAL,
-					    "a rule needs its template's items, in order, "
-					    "and a spec for each that has a mask");
+				return rdmapmd_flow_fail(
+					error, EINVAL,
+					"a rule needs its template's items, in order, "
+					"and a spec for each that has a mask");
 			item->spec = given->spec;
 			item->last = item->last != NULL ? given->last : NULL;
 		}
@@ -543,60 +431,27 @@ merge_actions(struct merged *rule, const struct object *template,
 	}
 }
 
-/* Returns NULL if there is no such queue, or if it must have room for a result and has none. */
-static struct queue *
-find_queue(struct rdmapmd_port *port, uint32_t id, bool needs_room, struct rte_flow_error *error)
-{
-	struct rdmapmd_templates *all = port->steering.templates;
-
-	if (all == NULL || id >= all->queue_count)
-		fail(error, EINVAL, "rte_flow_configure() has made no such flow queue");
-	else if (needs_room && all->queues[id].count == all->queues[id].size)
-		fail(error, EAGAIN, "the flow queue is full: pull its results");
-	else
-		return &all->queues[id];
-	return NULL;
-}
-
-static void
-add_result(struct queue *queue, void *user_data)
-{
-	queue->user_data[(queue->first + queue->count++) % queue->size] = user_data;
-}
-
-static const struct rte_flow_ops *
-ordinary_ops(struct rte_eth_dev *dev)
-{
-	const struct rte_flow_ops *ops;
-
-	dev->dev_ops->flow_ops_get(dev, &ops);
-	return ops;
-}
-
 struct rte_flow *
-rdmapmd_queued_create(struct rte_eth_dev *dev, uint32_t queue_id,
-		      const struct rte_flow_op_attr *attr __rte_unused,
-		      struct rte_flow_template_table *handle, const struct rte_flow_item items[],
-		      uint8_t pattern_index, const struct rte_flow_action actions[],
-		      uint8_t actions_index, void *user_data, struct rte_flow_error *error)
+rdmapmd_table_rule_create(struct rte_eth_dev *dev, const struct rte_flow_template_table *handle,
+			  const struct rte_flow_item items[], uint8_t pattern_index,
+			  const struct rte_flow_action actions[], uint8_t actions_index,
+			  struct rte_flow_error *error)
 {
-	HOLD_PORT(dev);
-	struct queue *queue = find_queue(port, queue_id, true, error);
+	struct rdmapmd_port *port = rdmapmd_port(dev);
 	struct object *table = find(port, TABLE, handle), *member;
 	struct merged rule = {0};
 	struct rte_flow *flow;
 
-	if (queue == NULL)
-		return NULL;
 	if (table == NULL || pattern_index >= table->pattern_count ||
 	    actions_index >= table->count - table->pattern_count) {
-		fail(error, EINVAL, "the port has no such table, or the table no such template");
+		rdmapmd_flow_fail(error, EINVAL,
+				  "the port has no such table, or the table no such template");
 		return NULL;
 	}
 	if (merge_items(&rule, table->parts[pattern_index].used, items, error) != 0)
 		return NULL;
 	merge_actions(&rule, table->parts[table->pattern_count + actions_index].used, actions);
-	flow = ordinary_ops(dev)->create(dev, &table->attr, rule.items, rule.actions, error);
+	flow = rdmapmd_flow_create(dev, &table->attr, rule.items, rule.actions, error);
 	if (flow == NULL) {
 		/* It would point into this function's stack. */
 		if (error != NULL)
@@ -605,51 +460,10 @@ rdmapmd_queued_create(struct rte_eth_dev *dev, uint32_t queue_id,
 	}
 	member = object_create(port, RULE, flow, 1, error);
 	if (member == NULL) {
-		ordinary_ops(dev)->destroy(dev, flow, NULL);
+		rdmapmd_flow_destroy(dev, flow, NULL);
 		rte_errno = ENOMEM;
 		return NULL;
 	}
 	object_use(member, table);
-	add_result(queue, user_data);
 	return flow;
-}
-
-int
-rdmapmd_queued_destroy(struct rte_eth_dev *dev, uint32_t queue_id,
-		       const struct rte_flow_op_attr *attr __rte_unused, struct rte_flow *flow,
-		       void *user_data, struct rte_flow_error *error)
-{
-	HOLD_PORT(dev);
-	struct queue *queue = find_queue(port, queue_id, true, error);
-	int ret = queue != NULL ? ordinary_ops(dev)->destroy(dev, flow, error) : -rte_errno;
-
-	if (ret == 0)
-		add_result(queue, user_data);
-	return ret;
-}
-
-int
-rdmapmd_queued_push(struct rte_eth_dev *dev, uint32_t queue_id, struct rte_flow_error *error)
-{
-	HOLD_PORT(dev);
-	return find_queue(port, queue_id, false, error) != NULL ? 0 : -rte_errno;
-}
-
-/* A call that fails says so at once, so each result is a success. */
-int
-rdmapmd_queued_pull(struct rte_eth_dev *dev, uint32_t queue_id, struct rte_flow_op_result results[],
-		    uint16_t max, struct rte_flow_error *error)
-{
-	HOLD_PORT(dev);
-	struct queue *queue = find_queue(port, queue_id, false, error);
-	int pulled = 0;
-
-	if (queue == NULL)
-		return -rte_errno;
-	for (; pulled < max && queue->count > 0; queue->count--) {
-		results[pulled++] = (struct rte_flow_op_result){
-			.status = RTE_FLOW_OP_SUCCESS, .user_data = queue->user_data[queue->first]};
-		queue->first = (queue->first + 1) % queue->size;
-	}
-	return pulled;
 }

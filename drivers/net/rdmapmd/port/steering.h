@@ -34,7 +34,8 @@ struct rdmapmd_steering {
 	struct rdmapmd_plan *plan;
 	struct rdmapmd_filter_rules *filter_rules;
 	struct rdmapmd_installer *installer;
-	struct rdmapmd_templates *templates; /* NULL until rte_flow_configure() */
+	struct rdmapmd_flow_queues *flow_queues; /* NULL until rte_flow_configure() */
+	void *templates;
 	void *tirs;
 
 	/* flow/flow.c */
