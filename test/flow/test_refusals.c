@@ -261,6 +261,13 @@ a_rule_that_the_kernel_fails_leaves_nothing(void **state)
 	struct port *port = open_port();
 	unsigned int objects = rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), after = 0;
 
+	/* Matchers exist by ioctl only. */
+	if (*state != NULL && model_is("cx5-write")) {
+		assert_null(rule_try(port, &rule));
+		assert_int_equal(rte_errno, ENOTSUP);
+		assert_int_equal(rdmapmd_sim_live_objects(RDMAPMD_SIM_ANY_OBJECT), objects);
+		return;
+	}
 	for (;; after++) {
 		rdmapmd_sim_fail_command(after, ENOMEM, true);
 		if (rule_try(port, &rule) != NULL)

@@ -118,8 +118,8 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 	unsigned int rarity = (unsigned int[]){2, 30, 1000}[random_below(3)];
 	struct rte_mbuf *packets[MAX_BURST], *kept[MAX_BURST];
 	struct rte_eth_stats expected = port_stats(port);
-	uint64_t doorbells = rdmapmd_sim_counters(0).doorbells;
-	unsigned int regions = rdmapmd_sim_regions(NULL, 0), stalls = 0;
+	struct rdmapmd_sim_counters before = rdmapmd_sim_counters(0);
+	unsigned int stalls = 0;
 	struct shape shapes[MAX_BURST];
 
 	for (unsigned int i = 0; i < count; i++) {
@@ -130,7 +130,9 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 		if (kept[i] != NULL)
 			rte_pktmbuf_refcnt_update(kept[i], 1);
 	}
+	rdmapmd_sim_count_doorbells(true);
 	port_send_all(port, 0, packets, count);
+	rdmapmd_sim_count_doorbells(false);
 	for (unsigned int i = 0; i < count; i++) {
 		if (shapes[i].length > 1518) {
 			expected.oerrors++;
@@ -146,9 +148,12 @@ send_random_burst(struct port *port, struct rte_mempool **pools, unsigned int us
 	assert_int_equal(port_stats(port).opackets, expected.opackets);
 	assert_int_equal(port_stats(port).obytes, expected.obytes);
 	assert_int_equal(port_stats(port).oerrors, expected.oerrors);
-	/* What is posted goes out before a drop, a registration or a wait for room. */
-	stalls += rdmapmd_sim_regions(NULL, 0) - regions + 1;
-	assert_true(rdmapmd_sim_counters(0).doorbells - doorbells <= 1 + stalls);
+	/*
+	 * What is posted goes out before a drop, a registration or a wait for room. A region that
+	 * replaces another also asks, by a NOP, when the NIC is done with that one.
+	 */
+	stalls += 2 * (rdmapmd_sim_counters(0).registrations - before.registrations) + 1;
+	assert_in_range(rdmapmd_sim_counters(0).doorbells - before.doorbells, 0, 1 + stalls);
 }
 
 static void
