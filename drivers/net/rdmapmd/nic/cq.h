@@ -58,7 +58,7 @@ cq_release(struct rdmapmd_cq *cq)
 	/* It may overwrite them at once, so our reads and writes come first [mlx5_rx_burst]. */
 	rte_io_rmb();
 	rte_io_wmb();
-	cq->doorbell_record[HW_CQ_RECORD_INDEX] = rte_cpu_to_be_32(cq->index & HW_CQ_INDEX_MASK);
+	cq->doorbell_record[HW_CQ_RECORD_INDEX] = htobe32(cq->index & HW_CQ_INDEX_MASK);
 }
 
 #endif

@@ -8,6 +8,7 @@
 #define RDMAPMD_NIC_WQE_H
 
 #include <assert.h>
+#include <endian.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -68,18 +69,24 @@ struct hw_ethernet_seg {
 	 * checksums and the parser's flags. Then the MSS.
 	 */
 	rte_be64_t offloads;
-	rte_be64_t inline_header; /* 0 (32), length (16), and its first bytes, which run on */
+	union {
+		struct {
+			rte_be32_t metadata;
+			rte_be16_t inline_len;
+			uint8_t inline_start[2]; /* the rest runs on */
+		};
+		rte_be64_t inline_word;
+	};
 };
 
 #define HW_CHECKSUMS(bits) ((uint64_t)(bits) << 24)
-#define HW_INLINE_LEN(inline_header) ((uint16_t)((inline_header) >> 16))
 
 struct hw_wqe_head {
 	struct hw_control_seg control;
 	struct hw_ethernet_seg ethernet;
 };
 
-#define HW_INLINE_OFFSET (sizeof(struct hw_wqe_head) - 2)
+#define HW_INLINE_OFFSET offsetof(struct hw_wqe_head, ethernet.inline_start)
 
 /* A pointer to data, in either direction. To the NIC, a length of 0 means 2 GiB. */
 struct hw_data_seg {

@@ -212,7 +212,7 @@ rx_publish(struct rdmapmd_rx_ring *ring)
 	 * [rdma-core's mlx5_post_wq_recv], and the CQ have room for its completion.
 	 */
 	rte_io_wmb();
-	*ring->doorbell_record = rte_cpu_to_be_32((uint16_t)ring->posted);
+	*ring->doorbell_record = htobe32((uint16_t)ring->posted);
 	rdmapmd_trace_rx_doorbell(ring->port_id, ring->queue_id, ring->posted, ring->cq.index);
 }
 

@@ -113,8 +113,8 @@ rdmapmd_striding_post(struct rdmapmd_rx_ring *ring)
 		uintptr_t data = (uintptr_t)striding->buffers[slot] + striding->data_offset;
 
 		((struct hw_stride_wqe *)ring->wqes)[slot].data = (struct hw_data_seg){
-			rte_cpu_to_be_32(RTE_BIT32(ring->log_strides + ring->log_stride_size)),
-			rx_range(ring->segments, data)->lkey, rte_cpu_to_be_64(data)};
+			htobe32(RTE_BIT32(ring->log_strides + ring->log_stride_size)),
+			rx_range(ring->segments, data)->lkey, htobe64(data)};
 	}
 }
 

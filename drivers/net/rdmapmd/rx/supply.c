@@ -17,8 +17,8 @@ write_segment(struct hw_data_seg *wqe, const struct rdmapmd_rx_segment *segment,
 {
 	uintptr_t data = (uintptr_t)mbuf->buf_addr + segment->rearm.data_off;
 
-	*wqe = (struct hw_data_seg){rte_cpu_to_be_32(segment->len), rx_range(segment, data)->lkey,
-				    rte_cpu_to_be_64(data)};
+	*wqe = (struct hw_data_seg){htobe32(segment->len), rx_range(segment, data)->lkey,
+				    htobe64(data)};
 }
 
 __rte_noinline int

@@ -37,13 +37,12 @@ post_solos(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
 		/* Following a chain waits for each mbuf in turn, so start on a later one. */
 		if (likely(next + 2 < pkts + count))
 			rte_prefetch0(next[2]->next);
-		if (((*next)->ol_flags & ring->flags) == 0 &&
-		    (ring->min_inline | ring->max_copy) == 0)
-			event = tx_send(ring, *next, TX_NEEDS_POINTERS);
+		if (((*next)->ol_flags & ring->flags) == 0)
+			event = tx_send(ring, *next, UINT64_MAX);
 		else if (unlikely((*next)->ol_flags & ring->clock.flag))
 			event = rdmapmd_tx_send_timed(ring, *next);
 		else
-			event = tx_send(ring, *next, TX_NEEDS_ANY);
+			event = tx_send(ring, *next, 0);
 	} while (likely(event == TX_OK) && ++next != pkts + count &&
 		 !(tx_suits_empw(ring, *next) && ring->empw));
 	/* Behind others it may only have met the ring's end, so it gets a run of its own first. */

@@ -21,7 +21,7 @@ post(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, unsigned int count,
 		if (pkts[sent]->ol_flags & ring->clock.flag)
 			*stall = rdmapmd_tx_send_timed(ring, pkts[sent]);
 		else
-			*stall = tx_send(ring, pkts[sent], TX_NEEDS_ANY);
+			*stall = tx_send(ring, pkts[sent], 0);
 		rdmapmd_tx_close_run(ring);
 		if (*stall != TX_OK)
 			break;

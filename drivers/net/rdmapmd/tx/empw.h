@@ -37,6 +37,25 @@ tx_next_empw(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_
 	return likely((void *)run->wqe < run->stop);
 }
 
+/* Make sure that the eMPW at *@seg has room for so many more segments. */
+static __rte_always_inline bool
+tx_fit(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_mbuf **next, size_t segs)
+{
+	return likely(*seg + segs <= tx_first_seg(ring->run.wqe) + TX_EMPW_SEGS) ||
+	       tx_next_empw(ring, seg, next);
+}
+
+/* Move *@stop on from @next, as far as no eMPW can get too many packets. False at the run's end. */
+static __rte_always_inline bool
+tx_move_stop(struct rdmapmd_tx_ring *ring, struct hw_data_seg **seg, struct rte_mbuf **next,
+	     struct rte_mbuf **end, struct rte_mbuf ***stop)
+{
+	if (next == end || (next == ring->run.full_at && !tx_next_empw(ring, seg, next)))
+		return false;
+	*stop = RTE_MIN(end, ring->run.full_at);
+	return true;
+}
+
 /* A copied packet has its length in front, and is padded to whole segments. */
 static __rte_always_inline size_t
 tx_copy_segs(size_t len)
@@ -51,7 +70,7 @@ tx_write_copy(struct hw_data_seg *seg, const struct rte_mbuf *mbuf, size_t len, 
 	const uint8_t *frame = rte_pktmbuf_mtod(mbuf, const uint8_t *);
 	uint8_t *to = (uint8_t *)seg + sizeof(seg->byte_count);
 
-	seg->byte_count = rte_cpu_to_be_32(len | HW_INLINE_DATA);
+	seg->byte_count = htobe32(len | HW_INLINE_DATA);
 	tx_copy(to + tag_len, frame, len - tag_len);
 	if (tag_len != 0)
 		tx_write_vlan(to, frame, mbuf->vlan_tci);
@@ -72,14 +91,20 @@ tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 	size_t bytes = 0;
 
 	run->full_at = pkts + HW_EMPW_MAX_PACKETS;
-	for (; next != end; next++) {
+	run->odd_flags = ring->solo_flags | TX_ATTACHED_FLAGS;
+	for (struct rte_mbuf **stop = pkts;
+	     likely(next != stop) || tx_move_stop(ring, &seg, next, end, &stop); next++) {
 		struct rte_mbuf *mbuf = *next;
-		size_t len, segs = 1;
-		bool copy;
+		size_t len;
 
 		if (unlikely((mbuf->ol_flags & ring->flags) != plan.flags ||
 			     !tx_plan_covers(&plan, mbuf))) {
-			if (!tx_suits_empw(ring, mbuf) ||
+			if (unlikely(mbuf->ol_flags & run->odd_flags)) {
+				if (mbuf->ol_flags & ring->solo_flags)
+					break;
+				run->bulk = false;
+			}
+			if (unlikely(mbuf->nb_segs != 1) ||
 			    unlikely(tx_plan(ring, mbuf, absent, &plan) != TX_OK) ||
 			    (plan.offloads != run->offloads && !tx_next_empw(ring, &seg, next)))
 				break;
@@ -87,8 +112,6 @@ tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 			if (copying)
 				run->max_copy =
 					plan.flags & ring->no_copy_flag ? 0 : ring->max_empw_copy;
-			if (unlikely(plan.flags & TX_ATTACHED_FLAGS))
-				run->bulk = false;
 		}
 		if (unlikely(!tx_is_alone(mbuf) || mbuf->pool != ring->bulk_pool)) {
 			if (unlikely(mbuf->nb_segs != 1))
@@ -96,29 +119,25 @@ tx_post_empws(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 			run->bulk = false;
 		}
 		len = mbuf->data_len + (copying == TX_COPY_AND_TAG ? plan.tag_len : 0);
-		copy = copying && len <= run->max_copy;
-		if (copy)
-			segs = tx_copy_segs(len);
-		if (unlikely(next == run->full_at ||
-			     (copying && seg + segs > tx_first_seg(run->wqe) + TX_EMPW_SEGS)) &&
-		    !tx_next_empw(ring, &seg, next))
-			break;
-		if (copy) {
+		if (copying && len <= run->max_copy) {
+			if (!tx_fit(ring, &seg, next, tx_copy_segs(len)))
+				break;
 			tx_write_copy(seg, mbuf, len,
 				      copying == TX_COPY_AND_TAG ? plan.tag_len : 0);
 			*copied_end++ = mbuf;
+			seg += tx_copy_segs(len);
 		} else {
 			uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
 			const struct rdmapmd_mapping *mr;
 
 			if ((copying == TX_COPY_AND_TAG && plan.tag_len != 0) ||
+			    (copying && !tx_fit(ring, &seg, next, 1)) ||
 			    unlikely((mr = mp2mr_find(&ring->mp2mr, mbuf, data, len)) == NULL))
 				break;
-			tx_write_pointer(seg, data, len, mr->lkey);
+			tx_write_pointer(seg++, data, len, mr->lkey);
 			if (copying)
 				*run->slot++ = mbuf;
 		}
-		seg += segs;
 		bytes += len;
 	}
 	tx_next_empw(ring, &seg, next);

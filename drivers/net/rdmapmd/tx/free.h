@@ -53,26 +53,29 @@ tx_expect_pool(struct rdmapmd_tx_ring *ring, struct rte_mempool *pool)
 	}
 }
 
+#define TX_COPY_STEP (4 * sizeof(tx_slots) / sizeof(void *))
+
+static __rte_always_inline void
+tx_copy_step(void **to, struct rte_mbuf *const *slots)
+{
+	for (size_t i = 0; i < 4; i++)
+		((tx_slots *)to)[i] = ((const tx_slots *)slots)[i] & ~TX_MORE_SEGS;
+}
+
 static __rte_always_inline void
 tx_copy_mbufs(void **to, struct rte_mbuf *const *slots, size_t count)
 {
-	const ptrdiff_t step = 4 * sizeof(tx_slots) / sizeof(*slots);
-
-	if (unlikely(count < (size_t)step)) {
+	if (unlikely(count < TX_COPY_STEP)) {
 		while (count-- != 0) {
 			to[count] = tx_mbuf_in(slots[count]);
 			rte_compiler_barrier(); /* or this short loop is vectorised too */
 		}
 		return;
 	}
-	/* The last round may overlap the one before. */
-	for (ptrdiff_t at = count - step;; at = RTE_MAX(at - step, 0)) {
-		for (size_t i = 0; i < 4; i++)
-			((tx_slots *)&to[at])[i] =
-				((const tx_slots *)&slots[at])[i] & ~TX_MORE_SEGS;
-		if (at == 0)
-			break;
-	}
+	/* The last step may overlap the one before. */
+	for (ptrdiff_t at = (ptrdiff_t)(count - TX_COPY_STEP); at > 0; at -= TX_COPY_STEP)
+		tx_copy_step(&to[at], &slots[at]);
+	tx_copy_step(to, slots);
 }
 
 /* The NIC has a copy of this segment. It joins the completed ones, and goes as the burst ends. */
@@ -83,6 +86,22 @@ tx_release(struct rdmapmd_tx_ring *ring, struct rte_mbuf *seg)
 	/* If this process is killed, the tail must cover no slot that is yet to be written. */
 	rte_compiler_barrier();
 	ring->tail--;
+}
+
+/* The same, but straight to its pool's cache if it can. Returns the next segment. */
+static __rte_always_inline struct rte_mbuf *
+tx_release_seg(struct rdmapmd_tx_ring *ring, struct rte_mbuf *seg)
+{
+	struct rte_mempool_cache *cache = rdmapmd_pool_cache(seg->pool);
+	struct rte_mbuf *next = seg->next;
+
+	if (likely(cache != NULL) && tx_is_exclusive(seg) && rdmapmd_cache_put_one(cache, seg)) {
+		seg->nb_segs = 1;
+		seg->next = NULL;
+	} else {
+		tx_release(ring, seg);
+	}
+	return next;
 }
 
 /* The same for a run's copied packets, which go straight to their pool's cache if they can. */

@@ -89,7 +89,7 @@ tx_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_
 	}
 	if (unlikely(len < TX_MIN_LEN))
 		return TX_TOO_SHORT;
-	plan->flags = flags;
+	plan->flags = mbuf->ol_flags & ring->flags;
 	plan->offloads = 0;
 	plan->len = len + tag_len;
 	plan->len_span = max_len - tag_len - TX_MIN_LEN;

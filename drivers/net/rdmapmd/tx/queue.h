@@ -96,6 +96,7 @@ struct tx_run {
 	size_t max_copy;
 	struct rte_mbuf **full_at; /* the packet that would be one too many */
 	uint64_t offloads;
+	uint64_t odd_flags; /* they end the run, or its bulk */
 };
 
 /* The NIC's clock, for a queue that sends at given times. Zeroed for any other. */

@@ -116,8 +116,7 @@ walk_wqes(const struct rdmapmd_tx_ring *ring, uint32_t wqebb, const struct rdmap
 		const struct hw_data_seg *segs = (const struct hw_data_seg *)head;
 		uint32_t count = HW_IDENTITY_SEGS(rte_be_to_cpu_64(head->control.identity));
 		uint8_t opcode = HW_IDENTITY_OPCODE(rte_be_to_cpu_64(head->control.identity));
-		uint32_t seg = tx_inline_segs(
-			HW_INLINE_LEN(rte_be_to_cpu_64(head->ethernet.inline_header)));
+		uint32_t seg = tx_inline_segs(rte_be_to_cpu_16(head->ethernet.inline_len));
 
 		packets += opcode == HW_OPCODE_SEND || opcode == HW_OPCODE_TSO;
 		for (; seg < count && opcode != HW_OPCODE_WAIT; seg++) {

@@ -16,7 +16,7 @@
 #define TX_WQEBB_RESERVE (HW_MAX_SEGS / HW_SEGS_PER_WQEBB + 1)
 
 /* 0 in the primary process, 1 in a secondary: each maps the doorbell page for itself. */
-extern unsigned int rdmapmd_tx_process;
+extern unsigned int rdmapmd_tx_process __attribute__((visibility("hidden")));
 
 /* Pass the gate, reset a failed ring, and free what is complete. False if the queue cannot send. */
 bool rdmapmd_tx_begin(struct rdmapmd_tx_ring *ring);
@@ -127,7 +127,7 @@ tx_identity(const struct rdmapmd_tx_ring *ring)
 static __rte_always_inline void
 tx_write_control(struct hw_wqe_head *head, uint64_t identity, uint64_t opcode, size_t segs)
 {
-	head->control.identity = rte_cpu_to_be_64(identity + (opcode << 32) + segs);
+	head->control.identity = htobe64(identity + (opcode << 32) + segs);
 	head->control.completion = RTE_BE64((uint64_t)HW_COMPLETE_FIRST_ERROR << 32);
 }
 
@@ -160,14 +160,15 @@ tx_first_seg(struct hw_wqe_head *head)
 static __rte_always_inline void
 tx_write_ethernet(struct hw_wqe_head *head, uint64_t offloads, size_t inline_len)
 {
-	head->ethernet.offloads = rte_cpu_to_be_64(offloads);
-	head->ethernet.inline_header = rte_cpu_to_be_64((uint64_t)inline_len << 16);
+	head->ethernet.offloads = htobe64(offloads);
+	head->ethernet.inline_word = htobe64((uint64_t)inline_len << 16);
 }
 
+/* Unlike DPDK's swaps, which are assembly, libc's let the compiler swap and store in one step. */
 static __rte_always_inline void
 tx_write_pointer(struct hw_data_seg *seg, uintptr_t data, uint32_t len, rte_be32_t lkey)
 {
-	*seg = (struct hw_data_seg){rte_cpu_to_be_32(len), lkey, rte_cpu_to_be_64(data)};
+	*seg = (struct hw_data_seg){htobe32(len), lkey, htobe64(data)};
 }
 
 /* Copy, reading nothing past the end. A call of memcpy() would cost more. */
@@ -201,7 +202,7 @@ tx_copy(uint8_t *to, const uint8_t *from, size_t len)
 static __rte_always_inline void
 tx_write_vlan(uint8_t *to, const uint8_t *frame, uint16_t tci)
 {
-	rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | tci);
+	rte_be32_t tag = htobe32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | tci);
 	uint64_t front;
 	uint32_t back;
 
@@ -245,7 +246,7 @@ static __rte_always_inline void
 tx_doorbell(struct rdmapmd_tx_ring *ring, const struct hw_wqe_head *last, uint16_t packets)
 {
 	rte_be64_t identity = last->control.identity;
-	rte_be32_t posted = rte_cpu_to_be_32((uint16_t)ring->posted);
+	rte_be32_t posted = htobe32((uint16_t)ring->posted);
 
 	/* The NIC may fetch a WQE, and its data, as soon as the record covers it. */
 	rte_io_wmb();

@@ -12,36 +12,33 @@ struct tx_rest {
 	size_t skip;
 };
 
-/* How many bytes go inline: what the plan needs, and the short leading segments of the packet. */
+/* Copy the short leading segments to @header + @len, and take them off @rest. Returns the new @len.
+ */
 static __rte_always_inline size_t
-tx_inline_len(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *seg,
-	      const struct tx_plan *plan)
+tx_copy_leading(const struct rdmapmd_tx_ring *ring, uint8_t *header, size_t len,
+		struct tx_rest *rest)
 {
-	size_t most = (HW_MAX_SEGS - seg->nb_segs) * HW_SEG - HW_INLINE_OFFSET;
-	size_t len = plan->tag_len;
+	size_t most = (HW_MAX_SEGS - rest->segs) * HW_SEG - HW_INLINE_OFFSET;
 
 	most = RTE_MIN(most, ring->max_copy);
-	for (; len != plan->len && len + seg->data_len <= most; seg = seg->next) {
-		if (seg->ol_flags & ring->no_copy_flag)
+	do {
+		const struct rte_mbuf *seg = rest->seg;
+		size_t part = seg->data_len;
+
+		if (len + part > most || unlikely(seg->ol_flags & ring->no_copy_flag))
 			break;
-		len += seg->data_len;
-	}
-	/* A shorter header than the NIC takes is filled up from the next segment, or left out. */
-	if (len == plan->tag_len ||
-	    (len < HW_L2_INLINE && len != plan->len && (seg->ol_flags & ring->no_copy_flag)))
-		return plan->header_len;
-	len = RTE_MAX(len, HW_L2_INLINE);
-	return RTE_MAX(len, plan->header_len);
+		tx_copy(header + len, rte_pktmbuf_mtod(seg, const uint8_t *), part);
+		len += part;
+		rest->seg = seg->next;
+	} while (--rest->segs != 0);
+	return len;
 }
 
-/* Write the first @len bytes of the frame, and take them off @rest. */
+/* Copy exactly @len bytes, and take them off @rest. */
 static __rte_always_inline void
-tx_write_header(uint8_t *header, size_t len, size_t tag_len, struct tx_rest *rest)
+tx_copy_bytes(uint8_t *to, size_t len, struct tx_rest *rest)
 {
-	const struct rte_mbuf *mbuf = rest->seg;
-	uint8_t *to = header + tag_len;
-
-	for (len -= tag_len; len != 0; rest->seg = rest->seg->next, rest->segs--) {
+	for (; len != 0; rest->seg = rest->seg->next, rest->segs--) {
 		size_t part = RTE_MIN(len, rest->seg->data_len);
 
 		tx_copy(to, rte_pktmbuf_mtod(rest->seg, const uint8_t *), part);
@@ -52,8 +49,40 @@ tx_write_header(uint8_t *header, size_t len, size_t tag_len, struct tx_rest *res
 		to += part;
 		len -= part;
 	}
-	if (tag_len != 0)
-		tx_write_vlan(header, header + tag_len, mbuf->vlan_tci);
+}
+
+/*
+ * Write what goes inline, less the tag: the short leading segments, and at least what the plan
+ * needs. Returns its length with the tag.
+ */
+static __rte_always_inline size_t
+tx_write_inline(const struct rdmapmd_tx_ring *ring, struct hw_wqe_head *head,
+		const struct tx_plan *plan, struct tx_rest *rest)
+{
+	uint8_t *header = (uint8_t *)head + HW_INLINE_OFFSET;
+	size_t len = plan->header_len;
+
+	if (ring->max_copy != 0 && plan->mss == 0) {
+		const struct tx_rest whole = *rest;
+		size_t copied = tx_copy_leading(ring, header, plan->tag_len, rest);
+
+		if (likely(copied >= HW_L2_INLINE && copied >= len))
+			return copied;
+		/* A shorter header than the NIC takes is filled up from the next segment, or left
+		 * out. */
+		if (copied != plan->tag_len &&
+		    (copied == plan->len || !(rest->seg->ol_flags & ring->no_copy_flag)))
+			len = RTE_MAX(len, HW_L2_INLINE);
+		*rest = whole;
+	}
+	if (unlikely(len > plan->len)) {
+		/* The NIC would pad so short a frame with zeros too. */
+		*tx_first_seg(head) = (struct hw_data_seg){0};
+		tx_copy_bytes(header + plan->tag_len, plan->len - plan->tag_len, rest);
+		return RTE_MAX(plan->len, HW_L2_INLINE);
+	}
+	tx_copy_bytes(header + plan->tag_len, len - plan->tag_len, rest);
+	return len;
 }
 
 /* Chain the segments in the slots before @end again. @next and @left - 1 more follow them. */
@@ -111,15 +140,9 @@ tx_write_pointers(struct rdmapmd_tx_ring *ring, struct hw_data_seg *pointer, str
 	return pointer;
 }
 
-/* What the caller knows of a packet, so that the compiler can leave code out. */
-enum tx_needs {
-	TX_NEEDS_ANY,
-	TX_NEEDS_POINTERS, /* no offload, and nothing inline */
-};
-
-/* Add a packet to the run, or else change nothing. */
+/* Add a packet to the run, or else change nothing. For @absent, see tx_plan(). */
 static __rte_always_inline enum rdmapmd_tx_event
-tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, enum tx_needs needs)
+tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, uint64_t absent)
 {
 	struct hw_wqe_head *head = ring->run.wqe;
 	struct hw_data_seg *seg = tx_first_seg(head);
@@ -127,31 +150,30 @@ tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, enum tx_needs needs
 	struct tx_rest rest = {mbuf, mbufs, 0};
 	size_t inlined = 0;
 	struct tx_plan plan;
-	enum rdmapmd_tx_event stall =
-		tx_plan(ring, mbuf, needs == TX_NEEDS_ANY ? 0 : UINT64_MAX, &plan);
+	enum rdmapmd_tx_event stall = tx_plan(ring, mbuf, absent, &plan);
 
 	if (unlikely(stall != TX_OK))
 		return stall;
 	if (unlikely((void *)head >= ring->run.stop || (int)mbufs > ring->run.room))
 		return TX_NO_ROOM;
-	if (needs == TX_NEEDS_ANY)
-		inlined = ring->max_copy == 0 || plan.mss != 0 ? plan.header_len
-							       : tx_inline_len(ring, mbuf, &plan);
-	if (unlikely(inlined > plan.len)) {
-		/* The NIC would pad so short a frame with zeros too. */
-		inlined = RTE_MAX(plan.len, HW_L2_INLINE);
-		*seg = (struct hw_data_seg){0};
-	}
-	tx_write_ethernet(head, plan.offloads | plan.mss, inlined);
-	if (inlined != 0) {
-		tx_write_header((uint8_t *)head + HW_INLINE_OFFSET, RTE_MIN(inlined, plan.len),
-				plan.tag_len, &rest);
+	if ((plan.header_len | ring->max_copy) == 0) {
+		tx_write_ethernet(head, plan.offloads, 0);
+		if (unlikely((seg = tx_write_pointers(ring, seg, rest)) == NULL))
+			return TX_UNREGISTERED;
+	} else {
+		uint8_t *header = (uint8_t *)head + HW_INLINE_OFFSET;
+
+		tx_write_ethernet(head, plan.offloads | plan.mss, 0);
+		inlined = tx_write_inline(ring, head, &plan, &rest);
+		head->ethernet.inline_len = htobe16(inlined);
+		if (plan.tag_len != 0)
+			tx_write_vlan(header, header + plan.tag_len, mbuf->vlan_tci);
 		seg = (struct hw_data_seg *)head + tx_inline_segs(inlined);
+		if (rest.segs != 0 && unlikely((seg = tx_write_pointers(ring, seg, rest)) == NULL))
+			return TX_UNREGISTERED;
+		for (size_t copied = mbufs - rest.segs; copied != 0; copied--)
+			mbuf = tx_release_seg(ring, mbuf);
 	}
-	if (rest.segs != 0 && unlikely((seg = tx_write_pointers(ring, seg, rest)) == NULL))
-		return TX_UNREGISTERED;
-	for (size_t copied = mbufs - rest.segs; copied != 0; copied--, mbuf = mbuf->next)
-		tx_release(ring, mbuf);
 	tx_add_wqe(ring, plan.mss != 0 ? HW_OPCODE_TSO : HW_OPCODE_SEND, seg);
 	ring->run.room -= (int)mbufs;
 	ring->counters.packets++;

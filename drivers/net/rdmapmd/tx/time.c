@@ -48,7 +48,7 @@ rdmapmd_tx_send_timed(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf)
 	/* The WAIT may have taken the ring's last WQEBB. */
 	rdmapmd_tx_close_run(ring);
 	if (rdmapmd_tx_open_run(ring, mbuf))
-		event = tx_send(ring, mbuf, TX_NEEDS_ANY);
+		event = tx_send(ring, mbuf, 0);
 	if (event == TX_OK) {
 		ring->events[TX_TOO_FAR_AHEAD] += ahead > WINDOW(clock);
 		clock->waits_until = waits ? due : clock->waits_until;
