@@ -4,6 +4,7 @@
 
 #include <rte_cycles.h>
 #include <rte_mbuf_dyn.h>
+#include <stdlib.h>
 
 #include "neighbour.h"
 #include "trial.h"
