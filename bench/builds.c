@@ -3,6 +3,7 @@
 /* Loads other builds of the driver beside the one that this program is linked with. */
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include <bus_vdev_driver.h>
 

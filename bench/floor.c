@@ -5,6 +5,7 @@
  * can avoid, once, and ask for it as early as a driver could. They decode and encode nothing.
  */
 
+#include <stdlib.h>
 #include <sys/uio.h>
 
 #include <rte_malloc.h>

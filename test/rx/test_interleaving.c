@@ -220,5 +220,6 @@ HARNESS_MAIN(ALL_PATHS(a_queue_tells_whether_the_nic_may_have_lacked_a_buffer),
 	     ALL_PATHS(a_ring_recovers_from_a_death_at_any_point_of_a_burst),
 	     TEST(a_buffer_gets_the_lkey_of_its_range))
 #else
-HARNESS_MAIN(TEST(a_buffer_gets_the_lkey_of_its_range))
+HARNESS_MAIN(ALL_PATHS(a_queue_tells_whether_the_nic_may_have_lacked_a_buffer),
+	     TEST(a_buffer_gets_the_lkey_of_its_range))
 #endif

@@ -2,9 +2,10 @@
 
 /* What the driver assumes of the NIC's queues. */
 
+#include <stdlib.h>
+
 #include <rte_cycles.h>
 #include <rte_mbuf_dyn.h>
-#include <stdlib.h>
 
 #include "neighbour.h"
 #include "trial.h"
