@@ -162,9 +162,11 @@ static void
 changes_to_the_whole_interface_are_refused(void **state __rte_unused)
 {
 	struct interface_state before = interface_state();
-	struct rte_eth_fc_conf pause = {.mode = RTE_ETH_FC_TX_PAUSE};
+	struct rte_eth_fc_conf pause;
 	struct port *port = open_shared(MINE);
 
+	assert_ok(rte_eth_dev_flow_ctrl_get(port->id, &pause));
+	pause.mode ^= RTE_ETH_FC_RX_PAUSE;
 	log_clear();
 	assert_ok(rte_eth_dev_set_mtu(port->id, 1500));
 	assert_ok(rte_eth_dev_set_link_up(port->id));

@@ -29,13 +29,6 @@ struct flow {
 /* A handle is a number that is never used again, so a stale one can harm no later rule. */
 static _Atomic uintptr_t last_handle;
 
-int
-rdmapmd_flow_fail(struct rte_flow_error *error, int code, const char *reason)
-{
-	return rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
-				  reason ?: "the NIC refused the change: the log has the cause");
-}
-
 static int
 parse_attributes(const struct rte_flow_attr *attr, struct rdmapmd_rule *rule,
 		 struct rte_flow_error *error)
@@ -298,10 +291,10 @@ flow_validate(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
 	return make_flow(port, attr, pattern, actions, NULL, error);
 }
 
-struct rte_flow *
-rdmapmd_flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
-		    const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
-		    struct rte_flow_error *error)
+static struct rte_flow *
+flow_create(struct rte_eth_dev *dev, const struct rte_flow_attr *attr,
+	    const struct rte_flow_item *pattern, const struct rte_flow_action *actions,
+	    struct rte_flow_error *error)
 {
 	RDMAPMD_HOLD_PORT(dev);
 	struct rte_flow *handle = NULL;
@@ -319,8 +312,8 @@ no_such_rule(const struct rte_flow *handle, struct rte_flow_error *error)
 }
 
 /* A rule that is gone already counts as destroyed: programs keep their handles over a stop. */
-int
-rdmapmd_flow_destroy(struct rte_eth_dev *dev, struct rte_flow *handle, struct rte_flow_error *error)
+static int
+flow_destroy(struct rte_eth_dev *dev, struct rte_flow *handle, struct rte_flow_error *error)
 {
 	RDMAPMD_HOLD_PORT(dev);
 	struct flow *flow = find_flow(port, handle);
@@ -432,8 +425,8 @@ rdmapmd_flow_ops_get(struct rte_eth_dev *dev __rte_unused, const struct rte_flow
 {
 	static const struct rte_flow_ops flow_ops = {
 		.validate = flow_validate,
-		.create = rdmapmd_flow_create,
-		.destroy = rdmapmd_flow_destroy,
+		.create = flow_create,
+		.destroy = flow_destroy,
 		.flush = flow_flush,
 		.query = flow_query,
 		.isolate = flow_isolate,

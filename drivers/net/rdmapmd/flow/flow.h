@@ -3,30 +3,8 @@
 #ifndef RDMAPMD_FLOW_H
 #define RDMAPMD_FLOW_H
 
-#include <rte_flow_driver.h>
-
 #include "port/port.h"
 
-/* The type of an operation's function. */
-#define RDMAPMD_FLOW_OP(name) typeof(*((struct rte_flow_ops *)NULL)->name)
-
-static inline void
-rdmapmd_flow_leave(struct rdmapmd_port **port)
-{
-	rdmapmd_port_leave(*port);
-}
-
-/* Starts an operation: declares `port`, and holds its lock until the function returns. */
-#define RDMAPMD_HOLD_PORT(dev)                                                   \
-	struct rdmapmd_port *port __attribute__((cleanup(rdmapmd_flow_leave))) = \
-		rdmapmd_port(dev);                                               \
-	rdmapmd_port_enter(port)
-
-/* Set @error and rte_errno, and return the negative errno. @code may have either sign. */
-int rdmapmd_flow_fail(struct rte_flow_error *error, int code, const char *reason);
-
-RDMAPMD_FLOW_OP(create) rdmapmd_flow_create;
-RDMAPMD_FLOW_OP(destroy) rdmapmd_flow_destroy;
 int rdmapmd_flow_ops_get(struct rte_eth_dev *dev, const struct rte_flow_ops **ops);
 
 /* Destroy every rte_flow rule. */

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "flow.h"
 #include "template.h"
 
 #define MAX_QUEUES 1024
@@ -144,7 +143,7 @@ rdmapmd_queued_destroy(struct rte_eth_dev *dev, uint32_t queue_id,
 {
 	RDMAPMD_HOLD_PORT(dev);
 	struct queue *queue = find_queue(port, queue_id, true, error);
-	int ret = queue != NULL ? rdmapmd_flow_destroy(dev, flow, error) : -rte_errno;
+	int ret = queue != NULL ? rdmapmd_flow_ops(dev)->destroy(dev, flow, error) : -rte_errno;
 
 	if (ret == 0)
 		add_result(queue, user_data);

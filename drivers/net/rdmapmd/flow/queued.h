@@ -6,7 +6,7 @@
 #ifndef RDMAPMD_FLOW_QUEUED_H
 #define RDMAPMD_FLOW_QUEUED_H
 
-#include "flow.h"
+#include "op.h"
 #include "os/compat.h"
 
 void rdmapmd_flow_queues_free(struct rdmapmd_flow_queues *queues);

@@ -4,7 +4,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "flow.h"
 #include "os/compat.h"
 
 #define MAX_PARTS 64 /* items or actions in a template */
@@ -451,7 +450,7 @@ rdmapmd_table_rule_create(struct rte_eth_dev *dev, const struct rte_flow_templat
 	if (merge_items(&rule, table->parts[pattern_index].used, items, error) != 0)
 		return NULL;
 	merge_actions(&rule, table->parts[table->pattern_count + actions_index].used, actions);
-	flow = rdmapmd_flow_create(dev, &table->attr, rule.items, rule.actions, error);
+	flow = rdmapmd_flow_ops(dev)->create(dev, &table->attr, rule.items, rule.actions, error);
 	if (flow == NULL) {
 		/* It would point into this function's stack. */
 		if (error != NULL)
@@ -460,7 +459,7 @@ rdmapmd_table_rule_create(struct rte_eth_dev *dev, const struct rte_flow_templat
 	}
 	member = object_create(port, RULE, flow, 1, error);
 	if (member == NULL) {
-		rdmapmd_flow_destroy(dev, flow, NULL);
+		rdmapmd_flow_ops(dev)->destroy(dev, flow, NULL);
 		rte_errno = ENOMEM;
 		return NULL;
 	}

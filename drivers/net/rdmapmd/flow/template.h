@@ -6,7 +6,7 @@
 #ifndef RDMAPMD_FLOW_TEMPLATE_H
 #define RDMAPMD_FLOW_TEMPLATE_H
 
-#include "flow.h"
+#include "op.h"
 
 RDMAPMD_FLOW_OP(pattern_template_create) rdmapmd_pattern_template_create;
 RDMAPMD_FLOW_OP(pattern_template_destroy) rdmapmd_pattern_template_destroy;
