@@ -34,7 +34,8 @@ subdir('stock')
 #     model       options of rdmapmd-sim
 #     cases       a pattern for the cases to run; after a "!", for those to leave out
 #     hugepages   how many to reserve
-#     suites      'plain' is never sanitized, and 'tsan' also runs under TSan
+#     suites      'plain' is never sanitized, 'tsan' also runs under TSan, and 'native' starts a
+#                 program or uses RDMA netlink, which qemu-aarch64 cannot
 cx4 = {'model': ['--nic', 'cx4'], 'cases': '!*[striding]'}
 cx6 = {'model': ['--nic', 'cx6']}
 write = {'model': ['--uverbs', 'write']}

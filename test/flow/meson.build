@@ -10,7 +10,7 @@ programs = {
     'keeping': {'runs': {'cx5': {}}},
     'kernels': {'runs': {
         'bond': {'model': ['--host', 'bond']},
-        'switchdev': {'model': ['--host', 'switchdev']},
+        'switchdev': {'model': ['--host', 'switchdev'], 'suites': 'native'},
         'cx5-write': write,
         'no-flex-parser': {'model': ['--quirk', 'no-flex-parser']},
         'no-multi-path-tirs': {'model': ['--quirk', 'no-multi-path-tirs']},

@@ -214,7 +214,7 @@ start(struct run *run)
 }
 
 int
-stop(struct run *run)
+stop_port(struct run *run)
 {
 	TELL("dev_stop");
 	port_stop(run->port);
@@ -490,7 +490,7 @@ int
 any_call(struct run *run)
 {
 	static call_fn *const calls[] = {
-		configure,    set_up_queue, start,	  start,	  stop,
+		configure,    set_up_queue, start,	  start,	  stop_port,
 		switch_queue, change_mode,  change_mode,  change_address, change_address,
 		change_vlans, change_vlans, change_hash,  change_table,	  make_rule,
 		make_rule,    make_rule,    destroy_rule, destroy_rule,	  change_all_rules,

@@ -55,7 +55,7 @@ bool tx_queue_exists(const struct run *run, uint16_t queue);
 
 typedef int call_fn(struct run *run);
 /* The calls that usually bring a port up, and any call at all. */
-call_fn configure, start, stop, any_call;
+call_fn configure, start, stop_port, any_call;
 int set_up_rx_queue(struct run *run, uint16_t queue);
 int set_up_tx_queue(struct run *run, uint16_t queue);
 

@@ -124,7 +124,7 @@ set_up_next_tx_queue(struct run *run)
 static void
 bring_up(void)
 {
-	step(stop);
+	step(stop_port);
 	step(configure);
 	for (next_queue = 0; next_queue < ours->rx_queues; next_queue++)
 		if (draw(ours, 40) != 0)

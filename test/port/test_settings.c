@@ -149,6 +149,7 @@ a_close_leaves_the_settings_to_a_process_that_still_uses_the_port(void **state _
 	assert_interface_state(&changed);
 	assert_ok(pclose(other));
 	interface_set_mtu(1500);
+	interface_set_pause(true, true);
 }
 
 static void

@@ -5,7 +5,7 @@ programs = {
     'completions': {},
     # The sanitizers' extra instructions would make single-stepping take minutes.
     'interleaving': {'runs': {'': {'suites': 'plain'}}, 'dependencies': driver_internal_dep},
-    'lending': {'runs': {'': {'hugepages': '32'}}},
+    'lending': {'runs': {'': {'hugepages': '32', 'suites': 'native'}}},
     'limits': {},
     'offloads': {'runs': each_nic},
     'setup': {},

@@ -90,6 +90,14 @@ interface_set_mtu(uint16_t mtu)
 }
 
 void
+interface_set_pause(bool rx, bool tx)
+{
+	struct ethtool_pauseparam pause = {ETHTOOL_SPAUSEPARAM, .rx_pause = rx, .tx_pause = tx};
+
+	request(SIOCETHTOOL, (struct ifreq){.ifr_data = (void *)&pause});
+}
+
+void
 interface_set_up(bool up)
 {
 	struct ifreq ifr = request(SIOCGIFFLAGS, no_argument);

@@ -18,6 +18,7 @@ struct interface_state {
 struct interface_state interface_state(void);
 void assert_interface_state(const struct interface_state *expected);
 void interface_set_mtu(uint16_t mtu);
+void interface_set_pause(bool rx, bool tx);
 void interface_set_up(bool up);
 
 #endif

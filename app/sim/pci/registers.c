@@ -84,27 +84,38 @@ access_mtu(const struct register_access *access)
 	return STATUS_OK;
 }
 
+/* An index of link_modes. */
+static unsigned int
+fastest_mode(const struct function *function)
+{
+	unsigned int mode = 0;
+
+	while (function->speeds != 0 && mode < ARRAY_SIZE(link_modes) &&
+	       !(function->speeds & link_modes[mode]))
+		mode++;
+	return mode;
+}
+
 static enum status
 access_speed(const struct register_access *access)
 {
 	uint32_t *allowed = &access->function->speeds;
 	uint32_t capable = 0;
-	uint32_t fastest = 0;
+	unsigned int fastest;
 
 	if (access->in != NULL) {
 		*allowed = get(access->in, PTYS_ADMIN);
 		access->port->ethtool.fixed = get(access->in, PTYS_FIXED);
 	}
-	for (unsigned int i = ARRAY_SIZE(link_modes); i-- > 0;) {
+	for (unsigned int i = 0; i < ARRAY_SIZE(link_modes); i++)
 		capable |= link_modes[i];
-		if (*allowed == 0 || (*allowed & link_modes[i]))
-			fastest = link_modes[i];
-	}
+	fastest = fastest_mode(access->function);
 	put(access->out, PTYS_FIXED, access->port->ethtool.fixed);
 	put(access->out, PTYS_CAN_FIX, 1);
 	put(access->out, PTYS_CAPABLE, capable);
 	put(access->out, PTYS_ADMIN, *allowed != 0 ? *allowed : capable);
-	put(access->out, PTYS_OPERATIONAL, access->port->link_up ? fastest : 0);
+	put(access->out, PTYS_OPERATIONAL,
+	    access->port->link_up && fastest < ARRAY_SIZE(link_modes) ? link_modes[fastest] : 0);
 	return STATUS_OK;
 }
 
@@ -132,23 +143,26 @@ access_pause(const struct register_access *access)
 	return STATUS_OK;
 }
 
-/* Four bits for each speed, from 100G down. They stand for no FEC, Firecode and Reed-Solomon. */
+/* Four bits each for 100G, 50G, 25G, and 10G with 40G: no FEC, Firecode and Reed-Solomon. */
 static enum status
 access_fec(const struct register_access *access)
 {
 	enum {
 		CAPABLE = 0x5773,
+		NO_FEC = 1,
 		REED_SOLOMON = 4
 	};
+	static const uint8_t shifts[ARRAY_SIZE(link_modes) + 1] = {12, 8, 0, 4};
+	unsigned int shift = shifts[fastest_mode(access->function)];
 
 	if (access->in != NULL)
 		access->function->fec = get(access->in, PPLM_ADMIN);
 
-	uint32_t chosen = access->function->fec >> 12;
+	uint32_t chosen = access->function->fec >> shift & 0xf;
 
 	put(access->out, PPLM_CAPABLE, CAPABLE);
 	put(access->out, PPLM_ADMIN, access->function->fec);
-	put(access->out, PPLM_ACTIVE, chosen != 0 ? chosen : REED_SOLOMON);
+	put(access->out, PPLM_ACTIVE, chosen ?: shift >= 8 ? REED_SOLOMON : NO_FEC);
 	return STATUS_OK;
 }
 
