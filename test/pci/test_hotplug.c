@@ -62,7 +62,7 @@ an_unlisted_function_stays_with_net_mlx5_which_can_probe_it_again(void **state _
 	assert_string_equal(info_of(theirs).driver_name, "mlx5_pci");
 	assert_ok(rte_log_set_level_pattern("pmd.net.mlx5", RTE_LOG_DEBUG));
 	log_echo(false);
-	rte_dev_probe("0000:af:00.1,dv_flow_en=0");
+	rte_dev_probe("0000:af:00.1," WITHOUT_DEVX);
 	assert_ok(rte_log_set_level_pattern("pmd.net.mlx5", RTE_LOG_NOTICE));
 	assert_logged("mlx5_net: PCI information matches for device \"mlx5_1\"");
 	assert_traffic_flows(ours);

@@ -32,8 +32,16 @@
 
 #include <rte_ethdev.h>
 #include <rte_mbuf.h>
+#include <rte_version.h>
 
 #include <rdmapmd_sim.h>
+
+/* net_mlx5's devargs on the preloaded model. */
+#if RTE_VERSION >= RTE_VERSION_NUM(25, 7, 0, 0)
+#define WITHOUT_DEVX "dv_flow_en=0,txq_mem_algn=0"
+#else
+#define WITHOUT_DEVX "dv_flow_en=0"
+#endif
 
 /* ---- Running tests ---- */
 

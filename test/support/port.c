@@ -68,7 +68,7 @@ port_try_probe(const struct port_config *config)
 		harness_used_mlx5 = true;
 		port = free_slot();
 		snprintf(port->name, sizeof(port->name), "0000:af:00.%u", config->nic);
-		snprintf(devargs, sizeof(devargs), "dv_flow_en=0%s%s", comma, more);
+		snprintf(devargs, sizeof(devargs), WITHOUT_DEVX "%s%s", comma, more);
 		port = plug(port, "pci", devargs);
 	} else {
 		snprintf(devargs, sizeof(devargs), "iface=sim%u%s%s", config->nic, comma, more);

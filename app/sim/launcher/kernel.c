@@ -19,9 +19,10 @@
 #define IDLE_REST_NS 5000000
 #define BOOT_LIMIT_S 600
 #define MAX_FAKE_NODE 7
+/* Not no-devx: only a DevX context tells a process's queues from the kernel's. */
 #define REAL_KERNEL_QUIRKS                                              \
 	(1U << QUIRK_NO_MULTI_PATH_TIRS | 1U << QUIRK_STRICT_SQ_STATE | \
-	 1U << QUIRK_OWN_ADDRESS_LOOPBACK | 1U << QUIRK_NO_FLEX_PARSER | 1U << QUIRK_NO_DEVX)
+	 1U << QUIRK_OWN_ADDRESS_LOOPBACK | 1U << QUIRK_NO_FLEX_PARSER)
 
 enum {
 	POLL_SIGNALS,

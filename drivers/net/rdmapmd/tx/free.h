@@ -73,8 +73,10 @@ tx_copy_mbufs(void **to, struct rte_mbuf *const *slots, size_t count)
 		return;
 	}
 	/* The last step may overlap the one before. */
-	for (ptrdiff_t at = (ptrdiff_t)(count - TX_COPY_STEP); at > 0; at -= TX_COPY_STEP)
-		tx_copy_step(&to[at], &slots[at]);
+	while (count > TX_COPY_STEP) {
+		count -= TX_COPY_STEP;
+		tx_copy_step(&to[count], &slots[count]);
+	}
 	tx_copy_step(to, slots);
 }
 
@@ -121,8 +123,8 @@ tx_release_all(struct rdmapmd_tx_ring *ring, struct rte_mbuf **mbufs, size_t cou
 static __rte_always_inline bool
 tx_free_to_cache(struct rdmapmd_tx_ring *ring)
 {
-	size_t count = ring->completed - ring->tail;
-	size_t first = ring->tail & ring->mbuf_mask;
+	uint32_t count = ring->completed - ring->tail;
+	uint32_t first = ring->tail & ring->mbuf_mask;
 	void **to;
 
 	if (count == 0)
