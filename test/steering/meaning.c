@@ -240,7 +240,7 @@ settle_standing(const struct world *world, struct wishes *port)
 {
 	/* A bond's LACP frames need a priority too. */
 	port->had_many_rules |=
-		port->claims != NULL && !port_is_confined(port) &&
+
 		priorities_needed(port, false, true) + (world->host == BONDED_HOST) > 8;
 	if (!port->started || port->isolated || port->claims->copy) {
 		port->standing = TAKES_NOTHING;

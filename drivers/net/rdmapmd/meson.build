@@ -24,8 +24,8 @@ endforeach
 
 # A burst reads the lcore id, which would otherwise cost a call in a shared build.
 cflags += ['-ftls-model=initial-exec']
-# GCC's moving of scalar work into vector registers costs the bursts more than it saves.
-cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize', '-mno-stv')
+# GCC's packing of neighbouring scalar stores costs the bursts more than it saves.
+cflags += cc.get_supported_arguments('-fno-tree-slp-vectorize')
 # Tuned for DPDK's baseline CPU, GCC would split each unaligned AVX2 access in two.
 if arch_subdir == 'x86'
     cflags += ['-mtune=haswell']
