@@ -156,7 +156,7 @@ tx_send(struct rdmapmd_tx_ring *ring, struct rte_mbuf *mbuf, uint64_t absent)
 		return stall;
 	if (unlikely((void *)head >= ring->run.stop || (int)mbufs > ring->run.room))
 		return TX_NO_ROOM;
-	if ((plan.header_len | ring->max_copy) == 0) {
+	if (likely((plan.header_len | ring->max_copy) == 0)) {
 		tx_write_ethernet(head, plan.offloads, 0);
 		if (unlikely((seg = tx_write_pointers(ring, seg, rest)) == NULL))
 			return TX_UNREGISTERED;
