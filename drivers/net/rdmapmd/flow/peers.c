@@ -15,8 +15,7 @@
 #define PATIENCE_MS 1000
 #define PORT_NUMBERS 32u
 
-/* Linux walks a list of all locks at each call. So a port with more rules locks them all at once.
- */
+/* Linux walks a list of all locks at each call, so a port with more rules takes one for all. */
 #define MAX_RULE_LOCKS 256u
 
 /* The bytes that can be locked. Each verbs port has its own area of claims and of rules. */

@@ -6,7 +6,7 @@
  *	the last hit -> the table -> the device's index -> nowhere, and the burst pins the memory
  *
  * What the index gives replaces the table's oldest entry. The mbuf's pool says which entries to
- *look at, but the data's address decides: clones and external buffers keep their data elsewhere.
+ * look at, but the data's address decides: clones and external buffers keep their data elsewhere.
  */
 #ifndef RDMAPMD_MEM_MP2MR_H
 #define RDMAPMD_MEM_MP2MR_H
