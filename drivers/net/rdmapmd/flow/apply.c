@@ -160,8 +160,7 @@ add_replacement(struct rdmapmd_port *port, struct rdmapmd_slot *slot, enum rdmap
 	if (slot->changing && would_come_twice(port, slot, &effect)) {
 		port->steering.tables.why =
 			"this port shares the NIC's tables for multicast with others, so frames "
-			"would "
-			"come twice during the change; make it while the port is stopped";
+			"would come twice during the change; make it while the port is stopped";
 		ret = -EBUSY;
 	} else if (slot->changing)
 		ret = rdmapmd_install(port, slot, &effect,

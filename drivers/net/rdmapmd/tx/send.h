@@ -12,8 +12,7 @@ struct tx_rest {
 	size_t skip;
 };
 
-/* Copy the short leading segments to @header + @len, and take them off @rest. Returns the new @len.
- */
+/* Move the short leading segments from @rest to @header + @len. Returns the new @len. */
 static __rte_always_inline size_t
 tx_copy_leading(const struct rdmapmd_tx_ring *ring, uint8_t *header, size_t len,
 		struct tx_rest *rest)
