@@ -226,7 +226,7 @@ static void
 a_rule_with_a_range_gets_its_copies(void **state __rte_unused)
 {
 	struct port *port = open_with("ip=239.1.1.7,udp=53");
-	struct shape feed = {&group, .outer.destination = RTE_IPV4(239, 1, 1, 7), .tags = 1};
+	struct shape feed = {&group, .outer.destination = RTE_IPV4(239U, 1, 1, 7), .tags = 1};
 
 	rule_add(port,
 		 RULE({ANY(VLAN), IPV4_TO(feed.outer.destination, ALL)}, {MARK(1), QUEUE(1)}));

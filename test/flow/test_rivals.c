@@ -152,7 +152,7 @@ a_change_that_would_repeat_shared_copies_needs_a_stop(void **state __rte_unused)
 static void
 a_claimed_group_is_copied_for_ports_that_share_tables(void **state __rte_unused)
 {
-	struct shape shape = {&feed, .outer.destination = RTE_IPV4(239, 1, 1, 1)};
+	struct shape shape = {&feed, .outer.destination = RTE_IPV4(239U, 1, 1, 1)};
 	struct port *ports[12], *owner = open_with("ip=239.1.1.1");
 	struct rte_ether_addr listed = feed;
 

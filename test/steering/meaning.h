@@ -157,8 +157,7 @@ enum host {
 
 struct world {
 	enum host host;
-	bool crowded; /* By six confined ports, which want no frame but have a table of copies each.
-		       */
+	bool crowded; /* Six more ports want no frame, but have a table of copies each. */
 	struct wishes ports[PORTS];
 };
 

@@ -3,8 +3,6 @@
 #ifndef RDMAPMD_FLOW_OP_H
 #define RDMAPMD_FLOW_OP_H
 
-#include <stdlib.h>
-
 #include <rte_flow_driver.h>
 
 #include "port/port.h"
@@ -28,9 +26,10 @@ rdmapmd_flow_leave(struct rdmapmd_port **port)
 static inline int
 rdmapmd_flow_fail(struct rte_flow_error *error, int code, const char *reason)
 {
-	rte_flow_error_set(error, abs(code), RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
+	code = code < 0 ? -code : code;
+	rte_flow_error_set(error, code, RTE_FLOW_ERROR_TYPE_UNSPECIFIED, NULL,
 			   reason ?: "the NIC refused the change: the log has the cause");
-	return -abs(code);
+	return -code;
 }
 
 /* For the operations that are layers over others. */

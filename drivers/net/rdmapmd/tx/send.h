@@ -67,8 +67,7 @@ tx_write_inline(const struct rdmapmd_tx_ring *ring, struct hw_wqe_head *head,
 
 		if (likely(copied >= HW_L2_INLINE && copied >= len))
 			return copied;
-		/* A shorter header than the NIC takes is filled up from the next segment, or left
-		 * out. */
+		/* Too short a header is filled up from the next segment, or left out. */
 		if (copied != plan->tag_len &&
 		    (copied == plan->len || !(rest->seg->ol_flags & ring->no_copy_flag)))
 			len = RTE_MAX(len, HW_L2_INLINE);
