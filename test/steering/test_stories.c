@@ -78,21 +78,25 @@ is_altered(const struct attempt *attempt, const struct probe *probe)
 	       memcmp(before.options, after.options, before.count * sizeof(struct option)) != 0;
 }
 
-/* The first frame that each egress rule matches, from each port. */
+/* The first frame that each egress rule matches, if any does, from each port. */
 static void
 choose_sent_probes(struct attempt *attempt, uint64_t *state)
 {
 	for (unsigned int i = 0; i < PORTS * RULES_A_PORT; i++) {
 		const struct flow_rule *rule =
 			&attempt->after->world.ports[i / RULES_A_PORT].rules[i % RULES_A_PORT];
-		unsigned int sample = random_next(state) % SAMPLES;
+		unsigned int sample = random_next(state) % SAMPLES, left = SAMPLES;
 
 		/* A destroyed rule keeps its pattern. */
 		if (!rule->egress)
 			continue;
-		while (samples[sample].destination != OF_STRANGER ||
-		       !rule_matches(rule, &samples[sample]))
+		while (left != 0 && (samples[sample].destination != OF_STRANGER ||
+				     !rule_matches(rule, &samples[sample]))) {
 			sample = (sample + 1) % SAMPLES;
+			left--;
+		}
+		if (left == 0)
+			continue;
 		for (unsigned int port = 0; port < PORTS && attempt->probe_count < MAX_PROBES;
 		     port++)
 			if (attempt->after->world.ports[port].started)
