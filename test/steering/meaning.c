@@ -454,6 +454,14 @@ add_stop(struct journey *journey, struct stop stop)
 	journey->stops[journey->count++] = stop;
 }
 
+/* Only a matcher rule sees that a frame has no tag. */
+static bool
+filter_needs_matcher(const struct wishes *port, const struct sample *sample)
+{
+	return port->vlan_filter && port->vlans != 0 && !port->promiscuous &&
+	       !port->all_multicast && sample->shape.tags == 0;
+}
+
 /* A frame that has no mark yet gets that of the earliest rule that only marks. */
 static void
 end_at(struct journey *journey, struct stop stop)
@@ -462,6 +470,7 @@ end_at(struct journey *journey, struct stop stop)
 				       : !gets_copy(journey->port, journey->sample);
 	bool may_inherit = stop.mark == 0 && (taken || journey->port->claims->copy) &&
 			   (stop.rule == NULL || !stop.rule->passthru);
+	bool by_matcher = stop.rule == NULL && filter_needs_matcher(journey->port, journey->sample);
 	bool marked = false;
 
 	for (uint32_t priority = 0; may_inherit && priority <= stop.priority && !marked;
@@ -472,7 +481,8 @@ end_at(struct journey *journey, struct stop stop)
 				continue;
 			add_stop(journey,
 				 (struct stop){stop.rule, stop.ending, rule->mark, stop.priority});
-			marked |= !(for_group(journey->sample) && rule_needs_matcher(rule));
+			marked |= !(for_group(journey->sample) &&
+				    (by_matcher || rule_needs_matcher(rule)));
 		}
 	}
 	if (!marked)
