@@ -417,9 +417,13 @@ act(void)
 	run_where_ports_are(gather);
 	offer_probes();
 	run_where_ports_are(gather);
-	/* ethdev frees a queue before it sets it up again. */
+	/*
+	 * ethdev frees a queue before it sets it up again. A crowd is many calls, and those that
+	 * take it back may make the old rules anew, each as two halves.
+	 */
 	if (outcome->error != 0 && count_steering_objects() > objects &&
-	    stage->change.kind != SET_UP_RX_QUEUE)
+	    stage->change.kind != SET_UP_RX_QUEUE &&
+	    !(stage->change.kind == LIST_VLAN && stage->change.value == VLAN_CROWD))
 		complain("the failed call left %u more objects",
 			 count_steering_objects() - objects);
 }
