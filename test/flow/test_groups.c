@@ -223,6 +223,50 @@ rules_that_only_mark_leave_a_confined_port_its_frames(void **state __rte_unused)
 }
 
 static void
+a_mark_that_would_miss_multicast_is_refused(void **state __rte_unused)
+{
+	const struct rte_ether_addr everyone = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+	const struct rule *untagged = RULE({HAS_VLAN(0)}, {PASSTHRU, MARK(1)});
+	struct port *port = open_with(NULL);
+	struct rte_flow *flow = rule_add(port, untagged);
+
+	assert_int_equal(rte_eth_promiscuous_disable(port->id), -ENOTSUP);
+	assert_int_equal(assert_received(port, SHAPE(&everyone)).mark, 1);
+	rule_remove(port, flow);
+	assert_ok(rte_eth_promiscuous_disable(port->id));
+	assert_rule_invalid(port, untagged, ENOTSUP, "unicast destination");
+	assert_rule_invalid(port,
+			    RULE({HAS_VLAN(0), IPV4_TO(0xc0000000, 0xc0000000)}, {PASSTHRU, FLAG}),
+			    ENOTSUP, "unicast destination");
+	/* Each remedy that the message names. */
+	flow = rule_add(port, RULE({ETH_TO(0, 0x010000000000), HAS_VLAN(0)}, {PASSTHRU, MARK(2)}));
+	assert_int_equal(assert_received(port, PACKET(1, 7)).mark, 2);
+	rule_remove(port, flow);
+	flow = rule_add(port, RULE({HAS_VLAN(0), IPV4_TO(9, ALL)}, {PASSTHRU, MARK(3)}));
+	assert_int_equal(assert_received(port, SHAPE(.outer.destination = 9)).mark, 3);
+	rule_remove(port, flow);
+	rule_add(port, RULE({HAS_VLAN(0)}, {MARK(4), RSS(OVER(0, 1))}));
+	assert_int_equal(assert_received(port, SHAPE(&everyone)).mark, 4);
+}
+
+static void
+a_mark_and_vlan_id_0_refuse_each_other(void **state __rte_unused)
+{
+	const struct rte_ether_addr everyone = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
+	const struct rule *marks = RULE({FROM(1)}, {PASSTHRU, MARK(1)});
+	struct port *port = open_with(NULL);
+	struct rte_flow *flow = rule_add(port, marks);
+
+	assert_ok(rte_eth_promiscuous_disable(port->id));
+	assert_ok(rte_eth_dev_set_vlan_offload(port->id, RTE_ETH_VLAN_FILTER_OFFLOAD));
+	assert_int_equal(rte_eth_dev_vlan_filter(port->id, 0, 1), -ENOTSUP);
+	assert_int_equal(assert_received(port, SHAPE(&everyone, .outer.source = 1)).mark, 1);
+	rule_remove(port, flow);
+	assert_ok(rte_eth_dev_vlan_filter(port->id, 0, 1));
+	assert_rule_invalid(port, marks, ENOTSUP, "VLAN id 0");
+}
+
+static void
 ip_in_ip_is_a_tunnel_in_all_four_pairings(void **state __rte_unused)
 {
 	const struct term versions[] = {ANY(IPV4), ANY(IPV6)};
@@ -270,5 +314,7 @@ HARNESS_MAIN(TEST(a_group_serves_the_frames_that_jump_to_it_and_drops_its_misses
 	     TEST(every_priority_and_depth_of_group_0_can_have_rss_at_once),
 	     TEST(a_rule_that_only_marks_leaves_the_frame_on_its_way),
 	     TEST(rules_that_only_mark_leave_a_confined_port_its_frames),
+	     TEST(a_mark_that_would_miss_multicast_is_refused),
+	     TEST(a_mark_and_vlan_id_0_refuse_each_other),
 	     TEST(ip_in_ip_is_a_tunnel_in_all_four_pairings),
 	     TEST(esp_in_udp_is_matched_by_its_spi))

@@ -8,6 +8,32 @@
 
 #define GROUP_ADDRESSES (~0U << OF_EVERYONE)
 
+/* A pattern takes one of the NIC's priorities, and RSS another for each deeper header. */
+static unsigned int
+priorities_needed(const struct wishes *port, bool egress, bool with_rss)
+{
+	unsigned int widths[PRIORITIES][DEPTHS] = {{0}}, count = 0, rules = 0;
+	bool composed = false;
+
+	EACH_RULE(rule, port) {
+		unsigned int *width = &widths[rule->priority % PRIORITIES][rule_depth(rule)];
+		unsigned int wanted =
+			with_rss && rule->spread.types != 0 ? rule_depth(rule) + 1 : 1;
+
+		if (!rule->exists || rule->egress != egress)
+			continue;
+		rules++;
+		composed |= rule->ending == JUMPS || rule_only_marks(rule) ||
+			    (with_rss && rule->passthru);
+		if (rule->group == 0 && wanted > *width) {
+			count += wanted - *width;
+			*width = wanted;
+		}
+	}
+	/* What groups, marking rules and passthru need is only bounded here. */
+	return composed ? 2 * DEPTHS * rules : count;
+}
+
 /* ---- Changes ---- */
 
 static bool
@@ -116,6 +142,9 @@ apply_change(struct scene *scene, const struct change *change)
 	    !apply_to_port(port, &scene->ports[change->port], change))
 		return false;
 	settle_standing(&scene->world, port);
+	/* A bond's LACP frames need a priority too. */
+	port->had_many_rules |=
+		priorities_needed(port, false, true) + (scene->world.host == BONDED_HOST) > 8;
 	return true;
 }
 
@@ -202,6 +231,19 @@ claims_a_group(const struct claims *claims)
 	return IN_MULTICAST(claims->ipv4[0]) || IN_MULTICAST(claims->ipv4[1]);
 }
 
+static bool
+mark_would_miss_multicast(const struct wishes *port)
+{
+	if (!port->started || port->isolated ||
+	    (port_is_confined(port) ? !claims_a_group(port->claims) : port->promiscuous))
+		return false;
+	EACH_RULE(rule, port)
+		if (rule_only_marks(rule) && mark_needs_matcher(port, rule) &&
+		    !rule_names_unicast_ip(rule))
+			return true;
+	return false;
+}
+
 /* Might the change move the port's copies out of a shared table? */
 static bool
 moves_shared_copies(const struct world *world, const struct change *change)
@@ -264,6 +306,8 @@ may_refuse(const struct scene *after, const struct change *change, int error)
 		       moves_shared_copies(&after->world, change);
 	if (error == EEXIST)
 		return change->kind == CREATE_RULE && neighbour_has_rules(after, change->port);
+	if (error == ENOTSUP && mark_would_miss_multicast(port))
+		return true;
 	if (error != ENOTSUP || change->kind != CREATE_RULE)
 		return false;
 	if (after->world.host == SWITCHDEV_HOST &&

@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <string.h>
 
-#define DEPTHS 3
 #define EACH_TERM(term, rule)                           \
 	for (const struct term *term = (rule)->pattern; \
 	     term < (rule)->pattern + MAX_TERMS && term->type != ITEM_TYPE(END); term++)
@@ -69,8 +68,8 @@ rule_matches(const struct flow_rule *rule, const struct sample *sample)
 }
 
 /* 0 beyond IP, 1 at IP and 2 at Ethernet. With RSS at level 2, the inner headers count. */
-static unsigned int
-depth(const struct flow_rule *rule)
+unsigned int
+rule_depth(const struct flow_rule *rule)
 {
 	unsigned int outer = 2, inner = 2, *layer = &outer;
 
@@ -112,6 +111,26 @@ rule_needs_matcher(const struct flow_rule *rule)
 		    (term->type == ITEM_TYPE(ESP) && term->size != 0))
 			return true;
 	return rule->ending == SENDS_TO_KERNEL;
+}
+
+/* Only a matcher rule sees that a frame has no tag. */
+bool
+mark_needs_matcher(const struct wishes *port, const struct flow_rule *rule)
+{
+	return rule_needs_matcher(rule) || (port->vlan_filter && (port->vlans & 1) &&
+					    !port->promiscuous && !port->all_multicast);
+}
+
+bool
+rule_names_unicast_ip(const struct flow_rule *rule)
+{
+	EACH_TERM(term, rule) {
+		if (term->type == ITEM_TYPE(IPV4))
+			return term->offset == 16 && !IN_MULTICAST(term->value);
+		if (term->type == ITEM_TYPE(IPV6))
+			return false;
+	}
+	return false;
 }
 
 static bool
@@ -238,10 +257,6 @@ claims_meet(const struct claims *a, const struct claims *b)
 void
 settle_standing(const struct world *world, struct wishes *port)
 {
-	/* A bond's LACP frames need a priority too. */
-	port->had_many_rules |=
-
-		priorities_needed(port, false, true) + (world->host == BONDED_HOST) > 8;
 	if (!port->started || port->isolated || port->claims->copy) {
 		port->standing = TAKES_NOTHING;
 	} else if (port->standing == TAKES_NOTHING) {
@@ -412,31 +427,6 @@ rule_only_marks(const struct flow_rule *rule)
 	return rule->exists && rule->ending == GOES_ON && !rule->egress;
 }
 
-/* A pattern takes one of the NIC's priorities, and RSS another for each deeper header. */
-unsigned int
-priorities_needed(const struct wishes *port, bool egress, bool with_rss)
-{
-	unsigned int widths[PRIORITIES][DEPTHS] = {{0}}, count = 0, rules = 0;
-	bool composed = false;
-
-	EACH_RULE(rule, port) {
-		unsigned int *width = &widths[rule->priority % PRIORITIES][depth(rule)];
-		unsigned int wanted = with_rss && rule->spread.types != 0 ? depth(rule) + 1 : 1;
-
-		if (!rule->exists || rule->egress != egress)
-			continue;
-		rules++;
-		composed |= rule->ending == JUMPS || rule_only_marks(rule) ||
-			    (with_rss && rule->passthru);
-		if (rule->group == 0 && wanted > *width) {
-			count += wanted - *width;
-			*width = wanted;
-		}
-	}
-	/* What groups, marking rules and passthru need is only bounded here. */
-	return composed ? 2 * DEPTHS * rules : count;
-}
-
 static bool
 applies(const struct journey *journey, const struct flow_rule *rule, uint32_t group)
 {
@@ -454,14 +444,6 @@ add_stop(struct journey *journey, struct stop stop)
 	journey->stops[journey->count++] = stop;
 }
 
-/* Only a matcher rule sees that a frame has no tag. */
-static bool
-filter_needs_matcher(const struct wishes *port, const struct sample *sample)
-{
-	return port->vlan_filter && port->vlans != 0 && !port->promiscuous &&
-	       !port->all_multicast && sample->shape.tags == 0;
-}
-
 /* A frame that has no mark yet gets that of the earliest rule that only marks. */
 static void
 end_at(struct journey *journey, struct stop stop)
@@ -470,7 +452,6 @@ end_at(struct journey *journey, struct stop stop)
 				       : !gets_copy(journey->port, journey->sample);
 	bool may_inherit = stop.mark == 0 && (taken || journey->port->claims->copy) &&
 			   (stop.rule == NULL || !stop.rule->passthru);
-	bool by_matcher = stop.rule == NULL && filter_needs_matcher(journey->port, journey->sample);
 	bool marked = false;
 
 	for (uint32_t priority = 0; may_inherit && priority <= stop.priority && !marked;
@@ -481,8 +462,9 @@ end_at(struct journey *journey, struct stop stop)
 				continue;
 			add_stop(journey,
 				 (struct stop){stop.rule, stop.ending, rule->mark, stop.priority});
-			marked |= !(for_group(journey->sample) &&
-				    (by_matcher || rule_needs_matcher(rule)));
+			marked |= !(stop.rule == NULL && for_group(journey->sample) &&
+				    rule_names_unicast_ip(rule) &&
+				    mark_needs_matcher(journey->port, rule));
 		}
 	}
 	if (!marked)
@@ -498,9 +480,10 @@ follow(struct journey *journey, uint32_t group, struct stop so_far)
 	for (unsigned int i = 0; i < RULES_A_PORT; i++) {
 		const struct flow_rule *rule = &journey->port->rules[i];
 
-		places[i] = applies(journey, rule, group)
-				    ? (rule->priority * 2 + !rule->passthru) * DEPTHS + depth(rule)
-				    : UINT_MAX;
+		places[i] =
+			applies(journey, rule, group)
+				? (rule->priority * 2 + !rule->passthru) * DEPTHS + rule_depth(rule)
+				: UINT_MAX;
 		first = RTE_MIN(first, places[i]);
 	}
 	if (first == UINT_MAX) {
@@ -695,7 +678,7 @@ judge_passthru(struct verdict *verdict, const struct world *world, const struct 
 	for (unsigned int level = 0; level < DEPTHS && deepest == DEPTHS; level++) {
 		EACH_RULE(rule, journey->port) {
 			if (!rule->exists || !is_passthru_copy(journey, rule) ||
-			    rule->priority != priority || depth(rule) != level ||
+			    rule->priority != priority || rule_depth(rule) != level ||
 			    !rule_matches(rule, journey->sample))
 				continue;
 			deepest = level;

@@ -15,6 +15,7 @@
 #define TX_QUEUES 2
 #define RULES_A_PORT 12
 #define PRIORITIES 4
+#define DEPTHS 3
 #define TABLE_SIZE 512
 #define SAMPLE_LENGTH 160
 #define FLAGGED UINT32_MAX /* In place of a mark, of which 0 is none. */
@@ -210,9 +211,11 @@ bool rule_reaches(const struct wishes *port, const struct flow_rule *rule,
 		  const struct sample *sample);
 bool rule_matches(const struct flow_rule *rule, const struct sample *sample);
 bool rule_has_item(const struct flow_rule *rule, enum rte_flow_item_type type);
-unsigned int priorities_needed(const struct wishes *port, bool egress, bool with_rss);
+unsigned int rule_depth(const struct flow_rule *rule);
 /* Such a rule can neither copy nor count, nor name a group's address. */
 bool rule_needs_matcher(const struct flow_rule *rule);
+bool mark_needs_matcher(const struct wishes *port, const struct flow_rule *rule);
+bool rule_names_unicast_ip(const struct flow_rule *rule);
 bool rule_only_marks(const struct flow_rule *rule);
 bool rule_names_group(const struct flow_rule *rule);
 /* The frame that carries `length` bytes of `inner` for a rule that encapsulates. */

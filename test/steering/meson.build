@@ -8,7 +8,10 @@ endforeach
 programs = {
     'growth': {},
     'stories': {
-        'sources': files('change.c', 'draw.c', 'meaning.c', 'offer.c', 'perform.c'),
+        'sources': files(
+            'change.c', 'draw.c', 'hearing.c', 'meaning.c', 'offer.c', 'perform.c', 'samples.c',
+            'turns.c',
+        ),
         'runs': steering_hosts,
     },
 }

@@ -6,20 +6,17 @@
  * returned: a port that is starting cannot be polled before that.
  */
 
-#include "offer.h"
+#include "stage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#define MAX_MOMENTS 4096
-#define MAX_SEEN 8
+#include "turns.h"
+
 #define MOMENTS_A_RING 4 /* So many moments' frames fit in any Rx ring. */
 #define SAMPLING_STRIDE 61
-#define ALL_QUEUES ((1U << RX_QUEUES) - 1)
 #define POOL_SIZE 8192
 
 /* Each field is followed by its complement, so that it changes no checksum. */
@@ -28,70 +25,8 @@ struct stamp {
 	uint16_t probe[2];
 };
 
-struct moment {
-	unsigned int command;
-	bool overflowed;
-	struct sightings {
-		bool offered;
-		unsigned int count;
-		struct delivery deliveries[MAX_SEEN];
-	} probes[MAX_PROBES];
-};
-
-/* Shared by the two processes, which take turns. */
-static struct stage {
-	struct scene before, after;
-	struct change change;
-	struct attempt attempt;
-	struct outcome outcome;
-	unsigned int objects;
-	uint16_t first_moment; /* A frame of an earlier change may lie in a stopped queue. */
-	unsigned int moment_count;
-	bool returned;
-	struct moment moments[MAX_MOMENTS];
-} *stage;
-
-static unsigned int this_process;
-static int peer;
+struct stage *stage;
 static struct port *crowd[6];
-
-/* ---- Two processes ---- */
-
-typedef void job_t(void);
-
-/* Does the other process's jobs until it hands back the turn. Returns false if it has ended. */
-static bool
-serve(void)
-{
-	job_t *job, *const done = NULL;
-
-	while (read(peer, &job, sizeof(job)) == sizeof(job)) {
-		if (job == done)
-			return true;
-		job();
-		assert_int_equal(write(peer, &done, sizeof(done)), sizeof(done));
-	}
-	return false;
-}
-
-static void
-run_in(unsigned int process, job_t *job)
-{
-	if (process == this_process) {
-		job();
-		return;
-	}
-	assert_int_equal(write(peer, &job, sizeof(job)), sizeof(job));
-	if (!serve())
-		fail_msg("the other process has ended");
-}
-
-static void
-run_in_both(job_t *job)
-{
-	run_in(0, job);
-	run_in(1, job);
-}
 
 static void
 run_where_ports_are(job_t *job)
@@ -109,21 +44,11 @@ run_where_ports_are(job_t *job)
 void
 offer_init(void)
 {
-	int ends[2];
-
 	samples_init();
 	stage = mmap(NULL, sizeof(*stage), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
 		     0);
 	assert_true(stage != MAP_FAILED);
-	assert_ok(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
-	this_process = fork() == 0;
-	peer = ends[this_process];
-	close(ends[!this_process]);
-	harness_init(NULL);
-	if (this_process == 0)
-		return;
-	serve();
-	_exit(0);
+	turns_init();
 }
 
 static void
@@ -194,17 +119,6 @@ close_everything(void)
 
 /* ---- Watching ---- */
 
-static void __rte_format_printf(1, 2) complain(const char *format, ...)
-{
-	char *fault = stage->outcome.fault;
-	size_t length = strlen(fault);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(fault + length, sizeof(stage->outcome.fault) - length, format, arguments);
-	va_end(arguments);
-}
-
 static void
 record(struct delivery delivery, uint8_t *bytes, size_t length)
 {
@@ -267,12 +181,6 @@ drain(unsigned int port, uint16_t queue)
 		}
 		rte_pktmbuf_free_bulk(packets, count);
 	}
-}
-
-static const struct scene *
-scene_now(void)
-{
-	return stage->returned && stage->outcome.error == 0 ? &stage->after : &stage->before;
 }
 
 static bool
@@ -426,179 +334,6 @@ act(void)
 	    !(stage->change.kind == LIST_VLAN && stage->change.value == VLAN_CROWD))
 		complain("the failed call left %u more objects",
 			 count_steering_objects() - objects);
-}
-
-/* ---- Judging ---- */
-
-struct hearing {
-	const struct verdict *verdicts[2];
-	const struct sightings *seen;
-	unsigned int unwatched[NOBODY]; /* By receiver, queues whose frames may go unseen. */
-	unsigned int stopped[NOBODY];	/* Their frames may also go to another queue. */
-};
-
-static bool
-agrees(const struct hearing *hearing, const struct delivery *due, const struct delivery *seen)
-{
-	return due->receiver == seen->receiver && due->mark == seen->mark &&
-	       due->hash == seen->hash &&
-	       (due->queue == seen->queue || (hearing->stopped[due->receiver] >> due->queue & 1)) &&
-	       (due->digest == seen->digest || due->digest == 0);
-}
-
-/* Can the roles from this one on account for exactly the deliveries in `left`? */
-static bool
-explains(const struct hearing *hearing, unsigned int role, unsigned int left)
-{
-	bool may_be_idle = false;
-
-	if (role == ROLES)
-		return left == 0;
-	for (unsigned int side = 0; side < RTE_DIM(hearing->verdicts); side++) {
-		const struct verdict *verdict = hearing->verdicts[side];
-		bool has_options = false;
-
-		for (unsigned int i = 0; i < verdict->count; i++) {
-			const struct delivery *due = &verdict->options[i].delivery;
-
-			if (verdict->options[i].role != role)
-				continue;
-			has_options = true;
-			may_be_idle |= due->receiver == NOBODY ||
-				       (hearing->unwatched[due->receiver] >> due->queue & 1);
-			for (unsigned int seen = 0; seen < hearing->seen->count; seen++)
-				if ((left >> seen & 1) &&
-				    agrees(hearing, due, &hearing->seen->deliveries[seen]) &&
-				    explains(hearing, role + 1, left & ~(1U << seen)))
-					return true;
-		}
-		may_be_idle |= !has_options;
-	}
-	return may_be_idle && explains(hearing, role + 1, left);
-}
-
-static void
-tell_deliveries(const struct delivery *deliveries, unsigned int count, const struct sample *sample)
-{
-	if (count == 0)
-		complain(" nothing");
-	for (const struct delivery *at = deliveries; at < deliveries + count; at++) {
-		complain(at == deliveries ? " " : " and ");
-		if (at->receiver < PORTS)
-			complain("port %u queue %u", at->receiver, at->queue);
-		else
-			complain(at->receiver == THE_KERNEL ? "the kernel" : "the wire");
-		if (at->mark != 0)
-			complain(at->mark == FLAGGED ? " flagged" : " mark %u", at->mark);
-		if (at->hash != 0)
-			complain(" hash %08x", at->hash);
-		if (at->digest != sample->digest)
-			complain(" edited to %08x", at->digest);
-	}
-}
-
-static void
-tell_verdict(const char *title, const struct verdict *verdict, const struct sample *sample)
-{
-	complain("\n    %-8s", title);
-	for (unsigned int i = 0; i < verdict->count; i++) {
-		const struct option *option = &verdict->options[i];
-
-		if (i != 0)
-			complain(option->role == option[-1].role ? " or" : "; and a copy for");
-		tell_deliveries(&option->delivery, option->delivery.receiver != NOBODY, sample);
-	}
-}
-
-static void
-tell_datagram(const struct datagram *ip)
-{
-	complain(", IPv%u %#x > %#x ttl %u protocol %u%s ports %u > %u spi %u", ip->ipv6 ? 6 : 4,
-		 ip->source, ip->destination, ip->ttl, ip->protocol,
-		 ip->fragment != WHOLE ? " fragment" : "", ip->source_port, ip->destination_port,
-		 ip->words[0]);
-}
-
-static void
-tell_fault(const struct hearing *hearing, const struct moment *moment, const struct probe *probe)
-{
-	const struct sample *sample = &samples[probe->sample];
-	const struct shape *shape = &sample->shape;
-
-	if (hearing->verdicts[0] != hearing->verdicts[1])
-		complain("After command %u of %u", moment->command, stage->outcome.commands);
-	else
-		complain("After the call");
-	complain(", a frame for " RTE_ETHER_ADDR_PRT_FMT, RTE_ETHER_ADDR_BYTES(shape->destination));
-	if (probe->sender != FROM_THE_WIRE)
-		complain(" that port %u sends on queue %u", probe->sender, probe->queue);
-	if (shape->tags != 0)
-		complain(", %s %u", shape->service_tag ? "802.1ad" : "VLAN", shape->tci[0]);
-	if (shape->ether_type != 0)
-		complain(", type %#x", shape->ether_type);
-	else
-		tell_datagram(&shape->outer);
-	if (shape->tunnel != NO_TUNNEL)
-		tell_datagram(&shape->inner);
-	complain("\n    went to ");
-	tell_deliveries(hearing->seen->deliveries, hearing->seen->count, sample);
-	tell_verdict("not to", hearing->verdicts[0], sample);
-	if (hearing->verdicts[0] != hearing->verdicts[1])
-		tell_verdict("nor to", hearing->verdicts[1], sample);
-}
-
-static bool
-is_lawful(struct hearing *hearing, const struct moment *moment, bool last)
-{
-	const struct change *change = &stage->change;
-	const struct scene *final = scene_now();
-
-	for (unsigned int i = 0; i < PORTS; i++)
-		hearing->unwatched[i] = hearing->stopped[i] =
-			final->ports[i].stopped_rx |
-			(last ? 0
-			      : stage->before.ports[i].stopped_rx |
-					 stage->after.ports[i].stopped_rx);
-	/* What a port receives as it stops is lost, and one that starts cannot yet be polled. */
-	if (!last && (!final->world.ports[change->port].started ||
-		      (change->kind == START_PORT && moment->overflowed)))
-		hearing->unwatched[change->port] = ALL_QUEUES;
-	if (hearing->seen->count == 0 &&
-	    (hearing->verdicts[0]->may_vanish || hearing->verdicts[1]->may_vanish))
-		return true;
-	return explains(hearing, TAKER, (1U << hearing->seen->count) - 1);
-}
-
-static void
-judge_probe(unsigned int index)
-{
-	static struct verdict before, after;
-	const struct probe *probe = &stage->attempt.probes[index];
-	const struct verdict *final = stage->outcome.error == 0 ? &after : &before;
-
-	judge_probe_in(&stage->before, probe, &before);
-	judge_probe_in(&stage->after, probe, &after);
-	/* A wrong end comes first: it would make the moments before it look wrong too. */
-	for (unsigned int i = 0; i < stage->moment_count; i++) {
-		const struct moment *moment = &stage->moments[(i ?: stage->moment_count) - 1];
-		struct hearing hearing = {{i == 0 ? final : &before, i == 0 ? final : &after},
-					  &moment->probes[index]};
-
-		if (hearing.seen->offered && !is_lawful(&hearing, moment, i == 0)) {
-			stage->outcome.culprit = *probe;
-			tell_fault(&hearing, moment, probe);
-			return;
-		}
-	}
-}
-
-void
-judge_probe_in(const struct scene *scene, const struct probe *probe, struct verdict *verdict)
-{
-	if (probe->sender == FROM_THE_WIRE)
-		judge_received(&scene->world, &samples[probe->sample], verdict);
-	else
-		judge_sent(&scene->world.ports[probe->sender], &samples[probe->sample], verdict);
 }
 
 void

@@ -274,6 +274,7 @@ rdmapmd_apply(struct rdmapmd_port *port, int planned, enum rdmapmd_apply_mode mo
 {
 	struct rdmapmd_plan *plan = port->steering.plan;
 	int ret = planned;
+	uint16_t held;
 
 	if (ret == 0) {
 		plan->why = NULL;
@@ -284,7 +285,8 @@ rdmapmd_apply(struct rdmapmd_port *port, int planned, enum rdmapmd_apply_mode mo
 	rdmapmd_plan_settle(
 		plan, mode == RDMAPMD_APPLY_FORCED || (ret == 0 && mode != RDMAPMD_APPLY_TRIAL),
 		release, port);
-	if (rdmapmd_priorities_held(plan) != port->steering.held)
-		rdmapmd_peers_hold(port, rdmapmd_priorities_held(plan));
+	held = rdmapmd_priorities_held(plan);
+	if (held != port->steering.held)
+		rdmapmd_peers_hold(port, held);
 	return ret;
 }

@@ -131,6 +131,16 @@ depth_of(const struct rdmapmd_rule *rule)
 	return inner ? rule->pattern.inner_depth : rule->pattern.depth;
 }
 
+/* No such packet belongs in a multicast frame (RFC 1122, 3.3.6). */
+static bool
+names_unicast_ip(const struct rdmapmd_match *match)
+{
+	if (rdmapmd_match_version(match, false) == 6)
+		return !rdmapmd_match_allows(match, HW_IPV6_DST_CLASS, 0xff);
+	return !rdmapmd_match_allows(match, HW_IPV4_DST_CLASS, 0xe) &&
+	       !rdmapmd_match_allows(match, HW_IPV4_DST_CLASS, 0xf);
+}
+
 static int
 add_entry(struct job *job, const struct rdmapmd_match *match)
 {
@@ -152,10 +162,15 @@ add_entry(struct job *job, const struct rdmapmd_match *match)
 				  : NULL;
 	int ret;
 
-	/* There a marked one would never be reached, so those frames stay unmarked. */
+	if (why != NULL && job->kind != RDMAPMD_PLACE_MARKED_FILTER)
+		return refuse(job->plan, ENOTSUP, why);
+	if (why != NULL && names_unicast_ip(match))
+		return 0;
 	if (why != NULL)
-		return job->kind == RDMAPMD_PLACE_MARKED_FILTER ? 0
-								: refuse(job->plan, ENOTSUP, why);
+		return refuse(job->plan, ENOTSUP,
+			      "a rule that only marks would miss multicast frames, because its "
+			      "pattern or VLAN id 0 needs a matcher rule: give it a unicast "
+			      "destination or an rss action, or use promiscuous mode");
 	if (rule->actions.fate == RDMAPMD_TO_TIR && !entry.shield) {
 		entry.tag = rule->actions.tag ?: path->tag;
 		entry.fields = rdmapmd_rss_fields(rule, match);

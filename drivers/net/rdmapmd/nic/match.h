@@ -49,7 +49,9 @@ enum hw_match_field {
 	HW_IPV6_SRC = HW_HEADER(256, 128),
 	HW_IPV4_SRC = HW_HEADER(352, 32),
 	HW_IPV6_DST = HW_HEADER(384, 128),
+	HW_IPV6_DST_CLASS = HW_HEADER(384, 8), /* 0xff for multicast */
 	HW_IPV4_DST = HW_HEADER(480, 32),
+	HW_IPV4_DST_CLASS = HW_HEADER(480, 4), /* 0xe for multicast, and 0xf for broadcast */
 	HW_GRE_C = HW_MISC(0, 1, 0),
 	HW_GRE_K = HW_MISC(2, 1, 0),
 	HW_GRE_S = HW_MISC(3, 1, 0),

@@ -163,8 +163,8 @@ rdmapmd_rule_obstacle(struct rdmapmd_table_id table, const struct rdmapmd_match 
 {
 	/* Linux's raw_fs_is_multicast(). */
 	bool multicast = rdmapmd_match_demands(match, HW_DST_GROUP, 1) ||
-			 (rdmapmd_bits_get(match->mask, HW_IPV4_DST) >> 28 == 0xe &&
-			  rdmapmd_bits_get(match->value, HW_IPV4_DST) >> 28 == 0xe);
+			 (rdmapmd_bits_get(match->mask, HW_IPV4_DST_CLASS) == 0xe &&
+			  rdmapmd_bits_get(match->value, HW_IPV4_DST_CLASS) == 0xe);
 	struct specs specs;
 
 	if (!(actions->counter != NULL || table.copy || multicast) ||
