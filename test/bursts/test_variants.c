@@ -38,7 +38,7 @@ struct transcript {
 
 struct play {
 	struct port *port;
-	struct rte_mempool *pool;
+	struct rte_mempool *pools[3]; /* Packets to send take them in turn. They may be one. */
 	struct transcript *transcript;
 	uint64_t script;   /* Draws what both players must share. */
 	bool fatal_errors; /* only */
@@ -183,9 +183,9 @@ draw_packet(struct play *play, bool plain)
 
 	/* Spoil the checksum, so that it shows whether the NIC was asked for it. */
 	frame[length - 1] ^= 1;
-	packet = mbuf_from(play->pool, frame, first);
+	packet = mbuf_from(play->pools[play->number % RTE_DIM(play->pools)], frame, first);
 	if (split)
-		rte_pktmbuf_chain(packet, mbuf_from(play->pool, frame + first, length - first));
+		rte_pktmbuf_chain(packet, mbuf_from(play->pools[0], frame + first, length - first));
 	packet->l2_len = spec.tags ? 18 : 14;
 	packet->l3_len = spec.outer.ipv6 ? 40 : 20;
 	packet->l4_len = 20;
@@ -217,11 +217,15 @@ send_round(struct play *play)
 	/* An error loses all that is in the ring, so then send only what every variant fits. */
 	bool error = one_in(play, 8);
 	unsigned int count = draw(play, 1, error ? 3 : MAX_BATCH);
+	bool alike = one_in(play, 3);
+	const uint64_t script = play->script;
 	uint8_t frame[FRAME_MAX];
 	size_t length;
 
-	for (unsigned int i = 0; i < count; i++)
+	for (unsigned int i = 0; i < count; i++) {
+		play->script = alike ? script : play->script;
 		packets[i] = draw_packet(play, error);
+	}
 	if (error) {
 		port_reclaim(play->port, 0);
 		rdmapmd_sim_fail_tx(0, draw(play, 0, count - 1), MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR);
@@ -284,11 +288,15 @@ open_scenario(struct play *play, struct port_config config)
 	rdmapmd_sim_set_wrapping_runs(one_in(play, 2));
 	rdmapmd_sim_set_solicited(0, one_in(play, 4));
 	config.tx_ring = 16 << draw(play, 0, 6);
-	play->pool = pool_adopt(rte_pktmbuf_pool_create(
+	play->pools[0] = pool_adopt(rte_pktmbuf_pool_create(
 		pool_name(), config.rx_ring + 4 * config.tx_ring + 1500,
 		one_in(play, 3) ? 0 : draw(play, 1, RTE_MEMPOOL_CACHE_MAX_SIZE), 0,
 		RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY));
-	config.pool = play->scatter ? pool_create(config.rx_ring + 1024, 400) : play->pool;
+	for (size_t i = 1; i < RTE_DIM(play->pools); i++)
+		play->pools[i] = conf->txmode.offloads & FAST_FREE
+					 ? play->pools[0]
+					 : pool_create(config.tx_ring + MAX_BATCH, 0);
+	config.pool = play->scatter ? pool_create(config.rx_ring + 1024, 400) : play->pools[0];
 	play->port = port_open(&config);
 	if (one_in(play, 2))
 		mark_udp_port(play->port, 1, draw(play, 0, 0xffff));

@@ -111,9 +111,12 @@ free_and_leave(struct rdmapmd_tx_ring *ring, uint16_t sent)
 	return sent;
 }
 
-/* Does an eMPW fit into both rings before their ends? It takes no more WQEBBs than packets. */
+/*
+ * Do @count packets in @needed WQEBBs fit into both rings before their ends? The credit counts a
+ * WQEBB for each packet, which no eMPW exceeds.
+ */
 static __rte_always_inline bool
-take_credit(struct rdmapmd_tx_ring *ring, int count)
+take_credit(struct rdmapmd_tx_ring *ring, int count, int needed)
 {
 	if (unlikely(ring->memo.credit < count)) {
 		int wqebbs, mbufs;
@@ -122,9 +125,10 @@ take_credit(struct rdmapmd_tx_ring *ring, int count)
 			return false;
 		wqebbs = RTE_MIN(tx_wqebb_room(ring), tx_until_end(ring->posted, ring->wqebb_mask));
 		mbufs = RTE_MIN(tx_mbuf_room(ring), tx_until_end(ring->head, ring->mbuf_mask));
-		ring->memo.credit = RTE_MIN(wqebbs, mbufs);
-		if (ring->memo.credit < count)
+		if (wqebbs < needed || mbufs < count)
 			return false;
+		wqebbs = RTE_MAX(wqebbs, count);
+		ring->memo.credit = RTE_MIN(wqebbs, mbufs);
 	}
 	ring->memo.credit -= count;
 	return true;
@@ -142,7 +146,7 @@ burst_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
 	uint64_t bytes = 0;
 	bool completions;
 
-	if (unlikely(!rdmapmd_gate_try(&ring->gate) || !take_credit(ring, count)))
+	if (unlikely(!rdmapmd_gate_try(&ring->gate) || !take_credit(ring, count, wqebbs)))
 		return burst_any(ring, pkts, count);
 	/*
 	 * Lines that the NIC has touched are not in the cache. Those of the WQEs up to the next
@@ -154,7 +158,7 @@ burst_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, int count)
 		tx_prefetch_wqebbs(ring, ring->posted + wqebbs, ring->memo.wqebbs_per_signal);
 	head = tx_wqe(ring, ring->posted);
 	if (unlikely(!tx_write_usual(ring, pkts, count, tx_next_slot(ring), tx_first_seg(head), 1,
-				     &bytes))) {
+				     true, &bytes))) {
 		tx_void_memo(ring);
 		return burst_any(ring, pkts, count);
 	}

@@ -120,6 +120,7 @@ enum tx_flush {
 enum tx_shape {
 	TX_SHAPE_NONE,	 /* the memo is void */
 	TX_SHAPE_EMPW,	 /* an eMPW of pointers */
+	TX_SHAPE_POOLS,	 /* the same, with an lkey for each: see the benchmark's row pools-4 */
 	TX_SHAPE_COPIES, /* eMPWs of small packets */
 	TX_SHAPE_HEADER, /* a WQEBB for each packet, with its Ethernet header inline */
 };

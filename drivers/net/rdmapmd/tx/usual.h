@@ -51,7 +51,7 @@ tx_shape_of(const struct rdmapmd_tx_ring *ring, const struct tx_plan *plan, uint
 
 /* Make the memo from a packet, unless it is of a kind that this tier cannot post. */
 static bool
-tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, bool one_pool)
 {
 	static const struct rdmapmd_mapping anywhere = {.end = UINTPTR_MAX};
 	const uint64_t sign = RTE_BIT64(63), refcnt = RTE_BIT64(16), nb_segs = RTE_BIT64(32);
@@ -59,48 +59,52 @@ tx_make_memo(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
 	uint64_t min_len, max_len, skip;
 	enum tx_shape shape;
 	struct tx_plan plan;
+	bool exclusive;
 
 	if (mbuf->nb_segs != 1 || (mbuf->ol_flags & ring->solo_flags & ~RTE_MBUF_F_TX_VLAN) ||
 	    tx_plan(ring, mbuf, RTE_MBUF_F_TX_TCP_SEG, &plan) != TX_OK ||
 	    !tx_plan_covers(&plan, mbuf))
 		return false;
 	shape = tx_shape_of(ring, &plan, &min_len, &max_len);
+	if (shape == TX_SHAPE_EMPW && !one_pool)
+		shape = TX_SHAPE_POOLS;
 	if (shape == TX_SHAPE_EMPW || shape == TX_SHAPE_HEADER)
 		mr = mp2mr_find(&ring->mp2mr, mbuf, rte_pktmbuf_mtod(mbuf, uintptr_t),
 				mbuf->data_len);
 	if (shape == TX_SHAPE_NONE || mr == NULL || mr->end - mr->start < max_len)
 		return false;
 	skip = plan.header_len - plan.tag_len;
+	exclusive = shape != TX_SHAPE_POOLS && tx_is_exclusive(mbuf);
 	/* One test does if data must start the longest packet's length before the MR's end. */
 	ring->memo = (struct tx_memo){
 		.bias = {sign - mr->start, sign - min_len},
 		.limit = {sign + mr->end - mr->start - max_len, sign + max_len - min_len},
 		.expected = {refcnt | nb_segs, plan.flags},
-		.checked = {((tx_is_exclusive(mbuf) ? refcnt : 0) | nb_segs) * UINT16_MAX,
-			    ring->flags},
+		.checked = {((exclusive ? refcnt : 0) | nb_segs) * UINT16_MAX, ring->flags},
 		.to_seg = {skip, ((uint64_t)mr->lkey << 32) - skip},
 		.offloads = plan.offloads,
 		.shape = shape,
 		.tag_len = plan.tag_len,
 		.l2_byte = plan.l2_byte,
-		.exclusive = tx_is_exclusive(mbuf),
+		.exclusive = exclusive,
 	};
 	return true;
 }
 
 /* What a vector cannot see: the pool and, if checksums are asked for, where their header lies. */
 static __rte_always_inline bool
-tx_is_unusual(const struct rte_mbuf *mbuf, const struct rte_mempool *pool, bool checksums,
-	      uint8_t l2_byte)
+tx_is_unusual(const struct rte_mbuf *mbuf, bool one_pool, const struct rte_mempool *pool,
+	      bool checksums, uint8_t l2_byte)
 {
-	return unlikely(mbuf->pool != pool) || (checksums && unlikely(TX_L2_BYTE(mbuf) != l2_byte));
+	return (one_pool && unlikely(mbuf->pool != pool)) ||
+	       (checksums && unlikely(TX_L2_BYTE(mbuf) != l2_byte));
 }
 
 /* As tx_write_usual(), for a multiple of four packets. */
 static __rte_always_inline bool
 tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
-		 struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, bool checksums,
-		 uint64_t *bytes)
+		 struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, bool one_pool,
+		 bool checksums, uint64_t *bytes)
 {
 	const struct rte_mempool *pool = ring->bulk_pool;
 	const uint8_t l2_byte = ring->memo.l2_byte;
@@ -115,7 +119,7 @@ tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, siz
 		struct rte_mbuf *four[] = {pkts[i], pkts[i + 1], pkts[i + 2], pkts[i + 3]};
 
 		for (size_t k = 0; k < TX_VECTOR_PACKETS; k++)
-			if (tx_is_unusual(four[k], pool, checksums, l2_byte))
+			if (tx_is_unusual(four[k], one_pool, pool, checksums, l2_byte))
 				return false;
 		for (size_t k = 0; k < TX_VECTOR_PACKETS; k += TX_LANES) {
 			tx_lanes front, fields = lanes_gather(&four[k], &front);
@@ -138,15 +142,16 @@ tx_write_vectors(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, siz
  */
 static __rte_always_inline bool
 tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
-	       struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, uint64_t *bytes)
+	       struct rte_mbuf **slots, struct hw_data_seg *segs, size_t stride, bool one_pool,
+	       uint64_t *bytes)
 {
 	const struct tx_memo *memo = &ring->memo;
 	size_t i = RTE_ALIGN_FLOOR(count, TX_VECTOR_PACKETS);
 
-	if (i != 0 &&
-	    !(memo->offloads != 0
-		      ? tx_write_vectors(ring, pkts, i, slots, segs, stride, true, bytes)
-		      : tx_write_vectors(ring, pkts, i, slots, segs, stride, false, bytes)))
+	if (i != 0 && !(memo->offloads != 0 ? tx_write_vectors(ring, pkts, i, slots, segs, stride,
+							       one_pool, true, bytes)
+					    : tx_write_vectors(ring, pkts, i, slots, segs, stride,
+							       one_pool, false, bytes)))
 		return false;
 	for (; i != count; i++) {
 		const struct rte_mbuf *mbuf = pkts[i];
@@ -157,7 +162,8 @@ tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_
 			     (mbuf->ol_flags & memo->checked[1]) != memo->expected[1] ||
 			     (int64_t)(data + memo->bias[0]) > (int64_t)memo->limit[0] ||
 			     (int64_t)(len + memo->bias[1]) > (int64_t)memo->limit[1]) ||
-		    tx_is_unusual(mbuf, ring->bulk_pool, memo->offloads != 0, memo->l2_byte))
+		    tx_is_unusual(mbuf, one_pool, ring->bulk_pool, memo->offloads != 0,
+				  memo->l2_byte))
 			return false;
 		tx_write_pointer(&segs[i * stride], data + memo->to_seg[0], len - memo->to_seg[0],
 				 (len + memo->to_seg[1]) >> 32);
@@ -167,9 +173,29 @@ tx_write_usual(const struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_
 	return true;
 }
 
+/* Returns how many leading packets are registered, and takes the others' @bytes off. */
+static __rte_always_inline size_t
+tx_write_lkeys(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count,
+	       struct hw_data_seg *seg, uint64_t *bytes)
+{
+	size_t i;
+
+	for (i = 0; i != count; i++, seg++) {
+		const struct rdmapmd_mapping *mr =
+			mp2mr_find(&ring->mp2mr, pkts[i], be64toh(seg->addr), pkts[i]->data_len);
+
+		if (unlikely(mr == NULL))
+			break;
+		seg->lkey = mr->lkey;
+	}
+	while (unlikely(count != i))
+		*bytes -= pkts[--count]->data_len;
+	return i;
+}
+
 /* Each of the next three adds leading packets of one shape to the run, and returns how many. */
 static __rte_always_inline size_t
-tx_add_pointers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
+tx_add_pointers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count, bool one_pool)
 {
 	struct tx_run *run = &ring->run;
 	size_t done = 0;
@@ -179,7 +205,10 @@ tx_add_pointers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t cou
 		size_t some = RTE_MIN(count - done, HW_EMPW_MAX_PACKETS);
 		uint64_t bytes = 0;
 
-		if (!tx_write_usual(ring, &pkts[done], some, run->slot, segs, 1, &bytes))
+		if (!tx_write_usual(ring, &pkts[done], some, run->slot, segs, 1, one_pool,
+				    &bytes) ||
+		    (!one_pool &&
+		     (some = tx_write_lkeys(ring, &pkts[done], some, segs, &bytes)) == 0))
 			break;
 		tx_write_ethernet(run->wqe, ring->memo.offloads, 0);
 		tx_add_wqe(ring, HW_OPCODE_EMPW, segs + some);
@@ -202,7 +231,7 @@ tx_add_headers(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t coun
 
 	count = RTE_MIN(count, RTE_PTR_DIFF(ring->run.stop, wqe) / HW_WQEBB);
 	if (!tx_write_usual(ring, pkts, count, ring->run.slot, tx_first_seg(wqe) + 1,
-			    HW_SEGS_PER_WQEBB, &bytes))
+			    HW_SEGS_PER_WQEBB, true, &bytes))
 		return 0;
 	for (size_t i = 0; i < count; i++, identity += RTE_BIT64(40)) {
 		const uint8_t *frame = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
@@ -234,7 +263,7 @@ tx_add_copies(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 	const struct hw_data_seg *end = seg + TX_EMPW_SEGS;
 	size_t i, bytes = 0;
 
-	if (!tx_write_usual(ring, pkts, count, ring->run.slot, &(struct hw_data_seg){0}, 0,
+	if (!tx_write_usual(ring, pkts, count, ring->run.slot, &(struct hw_data_seg){0}, 0, true,
 			    &(uint64_t){0}))
 		return 0;
 	ring->run.offloads = ring->memo.offloads;
@@ -257,6 +286,13 @@ tx_add_copies(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 	return i;
 }
 
+/* A guess, which only chooses the shape. */
+static __rte_always_inline bool
+tx_seems_one_pool(struct rte_mbuf **pkts, size_t count)
+{
+	return pkts[count > 1]->pool == pkts[0]->pool && pkts[count - 1]->pool == pkts[0]->pool;
+}
+
 /* Make a run of leading packets. Returns how many. */
 static __rte_noinline unsigned int
 tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count)
@@ -265,11 +301,16 @@ tx_post_usual(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, size_t count
 	struct tx_run *run = &ring->run;
 
 	count = RTE_MIN(count, (size_t)run->room);
-	if (memo->shape == TX_SHAPE_NONE && !tx_make_memo(ring, pkts[0]))
+	if (memo->shape == TX_SHAPE_POOLS && tx_seems_one_pool(pkts, count))
+		tx_void_memo(ring);
+	if (memo->shape == TX_SHAPE_NONE &&
+	    !tx_make_memo(ring, pkts[0], tx_seems_one_pool(pkts, count)))
 		return 0;
 	run->bulk = memo->exclusive;
 	if (memo->shape == TX_SHAPE_EMPW) {
-		count = tx_add_pointers(ring, pkts, count);
+		count = tx_add_pointers(ring, pkts, count, true);
+	} else if (memo->shape == TX_SHAPE_POOLS) {
+		count = tx_add_pointers(ring, pkts, count, false);
 	} else if (memo->shape == TX_SHAPE_HEADER) {
 		count = tx_add_headers(ring, pkts, count);
 	} else {
