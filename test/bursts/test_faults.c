@@ -194,7 +194,7 @@ packets_that_can_never_be_sent_are_dropped_and_the_rest_go_out(void **state)
 						   : i == 6 ? 1518
 							    : 60);
 		rte_pktmbuf_trim(packets[3], 60 - 13);
-		while (packets[5]->nb_segs <= info.tx_desc_lim.nb_seg_max)
+		while (packets[5]->nb_segs <= 2 * info.tx_desc_lim.nb_seg_max)
 			rte_pktmbuf_chain(packets[5], mbuf_from(port->pool, "segment", 7));
 		for (uint16_t i = 0; i < 6; i += 2) {
 			assert_int_equal(rte_eth_tx_prepare(port->id, 0, packets + i, 2), 1);

@@ -213,6 +213,7 @@ interleaved_pools_need_no_verbs_call_once_warm(void **state)
 		pools[i] = pool_map(i * 389 % SLOTS, 1, ROOM);
 	interleave(port, pools, count);
 	assert_int_equal(port_xstat(port, "mr_registrations"), registrations + count);
+	assert_int_equal(port_stats(port).obytes, port_stats(port).opackets * 300);
 	cold_misses = misses(port);
 
 	commands = rdmapmd_sim_counters(0).commands;

@@ -87,7 +87,7 @@ each_cause_of_a_drop_has_its_counter(void **state __rte_unused)
 	struct rte_mbuf *packets[] = {
 		mbuf_from(port->pool, outside, 13),
 		mbuf_numbered(port->pool, 0, 1519),
-		mbuf_to_send(port->pool, SHAPE(.length = 500), 0, 10),
+		mbuf_to_send(port->pool, SHAPE(.length = 600), 0, 10),
 		mbuf_to_send(port->pool, SHAPE(.length = 500), 0, 300),
 		mbuf_to_send(port->pool, SHAPE(.outer.protocol = IPPROTO_TCP),
 			     RTE_MBUF_F_TX_TCP_SEG, 0),

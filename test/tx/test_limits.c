@@ -142,6 +142,51 @@ the_longest_chain_can_have_the_longest_tso_header(void **state __rte_unused)
 			 (shape.length - 190 + 999) / 1000);
 }
 
+/* A WQE has 60 segments of 16 bytes, and its inline header begins at byte 30. */
+static void
+a_longer_chain_is_sent_if_it_fits_beside_its_header(void **state)
+{
+	const struct {
+		uint64_t flags;
+		uint16_t most;
+	} kinds[] = {{0, model_is("cx4") ? 57 : 58},
+		     {RTE_MBUF_F_TX_VLAN, 57},
+		     {RTE_MBUF_F_TX_TCP_SEG, 54}};
+	struct port *port = port_open(&(struct port_config){
+		.devargs = *state,
+		.tx_ring = 16,
+		.conf.txmode.offloads = RTE_ETH_TX_OFFLOAD_MULTI_SEGS | RTE_ETH_TX_OFFLOAD_TCP_TSO |
+					RTE_ETH_TX_OFFLOAD_VLAN_INSERT});
+	uint64_t errors = 0;
+
+	log_echo(false);
+	for (unsigned int i = 0; i < RTE_DIM(kinds); i++) {
+		for (uint16_t cut = 2; cut <= 24; cut += 11) {
+			for (uint16_t segments = 46; segments <= 60; segments++) {
+				bool tagged = kinds[i].flags == RTE_MBUF_F_TX_VLAN;
+				struct shape shape = {.outer.protocol = IPPROTO_TCP,
+						      .tags = tagged,
+						      .tci = {5},
+						      .length = segments * cut + 4 * tagged};
+				struct rte_mbuf *packet =
+					mbuf_to_send(port->pool, &shape, kinds[i].flags, cut);
+				bool fits = segments <= kinds[i].most;
+
+				assert_int_equal(packet->nb_segs, segments);
+				packet->tso_segsz = 1460;
+				assert_int_equal(rte_eth_tx_prepare(port->id, 0, &packet, 1), fits);
+				port_send(port, 0, packet);
+				port_reclaim(port, 0);
+				errors += !fits;
+				assert_int_equal(port_xstat(port, "tx_too_many_segments_errors"),
+						 errors);
+				if (fits)
+					assert_sent(port, &shape);
+			}
+		}
+	}
+}
+
 static void
 every_queue_that_dev_info_offers_sends(void **state __rte_unused)
 {
@@ -168,4 +213,6 @@ HARNESS_MAIN(TEST_WITH(a_ring_takes_about_its_size_at_any_setting, "pointers", "
 	     TEST_WITH(the_smallest_ring_takes_the_longest_chain, "pointers", ""),
 	     TEST_WITH(the_smallest_ring_takes_the_longest_chain, "inline", INLINE),
 	     TEST(the_longest_chain_can_have_the_longest_tso_header),
+	     TEST_WITH(a_longer_chain_is_sent_if_it_fits_beside_its_header, "pointers", ""),
+	     TEST_WITH(a_longer_chain_is_sent_if_it_fits_beside_its_header, "inline", INLINE),
 	     TEST(every_queue_that_dev_info_offers_sends))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Offloads for headers that lie deep in a frame. */
+/* The rare parts of a plan: headers that lie deep in a frame, and very long chains. */
 #include "plan.h"
 
 #define INNER_L4_FLAGS (RTE_MBUF_F_TX_L4_MASK | RTE_MBUF_F_TX_TCP_SEG)
@@ -94,4 +94,13 @@ rdmapmd_tx_deep_offloads(const struct rdmapmd_tx_ring *ring, const struct rte_mb
 	if (!(TX_TUNNEL(flags) & (flags & RTE_MBUF_F_TX_TCP_SEG ? able->tso : able->checksums)))
 		return TX_UNREACHABLE;
 	return outer | inner | parser_offloads(mbuf, flags, outer_l3 + tag_len, l3 + tag_len);
+}
+
+bool
+rdmapmd_tx_chain_fits(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf)
+{
+	size_t header_len = tx_header_len(ring, mbuf, mbuf->ol_flags & ring->flags);
+
+	return HW_INLINE_OFFSET + header_len + (size_t)mbuf->nb_segs * HW_SEG <=
+	       (size_t)HW_MAX_SEGS * HW_SEG;
 }

@@ -17,6 +17,10 @@
 uint64_t rdmapmd_tx_deep_offloads(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf,
 				  uint64_t flags);
 
+/* Does a pointer for each segment fit in a WQE, beside the inline header? */
+__attribute__((pure)) __rte_cold bool rdmapmd_tx_chain_fits(const struct rdmapmd_tx_ring *ring,
+							    const struct rte_mbuf *mbuf);
+
 /* For the first IP header, which the NIC finds itself. */
 static __rte_always_inline uint64_t
 tx_checksums(uint64_t flags)
@@ -47,16 +51,25 @@ tx_chain_adds_up(const struct rte_mbuf *mbuf)
 	return (left | len | (uintptr_t)mbuf) == 0;
 }
 
+/* So many bytes of a packet, with its tag, must be inline. */
+static __rte_always_inline size_t
+tx_header_len(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_t flags)
+{
+	const size_t tag_len = flags & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0;
+
+	if (!(flags & RTE_MBUF_F_TX_TCP_SEG))
+		return tag_len != 0 ? RTE_MAX(ring->min_inline, HW_L2_INLINE) : ring->min_inline;
+	return tag_len + mbuf->l2_len + mbuf->l3_len + mbuf->l4_len +
+	       (unlikely(flags & RTE_MBUF_F_TX_TUNNEL_MASK)
+			? mbuf->outer_l2_len + mbuf->outer_l3_len
+			: 0);
+}
+
 static __rte_always_inline enum rdmapmd_tx_event
 tx_plan_tso(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, size_t max_len,
 	    struct tx_plan *plan)
 {
-	size_t headers = mbuf->l2_len + mbuf->l3_len + mbuf->l4_len;
-
-	if (unlikely(plan->flags & RTE_MBUF_F_TX_TUNNEL_MASK))
-		headers += mbuf->outer_l2_len + mbuf->outer_l3_len;
-	plan->header_len = headers + plan->tag_len;
-	if (unlikely(mbuf->tso_segsz == 0 || headers <= HW_L2_INLINE ||
+	if (unlikely(mbuf->tso_segsz == 0 || plan->header_len - plan->tag_len <= HW_L2_INLINE ||
 		     plan->header_len > HW_MAX_TSO_HEADER || plan->header_len > plan->len))
 		return TX_BAD_TSO;
 	/* With no payload there is nothing to segment. */
@@ -81,7 +94,7 @@ tx_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_
 	size_t len = mbuf->data_len;
 
 	if (mbuf->nb_segs != 1) {
-		if (unlikely(mbuf->nb_segs > TX_MAX_SEGS))
+		if (unlikely(mbuf->nb_segs > TX_MAX_SEGS) && !rdmapmd_tx_chain_fits(ring, mbuf))
 			return TX_TOO_MANY_SEGS;
 		if (unlikely(!tx_chain_adds_up(mbuf)))
 			return TX_BAD_CHAIN;
@@ -94,8 +107,7 @@ tx_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_
 	plan->len = len + tag_len;
 	plan->len_span = max_len - tag_len - TX_MIN_LEN;
 	plan->tag_len = tag_len;
-	plan->header_len =
-		tag_len != 0 ? RTE_MAX(ring->min_inline, HW_L2_INLINE) : ring->min_inline;
+	plan->header_len = tx_header_len(ring, mbuf, flags);
 	plan->mss = 0;
 	plan->l2_byte = 0;
 	if (flags & (TX_CHECKSUM_FLAGS | RTE_MBUF_F_TX_TCP_SEG)) {

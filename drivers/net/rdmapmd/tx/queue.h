@@ -15,13 +15,14 @@
 #include "nic/cq.h"
 #include "nic/wqe.h"
 
-/* What a WQE has left beside the longest inline header. */
-#define TX_MAX_SEGS (HW_MAX_SEGS - HW_HEAD_SEGS - HW_MAX_TSO_HEADER / HW_SEG)
+/* What a WQE has left beside no inline header, and beside the longest. */
+#define TX_LONGEST_CHAIN (HW_MAX_SEGS - HW_HEAD_SEGS)
+#define TX_MAX_SEGS (TX_LONGEST_CHAIN - HW_MAX_TSO_HEADER / HW_SEG)
 #define TX_MIN_LEN RTE_ETHER_HDR_LEN
 
 /* Both rings are written past their end, and the excess is then moved to their start. */
 #define TX_MBUF_SLACK 64u
-static_assert(TX_MBUF_SLACK >= TX_MAX_SEGS && TX_MBUF_SLACK >= HW_EMPW_MAX_PACKETS, "slack");
+static_assert(TX_MBUF_SLACK >= TX_LONGEST_CHAIN && TX_MBUF_SLACK >= HW_EMPW_MAX_PACKETS, "slack");
 
 #define TX_MAX_RUN 256 /* mbufs */
 

@@ -30,7 +30,7 @@ rdmapmd_tx_open_run(struct rdmapmd_tx_ring *ring, const struct rte_mbuf *first)
 	run->bulk = true;
 	/* An empty ring of any size takes the longest chain. */
 	if (unlikely(first->nb_segs > run->room) && ring->head == ring->tail)
-		run->room = RTE_MIN(first->nb_segs, TX_MAX_SEGS);
+		run->room = RTE_MIN(first->nb_segs, TX_LONGEST_CHAIN);
 	tx_expect_pool(ring, first->pool);
 	return wqebbs > 0 && run->room > 0;
 }
