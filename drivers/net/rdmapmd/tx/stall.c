@@ -171,16 +171,17 @@ skip_ready(struct rdmapmd_tx_ring *ring, struct rte_mbuf **pkts, struct rte_mbuf
 	while (pkts != end && (*pkts)->nb_segs == 1 && !asks_too_much(ring, (*pkts)->ol_flags) &&
 	       !((*pkts)->ol_flags & RTE_MBUF_F_TX_TCP_SEG) &&
 	       tx_plan(ring, *pkts, RTE_MBUF_F_TX_TCP_SEG, &plan) == TX_OK) {
-		const uint64_t all_flags = (*pkts)->ol_flags;
+		const struct rte_mbuf *mbuf = *pkts;
+		const uint64_t all_flags = mbuf->ol_flags;
 
 		do {
-			uintptr_t data = rte_pktmbuf_mtod(*pkts, uintptr_t);
+			uintptr_t data = rte_pktmbuf_mtod(mbuf, uintptr_t);
 
-			if (unlikely(!mp2mr_holds(mr, data, (*pkts)->data_len)))
+			if (unlikely(!mp2mr_holds(mr, data, mbuf->data_len)))
 				mr = rdmapmd_index_find(ring->mp2mr.index, data,
-							data + (*pkts)->data_len);
-		} while (mr != NULL && ++pkts != end && (*pkts)->ol_flags == all_flags &&
-			 (*pkts)->nb_segs == 1 && tx_plan_covers(&plan, *pkts));
+							data + mbuf->data_len);
+		} while (mr != NULL && ++pkts != end && (mbuf = *pkts)->ol_flags == all_flags &&
+			 mbuf->nb_segs == 1 && tx_plan_covers(&plan, mbuf));
 		if (mr == NULL)
 			break;
 	}
