@@ -94,10 +94,11 @@ tx_release(struct rdmapmd_tx_ring *ring, struct rte_mbuf *seg)
 static __rte_always_inline struct rte_mbuf *
 tx_release_seg(struct rdmapmd_tx_ring *ring, struct rte_mbuf *seg)
 {
-	struct rte_mempool_cache *cache = rdmapmd_pool_cache(seg->pool);
+	const unsigned int lcore = rte_lcore_id();
 	struct rte_mbuf *next = seg->next;
 
-	if (likely(cache != NULL) && tx_is_exclusive(seg) && rdmapmd_cache_put_one(cache, seg)) {
+	if (likely(rdmapmd_pool_has_cache(seg->pool, lcore)) && tx_is_exclusive(seg) &&
+	    rdmapmd_cache_put_one(rdmapmd_lcore_cache(seg->pool, lcore), seg)) {
 		seg->nb_segs = 1;
 		seg->next = NULL;
 	} else {

@@ -88,7 +88,7 @@ static __rte_always_inline enum rdmapmd_tx_event
 tx_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_t absent,
 	struct tx_plan *plan)
 {
-	const uint64_t flags = mbuf->ol_flags & ring->flags & ~absent;
+	const uint64_t all_flags = mbuf->ol_flags & ring->flags, flags = all_flags & ~absent;
 	const size_t max_len = atomic_load_explicit(&ring->max_len, memory_order_relaxed);
 	const size_t tag_len = flags & RTE_MBUF_F_TX_VLAN ? RTE_VLAN_HLEN : 0;
 	size_t len = mbuf->data_len;
@@ -102,7 +102,7 @@ tx_plan(const struct rdmapmd_tx_ring *ring, const struct rte_mbuf *mbuf, uint64_
 	}
 	if (unlikely(len < TX_MIN_LEN))
 		return TX_TOO_SHORT;
-	plan->flags = mbuf->ol_flags & ring->flags;
+	plan->flags = all_flags;
 	plan->offloads = 0;
 	plan->len = len + tag_len;
 	plan->len_span = max_len - tag_len - TX_MIN_LEN;
